@@ -7,8 +7,8 @@
 #include <filesystem>
 #include <thread>
 
-#include "core/file.h"
-#include "core/units.h"
+#include "base/file.h"
+#include "base/units.h"
 #include "engine/sampler.h"
 #include "host/directory.h"
 

@@ -2,7 +2,7 @@
 
 #include <atomic>
 
-#include "core/time.h"
+#include "base/time.h"
 
 namespace gpuvane {
 

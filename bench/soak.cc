@@ -8,9 +8,9 @@
 #include <cstdio>
 
 #include "analysis/summarizer.h"
-#include "core/units.h"
+#include "base/units.h"
 #include "engine/watch.h"
-#include "report/sample_printer.h"
+#include "report/status/sample_printer.h"
 #include "skipping_clock.h"
 
 namespace gpuvane {

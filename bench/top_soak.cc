@@ -8,7 +8,7 @@
 #include <cstdio>
 #include <mutex>
 
-#include "core/units.h"
+#include "base/units.h"
 #include "skipping_clock.h"
 #include "tui/draw/screen.h"
 #include "tui/sources/live.h"

@@ -2,12 +2,12 @@
 
 #include <cmath>
 
-#include "analysis/cluster.h"
-#include "analysis/gate.h"
-#include "core/text.h"
-#include "report/cluster_report.h"
-#include "report/comparison_report.h"
-#include "report/status_text.h"
+#include "analysis/checks/check.h"
+#include "analysis/fleet/cluster.h"
+#include "base/text.h"
+#include "report/compare/comparison_report.h"
+#include "report/status/status_text.h"
+#include "report/summary/cluster_report.h"
 #include "target.h"
 
 namespace gpuvane::fuzz {

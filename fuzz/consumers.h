@@ -5,15 +5,15 @@
 #include <optional>
 #include <string>
 
-#include "analysis/live_findings.h"
+#include "analysis/findings/live_findings.h"
 #include "analysis/summarizer.h"
-#include "core/frame.h"
-#include "recording/tape.h"
+#include "model/frame.h"
+#include "recording/compressed_frames.h"
 #include "report/report_writer.h"
 
 namespace gpuvane::fuzz {
 
-// What core/frame.h promises of a sample.
+// What model/frame.h promises of a sample.
 void require_sound(const DeviceSample& gpu);
 
 // Does with a run what the commands would, so that a reader is also held to what comes after it.

@@ -1,10 +1,10 @@
 #include <algorithm>
 
-#include "core/text.h"
-#include "core/units.h"
-#include "launch/booking/decision.h"
-#include "launch/booking/ledger.h"
-#include "launch/booking/placement.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "launch/ledger/ledger.h"
+#include "launch/placement/decision.h"
+#include "launch/placement/placement.h"
 #include "launch/slurm/client.h"
 #include "launch/sweep/journal.h"
 #include "launch/sweep/state.h"

@@ -5,7 +5,7 @@
 #include <cstdlib>
 #include <filesystem>
 
-#include "core/file.h"
+#include "base/file.h"
 #include "target.h"
 
 namespace gpuvane::fuzz {

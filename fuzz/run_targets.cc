@@ -1,8 +1,8 @@
 #include "consumers.h"
 #include "importers/prometheus/fleet_reader.h"
-#include "importers/stored_run.h"
+#include "importers/runs/stored_run.h"
 #include "recording/container.h"
-#include "report/fleet_status.h"
+#include "report/status/fleet_status.h"
 #include "target.h"
 
 namespace gpuvane::fuzz {

@@ -16,7 +16,7 @@ nanobind_add_module(_native STABLE_ABI NB_SUPPRESS_WARNINGS NOMINSIZE
   native/sampling.cc
   native/task.cc)
 target_compile_definitions(_native PRIVATE GPUVANE_VERSION="${PROJECT_VERSION}")
-target_link_libraries(_native PRIVATE gpuvane_config gpuvane_dcgm gpuvane_importers gpuvane_launch gpuvane_library)
+target_link_libraries(_native PRIVATE gpuvane_dcgm gpuvane_importers gpuvane_launch gpuvane_library)
 gpuvane_self_contained(_native)
 
 # nanobind's own sources are not ours to warn of or to lint.

@@ -8,14 +8,19 @@ from pathlib import Path
 
 # From the bottom up. A folder may include itself and the rows before its own.
 LAYERS = [
-    ["src/core"],
+    ["src/base"],
+    ["src/model"],
+    ["src/text", "src/options"],
     ["src/host"],
+    ["src/process"],
     ["src/backends"],
     ["src/engine", "src/recording"],
     ["src/dcgm"],
     ["src/importers"],
     ["src/analysis"],
-    ["src/report", "src/exporter", "src/launch", "src/tui"],
+    ["src/launch"],
+    ["src/report", "src/dropin"],
+    ["src/monitor", "src/exporter", "src/tui"],
     ["src/library"],
     ["src/cli", "python/native"],
 ]

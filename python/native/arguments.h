@@ -5,10 +5,10 @@
 #include <optional>
 #include <string>
 
+#include "base/units.h"
 #include "bindings.h"
-#include "core/field.h"
-#include "core/gpu_selection.h"
-#include "core/units.h"
+#include "model/field.h"
+#include "model/gpu_selection.h"
 
 namespace gpuvane::python {
 

@@ -14,7 +14,7 @@
 
 #include <string>
 
-#include "core/error.h"
+#include "base/error.h"
 
 namespace gpuvane::python {
 

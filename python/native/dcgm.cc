@@ -1,7 +1,7 @@
 // What gpuvane.dcgm stands on.
 
 #include "dcgm/cache.h"
-#include "engine/fork_guard.h"
+#include "engine/threads/fork_guard.h"
 #include "library/process_engine.h"
 #include "task.h"
 

@@ -2,10 +2,10 @@
 
 #include <fmt/ranges.h>
 
+#include "base/units.h"
 #include "bindings.h"
-#include "core/units.h"
 #include "host/host.h"
-#include "report/frame_json.h"
+#include "report/status/frame_json.h"
 
 namespace gpuvane::python {
 namespace {

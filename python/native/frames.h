@@ -2,8 +2,8 @@
 
 #include <memory>
 
-#include "core/frame.h"
-#include "core/reservation.h"
+#include "model/frame.h"
+#include "model/reservation.h"
 
 namespace gpuvane::python {
 

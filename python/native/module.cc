@@ -1,5 +1,5 @@
 #include "bindings.h"
-#include "engine/fork_guard.h"
+#include "engine/threads/fork_guard.h"
 
 namespace gpuvane::python {
 namespace {

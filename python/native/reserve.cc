@@ -4,12 +4,12 @@
 
 #include <algorithm>
 
-#include "core/units.h"
-#include "engine/fork_guard.h"
-#include "host/config.h"
-#include "launch/booking/admission.h"
-#include "launch/booking/gate_options.h"
+#include "base/units.h"
+#include "engine/threads/fork_guard.h"
+#include "launch/limits/limit_options.h"
+#include "launch/run/admission.h"
 #include "library/process_engine.h"
+#include "options/config.h"
 #include "task.h"
 
 namespace gpuvane::python {

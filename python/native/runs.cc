@@ -2,17 +2,17 @@
 
 #include <fcntl.h>
 
-#include "analysis/gate.h"
+#include "analysis/checks/check.h"
 #include "arguments.h"
-#include "engine/fork_guard.h"
+#include "engine/threads/fork_guard.h"
 #include "frames.h"
-#include "importers/stored_run.h"
+#include "importers/runs/stored_run.h"
 #include "library/columns.h"
 #include "library/monitor.h"
 #include "report/html/page.h"
-#include "report/summary_charts.h"
-#include "report/summary_report.h"
-#include "report/summary_tables.h"
+#include "report/summary/summary_charts.h"
+#include "report/summary/summary_report.h"
+#include "report/summary/summary_tables.h"
 #include "task.h"
 
 namespace gpuvane::python {

@@ -1,11 +1,11 @@
 // Snapshots, watches and marks.
 
 #include "arguments.h"
-#include "engine/fork_guard.h"
-#include "engine/mark_post.h"
+#include "engine/threads/fork_guard.h"
 #include "frames.h"
-#include "launch/booking/bookings.h"
+#include "launch/ledger/reservations.h"
 #include "library/process_engine.h"
+#include "monitor/mark_client.h"
 #include "task.h"
 
 namespace gpuvane::python {

@@ -7,7 +7,7 @@
 #include <mutex>
 #include <thread>
 
-#include "core/file.h"
+#include "base/file.h"
 
 namespace gpuvane::python {
 namespace {

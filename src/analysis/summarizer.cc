@@ -2,17 +2,17 @@
 
 #include <algorithm>
 
-#include "analysis/field_statistics.h"
-#include "analysis/health_detector.h"
-#include "analysis/idle_detector.h"
-#include "analysis/imbalance.h"
-#include "analysis/leak_detector.h"
-#include "analysis/neighbour.h"
-#include "analysis/oom_detector.h"
-#include "analysis/spike_detector.h"
-#include "analysis/starvation_detector.h"
+#include "analysis/detectors/health_detector.h"
+#include "analysis/detectors/idle_detector.h"
+#include "analysis/detectors/imbalance.h"
+#include "analysis/detectors/neighbour.h"
+#include "analysis/detectors/oom_detector.h"
+#include "analysis/detectors/spike_detector.h"
+#include "analysis/detectors/starvation_detector.h"
+#include "analysis/detectors/throttle_detector.h"
+#include "analysis/leak/leak_detector.h"
+#include "analysis/stats/field_statistics.h"
 #include "analysis/thresholds.h"
-#include "analysis/throttle_detector.h"
 
 namespace gpuvane {
 

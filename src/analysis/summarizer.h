@@ -3,7 +3,7 @@
 #include <memory>
 #include <vector>
 
-#include "analysis/finding_log.h"
+#include "analysis/findings/finding_log.h"
 #include "analysis/summary.h"
 
 namespace gpuvane {

@@ -1,6 +1,6 @@
 #include "analysis/summary.h"
 
-#include "core/enum_names.h"
+#include "base/enum_names.h"
 
 namespace gpuvane {
 

@@ -7,12 +7,12 @@
 #include <optional>
 #include <vector>
 
-#include "analysis/distribution.h"
-#include "analysis/energy.h"
-#include "analysis/finding.h"
-#include "analysis/phases.h"
-#include "analysis/process_ledger.h"
-#include "core/run.h"
+#include "analysis/findings/finding.h"
+#include "analysis/stats/distribution.h"
+#include "analysis/stats/energy.h"
+#include "analysis/stats/phases.h"
+#include "analysis/stats/process_totals.h"
+#include "model/run.h"
 
 namespace gpuvane {
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <optional>
 
-#include "core/metrics.h"
+#include "model/metrics.h"
 
 namespace gpuvane {
 

@@ -2,6 +2,12 @@ find_package(Threads REQUIRED)
 
 gpuvane_library(backends
   SOURCES
+    backend.cc
+    capture.cc
+    rate.cc
+    sources.cc
+    vendor_library.cc
+    visible_devices.cc
     adreno/adreno.cc
     amd/driver.cc
     amd/gpu_metrics.cc
@@ -11,7 +17,6 @@ gpuvane_library(backends
     apple/ioreg.cc
     ascend/backend.cc
     ascend/library.cc
-    backend.cc
     drm/backend.cc
     drm/card.cc
     drm/client_meter.cc
@@ -37,9 +42,6 @@ gpuvane_library(backends
     nvml/reader.cc
     nvml/session.cc
     nvml/xid_listener.cc
-    rate.cc
-    sources.cc
-    vendor_library.cc
   PUBLIC gpuvane_host
   PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 gpuvane_optimize_for_size(gpuvane_backends)

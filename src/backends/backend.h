@@ -8,10 +8,10 @@
 #include <string>
 #include <vector>
 
-#include "core/error.h"
-#include "core/frame.h"
-#include "core/time.h"
+#include "base/error.h"
+#include "base/time.h"
 #include "host/os.h"
+#include "model/frame.h"
 
 namespace gpuvane {
 

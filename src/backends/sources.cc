@@ -4,7 +4,7 @@
 #include <cmath>
 #include <thread>
 
-#include "core/units.h"
+#include "base/units.h"
 
 namespace gpuvane {
 namespace {

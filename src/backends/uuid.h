@@ -6,7 +6,7 @@
 
 #include <fmt/format.h>
 
-#include "core/hash.h"
+#include "base/hash.h"
 
 namespace gpuvane {
 

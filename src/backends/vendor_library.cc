@@ -2,8 +2,8 @@
 
 #include <dlfcn.h>
 
-#include "core/file.h"
-#include "core/text.h"
+#include "base/file.h"
+#include "base/text.h"
 
 namespace gpuvane {
 

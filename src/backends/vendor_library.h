@@ -4,7 +4,7 @@
 
 #include <initializer_list>
 
-#include "core/error.h"
+#include "base/error.h"
 
 namespace gpuvane {
 

@@ -1,6 +1,6 @@
 #include "cli/command.h"
 
-#include "core/units.h"
+#include "base/units.h"
 
 namespace gpuvane {
 

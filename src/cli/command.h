@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/options.h"
+#include "options/options.h"
 
 namespace gpuvane {
 

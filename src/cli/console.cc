@@ -7,8 +7,8 @@
 #include <csignal>
 #include <exception>
 
+#include "base/file.h"
 #include "cli/command.h"
-#include "core/file.h"
 
 namespace gpuvane {
 

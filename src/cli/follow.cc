@@ -1,6 +1,6 @@
 #include "cli/follow.h"
 
-#include "cli/monitor/mailbox.h"
+#include "monitor/mailbox.h"
 
 namespace gpuvane {
 

@@ -7,8 +7,8 @@
 #include <optional>
 
 #include "cli/command.h"
-#include "core/gpu_selection.h"
 #include "engine/engine.h"
+#include "model/gpu_selection.h"
 
 namespace gpuvane {
 

@@ -1,9 +1,9 @@
 #include <unistd.h>
 
+#include "base/system.h"
 #include "cli/command_line.h"
 #include "cli/console.h"
-#include "core/system.h"
-#include "host/config.h"
+#include "options/config.h"
 
 namespace gpuvane {
 namespace {

@@ -5,11 +5,11 @@
 #include <deque>
 
 #include "analysis/summarizer.h"
+#include "cli/checks.h"
 #include "cli/console.h"
-#include "cli/gates.h"
 #include "recording/recording.h"
 #include "report/charts/collector.h"
-#include "report/cluster_report.h"
+#include "report/summary/cluster_report.h"
 
 namespace gpuvane {
 namespace {

@@ -6,7 +6,7 @@
 #include <span>
 #include <string>
 
-#include "analysis/gate.h"
+#include "analysis/checks/check.h"
 #include "cli/output.h"
 #include "cli/run_reader.h"
 #include "importers/prometheus/fleet_reader.h"

@@ -5,8 +5,8 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "cli/console.h"
-#include "core/text.h"
 #include "recording/recording.h"
 
 namespace gpuvane {

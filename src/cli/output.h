@@ -5,8 +5,8 @@
 #include <string>
 #include <string_view>
 
+#include "base/file_creation.h"
 #include "cli/command.h"
-#include "core/file_creation.h"
 
 namespace gpuvane {
 

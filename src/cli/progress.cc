@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "core/file.h"
-#include "core/text.h"
-#include "core/units.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "base/units.h"
 
 namespace gpuvane {
 namespace {

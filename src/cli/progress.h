@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <string>
 
-#include "core/time.h"
+#include "base/time.h"
 
 namespace gpuvane {
 

@@ -4,13 +4,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/text.h"
+#include "base/units.h"
 #include "cli/console.h"
 #include "cli/gpu_access.h"
 #include "cli/progress.h"
-#include "core/stored_limits.h"
-#include "core/text.h"
-#include "core/units.h"
-#include "importers/stored_run.h"
+#include "importers/runs/stored_run.h"
+#include "model/stored_limits.h"
 
 namespace gpuvane {
 namespace {

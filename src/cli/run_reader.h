@@ -9,8 +9,8 @@
 
 #include "cli/command.h"
 #include "cli/console.h"
-#include "cli/run_filter.h"
 #include "importers/import.h"
+#include "importers/runs/run_filter.h"
 
 namespace gpuvane {
 

@@ -1,13 +1,13 @@
 #pragma once
 
 // What DCGM calls its fields, as of its releases 3.3 and 4.6. Which metric feeds one is said by the DCGM column of
-// core/field_table.h; those that have no row there are identifiers or derived, and translator.cc makes them.
+// model/field_table.h; those that have no row there are identifiers or derived, and translator.cc makes them.
 
 #include <array>
 #include <optional>
 #include <string_view>
 
-#include "core/field.h"
+#include "model/field.h"
 
 namespace gpuvane::dcgm {
 

@@ -7,7 +7,7 @@
 #include <string>
 #include <variant>
 
-#include "core/time.h"
+#include "base/time.h"
 
 namespace gpuvane::dcgm {
 

@@ -4,7 +4,7 @@
 #include <cctype>
 #include <cmath>
 
-#include "core/units.h"
+#include "base/units.h"
 
 namespace gpuvane::dcgm {
 namespace {

@@ -2,18 +2,17 @@ find_package(Threads REQUIRED)
 
 gpuvane_library(engine
   SOURCES
-    booking_desk.cc
-    condition.cc
     device_channel.cc
     engine.cc
-    fork_guard.cc
     history.cc
-    mark_post.cc
     process_directory.cc
     read_plan.cc
     sampler.cc
-    thread_pool.cc
     watch.cc
-    worker.cc
+    threads/condition.cc
+    threads/fork_guard.cc
+    threads/reservation_poller.cc
+    threads/thread_pool.cc
+    threads/worker.cc
   PUBLIC gpuvane_backends Threads::Threads)
 gpuvane_optimize_for_size(gpuvane_engine)

@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "backends/backend.h"
-#include "engine/worker.h"
+#include "engine/threads/worker.h"
 
 namespace gpuvane {
 

@@ -8,7 +8,7 @@
 
 #include <fmt/ranges.h>
 
-#include "core/file.h"
+#include "base/file.h"
 
 namespace gpuvane {
 namespace {

@@ -6,9 +6,9 @@
 #include <vector>
 
 #include "backends/backend.h"
-#include "core/gpu_selection.h"
 #include "engine/device_channel.h"
 #include "engine/process_directory.h"
+#include "model/gpu_selection.h"
 
 namespace gpuvane {
 

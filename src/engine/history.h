@@ -6,7 +6,7 @@
 #include <mutex>
 #include <vector>
 
-#include "core/frame.h"
+#include "model/frame.h"
 
 namespace gpuvane {
 

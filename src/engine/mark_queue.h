@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "core/frame.h"
+#include "model/frame.h"
 
 namespace gpuvane {
 

@@ -4,9 +4,9 @@
 #include <optional>
 #include <string>
 
-#include "core/frame.h"
-#include "engine/worker.h"
+#include "engine/threads/worker.h"
 #include "host/process_identifier.h"
+#include "model/frame.h"
 
 namespace gpuvane {
 

@@ -5,11 +5,11 @@
 #include <thread>
 #include <vector>
 
-#include "core/run.h"
 #include "engine/history.h"
 #include "engine/mark_queue.h"
 #include "engine/sampler.h"
 #include "host/load_meter.h"
+#include "model/run.h"
 
 namespace gpuvane {
 

@@ -1,4 +1,13 @@
 gpuvane_library(exporter
-  SOURCES collector.cc counters.cc dcgm_metrics.cc exposition.cc http.cc http_server.cc job_map.cc listener.cc
-          own_metrics.cc vigil.cc
+  SOURCES
+    collector.cc
+    counters.cc
+    dcgm_metrics.cc
+    exposition.cc
+    job_map.cc
+    own_metrics.cc
+    peak_tracker.cc
+    http/http.cc
+    http/http_server.cc
+    http/listener.cc
   PUBLIC gpuvane_analysis gpuvane_dcgm)

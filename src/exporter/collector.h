@@ -6,7 +6,7 @@
 #include <mutex>
 #include <string>
 
-#include "engine/booking_desk.h"
+#include "engine/threads/reservation_poller.h"
 #include "engine/watch.h"
 #include "exporter/dcgm_metrics.h"
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "analysis/xid.h"
+#include "analysis/findings/xid.h"
 #include "exporter/job_map.h"
 
 namespace gpuvane::exporter {

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "dcgm/translator.h"
+#include "exporter/peak_tracker.h"
 #include "exporter/settings.h"
-#include "exporter/vigil.h"
 
 namespace gpuvane::exporter {
 

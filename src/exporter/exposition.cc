@@ -1,6 +1,6 @@
 #include "exporter/exposition.h"
 
-#include "core/units.h"
+#include "base/units.h"
 
 namespace gpuvane::exporter {
 namespace {

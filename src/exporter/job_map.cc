@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "core/file.h"
-#include "core/text.h"
+#include "base/file.h"
+#include "base/text.h"
 
 namespace gpuvane::exporter {
 namespace {

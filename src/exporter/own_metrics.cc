@@ -5,7 +5,7 @@
 #include <cmath>
 #include <map>
 
-#include "core/units.h"
+#include "base/units.h"
 #include "exporter/job_map.h"
 
 namespace gpuvane::exporter {

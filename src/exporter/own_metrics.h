@@ -6,9 +6,9 @@
 #include <string>
 
 #include "backends/backend.h"
-#include "core/reservation.h"
+#include "exporter/peak_tracker.h"
 #include "exporter/settings.h"
-#include "exporter/vigil.h"
+#include "model/reservation.h"
 
 namespace gpuvane::exporter {
 

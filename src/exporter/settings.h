@@ -3,9 +3,9 @@
 #include <string>
 #include <vector>
 
-#include "core/frame.h"
 #include "exporter/counters.h"
 #include "exporter/exposition.h"
+#include "model/frame.h"
 
 namespace gpuvane::exporter {
 

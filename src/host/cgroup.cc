@@ -1,7 +1,7 @@
 #include "host/cgroup.h"
 
-#include "core/text.h"
-#include "core/units.h"
+#include "base/text.h"
+#include "base/units.h"
 
 namespace gpuvane {
 namespace {

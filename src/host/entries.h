@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <string_view>
 
-#include "core/text.h"
+#include "base/text.h"
 
 namespace gpuvane {
 

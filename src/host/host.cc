@@ -5,8 +5,8 @@
 
 #include <array>
 
-#include "core/file.h"
-#include "core/text.h"
+#include "base/file.h"
+#include "base/text.h"
 
 namespace gpuvane {
 

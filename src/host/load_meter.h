@@ -2,8 +2,8 @@
 
 #include <optional>
 
-#include "core/frame.h"
 #include "host/procfs.h"
+#include "model/frame.h"
 
 namespace gpuvane {
 

@@ -7,8 +7,8 @@
 #include <optional>
 #include <string>
 
-#include "core/error.h"
-#include "core/file.h"
+#include "base/error.h"
+#include "base/file.h"
 #include "host/procfs.h"
 
 namespace gpuvane::os {

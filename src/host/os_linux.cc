@@ -9,7 +9,7 @@
 #include <ctime>
 #include <memory>
 
-#include "core/file.h"
+#include "base/file.h"
 #include "host/os.h"
 
 namespace gpuvane::os {

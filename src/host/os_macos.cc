@@ -8,7 +8,7 @@
 #include <cstdio>
 #include <cstring>
 
-#include "core/units.h"
+#include "base/units.h"
 
 namespace gpuvane::os {
 

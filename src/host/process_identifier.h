@@ -4,8 +4,8 @@
 #include <optional>
 #include <string>
 
-#include "core/frame.h"
 #include "host/procfs.h"
+#include "model/frame.h"
 
 namespace gpuvane {
 

@@ -7,10 +7,10 @@
 #include <map>
 #include <numeric>
 
-#include "core/file.h"
-#include "core/system.h"
-#include "core/text.h"
-#include "core/units.h"
+#include "base/file.h"
+#include "base/system.h"
+#include "base/text.h"
+#include "base/units.h"
 #include "host/directory.h"
 #include "host/entries.h"
 #include "host/os.h"

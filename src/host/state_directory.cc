@@ -1,6 +1,6 @@
 #include "host/state_directory.h"
 
-#include "core/file.h"
+#include "base/file.h"
 #include "host/host.h"
 
 namespace gpuvane {

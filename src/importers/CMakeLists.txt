@@ -1,12 +1,37 @@
 find_package(nlohmann_json REQUIRED)
 
 gpuvane_library(importers
-  SOURCES cell_value.cc cells.cc frame_builder.cc header.cc heading_checks.cc headings.cc import.cc
-          inference.cc intel_gpu_top_reader.cc intel_sample.cc
-          json_reader.cc json_text.cc line_reader.cc row.cc row_order.cc stored_run.cc stray_lines.cc survey.cc table.cc
-          table_reader.cc text_decoder.cc timeline.cc timestamp.cc warnings.cc
-          prometheus/api.cc prometheus/fleet_builder.cc prometheus/fleet_reader.cc
-  PUBLIC gpuvane_recording
+  SOURCES
+    frame_builder.cc
+    import.cc
+    timeline.cc
+    warnings.cc
+    columns/column_profile.cc
+    columns/header.cc
+    columns/heading_checks.cc
+    columns/headings.cc
+    columns/inference.cc
+    intel/intel_gpu_top_reader.cc
+    intel/intel_sample.cc
+    json/json_reader.cc
+    json/json_text.cc
+    prometheus/api.cc
+    prometheus/curl.cc
+    prometheus/fleet_builder.cc
+    prometheus/fleet_reader.cc
+    runs/run_filter.cc
+    runs/stored_run.cc
+    table/cell_value.cc
+    table/row.cc
+    table/row_order.cc
+    table/stray_lines.cc
+    table/table.cc
+    table/table_reader.cc
+    text/line_reader.cc
+    text/split_cells.cc
+    text/text_decoder.cc
+    text/timestamp.cc
+  PUBLIC gpuvane_process gpuvane_recording
   PRIVATE nlohmann_json::nlohmann_json)
 
 # As in the analysis: GCC's budget for inlining is meant for smaller units.

@@ -8,11 +8,11 @@
 #include <string_view>
 #include <vector>
 
-#include "core/error.h"
-#include "core/frame.h"
-#include "importers/row.h"
+#include "base/error.h"
+#include "importers/table/row.h"
 #include "importers/timeline.h"
 #include "importers/warnings.h"
+#include "model/frame.h"
 
 namespace gpuvane::importers {
 

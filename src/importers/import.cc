@@ -1,11 +1,11 @@
 #include "importers/import.h"
 
+#include "importers/columns/headings.h"
 #include "importers/frame_builder.h"
-#include "importers/headings.h"
-#include "importers/intel_gpu_top_reader.h"
-#include "importers/json_reader.h"
-#include "importers/line_reader.h"
-#include "importers/table_reader.h"
+#include "importers/intel/intel_gpu_top_reader.h"
+#include "importers/json/json_reader.h"
+#include "importers/table/table_reader.h"
+#include "importers/text/line_reader.h"
 #include "importers/warnings.h"
 
 namespace gpuvane {

@@ -6,10 +6,10 @@
 #include <string>
 #include <vector>
 
-#include "core/error.h"
-#include "core/file.h"
-#include "core/frame.h"
-#include "core/time.h"
+#include "base/error.h"
+#include "base/file.h"
+#include "base/time.h"
+#include "model/frame.h"
 
 namespace gpuvane {
 

@@ -1,6 +1,6 @@
 #include "importers/timeline.h"
 
-#include "core/stored_limits.h"
+#include "model/stored_limits.h"
 
 namespace gpuvane::importers {
 namespace {

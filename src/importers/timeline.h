@@ -3,8 +3,8 @@
 #include <cstddef>
 #include <optional>
 
-#include "core/frame.h"
-#include "importers/timestamp.h"
+#include "importers/text/timestamp.h"
+#include "model/frame.h"
 
 namespace gpuvane::importers {
 

@@ -1,38 +1,26 @@
-gpuvane_library(launch
-  SOURCES
-    child.cc
-    command.cc
-    detach.cc
-    process_control_${GPUVANE_OS}.cc
-    signal_witness.cc
-    supervisor.cc
-    visible_devices.cc
-  PUBLIC gpuvane_analysis gpuvane_engine gpuvane_recording)
-
-# Reservations rest on open file description locks, subreapers and /proc.
+# Reservations need open file description locks, subreapers and /proc, which only Linux has.
 if(CMAKE_SYSTEM_NAME STREQUAL Linux)
-  target_sources(gpuvane_launch PRIVATE
-    booking/admission.cc
-    booking/bookings.cc
-    booking/candidates.cc
-    booking/conduct.cc
-    booking/decision.cc
-    booking/gate_options.cc
-    booking/gate_values.cc
-    booking/hold.cc
-    booking/holders.cc
-    booking/host_gates.cc
-    booking/host_use.cc
-    booking/keeper.cc
-    booking/ledger.cc
-    booking/place.cc
-    booking/placement.cc
-    booking/queue.cc
-    booking/range_locks.cc
-    booking/rotation.cc
-    booking/surveyor.cc
-    booking/user_use.cc
-    exit_watch.cc
+  set(sources
+    ledger/holders.cc
+    ledger/ledger.cc
+    ledger/queue.cc
+    ledger/range_locks.cc
+    ledger/reservations.cc
+    limits/host_limits.cc
+    limits/host_use.cc
+    limits/limit_options.cc
+    limits/limit_values.cc
+    limits/user_use.cc
+    placement/candidates.cc
+    placement/decision.cc
+    placement/gpu_slot.cc
+    placement/placement.cc
+    placement/rotation.cc
+    run/admission.cc
+    run/keeper.cc
+    run/occupancy_reader.cc
+    run/overuse_watcher.cc
+    run/pick_reservation.cc
     slurm/client.cc
     slurm/launcher.cc
     slurm/task.cc
@@ -50,6 +38,10 @@ if(CMAKE_SYSTEM_NAME STREQUAL Linux)
     sweep/progress.cc
     sweep/state.cc)
 else()
-  target_sources(gpuvane_launch PRIVATE booking/no_bookings.cc)
+  set(sources ledger/no_reservations.cc)
 endif()
+
+gpuvane_library(launch
+  SOURCES ${sources}
+  PUBLIC gpuvane_analysis gpuvane_engine gpuvane_options gpuvane_process gpuvane_recording)
 gpuvane_optimize_for_size(gpuvane_launch)

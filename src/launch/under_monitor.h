@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "launch/command.h"
+#include "process/command.h"
 
 namespace gpuvane {
 

@@ -1,6 +1,6 @@
 gpuvane_library(library
   SOURCES columns.cc monitor.cc process_engine.cc
-  PUBLIC gpuvane_engine gpuvane_recording gpuvane_report)
+  PUBLIC gpuvane_monitor)
 
 # The public C++ API. Shared, with a libstdc++ of its own, so that a program from an older compiler can use it.
 add_library(gpuvane_api SHARED public_api.cc)

@@ -5,7 +5,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "core/frame.h"
+#include "model/frame.h"
 
 namespace gpuvane {
 

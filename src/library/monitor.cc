@@ -1,6 +1,6 @@
 #include "library/monitor.h"
 
-#include "core/text.h"
+#include "base/text.h"
 #include "host/host.h"
 
 namespace gpuvane {

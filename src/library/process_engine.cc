@@ -5,8 +5,8 @@
 #include <atomic>
 #include <mutex>
 
-#include "core/units.h"
-#include "engine/fork_guard.h"
+#include "base/units.h"
+#include "engine/threads/fork_guard.h"
 #include "host/host.h"
 
 namespace gpuvane {

@@ -2,7 +2,7 @@
 
 #include <fmt/ranges.h>
 
-#include "engine/fork_guard.h"
+#include "engine/threads/fork_guard.h"
 #include "library/process_engine.h"
 
 namespace gpuvane::api {

@@ -8,7 +8,7 @@
 #include <string>
 #include <string_view>
 
-#include "core/file.h"
+#include "base/file.h"
 
 struct ZSTD_CCtx_s;
 struct ZSTD_DCtx_s;

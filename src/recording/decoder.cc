@@ -5,8 +5,8 @@
 #include <limits>
 #include <span>
 
-#include "core/stored_limits.h"
-#include "core/text.h"
+#include "base/text.h"
+#include "model/stored_limits.h"
 
 namespace gpuvane::recording {
 namespace {

@@ -7,8 +7,8 @@
 #include <unordered_map>
 #include <vector>
 
-#include "core/frame.h"
-#include "core/run.h"
+#include "model/frame.h"
+#include "model/run.h"
 #include "recording/format.h"
 
 namespace gpuvane::recording {

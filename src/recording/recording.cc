@@ -1,6 +1,6 @@
 #include "recording/recording.h"
 
-#include "core/text.h"
+#include "base/text.h"
 #include "recording/container.h"
 #include "recording/decoder.h"
 #include "recording/encoder.h"

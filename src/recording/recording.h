@@ -13,9 +13,9 @@
 #include <string_view>
 #include <vector>
 
-#include "core/file.h"
-#include "core/frame.h"
-#include "core/run.h"
+#include "base/file.h"
+#include "model/frame.h"
+#include "model/run.h"
 
 namespace gpuvane {
 

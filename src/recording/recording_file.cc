@@ -3,9 +3,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "core/file_creation.h"
-#include "core/system.h"
-#include "core/text.h"
+#include "base/file_creation.h"
+#include "base/system.h"
+#include "base/text.h"
 
 namespace gpuvane {
 

@@ -17,12 +17,8 @@ configure_file(assets.cc.in assets.cc @ONLY)
 
 gpuvane_library(report
   SOURCES
-    ${CMAKE_CURRENT_BINARY_DIR}/assets.cc
     cells.cc
-    cluster_report.cc
-    comparison_json.cc
-    comparison_markdown.cc
-    comparison_tables.cc
+    report_writer.cc
     charts/chart.cc
     charts/chart_svg.cc
     charts/collector.cc
@@ -33,29 +29,26 @@ gpuvane_library(report
     charts/series.cc
     charts/topic.cc
     charts/trace_svg.cc
-    diagnosis.cc
-    escape.cc
-    fleet_status.cc
-    frame_json.cc
+    compare/comparison_json.cc
+    compare/comparison_markdown.cc
+    compare/comparison_tables.cc
     html/chart_data.cc
     html/comparison_html.cc
     html/page.cc
     html/summary_html.cc
-    intel_gpu_top_json.cc
-    json_writer.cc
-    paragraph.cc
-    report_writer.cc
-    run_heading.cc
-    sample_printer.cc
-    smi_csv.cc
-    smi_names.cc
-    status_text.cc
-    summary_json.cc
-    summary_markdown.cc
-    summary_svg.cc
-    summary_tables.cc
-    table.cc
-    trace_events.cc
-    trace_writer.cc
-  PUBLIC gpuvane_analysis)
+    status/diagnosis.cc
+    status/fleet_status.cc
+    status/frame_json.cc
+    status/sample_printer.cc
+    status/status_text.cc
+    summary/cluster_report.cc
+    summary/run_heading.cc
+    summary/summary_json.cc
+    summary/summary_markdown.cc
+    summary/summary_svg.cc
+    summary/summary_tables.cc
+    trace/trace_events.cc
+    trace/trace_writer.cc
+    ${CMAKE_CURRENT_BINARY_DIR}/assets.cc
+  PUBLIC gpuvane_analysis gpuvane_launch)
 gpuvane_optimize_for_size(gpuvane_report)

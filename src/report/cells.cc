@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "core/units.h"
+#include "base/units.h"
 
 namespace gpuvane {
 

@@ -6,9 +6,9 @@
 #include <string>
 #include <string_view>
 
-#include "analysis/measure.h"
-#include "core/frame.h"
-#include "core/units.h"
+#include "analysis/checks/measure.h"
+#include "base/units.h"
+#include "model/frame.h"
 
 namespace gpuvane {
 

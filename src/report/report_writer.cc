@@ -2,10 +2,10 @@
 
 #include <fmt/ranges.h>
 
-#include "report/sample_printer.h"
-#include "report/summary_charts.h"
-#include "report/summary_report.h"
-#include "report/trace_writer.h"
+#include "report/status/sample_printer.h"
+#include "report/summary/summary_charts.h"
+#include "report/summary/summary_report.h"
+#include "report/trace/trace_writer.h"
 
 namespace gpuvane {
 namespace {

@@ -1,6 +1,8 @@
 gpuvane_library(tui
   SOURCES
     controls.cc
+    jobs.cc
+    session.cc
     draw/bars.cc
     draw/field_sections.cc
     draw/findings_page.cc
@@ -18,18 +20,16 @@ gpuvane_library(tui
     draw/screen.cc
     draw/sheet.cc
     draw/words.cc
-    jobs.cc
     model/commands.cc
     model/gpu_track.cc
     model/model.cc
     model/process_track.cc
     model/trend.cc
-    session.cc
     sources/live.cc
     sources/process_probe.cc
-    sources/reel.cc
     sources/remote.cc
     sources/replay.cc
+    sources/seekable_run.cc
     terminal/canvas.cc
     terminal/glyphs.cc
     terminal/keys.cc

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <limits>
 
-#include "core/text.h"
+#include "base/text.h"
 #include "tui/draw/overview.h"
 #include "tui/draw/screen.h"
 

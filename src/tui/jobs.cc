@@ -5,7 +5,7 @@
 #include <map>
 #include <tuple>
 
-#include "core/text.h"
+#include "base/text.h"
 
 namespace gpuvane::tui {
 namespace {

@@ -9,7 +9,7 @@
 #include <string>
 #include <string_view>
 
-#include "core/reservation.h"
+#include "model/reservation.h"
 #include "tui/model/model.h"
 
 namespace gpuvane::tui {

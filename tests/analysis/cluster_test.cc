@@ -1,4 +1,4 @@
-#include "analysis/cluster.h"
+#include "analysis/fleet/cluster.h"
 
 #include <gmock/gmock.h>
 

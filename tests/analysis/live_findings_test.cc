@@ -1,4 +1,4 @@
-#include "analysis/live_findings.h"
+#include "analysis/findings/live_findings.h"
 
 #include <gmock/gmock.h>
 

@@ -6,7 +6,7 @@
 #include "backends/drm/fdinfo.h"
 #include "backends/drm/handle_scanner.h"
 #include "backends/fake_machine.h"
-#include "core/file.h"
+#include "base/file.h"
 
 namespace gpuvane {
 namespace {

@@ -10,7 +10,7 @@
 
 #include "backends/apple/backend.h"
 #include "backends/drm/backend.h"
-#include "core/units.h"
+#include "base/units.h"
 #include "support/manual_clock.h"
 
 namespace gpuvane {

@@ -4,7 +4,7 @@
 
 #include <gmock/gmock.h>
 
-#include "core/text.h"
+#include "base/text.h"
 #include "importers/imported.h"
 
 namespace gpuvane {

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/units.h"
+#include "base/units.h"
 #include "importers/import.h"
 
 namespace gpuvane {

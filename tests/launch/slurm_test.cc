@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
 
-#include "core/text.h"
+#include "base/text.h"
 #include "launch/slurm/tracker.h"
 
 namespace gpuvane::slurm {

@@ -13,7 +13,7 @@
 
 #include <gmock/gmock.h>
 
-#include "engine/fork_guard.h"
+#include "engine/threads/fork_guard.h"
 #include "library/columns.h"
 #include "library/monitor.h"
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 CHECK = Path(__file__).resolve().parents[2] / "scripts/check_layers.py"
-HEADERS = ["src/core/a.h", "src/engine/a.h", "src/tui/a.h", "src/cli/a.h", "sim/model/a.h", "tests/support/a.h"]
+HEADERS = ["src/base/a.h", "src/engine/a.h", "src/tui/a.h", "src/cli/a.h", "sim/nvml/a.h", "tests/support/a.h"]
 
 pytestmark = pytest.mark.release_only
 
@@ -14,18 +14,18 @@ pytestmark = pytest.mark.release_only
 @pytest.mark.parametrize(
     ("source", "line", "complaint"),
     [
-        ("src/report/x.cc", '#include "core/a.h"\n#include <vector>', ""),
+        ("src/report/x.cc", '#include "base/a.h"\n#include <vector>', ""),
         ("tests/x.cc", '#include "cli/a.h"', ""),
-        ("src/core/x.h", '#include "engine/a.h"', "src/core/x.h:1: src/core may not include src/engine"),
-        ("src/core/x.h", "#  include <engine/a.h>", "src/core may not include src/engine"),
+        ("src/base/x.h", '#include "engine/a.h"', "src/base/x.h:1: src/base may not include src/engine"),
+        ("src/base/x.h", "#  include <engine/a.h>", "src/base may not include src/engine"),
         ("src/backends/amd/x.cc", '#include "../../engine/a.h"', "src/backends may not include src/engine"),
         ("src/report/x.cc", '#include "tui/a.h"', "src/report may not include src/tui"),
         ("src/recording/x.cc", '#include "engine/a.h"', "src/recording may not include src/engine"),
         ("python/native/x.cc", '#include "cli/a.h"', "python/native may not include src/cli"),
-        ("include/gpuvane/x.h", '#include "core/a.h"', "include may not include src/core"),
-        ("examples/cpp/x.cc", '#include "core/a.h"', "examples may not include src/core"),
-        ("sim/nvml/x.cc", '#include "core/a.h"', "sim may not include src/core"),
-        ("src/cli/x.cc", '#include "model/a.h"', "src/cli may not include sim"),
+        ("include/gpuvane/x.h", '#include "base/a.h"', "include may not include src/base"),
+        ("examples/cpp/x.cc", '#include "base/a.h"', "examples may not include src/base"),
+        ("sim/nvml/x.cc", '#include "base/a.h"', "sim may not include src/base"),
+        ("src/cli/x.cc", '#include "nvml/a.h"', "src/cli may not include sim"),
         ("src/cli/x.cc", '#include "support/a.h"', "src/cli may not include tests"),
         ("src/novel/x.cc", "", "src/novel/x.cc is in no layer"),
         ("novel/x.cc", "", "novel/x.cc is in no layer"),

@@ -2,7 +2,7 @@
 
 #include <random>
 
-#include "core/file_creation.h"
+#include "base/file_creation.h"
 #include "tui/draw/words.h"
 #include "tui/stage.h"
 #include "tui/terminal/painter.h"

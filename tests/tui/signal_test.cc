@@ -4,7 +4,7 @@
 #include <filesystem>
 #include <fstream>
 
-#include "core/file.h"
+#include "base/file.h"
 #include "tui/sources/process_probe.h"
 #include "tui/stage.h"
 

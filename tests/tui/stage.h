@@ -8,7 +8,7 @@
 
 #include <gmock/gmock.h>
 
-#include "core/text.h"
+#include "base/text.h"
 #include "tui/controls.h"
 #include "tui/draw/screen.h"
 #include "tui/model/commands.h"

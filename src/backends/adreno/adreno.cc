@@ -3,7 +3,7 @@
 #include "backends/kernel/sensors.h"
 #include "backends/rate.h"
 #include "backends/uuid.h"
-#include "core/units.h"
+#include "base/units.h"
 
 namespace gpuvane::adreno {
 namespace {

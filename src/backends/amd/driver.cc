@@ -8,7 +8,7 @@
 #include "backends/kernel/sensors.h"
 #include "backends/rate.h"
 #include "backends/uuid.h"
-#include "core/text.h"
+#include "base/text.h"
 #include "host/procfs.h"
 
 namespace gpuvane::amd {

@@ -5,7 +5,7 @@
 #include <cstring>
 #include <optional>
 
-#include "core/throttle_reasons.h"
+#include "model/throttle_reasons.h"
 
 namespace gpuvane::amd {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "core/metrics.h"
+#include "model/metrics.h"
 
 namespace gpuvane::amd {
 

@@ -6,7 +6,7 @@
 #include <set>
 
 #include "backends/rate.h"
-#include "core/units.h"
+#include "base/units.h"
 #include "host/entries.h"
 
 namespace gpuvane::amd {

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "backends/kernel/sensors.h"
-#include "core/units.h"
+#include "base/units.h"
 
 namespace gpuvane::amd {
 namespace {

@@ -4,7 +4,7 @@
 #include "backends/kernel/path.h"
 #include "backends/rate.h"
 #include "backends/uuid.h"
-#include "core/file.h"
+#include "base/file.h"
 #include "host/procfs.h"
 
 namespace gpuvane::apple {

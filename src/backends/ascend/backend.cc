@@ -6,7 +6,7 @@
 #include "backends/ascend/api.h"
 #include "backends/rate.h"
 #include "backends/uuid.h"
-#include "core/text.h"
+#include "base/text.h"
 
 namespace gpuvane::ascend {
 namespace {

@@ -8,7 +8,7 @@
 #include "backends/drm/reader.h"
 #include "backends/intel/driver.h"
 #include "backends/uuid.h"
-#include "core/text.h"
+#include "base/text.h"
 
 namespace gpuvane::drm {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "backends/rate.h"
-#include "core/engine_classes.h"
+#include "model/engine_classes.h"
 
 namespace gpuvane::drm {
 namespace {

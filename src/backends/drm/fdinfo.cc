@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <limits>
 
-#include "core/text.h"
-#include "core/units.h"
+#include "base/text.h"
+#include "base/units.h"
 
 namespace gpuvane::drm {
 namespace {

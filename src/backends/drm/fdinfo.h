@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/frame.h"
+#include "model/frame.h"
 
 namespace gpuvane::drm {
 

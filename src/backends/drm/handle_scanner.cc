@@ -7,7 +7,7 @@
 #include <cerrno>
 #include <ctime>
 
-#include "core/units.h"
+#include "base/units.h"
 #include "host/directory.h"
 #include "host/os.h"
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "core/file.h"
-#include "core/text.h"
+#include "base/file.h"
+#include "base/text.h"
 
 namespace gpuvane::drm {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "backends/kernel/pmu.h"
 #include "backends/rate.h"
-#include "core/engine_classes.h"
+#include "model/engine_classes.h"
 
 namespace gpuvane::intel {
 namespace {

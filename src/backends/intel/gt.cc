@@ -2,7 +2,7 @@
 
 #include "backends/kernel/sensors.h"
 #include "backends/rate.h"
-#include "core/throttle_reasons.h"
+#include "model/throttle_reasons.h"
 
 namespace gpuvane::intel {
 namespace {

@@ -8,7 +8,7 @@
 #include <cstring>
 
 #include "backends/rate.h"
-#include "core/file.h"
+#include "base/file.h"
 
 namespace gpuvane::intel {
 namespace {

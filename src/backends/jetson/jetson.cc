@@ -5,7 +5,7 @@
 #include "backends/kernel/sensors.h"
 #include "backends/rate.h"
 #include "backends/uuid.h"
-#include "core/text.h"
+#include "base/text.h"
 
 namespace gpuvane::jetson {
 namespace {

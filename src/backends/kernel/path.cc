@@ -7,9 +7,9 @@
 #include <array>
 #include <cerrno>
 
-#include "core/file.h"
-#include "core/text.h"
-#include "core/units.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "base/units.h"
 #include "host/directory.h"
 
 namespace gpuvane::kernel {

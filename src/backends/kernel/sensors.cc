@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "backends/rate.h"
-#include "core/text.h"
+#include "base/text.h"
 #include "host/procfs.h"
 
 namespace gpuvane::kernel {

@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "backends/nvml/session.h"
-#include "core/metrics.h"
+#include "model/metrics.h"
 
 namespace gpuvane::nvml {
 

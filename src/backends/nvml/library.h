@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "backends/nvml/api.h"
-#include "core/error.h"
+#include "base/error.h"
 
 namespace gpuvane::nvml {
 

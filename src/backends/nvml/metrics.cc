@@ -7,7 +7,7 @@
 #include <span>
 #include <vector>
 
-#include "core/units.h"
+#include "base/units.h"
 
 namespace gpuvane::nvml {
 namespace {

@@ -3,7 +3,7 @@
 // The fields that NVML gives on request, with no state between reads.
 
 #include "backends/nvml/session.h"
-#include "core/metrics.h"
+#include "model/metrics.h"
 
 namespace gpuvane::nvml {
 

@@ -4,7 +4,7 @@
 
 #include "backends/nvml/gpm.h"
 #include "backends/nvml/session.h"
-#include "core/frame.h"
+#include "model/frame.h"
 
 namespace gpuvane::nvml {
 

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "backends/nvml/session.h"
-#include "core/frame.h"
+#include "model/frame.h"
 
 namespace gpuvane::nvml {
 

@@ -4,9 +4,9 @@
 #include <string>
 
 #include "backends/nvml/api.h"
-#include "core/text.h"
-#include "core/time.h"
-#include "core/value.h"
+#include "base/text.h"
+#include "base/time.h"
+#include "model/value.h"
 
 namespace gpuvane::nvml {
 

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "backends/nvml/api.h"
-#include "core/value.h"
+#include "model/value.h"
 
 namespace gpuvane::nvml {
 

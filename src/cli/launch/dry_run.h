@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "launch/booking/admission.h"
+#include "launch/run/admission.h"
 
 namespace gpuvane {
 

@@ -7,9 +7,9 @@
 #include "cli/console.h"
 #include "launch/slurm/tracker.h"
 #include "report/cells.h"
-#include "report/escape.h"
-#include "report/json_writer.h"
-#include "report/table.h"
+#include "text/escape.h"
+#include "text/json_writer.h"
+#include "text/table.h"
 
 namespace gpuvane {
 namespace {

@@ -4,11 +4,11 @@
 #include <csignal>
 #include <thread>
 
+#include "base/units.h"
 #include "cli/console.h"
 #include "cli/launch/commands.h"
 #include "cli/launch/job_table.h"
 #include "cli/launch/sweep.h"
-#include "core/units.h"
 #include "launch/slurm/tracker.h"
 
 namespace gpuvane {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "launch/booking/candidates.h"
-#include "launch/booking/gate_options.h"
+#include "launch/limits/limit_options.h"
+#include "launch/placement/candidates.h"
 
 namespace gpuvane {
 

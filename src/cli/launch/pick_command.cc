@@ -2,15 +2,15 @@
 
 #include <thread>
 
+#include "base/units.h"
 #include "cli/console.h"
+#include "cli/launch/admission_process.h"
 #include "cli/launch/dry_run.h"
 #include "cli/launch/pick.h"
-#include "cli/launch/scout.h"
-#include "core/units.h"
 #include "host/host.h"
-#include "launch/booking/hold.h"
-#include "launch/detach.h"
-#include "launch/process_control.h"
+#include "launch/run/pick_reservation.h"
+#include "process/detach.h"
+#include "process/process_control.h"
 
 namespace gpuvane {
 namespace {

@@ -2,11 +2,11 @@
 #include <thread>
 
 #include "cli/console.h"
+#include "cli/launch/admission_process.h"
 #include "cli/launch/dry_run.h"
-#include "cli/launch/scout.h"
 #include "cli/monitor/settings.h"
-#include "launch/booking/conduct.h"
-#include "launch/booking/keeper.h"
+#include "launch/run/keeper.h"
+#include "launch/run/overuse_watcher.h"
 #include "launch/under_monitor.h"
 
 namespace gpuvane {

@@ -4,9 +4,9 @@
 #include <cmath>
 #include <cstdlib>
 
+#include "base/units.h"
 #include "cli/console.h"
 #include "cli/launch/pick.h"
-#include "core/units.h"
 
 namespace gpuvane {
 namespace {

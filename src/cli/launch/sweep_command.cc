@@ -2,21 +2,21 @@
 
 #include <filesystem>
 
+#include "base/file_creation.h"
+#include "base/units.h"
 #include "cli/console.h"
 #include "cli/gpu_access.h"
 #include "cli/launch/commands.h"
 #include "cli/launch/dry_run.h"
 #include "cli/launch/sweep.h"
 #include "cli/launch/sweep_input.h"
+#include "cli/launch/sweep_progress.h"
 #include "cli/launch/sweep_settings.h"
-#include "cli/launch/sweep_talk.h"
-#include "core/file_creation.h"
-#include "core/units.h"
-#include "launch/detach.h"
 #include "launch/slurm/launcher.h"
 #include "launch/slurm/task.h"
 #include "launch/sweep/job_keeper.h"
 #include "launch/sweep/job_meter.h"
+#include "process/detach.h"
 
 namespace gpuvane {
 namespace {

@@ -7,7 +7,7 @@
 
 #include "cli/console.h"
 #include "cli/output.h"
-#include "host/config.h"
+#include "options/config.h"
 
 namespace gpuvane {
 namespace {

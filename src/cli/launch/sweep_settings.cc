@@ -2,8 +2,8 @@
 
 #include <unistd.h>
 
+#include "base/units.h"
 #include "cli/console.h"
-#include "core/units.h"
 #include "host/host.h"
 
 namespace gpuvane {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cli/launch/job_table.h"
-#include "launch/booking/gate_options.h"
+#include "launch/limits/limit_options.h"
 #include "launch/slurm/client.h"
 #include "launch/sweep/launcher.h"
 

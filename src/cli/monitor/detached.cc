@@ -5,12 +5,12 @@
 
 #include <cerrno>
 
+#include "base/file_creation.h"
+#include "base/units.h"
 #include "cli/command.h"
 #include "cli/console.h"
-#include "cli/monitor/registry.h"
-#include "core/file_creation.h"
-#include "core/units.h"
-#include "launch/detach.h"
+#include "monitor/registry.h"
+#include "process/detach.h"
 
 namespace gpuvane {
 namespace {

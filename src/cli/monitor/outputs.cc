@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "cli/console.h"
-#include "report/summary_report.h"
+#include "report/summary/summary_report.h"
 
 namespace gpuvane {
 

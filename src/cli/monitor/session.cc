@@ -6,12 +6,12 @@
 #include <map>
 
 #include "analysis/summarizer.h"
+#include "cli/checks.h"
 #include "cli/console.h"
-#include "cli/gates.h"
 #include "cli/gpu_access.h"
-#include "cli/monitor/command_gpus.h"
 #include "cli/monitor/slurm_step.h"
 #include "engine/watch.h"
+#include "monitor/command_gpus.h"
 
 namespace gpuvane {
 namespace {

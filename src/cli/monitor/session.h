@@ -4,9 +4,9 @@
 #include <optional>
 #include <string>
 
-#include "cli/monitor/mailbox.h"
 #include "cli/monitor/outputs.h"
 #include "host/process_identifier.h"
+#include "monitor/mailbox.h"
 
 namespace gpuvane {
 

@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "analysis/gate.h"
-#include "core/gpu_selection.h"
-#include "report/sample_printer.h"
+#include "analysis/checks/check.h"
+#include "model/gpu_selection.h"
+#include "report/status/sample_printer.h"
 
 namespace gpuvane {
 

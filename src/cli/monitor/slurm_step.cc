@@ -2,8 +2,8 @@
 
 #include <unistd.h>
 
-#include "core/file.h"
-#include "core/units.h"
+#include "base/file.h"
+#include "base/units.h"
 #include "host/host.h"
 #include "host/procfs.h"
 

@@ -7,9 +7,9 @@
 
 #include "cli/command.h"
 #include "cli/console.h"
-#include "launch/child.h"
-#include "launch/process_control.h"
-#include "launch/supervisor.h"
+#include "process/child.h"
+#include "process/process_control.h"
+#include "process/supervisor.h"
 
 namespace gpuvane {
 namespace {

@@ -4,9 +4,9 @@
 // "directories", "users", "command" (what follows "--" is a command line of its own), or "words". Those follow, one a
 // line, each with a tab and its meaning.
 
-#include "analysis/finding.h"
+#include "analysis/findings/finding.h"
 #include "cli/console.h"
-#include "core/field.h"
+#include "model/field.h"
 
 namespace gpuvane {
 namespace {

@@ -1,6 +1,6 @@
 #include "cli/usage/help.h"
 
-#include "report/paragraph.h"
+#include "text/paragraph.h"
 
 namespace gpuvane {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <fmt/ranges.h>
 
-#include "core/units.h"
-#include "importers/json.h"
+#include "base/units.h"
+#include "importers/json/json.h"
 
 namespace gpuvane::prometheus {
 namespace {

@@ -5,10 +5,10 @@
 
 #include <fmt/ranges.h>
 
-#include "core/units.h"
+#include "base/units.h"
 #include "dcgm/fields.h"
 #include "dcgm/series.h"
-#include "importers/cell_value.h"
+#include "importers/table/cell_value.h"
 
 namespace gpuvane::prometheus {
 namespace {

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "core/fleet.h"
 #include "importers/prometheus/api.h"
+#include "model/fleet.h"
 
 namespace gpuvane::prometheus {
 

@@ -7,9 +7,9 @@
 #include <string>
 #include <vector>
 
-#include "core/fleet.h"
-#include "core/gpu_selection.h"
 #include "importers/prometheus/api.h"
+#include "model/fleet.h"
+#include "model/gpu_selection.h"
 
 namespace gpuvane::prometheus {
 

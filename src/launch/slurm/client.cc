@@ -8,7 +8,7 @@
 
 #include <fmt/ranges.h>
 
-#include "core/units.h"
+#include "base/units.h"
 #include "launch/under_monitor.h"
 
 namespace gpuvane::slurm {

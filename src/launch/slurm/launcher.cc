@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "core/text.h"
-#include "launch/exit_watch.h"
+#include "base/text.h"
 #include "launch/slurm/tracker.h"
 #include "launch/sweep/backlog.h"
 #include "launch/sweep/interrupts.h"
+#include "process/exit_watch.h"
 
 namespace gpuvane::slurm {
 namespace {

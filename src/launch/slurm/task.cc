@@ -8,10 +8,10 @@
 
 #include <fmt/ranges.h>
 
-#include "analysis/measure.h"
+#include "analysis/checks/measure.h"
 #include "analysis/summarizer.h"
-#include "core/file_creation.h"
-#include "core/units.h"
+#include "base/file_creation.h"
+#include "base/units.h"
 #include "host/host.h"
 #include "launch/slurm/client.h"
 #include "launch/sweep/attempt.h"

@@ -5,8 +5,8 @@
 #include <limits>
 #include <set>
 
-#include "core/file_creation.h"
-#include "core/text.h"
+#include "base/file_creation.h"
+#include "base/text.h"
 #include "host/directory.h"
 #include "launch/random.h"
 #include "launch/slurm/task.h"

@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include "core/file_creation.h"
+#include "base/file_creation.h"
 #include "launch/sweep/folder.h"
 #include "launch/sweep/out_of_memory.h"
 #include "launch/under_monitor.h"

@@ -6,7 +6,7 @@
 #include <optional>
 #include <string>
 
-#include "launch/booking/keeper.h"
+#include "launch/run/keeper.h"
 #include "launch/sweep/state.h"
 
 namespace gpuvane {

@@ -7,8 +7,8 @@
 #include <cerrno>
 #include <filesystem>
 
-#include "core/file_creation.h"
-#include "core/hash.h"
+#include "base/file_creation.h"
+#include "base/hash.h"
 #include "host/state_directory.h"
 #include "launch/sweep/folder.h"
 

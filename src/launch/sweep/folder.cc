@@ -8,8 +8,8 @@
 #include <csignal>
 #include <thread>
 
-#include "core/file_creation.h"
-#include "core/text.h"
+#include "base/file_creation.h"
+#include "base/text.h"
 #include "host/procfs.h"
 #include "launch/sweep/job_keeper.h"
 

@@ -4,7 +4,7 @@
 #include <set>
 #include <string>
 
-#include "launch/booking/range_locks.h"
+#include "launch/ledger/range_locks.h"
 #include "launch/sweep/state.h"
 
 namespace gpuvane {

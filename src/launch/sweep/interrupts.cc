@@ -8,7 +8,7 @@
 #include <cerrno>
 #include <csignal>
 
-#include "core/text.h"
+#include "base/text.h"
 
 namespace gpuvane {
 namespace {

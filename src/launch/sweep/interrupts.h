@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/file.h"
+#include "base/file.h"
 
 namespace gpuvane {
 

@@ -6,11 +6,11 @@
 
 #include <thread>
 
-#include "core/units.h"
+#include "base/units.h"
 #include "host/procfs.h"
-#include "launch/detach.h"
-#include "launch/process_control.h"
 #include "launch/sweep/folder.h"
+#include "process/detach.h"
+#include "process/process_control.h"
 
 namespace gpuvane {
 namespace {

@@ -3,8 +3,8 @@
 #include <map>
 #include <span>
 
-#include "analysis/energy.h"
-#include "launch/booking/place.h"
+#include "analysis/stats/energy.h"
+#include "launch/placement/gpu_slot.h"
 #include "launch/sweep/state.h"
 
 namespace gpuvane {

@@ -6,7 +6,7 @@
 #include <array>
 #include <cerrno>
 
-#include "core/units.h"
+#include "base/units.h"
 
 namespace gpuvane {
 namespace {

@@ -4,14 +4,14 @@
 
 #include <algorithm>
 
-#include "core/units.h"
-#include "launch/booking/conduct.h"
-#include "launch/child.h"
-#include "launch/process_control.h"
+#include "base/units.h"
+#include "launch/run/overuse_watcher.h"
 #include "launch/sweep/backlog.h"
 #include "launch/sweep/interrupts.h"
 #include "launch/sweep/job_keeper.h"
 #include "launch/sweep/job_meter.h"
+#include "process/child.h"
+#include "process/process_control.h"
 
 namespace gpuvane {
 namespace {

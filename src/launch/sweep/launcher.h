@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "launch/booking/admission.h"
+#include "launch/run/admission.h"
 #include "launch/sweep/folder.h"
 #include "launch/sweep/progress.h"
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cctype>
 
-#include "core/units.h"
+#include "base/units.h"
 
 namespace gpuvane {
 namespace {

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "launch/command.h"
+#include "process/command.h"
 
 namespace gpuvane {
 

@@ -9,8 +9,8 @@
 #include <span>
 #include <string>
 
-#include "core/enum_names.h"
-#include "core/time.h"
+#include "base/enum_names.h"
+#include "base/time.h"
 #include "launch/sweep/journal.h"
 #include "launch/sweep/plan.h"
 

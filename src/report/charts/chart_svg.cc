@@ -2,10 +2,10 @@
 
 #include <cmath>
 
-#include "core/text.h"
-#include "core/units.h"
+#include "base/text.h"
+#include "base/units.h"
 #include "report/charts/trace_svg.h"
-#include "report/escape.h"
+#include "text/escape.h"
 
 namespace gpuvane::charts {
 namespace {

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "core/run.h"
+#include "model/run.h"
 #include "report/charts/series.h"
 
 namespace gpuvane::charts {

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "core/text.h"
+#include "base/text.h"
 #include "report/cells.h"
 
 namespace gpuvane::charts {

@@ -1,4 +1,4 @@
-#include "core/units.h"
+#include "base/units.h"
 #include "report/charts/memory_stack.h"
 #include "report/charts/topic.h"
 

@@ -9,7 +9,7 @@
 #include <optional>
 #include <vector>
 
-#include "analysis/moment.h"
+#include "analysis/sample_position.h"
 
 namespace gpuvane::charts {
 

@@ -1,6 +1,6 @@
 #include "report/charts/topic.h"
 
-#include "core/units.h"
+#include "base/units.h"
 
 namespace gpuvane::charts {
 namespace {

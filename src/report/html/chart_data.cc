@@ -3,7 +3,7 @@
 #include <cmath>
 #include <functional>
 
-#include "report/json_writer.h"
+#include "text/json_writer.h"
 
 namespace gpuvane::html {
 namespace {

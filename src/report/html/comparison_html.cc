@@ -1,9 +1,9 @@
 #include <fmt/ranges.h>
 
-#include "core/text.h"
-#include "report/comparison_report.h"
+#include "base/text.h"
+#include "report/compare/comparison_report.h"
 #include "report/html/page.h"
-#include "report/run_heading.h"
+#include "report/summary/run_heading.h"
 
 namespace gpuvane {
 namespace {

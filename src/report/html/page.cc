@@ -2,8 +2,8 @@
 
 #include "report/assets.h"
 #include "report/charts/chart_svg.h"
-#include "report/escape.h"
 #include "report/html/chart_data.h"
+#include "text/escape.h"
 
 namespace gpuvane::html {
 namespace {

@@ -1,10 +1,10 @@
-#include "core/text.h"
+#include "base/text.h"
 #include "report/cells.h"
-#include "report/escape.h"
 #include "report/html/page.h"
-#include "report/run_heading.h"
-#include "report/summary_charts.h"
-#include "report/summary_tables.h"
+#include "report/summary/run_heading.h"
+#include "report/summary/summary_charts.h"
+#include "report/summary/summary_tables.h"
+#include "text/escape.h"
 
 namespace gpuvane {
 namespace {

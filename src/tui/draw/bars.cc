@@ -5,8 +5,8 @@
 
 #include <fmt/ranges.h>
 
-#include "core/text.h"
-#include "core/units.h"
+#include "base/text.h"
+#include "base/units.h"
 #include "tui/draw/words.h"
 
 namespace gpuvane::tui {

@@ -5,8 +5,8 @@
 
 #include <fmt/ranges.h>
 
-#include "analysis/throttle_reasons.h"
-#include "core/units.h"
+#include "analysis/findings/throttle_reasons.h"
+#include "base/units.h"
 
 namespace gpuvane::tui {
 namespace {

@@ -3,7 +3,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/metrics.h"
+#include "model/metrics.h"
 #include "tui/draw/sheet.h"
 
 namespace gpuvane::tui {

@@ -4,9 +4,9 @@
 #include <cmath>
 #include <vector>
 
+#include "analysis/findings/throttle_reasons.h"
 #include "analysis/thresholds.h"
-#include "analysis/throttle_reasons.h"
-#include "core/units.h"
+#include "base/units.h"
 #include "tui/draw/words.h"
 #include "tui/terminal/glyphs.h"
 

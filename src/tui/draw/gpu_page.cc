@@ -1,4 +1,4 @@
-#include "core/units.h"
+#include "base/units.h"
 #include "tui/draw/field_sections.h"
 #include "tui/draw/gpu_lines.h"
 #include "tui/draw/job_table.h"

@@ -1,5 +1,5 @@
-#include "core/text.h"
-#include "core/units.h"
+#include "base/text.h"
+#include "base/units.h"
 #include "tui/draw/field_sections.h"
 #include "tui/draw/job_table.h"
 #include "tui/draw/pages.h"

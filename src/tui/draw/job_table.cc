@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/units.h"
+#include "base/units.h"
 #include "tui/draw/grid.h"
 
 namespace gpuvane::tui {

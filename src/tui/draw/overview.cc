@@ -4,7 +4,7 @@
 
 #include <fmt/ranges.h>
 
-#include "core/text.h"
+#include "base/text.h"
 #include "tui/draw/gpu_lines.h"
 #include "tui/draw/job_table.h"
 #include "tui/draw/notices.h"

@@ -1,4 +1,4 @@
-#include "core/units.h"
+#include "base/units.h"
 #include "tui/draw/notices.h"
 #include "tui/draw/pages.h"
 #include "tui/model/commands.h"

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <array>
 
-#include "core/gpu_selection.h"
-#include "core/text.h"
-#include "core/units.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "model/gpu_selection.h"
 
 namespace gpuvane::tui {
 namespace {

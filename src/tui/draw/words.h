@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
-#include "analysis/finding.h"
-#include "core/frame.h"
+#include "analysis/findings/finding.h"
+#include "model/frame.h"
 #include "tui/terminal/canvas.h"
 
 namespace gpuvane::tui {

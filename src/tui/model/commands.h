@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "core/frame.h"
+#include "model/frame.h"
 
 namespace gpuvane::tui {
 

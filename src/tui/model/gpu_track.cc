@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "analysis/tally.h"
+#include "analysis/stats/tally.h"
 #include "analysis/thresholds.h"
 
 namespace gpuvane::tui {

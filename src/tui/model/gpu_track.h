@@ -4,7 +4,7 @@
 #include <optional>
 #include <span>
 
-#include "core/frame.h"
+#include "model/frame.h"
 #include "tui/model/trend.h"
 
 namespace gpuvane::tui {

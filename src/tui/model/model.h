@@ -4,8 +4,8 @@
 #include <string>
 #include <tuple>
 
-#include "analysis/live_findings.h"
-#include "core/frame.h"
+#include "analysis/findings/live_findings.h"
+#include "model/frame.h"
 #include "tui/model/gpu_track.h"
 #include "tui/model/process_track.h"
 

@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include "core/frame.h"
+#include "model/frame.h"
 #include "tui/model/gpu_track.h"
 
 namespace gpuvane::tui {

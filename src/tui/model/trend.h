@@ -7,7 +7,7 @@
 #include <optional>
 #include <vector>
 
-#include "analysis/moment.h"
+#include "analysis/sample_position.h"
 
 namespace gpuvane::tui {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "analysis/summarizer.h"
-#include "core/text.h"
+#include "base/text.h"
 
 namespace gpuvane::tui {
 namespace {

@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "engine/booking_desk.h"
+#include "engine/threads/reservation_poller.h"
 #include "engine/watch.h"
-#include "recording/tape.h"
+#include "recording/compressed_frames.h"
 #include "tui/sources/process_probe.h"
 #include "tui/sources/source.h"
 

@@ -7,7 +7,7 @@
 #include <cerrno>
 #include <csignal>
 
-#include "core/text.h"
+#include "base/text.h"
 #include "host/os.h"
 #include "host/process_identifier.h"
 

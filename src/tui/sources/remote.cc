@@ -3,8 +3,8 @@
 #include <mutex>
 #include <utility>
 
-#include "analysis/vacancy.h"
-#include "core/text.h"
+#include "analysis/fleet/free_gpus.h"
+#include "base/text.h"
 
 namespace gpuvane::tui {
 

@@ -5,8 +5,8 @@
 #include <memory>
 #include <string>
 
-#include "core/fleet.h"
-#include "engine/worker.h"
+#include "engine/threads/worker.h"
+#include "model/fleet.h"
 #include "tui/sources/source.h"
 
 namespace gpuvane::tui {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "tui/sources/reel.h"
+#include "tui/sources/seekable_run.h"
 #include "tui/sources/source.h"
 
 namespace gpuvane::tui {

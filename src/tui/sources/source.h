@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "core/error.h"
+#include "base/error.h"
 #include "tui/scene.h"
 #include "tui/view.h"
 

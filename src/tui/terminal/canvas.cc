@@ -4,7 +4,7 @@
 #include <bit>
 #include <string>
 
-#include "core/text.h"
+#include "base/text.h"
 
 namespace gpuvane::tui {
 namespace {

@@ -4,8 +4,8 @@
 #include <array>
 #include <utility>
 
-#include "core/text.h"
-#include "core/units.h"
+#include "base/text.h"
+#include "base/units.h"
 
 namespace gpuvane::tui {
 namespace {

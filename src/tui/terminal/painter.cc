@@ -6,8 +6,8 @@
 
 #include <fmt/format.h>
 
-#include "core/file.h"
-#include "core/text.h"
+#include "base/file.h"
+#include "base/text.h"
 #include "tui/terminal/glyphs.h"
 
 namespace gpuvane::tui {

@@ -5,8 +5,8 @@
 #include <string_view>
 #include <vector>
 
-#include "core/file.h"
-#include "core/time.h"
+#include "base/file.h"
+#include "base/time.h"
 #include "tui/terminal/canvas.h"
 #include "tui/terminal/keys.h"
 

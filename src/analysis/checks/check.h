@@ -1,0 +1,50 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "analysis/checks/measure.h"
+#include "base/error.h"
+
+namespace gpuvane {
+
+struct Threshold {
+  // What the limit is a limit on.
+  enum class Basis {
+    value,           // max_memory>70G
+    share_of_card,   // max_memory>90%
+    change,          // max_memory>+2G
+    change_percent,  // max_memory>+5%
+  };
+
+  const Measure* measure;
+  bool trips_above;
+  bool trips_at_limit;
+  Basis basis;
+  double limit;
+
+  bool needs_baseline() const { return basis == Basis::change || basis == Basis::change_percent; }
+};
+
+// One check of --fail-on.
+struct Gate {
+  std::string text;
+  std::variant<FindingKind, Threshold> condition;
+};
+
+// "memory_leak,max_memory>70G". Thresholds on a change are refused unless there will be a baseline.
+Result<std::vector<Gate>> parse_gates(std::string_view list, bool has_baseline);
+
+// Each is a sentence that names its gate.
+struct GateOutcome {
+  std::vector<std::string> tripped;
+  std::vector<std::string> unknown;  // could not be checked, which is not a pass
+  std::vector<std::string> doubts;   // passed, for what that is worth
+};
+
+// A mean or a maximum is checked on each covered GPU; duration, energy and changes on the run as a whole.
+GateOutcome check_gates(const std::vector<Gate>& gates, const Summary& run, const Summary* baseline = nullptr);
+
+}  // namespace gpuvane

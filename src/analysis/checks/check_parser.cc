@@ -1,0 +1,90 @@
+#include <fmt/ranges.h>
+
+#include "analysis/checks/check.h"
+#include "base/text.h"
+#include "base/units.h"
+
+namespace gpuvane {
+namespace {
+
+tl::unexpected<Error> refuse_name(std::string_view name) {
+  std::vector<std::string_view> measures;
+  measures.reserve(kMeasures.size());
+  for (const Measure& measure : kMeasures) measures.push_back(measure.name);
+  return bad_input("'{}' is neither a kind of finding ({})\nnor a threshold such as 'max_memory>70G' (on {})",
+                   printable(name), fmt::join(all_kind_names(), ", "), fmt::join(measures, ", "));
+}
+
+std::optional<double> joules_per(std::string_view unit) {
+  if (unit.empty() || unit == "J") return 1;
+  if (unit == "kJ") return 1e3;
+  if (unit == "MJ") return 1e6;
+  if (unit == "Wh") return 3600;
+  if (unit == "kWh") return 3.6e6;
+  return std::nullopt;
+}
+
+// What one `unit` is in the measure's own.
+std::optional<double> scale_of(std::string_view unit, const Measure& measure) {
+  if (unit.empty() || unit == measure.unit || (unit == "C" && measure.unit == "°C")) return 1;
+  if (measure.unit == "MiB") return mib_per(unit);
+  if (measure.unit == "s") return seconds_per(unit);
+  return measure.unit == "J" ? joules_per(unit) : std::nullopt;
+}
+
+// `text` starts at the "<" or ">".
+Result<Threshold> parse_threshold(const Measure& measure, std::string_view text) {
+  Threshold threshold{
+      .measure = &measure, .trips_above = text.front() == '>', .trips_at_limit = text.substr(1).starts_with('=')};
+  const std::string_view amount = trim(text.substr(threshold.trips_at_limit ? 2 : 1));
+  const bool is_change = amount.starts_with('+') || amount.starts_with('-');
+  const auto quantity = parse_quantity(amount.substr(amount.starts_with('+') ? 1 : 0));
+  const bool is_percent = quantity && quantity->unit == "%";
+
+  std::optional<double> scale = 1;
+  if (is_change && is_percent) {
+    threshold.basis = Threshold::Basis::change_percent;
+  } else if (is_percent && measure.unit == "MiB") {
+    threshold.basis = Threshold::Basis::share_of_card;
+  } else {
+    threshold.basis = is_change ? Threshold::Basis::change : Threshold::Basis::value;
+    scale = quantity ? scale_of(quantity->unit, measure) : std::nullopt;
+  }
+  if (!scale)
+    return bad_input("'{}' is not a limit for {}, which is in {}", printable(amount), measure.name, measure.unit);
+  threshold.limit = quantity->number * *scale;
+  return threshold;
+}
+
+Result<Gate> parse_gate(std::string_view text, bool has_baseline) {
+  const auto sign = text.find_first_of("<>");
+  const std::string_view name = trim(text.substr(0, sign));
+  if (const auto kind = find_kind(name); kind && sign == std::string_view::npos) return Gate{std::string(text), *kind};
+  const Measure* const measure = find_measure(name);
+  if (measure == nullptr) return refuse_name(text);
+  if (sign == std::string_view::npos) {
+    return bad_input("'{0}' has no limit. The shell takes < and > for redirections, so quote it: --fail-on '{0}>LIMIT'",
+                     name);
+  }
+  const auto threshold = parse_threshold(*measure, text.substr(sign));
+  if (!threshold) return propagate(threshold);
+  if (threshold->needs_baseline() && !has_baseline) {
+    return bad_input("'{}' is a change, which needs a run to change from; use it with `gpuvane compare`",
+                     printable(text));
+  }
+  return Gate{std::string(text), *threshold};
+}
+
+}  // namespace
+
+Result<std::vector<Gate>> parse_gates(std::string_view list, bool has_baseline) {
+  std::vector<Gate> gates;
+  for (const std::string_view item : split(list, ',')) {
+    auto gate = parse_gate(trim(item), has_baseline);
+    if (!gate) return propagate(gate);
+    gates.push_back(std::move(*gate));
+  }
+  return gates;
+}
+
+}  // namespace gpuvane

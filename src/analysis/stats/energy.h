@@ -1,0 +1,45 @@
+#pragma once
+
+#include <optional>
+
+#include "analysis/sample_position.h"
+#include "model/metrics.h"
+
+namespace gpuvane {
+
+struct Energy {
+  enum class Method { counter, integrated_power };
+
+  double joules = 0;
+  Method method = Method::counter;
+  Duration covered{};  // less than the run if there were gaps
+};
+
+// Some energy by both methods: which one counts is known only at the end.
+struct EnergyStep {
+  double counted_j = 0;
+  double integrated_j = 0;
+
+  double by(Energy::Method method) const { return method == Energy::Method::counter ? counted_j : integrated_j; }
+};
+
+// One GPU's energy: from its counter if it has one, else by integrating its power across no gaps.
+class EnergyMeter {
+ public:
+  // Gives the energy since the reading before.
+  EnergyStep add(const Moment& now, const Metrics& metrics);
+  std::optional<Energy> total() const;
+
+ private:
+  struct Reading {
+    Moment at;
+    double value;
+  };
+
+  std::optional<Reading> last_counter_;
+  std::optional<Reading> last_power_;
+  Energy counted_{.method = Energy::Method::counter};
+  Energy integrated_{.method = Energy::Method::integrated_power};
+};
+
+}  // namespace gpuvane

@@ -1,0 +1,85 @@
+#include "analysis/stats/process_totals.h"
+
+#include <algorithm>
+
+#include "analysis/thresholds.h"
+
+namespace gpuvane {
+namespace {
+
+constexpr std::size_t kMostEnded = 128;
+constexpr double kUnexplainedMib = 256;
+// Memory and the process list are read at slightly different times, so they can disagree for a sample or two.
+constexpr std::uint64_t kUnexplainedSamples = 3;
+
+// Unknown if any part is.
+std::optional<double> sum_over(const std::vector<Process>& processes, bool of_command, Value Process::* member) {
+  double sum = 0;
+  for (const Process& process : processes) {
+    if (is_of_command(process.identity) != of_command) continue;
+    auto number = (process.*member).number();
+    if (!number) return std::nullopt;
+    sum += *number;
+  }
+  return sum;
+}
+
+double peak_of(const ProcessUse& use) { return use.usage.memory_mib.peak().value_or(0); }
+
+}  // namespace
+
+void ProcessLedger::add(const Moment& now, const DeviceSample& sample) {
+  if (!has_number(sample.process_status)) {
+    ++unlisted_samples_;
+    return;
+  }
+  ++listed_samples_;
+  for (const Process& process : sample.processes) note(now, process);
+  for (const auto& [usage, of_command] : {std::pair(&command_, true), std::pair(&others_, false)}) {
+    usage->memory_mib.add(sum_over(sample.processes, of_command, &Process::memory_used_mib));
+    auto percent = sum_over(sample.processes, of_command, &Process::utilization_percent);
+    if (percent) usage->utilization_percent.add(std::min(*percent, 100.0));
+  }
+  note_unexplained_memory(sample);
+  if (by_pid_.size() > sample.processes.size() + 2 * kMostEnded) forget_smallest(now);
+}
+
+std::vector<ProcessUse> ProcessLedger::processes() const {
+  std::vector<ProcessUse> uses;
+  uses.reserve(by_pid_.size());
+  for (const auto& [pid, use] : by_pid_) uses.push_back(use);
+  std::ranges::stable_sort(uses, std::greater(), peak_of);
+  return uses;
+}
+
+bool ProcessLedger::saw_nameless_use() const {
+  return unexplained_samples_ >= kUnexplainedSamples ||
+         std::ranges::any_of(by_pid_, [](const auto& entry) { return !entry.second.identity; });
+}
+
+void ProcessLedger::note(const Moment& now, const Process& process) {
+  const auto [entry, is_new] = by_pid_.try_emplace(process.pid);
+  ProcessUse& use = entry->second;
+  if (is_new) use = {.pid = process.pid, .seen = {now, now}, .first_mib = process.memory_used_mib.number()};
+  if (process.identity && process.identity != use.identity) use.identity = process.identity;
+  use.seen.end = now;
+  use.usage.memory_mib.add(process.memory_used_mib.number());
+  use.usage.utilization_percent.add(process.utilization_percent.number());
+  if (process.utilization_percent.number() >= kWorkingPercent) ++use.working_samples;
+  if (is_of_command(use.identity)) extend(command_seen_, now);
+}
+
+void ProcessLedger::note_unexplained_memory(const DeviceSample& sample) {
+  const Value used = sample.metrics[Field::memory_used_mib];
+  if (!used.number() || used.status() == Status::shared || !sample.processes.empty()) return;
+  least_used_mib_ = std::min(least_used_mib_.value_or(*used.number()), *used.number());
+  if (*used.number() >= *least_used_mib_ + kUnexplainedMib) ++unexplained_samples_;
+}
+
+void ProcessLedger::forget_smallest(const Moment& now) {
+  std::vector<ProcessUse> ended = processes();
+  std::erase_if(ended, [&](const ProcessUse& use) { return use.seen.end.sample == now.sample; });
+  for (; ended.size() > kMostEnded; ended.pop_back()) forgotten_ += by_pid_.erase(ended.back().pid);
+}
+
+}  // namespace gpuvane

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "analysis/sample_position.h"
+#include "analysis/stats/tally.h"
+
+namespace gpuvane {
+
+inline bool is_of_command(const std::shared_ptr<const ProcessIdentity>& identity) {
+  return identity && identity->of_command;
+}
+
+// One process's time on one GPU.
+struct ProcessUse {
+  int pid = 0;
+  std::shared_ptr<const ProcessIdentity> identity;
+  Span seen;
+  Usage usage;
+  std::uint64_t working_samples = 0;
+  std::optional<double> first_mib;
+};
+
+// Who used one GPU, in bounded memory.
+class ProcessLedger {
+ public:
+  void add(const Moment& now, const DeviceSample& sample);
+
+  // Largest first. When many have come and gone, the smallest are only counted.
+  std::vector<ProcessUse> processes() const;
+  std::uint64_t forgotten() const { return forgotten_; }
+
+  // Sums over the monitored command's processes and over all others, for each sample with a process list.
+  const Usage& command() const { return command_; }
+  const Usage& others() const { return others_; }
+
+  // From the first sample with a process of the command to the last.
+  const std::optional<Span>& command_seen() const { return command_seen_; }
+  bool saw_command() const { return command_seen_.has_value(); }
+  bool was_mostly_listed() const { return listed_samples_ > unlisted_samples_; }
+  // A pid that means nothing here, or memory that no listed process explains.
+  bool saw_nameless_use() const;
+
+ private:
+  void note(const Moment& now, const Process& process);
+  void note_unexplained_memory(const DeviceSample& sample);
+  void forget_smallest(const Moment& now);
+
+  std::map<int, ProcessUse> by_pid_;
+  std::uint64_t forgotten_ = 0;
+  Usage command_;
+  Usage others_;
+  std::optional<Span> command_seen_;
+  std::uint64_t listed_samples_ = 0;
+  std::uint64_t unlisted_samples_ = 0;
+  std::uint64_t unexplained_samples_ = 0;
+  std::optional<double> least_used_mib_;
+};
+
+}  // namespace gpuvane

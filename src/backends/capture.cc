@@ -1,0 +1,66 @@
+#include "backends/capture.h"
+
+#include <filesystem>
+
+#include "base/file_creation.h"
+#include "base/text.h"
+
+namespace gpuvane {
+namespace {
+
+// KFD's ids are serial numbers, and a program chooses its client's name.
+std::string without_private_lines(const std::string& path, const std::string& content) {
+  if (!path.ends_with("/properties") && path.find("/fdinfo/") == std::string::npos) return content;
+  std::string kept;
+  for (const std::string_view line : split(trim(content), '\n')) {
+    const bool is_private =
+        line.starts_with("unique_id") || line.starts_with("hive_id") || line.starts_with("drm-client-name");
+    if (!is_private) kept += fmt::format("{}\n", line);
+  }
+  return kept;
+}
+
+// A replay needs processes to look up, but not the real ones' owners, names or arguments.
+void add_anonymous_processes(ReadLog::Entries& entries, const Frame& frame) {
+  for (const DeviceSample& gpu : frame.gpus) {
+    for (const Process& process : gpu.processes) {
+      if (!process.identity || gpu.device->driver == "nvidia") continue;
+      entries[fmt::format("/proc/{}/status", process.pid)] = {ReadLog::Entry::Kind::file,
+                                                              "Name:\tprocess\nPPid:\t1\nUid:\t65534\n"};
+    }
+  }
+}
+
+Result<> save_entry(const std::filesystem::path& place, const ReadLog::Entry& entry) {
+  using Kind = ReadLog::Entry::Kind;
+  auto made = make_directories(entry.kind == Kind::folder ? place : place.parent_path(), Privacy::open);
+  if (!made || entry.kind == Kind::folder) return made;
+  if (entry.kind != Kind::link)
+    return append_to_file(place, Privacy::open, without_private_lines(place, entry.content));
+  std::error_code error;
+  std::filesystem::create_symlink(entry.content, place, error);
+  if (error) return failure("cannot make {}: {}", printable(place.string()), error.message());
+  return {};
+}
+
+}  // namespace
+
+Result<> prepare_capture(const std::string& folder) {
+  if (const auto made = make_directories(folder, Privacy::open); !made)
+    return bad_input("cannot save a capture: {}", made.error().message);
+  std::error_code error;
+  const bool is_empty = std::filesystem::is_empty(folder, error);
+  if (error) return bad_input("cannot save a capture in '{}': {}", printable(folder), error.message());
+  if (!is_empty) return bad_input("{} is not empty; name a new folder for the capture", printable(folder));
+  return {};
+}
+
+Result<> save_capture(const std::string& folder, ReadLog::Entries entries, const Frame& frame) {
+  add_anonymous_processes(entries, frame);
+  for (const auto& [path, entry] : entries) {
+    if (const auto saved = save_entry(folder + path, entry); !saved) return propagate(saved);
+  }
+  return {};
+}
+
+}  // namespace gpuvane

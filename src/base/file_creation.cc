@@ -1,0 +1,243 @@
+#include "base/file_creation.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <climits>
+#include <cstdio>
+#include <cstdlib>
+
+#include "base/system.h"
+#include "base/text.h"
+
+namespace gpuvane {
+namespace {
+
+constexpr int kMostLinks = 40;  // as in the kernel
+
+mode_t mode_for(Privacy privacy, mode_t widest) { return privacy == Privacy::open ? widest : widest & S_IRWXU; }
+
+// The errors in this namespace are only the reason; `about` puts what failed before it.
+tl::unexpected<Error> errno_reason(int code = errno) {
+  const bool is_the_path = code == ENOENT || code == ENOTDIR || code == EISDIR || code == EACCES || code == EPERM ||
+                           code == EROFS || code == EEXIST || code == ELOOP || code == ENAMETOOLONG;
+  return tl::unexpected(Error{is_the_path ? Error::Kind::bad_input : Error::Kind::failure, errno_text(code)});
+}
+
+tl::unexpected<Error> planted(std::string_view name, const struct stat& entry) {
+  return bad_input("{} is {}another user's (uid {}); remove it, or choose another place", printable(name),
+                   S_ISLNK(entry.st_mode) ? "a link, and " : "", entry.st_uid);
+}
+
+auto about(std::string_view verb, const std::string& path) {
+  return [verb, &path](const Error& why) {
+    return Error{why.kind, fmt::format("cannot {} {}: {}", verb, printable(path), why.message)};
+  };
+}
+
+// "a/b/c" gives "a/b/" and "c".
+std::pair<std::string, std::string> split_last_name(const std::string& path) {
+  const std::size_t start = path.rfind('/') + 1;
+  return {path.substr(0, start), path.substr(start)};
+}
+
+// Follows a path one name at a time. It holds each directory open, so that what it has checked cannot be swapped.
+class PathWalk {
+ public:
+  enum class Missing { fail, make, stop };
+
+  explicit PathWalk(Privacy privacy, Missing missing = Missing::fail) : privacy_(privacy), missing_(missing) {}
+
+  int here() const { return here_ ? here_.get() : AT_FDCWD; }
+
+  // `is_whole_way` is false for the target of a link that more names follow.
+  Result<> enter(std::string_view path, bool is_whole_way = true) {
+    if (path.starts_with('/') && !move_to("/", O_NOFOLLOW)) return errno_reason();
+    auto names = split(path, '/');
+    std::erase(names, "");
+    for (const std::string_view& name : names) {
+      const bool is_guarded = privacy_ == Privacy::internal && is_whole_way && &name == &names.back();
+      if (const auto entered = step(std::string(name), is_guarded); !entered || has_stopped_) return entered;
+    }
+    return {};
+  }
+
+  Result<CreatedFile> create(const std::string& path, int flags) {
+    const auto [directory, name] = split_last_name(path);
+    if (const auto entered = enter(directory); !entered) return propagate(entered);
+    if (name.empty()) return errno_reason(path.empty() ? ENOENT : EISDIR);
+    if (Fd made = make(name, flags, mode_for(privacy_, 0666))) return CreatedFile{std::move(made), true};
+    // A file that exists is no obstacle on a disk that is full, or in a directory that we cannot write.
+    const int why_not_made = errno;
+    struct stat seen{};
+    if ((flags & O_EXCL) != 0 || !look_at(name, seen)) return errno_reason(why_not_made);
+    if (!S_ISLNK(seen.st_mode)) return open_existing(name, seen, flags);
+
+    if (is_in_proc()) return open_here(name, flags);
+    if (!is_ours(seen)) return planted(name, seen);
+    return target_of(name).and_then([&](const std::string& target) { return create(target, flags); });
+  }
+
+  // O_EXCL follows no link.
+  Fd make(const std::string& name, int flags, mode_t mode) const {
+    return Fd(openat(here(), name.c_str(), flags | O_CREAT | O_EXCL | O_CLOEXEC, mode));
+  }
+
+ private:
+  Result<> step(const std::string& name, bool is_guarded) {
+    const bool must_be_ours = is_guarded && missing_ == Missing::make;
+    if (!must_be_ours && move_to(name, O_NOFOLLOW)) return {};
+    struct stat seen{};
+    if (!look_at(name, seen)) {
+      has_stopped_ = missing_ == Missing::stop;
+      if (has_stopped_) return {};
+      if (errno != ENOENT || missing_ == Missing::fail) return errno_reason();
+      if (mkdirat(here(), name.c_str(), mode_for(privacy_, 0777)) != 0 && errno != EEXIST) return errno_reason();
+      if (!look_at(name, seen)) return errno_reason();
+    }
+    const bool is_link = S_ISLNK(seen.st_mode);
+    // A colleague's link to the big disk is common in a project's directory, but not in /tmp.
+    if ((is_link ? is_guarded || anyone_may_write() : must_be_ours) && !is_ours(seen)) return planted(name, seen);
+    if (is_link && !is_in_proc())
+      return target_of(name).and_then([&](const std::string& target) { return enter(target, is_guarded); });
+    if (!move_to(name, is_link ? 0 : O_NOFOLLOW)) return errno_reason();
+    return {};
+  }
+
+  // It is checked before, as opening a FIFO can block, and after, as it may have been swapped meanwhile.
+  Result<CreatedFile> open_existing(const std::string& name, struct stat seen, int flags) const {
+    auto file = check_existing(name, seen).and_then([&] { return open_here(name, flags | O_NOFOLLOW); });
+    if (!file) return file;
+    if (fstat(file->fd.get(), &seen) != 0) return errno_reason();
+    return check_existing(name, seen).map([&] { return std::move(*file); });
+  }
+
+  Result<> check_existing(const std::string& name, const struct stat& entry) const {
+    if (S_ISREG(entry.st_mode) && entry.st_nlink > 1 && anyone_may_write())
+      return bad_input("it has a second name, as a hard link planted by another user would; remove it");
+    // Only root can make a device, and a terminal belongs to whoever logged in on it.
+    if (is_ours(entry) || S_ISCHR(entry.st_mode) || S_ISDIR(entry.st_mode)) return {};
+    // As when root, under sudo or in a container, writes a user's report again.
+    const bool is_at_home = privacy_ != Privacy::internal && entry.st_uid == directory().st_uid && !anyone_may_write();
+    if (!is_at_home) return planted(name, entry);
+    return {};
+  }
+
+  Result<CreatedFile> open_here(const std::string& name, int flags) const {
+    Fd file(openat(here(), name.c_str(), flags | O_CLOEXEC | O_NOCTTY));
+    if (!file) return errno_reason();
+    return CreatedFile{std::move(file)};
+  }
+
+  bool is_ours(const struct stat& entry) const {
+    if (entry.st_uid == geteuid() || entry.st_uid == 0) return true;
+    // NFS that squashes root, and CIFS, give our files another owner. Only a new file tells which.
+    const std::string probe = fmt::format(".gpuvane-{}", getpid());
+    const Fd file = make(probe, O_WRONLY, 0600);
+    struct stat made{};
+    const bool is_same = file && fstat(file.get(), &made) == 0 && made.st_uid == entry.st_uid;
+    if (file) unlinkat(here(), probe.c_str(), 0);
+    return is_same;
+  }
+
+  // Only the kernel can follow /proc/self/fd/1, to which /dev/stdout leads.
+  bool is_in_proc() const {
+    struct stat proc{};
+    return stat("/proc/self", &proc) == 0 && proc.st_dev == directory().st_dev;
+  }
+
+  Result<std::string> target_of(const std::string& link) {
+    if (++links_ > kMostLinks) return errno_reason(ELOOP);
+    std::array<char, PATH_MAX> target;
+    const ssize_t length = readlinkat(here(), link.c_str(), target.data(), target.size());
+    if (length < 0) return errno_reason();
+    return std::string(target.data(), length);
+  }
+
+  bool move_to(const std::string& name, int flags) {
+    Fd next(openat(here(), name.c_str(), directory_search_flag() | flags | O_DIRECTORY | O_CLOEXEC));
+    if (!next) return false;
+    here_ = std::move(next);
+    return true;
+  }
+
+  bool look_at(const std::string& name, struct stat& entry) const {
+    return fstatat(here(), name.c_str(), &entry, AT_SYMLINK_NOFOLLOW) == 0;
+  }
+
+  struct stat directory() const {
+    struct stat entry{};
+    look_at(".", entry);
+    return entry;
+  }
+
+  bool anyone_may_write() const { return (directory().st_mode & S_IWOTH) != 0; }
+
+  Privacy privacy_;
+  Missing missing_;
+  Fd here_;  // none for the working directory
+  int links_ = 0;
+  bool has_stopped_ = false;
+};
+
+Result<> write_and_deliver(const Fd& file, std::string_view text) {
+  const auto written = write_all(file.get(), text).and_then([&] { return deliver_writes(file.get()); });
+  if (!written) return failure("{}", errno_text(written.error()));
+  return {};
+}
+
+Result<> replace_here(const PathWalk& walk, const std::string& name, Privacy privacy, std::string_view text) {
+  const std::string draft = fmt::format("{}.{}", name, getpid());
+  unlinkat(walk.here(), draft.c_str(), 0);
+  const Fd file = walk.make(draft, O_WRONLY, mode_for(privacy, 0644));
+  if (!file) return failure("{}", errno_text(errno));
+  Result<> replaced = write_and_deliver(file, text);
+  if (replaced && privacy == Privacy::internal && !sync_data(file.get())) replaced = errno_reason();
+  if (replaced && renameat(walk.here(), draft.c_str(), walk.here(), name.c_str()) != 0)
+    replaced = failure("{}", errno_text(errno));
+  if (!replaced) unlinkat(walk.here(), draft.c_str(), 0);
+  return replaced;
+}
+
+}  // namespace
+
+Result<CreatedFile> create_file(const std::string& path, Privacy privacy, int flags) {
+  return PathWalk(privacy).create(path, flags).map_error(about("write", path));
+}
+
+void remove_new_file(const std::string& path) {
+  std::array<char, PATH_MAX> real;
+  struct stat entry{};
+  const bool is_link = lstat(path.c_str(), &entry) == 0 && S_ISLNK(entry.st_mode);
+  if (!is_link) unlink(path.c_str());
+  // If the link is not ours, it has been put there since.
+  if (is_link && entry.st_uid == geteuid() && realpath(path.c_str(), real.data()) != nullptr) unlink(real.data());
+}
+
+Result<> append_to_file(const std::string& path, Privacy privacy, std::string_view text) {
+  return PathWalk(privacy)
+      .create(path, O_WRONLY | O_APPEND)
+      .and_then([&](const CreatedFile& file) { return write_and_deliver(file.fd, text); })
+      .map_error(about("write", path));
+}
+
+Result<> replace_file(const std::string& path, Privacy privacy, std::string_view text) {
+  const auto parts = split_last_name(path);
+  PathWalk walk(privacy);
+  return walk.enter(parts.first)
+      .map_error([](const Error& why) { return Error{Error::Kind::failure, why.message}; })
+      .and_then([&] { return replace_here(walk, parts.second, privacy, text); })
+      .map_error(about("write", path));
+}
+
+Result<> make_directories(const std::string& path, Privacy privacy) {
+  return PathWalk(privacy, PathWalk::Missing::make).enter(path).map_error(about("make", path));
+}
+
+Result<> check_links_to_directory(const std::string& path) {
+  return PathWalk(Privacy::personal, PathWalk::Missing::stop).enter(path).map_error(about("use", path));
+}
+
+}  // namespace gpuvane

@@ -1,0 +1,29 @@
+#pragma once
+
+// The options of `gpuvane export`, most of which are dcgm-exporter's.
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cli/command.h"
+#include "exporter/http/listener.h"
+#include "exporter/settings.h"
+#include "model/gpu_selection.h"
+
+namespace gpuvane {
+
+struct ExportPlan {
+  exporter::Settings settings;
+  GpuSelection gpus;
+  std::optional<exporter::Address> address;  // if one was given
+  std::optional<std::string> textfile;
+  bool once = false;
+};
+
+std::vector<Option> export_options();
+
+// dcgm-exporter's environment variables rank below flags and above the configuration. Says warnings on stderr.
+Result<ExportPlan> read_export_plan(Arguments arguments);
+
+}  // namespace gpuvane

@@ -1,0 +1,66 @@
+#include "base/enum_names.h"
+#include "cli/command.h"
+#include "cli/console.h"
+#include "model/field.h"
+#include "text/json_writer.h"
+#include "text/table.h"
+
+namespace gpuvane {
+namespace {
+
+constexpr EnumNames<FieldKind, 3> kKindNames{{"gauge", "counter", "code"}};
+constexpr EnumNames<FieldCost, 4> kCycleNames{{"fast", "slow", "rare", "fixed"}};
+
+std::string as_text() {
+  Table table({{"FIELD"}, {"MEANING"}});
+  for (const FieldInfo& field : kFieldTable) table.add({std::string(field.name), std::string(field.description)});
+  return fmt::format("{}\n", fmt::join(table.lines(), "\n"));
+}
+
+std::string as_markdown() {
+  Table table({{"Field"}, {"Kind"}, {"Cycle"}, {"DCGM"}, {"nvidia-smi"}, {"Meaning"}});
+  for (const FieldInfo& field : kFieldTable) {
+    table.add({std::string(field.name), std::string(kKindNames.name(field.kind)),
+               std::string(kCycleNames.name(field.cost)), field.dcgm_id != 0 ? std::to_string(field.dcgm_id) : "",
+               std::string(field.smi_name), std::string(field.description)});
+  }
+  return table.markdown();
+}
+
+std::string as_json() {
+  std::string out;
+  JsonWriter json(out, JsonWriter::Layout::indented);
+  json.object("", [&] {
+    json.integer("schema", kJsonSchema);
+    json.objects("fields", kFieldTable, [&](const FieldInfo& field) {
+      json.text("name", field.name);
+      json.text("unit", field.unit);
+      json.text("kind", kKindNames.name(field.kind));
+      json.text("cycle", kCycleNames.name(field.cost));
+      json.number("dcgm_id", field.dcgm_id != 0 ? std::optional<double>(field.dcgm_id) : std::nullopt);
+      json.text("nvidia_smi", field.smi_name);
+      json.text("description", field.description);
+    });
+  });
+  return out;
+}
+
+Result<int> fields_main(const Arguments& arguments) {
+  auto* render = as_text;
+  OptionReader options(arguments);
+  options.choose("format", render, {{"text", as_text}, {"markdown", as_markdown}, {"json", as_json}});
+  if (!options.result()) return propagate(options.result());
+  return print(render());
+}
+
+}  // namespace
+
+Command fields_command() {
+  return {.name = "fields",
+          .summary = "List the metrics that --fields takes",
+          .examples = "  gpuvane fields | grep power\n",
+          .options = {{"format", "text|markdown|json", "Of the list (default: text)"}},
+          .run = fields_main};
+}
+
+}  // namespace gpuvane

@@ -1,0 +1,148 @@
+#include <unistd.h>
+
+#include "analysis/summarizer.h"
+#include "base/file_creation.h"
+#include "base/units.h"
+#include "cli/console.h"
+#include "cli/fleet_access.h"
+#include "cli/gpu_access.h"
+#include "cli/run_reader.h"
+#include "host/host.h"
+#include "launch/ledger/reservations.h"
+#include "recording/recording.h"
+#include "tui/session.h"
+#include "tui/sources/live.h"
+#include "tui/sources/remote.h"
+#include "tui/sources/replay.h"
+
+namespace gpuvane {
+namespace {
+
+// "gpuvane-20260301-100312"
+std::string history_stem() {
+  std::string time = format_local(system_clock().wall()).substr(0, 19);
+  std::erase_if(time, [](char c) { return c == '-' || c == ':'; });
+  std::ranges::replace(time, ' ', '-');
+  return "gpuvane-" + time;
+}
+
+// Into a new file in the working directory, private to the user as it holds command lines.
+Result<std::string> save_history(Tape& history, Duration period) {
+  const std::string stem = history_stem();
+  std::string path = stem + ".gpv";
+  for (int copy = 2; access(path.c_str(), F_OK) == 0; ++copy) path = fmt::format("{}-{}.gpv", stem, copy);
+  const auto file = create_file(path, Privacy::personal, O_WRONLY | O_EXCL);
+  if (!file) return propagate(file);
+
+  tl::expected<void, int> written;
+  const auto append = [&](std::string_view bytes) { return written && (written = write_all(file->fd.get(), bytes)); };
+  RecordingWriter writer(append, {.host = host_name()}, period);
+  history.play(writer);
+  writer.finish({});
+  if (written && fsync(file->fd.get()) != 0) written = tl::unexpected(errno);
+  if (written) return fmt::format("saved {} as {}", count_of(history.end() - history.begin(), "sample"), path);
+  unlink(path.c_str());
+  return failure("cannot write {}: {}", path, errno_text(written.error()));
+}
+
+void show(tui::Terminal& terminal, tui::Source& source, const Arguments& arguments) {
+  tui::Abilities abilities = tui::abilities_from_environment();
+  abilities.unicode &= !arguments.flag("ascii");
+  tui::run_session(terminal, abilities, source, {.only_mine = arguments.flag("mine")});
+}
+
+Result<int> show_live(const Arguments& arguments, const ReadOptions& options) {
+  const auto engine = start_engine();
+  if (!engine) return propagate(engine);
+  const auto gpus = select_gpus(**engine, options.selection.gpus);
+  if (!gpus) return propagate(gpus);
+  const Duration period = options.import.interval.value_or(1s);
+  const std::string user = user_name(getuid());
+
+  const auto terminal = tui::Terminal::take_over();
+  if (!terminal) return propagate(terminal);
+  tui::Live live(**engine, {.gpus = *gpus,
+                            .period = period,
+                            .host = host_name(),
+                            .user = user,
+                            .may_signal = !arguments.flag("readonly"),
+                            .read_bookings = read_bookings,
+                            .wake = [&] { (*terminal)->wake(); },
+                            .save = [&](Tape& history) { return save_history(history, period); }});
+  show(**terminal, live, arguments);
+  return kSuccess;
+}
+
+Result<int> show_fleet(const Arguments& arguments, const ReadOptions& options, FleetAccess access) {
+  access.server.warn = nullptr;  // it would write across the screen
+  const auto read = [access, gpus = options.selection.gpus] {
+    return prometheus::read_fleet(access.server, {access.match, gpus, kSummaryFields});
+  };
+  const auto first = read();
+  if (!first) return propagate(first);
+
+  const auto terminal = tui::Terminal::take_over();
+  if (!terminal) return propagate(terminal);
+  tui::Remote remote({.server = access.server.name,
+                      .period = options.import.interval.value_or(5s),
+                      .read = read,
+                      .wake = [&] { (*terminal)->wake(); }},
+                     *first, system_clock());
+  show(**terminal, remote, arguments);
+  return kSuccess;
+}
+
+Result<int> show_replay(const Arguments& arguments, ReadOptions options) {
+  if (!tui::Terminal::is_available()) return bad_input("a replay needs a terminal; `gpuvane report FILE` does not");
+  // One from a configuration file is how often to sample, and says nothing of this log.
+  if (options.import.interval && arguments.settings.at("interval").origin != "--interval")
+    options.import.interval.reset();
+  auto reel = tui::Reel::load([&](FrameSink& sink) {
+    return read_run(arguments.operands, options, sink).map([](const StoredRun& run) {
+      return std::pair(run.start, run.end);
+    });
+  });
+  if (!reel) return propagate(reel);
+  tui::Replay replay(std::move(*reel), user_name(getuid()), system_clock());
+
+  const auto terminal = tui::Terminal::take_over();
+  if (!terminal) return propagate(terminal);
+  show(**terminal, replay, arguments);
+  return kSuccess;
+}
+
+Result<int> top_main(const Arguments& arguments) {
+  OptionReader reader(arguments);
+  const ReadOptions options = read_options(reader);
+  if (!reader.result()) return propagate(reader.result());
+  const auto fleet = open_fleet(arguments);
+  if (!fleet) return propagate(fleet);
+  if (!arguments.operands.empty()) return show_replay(arguments, options);
+  for (const std::string_view name : {"from", "to", "columns"}) {
+    if (arguments.text(name)) return bad_input("--{} is for replaying a FILE", name);
+  }
+  if (!tui::Terminal::is_available()) return status_command().run(arguments);
+  return *fleet ? show_fleet(arguments, options, **fleet) : show_live(arguments, options);
+}
+
+}  // namespace
+
+Command top_command() {
+  std::vector<Option> options = with_read_options({{"mine", "", "Start with only your own processes listed"},
+                                                   {"readonly", "", "Never signal a process"},
+                                                   {"ascii", "", "Draw with ASCII characters only"}});
+  *std::ranges::find(options, "interval", &Option::name) = {
+      "interval", "TIME", "Between samples (default: 1 s), or between those of a log without times", 'i'};
+  return {.name = "top",
+          .summary = "Watch the GPUs and their processes on a live screen, or replay a run on it",
+          .examples =
+              "  gpuvane top\n"
+              "  gpuvane top --gpus 0-3 --interval 250ms --readonly\n"
+              "  gpuvane top run.gpv\n"
+              "  gpuvane top --prometheus http://prometheus:9090\n",
+          .options = with_fleet_options(std::move(options)),
+          .operands = {"FILE", "A recording or logs to replay; - is stdin", 0, kAnyNumber},
+          .run = top_main};
+}
+
+}  // namespace gpuvane

@@ -1,0 +1,64 @@
+#include "cli/launch/sweep_progress.h"
+
+#include <unistd.h>
+
+#include "base/units.h"
+#include "cli/console.h"
+#include "cli/launch/job_table.h"
+
+namespace gpuvane {
+namespace {
+
+std::string progress_text(const SweepProgress& progress, bool with_running) {
+  std::string text = fmt::format("{}/{} done", progress.done, progress.total);
+  if (progress.failed > 0) text += fmt::format(", {} failed", progress.failed);
+  if (with_running) text += fmt::format(", {} running", progress.running);
+  if (progress.time_left >= 1s)
+    text +=
+        fmt::format(", about {} left", format_duration(std::chrono::round<std::chrono::seconds>(*progress.time_left)));
+  return text;
+}
+
+std::string what_became_of(const Job& job, bool runs_again) {
+  const std::string time = job.end && job.end->run_time ? format_duration(*job.end->run_time) : "";
+  const std::string place = job.start ? " on GPU " + describe_place(*job.start) : "";
+  if (job.state == JobState::done) return fmt::format("done in {}{}", time, place);
+  if (job.state == JobState::cancelled || !job.end) return "cancelled";
+  if (job.state == JobState::pending) return describe_ending(*job.end) + ", and stays to be run";
+  const std::string failed =
+      fmt::format("failed{}{}: {}", time.empty() ? "" : " after " + time, place, describe_ending(*job.end));
+  const char* const retry = job.outgrew_its_claim() ? "; retrying with a larger claim" : "; retrying";
+  return failed + (runs_again ? retry : "");
+}
+
+}  // namespace
+
+SweepTalk::SweepTalk(const SweepFolder& folder)
+    : folder_(folder), is_live_(isatty(STDERR_FILENO) != 0 && environment("TERM") != "dumb") {}
+
+void SweepTalk::on_job_end(JobNumber number, const Job& job, bool runs_again, const SweepProgress& progress) {
+  std::string line = fmt::format("job {} {}", number, what_became_of(job, runs_again));
+  if (!is_live_) line += fmt::format(" ({})", progress_text(progress, false));
+  if (job.state == JobState::failed && !runs_again)
+    line += "\n  see " + printable(job_file_path(folder_.directory(), number, "log"));
+  on_news(line);
+}
+
+void SweepTalk::on_progress(const SweepProgress& progress) {
+  if (!is_live_) return;
+  constexpr std::size_t kCells = 20;
+  const std::size_t filled = kCells * (progress.done + progress.failed) / progress.total;
+  draw(ellipsize(fmt::format("[{:<{}}] {}", std::string(filled, '#'), kCells, progress_text(progress, true)),
+                 output_width(STDERR_FILENO) - 1));
+}
+
+void SweepTalk::on_news(const std::string& message) {
+  draw("");
+  say(message);
+}
+
+void SweepTalk::draw(const std::string& line) {
+  if (line != drawn_) std::ignore = write_all(STDERR_FILENO, fmt::format("\r{}\x1b[K", drawn_ = line));
+}
+
+}  // namespace gpuvane

@@ -1,0 +1,264 @@
+#include "dropin/smi_csv.h"
+
+#include <algorithm>
+#include <cctype>
+#include <cmath>
+
+#include <fmt/ranges.h>
+
+#include "base/units.h"
+#include "dropin/smi_names.h"
+#include "model/throttle_reasons.h"
+#include "text/escape.h"
+
+namespace gpuvane {
+namespace {
+
+using SmiRow = SmiQuery::Row;
+using SmiColumn = SmiQuery::Column;
+
+constexpr std::string_view kNotAvailable = "[N/A]";
+
+std::string smi_placeholder(const DeviceSample& gpu, Status why) {
+  if (gpu.state == DeviceState::lost) return "[GPU is lost]";
+  if (why == Status::no_permission) return "[Insufficient Permissions]";
+  return std::string(why == Status::error || why == Status::stale ? "[Unknown Error]" : kNotAvailable);
+}
+
+// Readers of this format know no quotes. So a separator would add a column, and to a spreadsheet a quote would join
+// two.
+std::string smi_text(std::string text) {
+  std::ranges::replace_if(text, [](char c) { return c == ',' || c == ';' || c == '"'; }, ' ');
+  return text.empty() ? std::string(kNotAvailable) : defuse_formula(text);
+}
+
+std::string smi_number(double number, std::string_view unit, bool has_units) {
+  const std::string digits =
+      unit == "W" ? fmt::format("{:.2f}", number) : format_number(unit == "us" ? number * 1e6 : number, 0);
+  return has_units && !unit.empty() ? fmt::format("{} {}", digits, unit) : digits;
+}
+
+std::uint64_t whole_of(double code) { return static_cast<std::uint64_t>(std::clamp(code, 0.0, 0x1p63)); }
+
+// The words for a field whose numbers stand for states.
+std::optional<std::string> smi_word(Field field, double number) {
+  switch (field) {
+    case Field::performance_state:
+      return fmt::format("P{}", whole_of(number));
+    case Field::throttle_reasons:
+      return fmt::format("0x{:016X}", whole_of(number));
+    case Field::retired_pages_pending:
+    case Field::remapped_rows_pending:
+    case Field::remapped_rows_failure:
+      return number != 0 ? "Yes" : "No";
+    case Field::persistence_mode:
+    case Field::mig_mode:
+    case Field::ecc_mode:
+      return number != 0 ? "Enabled" : "Disabled";
+    case Field::compute_mode:
+      return std::array{"Default", "Exclusive_Thread", "Prohibited", "Exclusive_Process"}.at(whole_of(number) % 4);
+    default:
+      return std::nullopt;
+  }
+}
+
+// `fields` are in order of preference.
+SmiColumn metric_column(std::string heading, const std::vector<Field>& fields) {
+  const std::size_t bracket = heading.find('[');
+  const std::string unit =
+      bracket == std::string::npos ? "" : heading.substr(bracket + 1, heading.size() - bracket - 2);
+  const auto cell = [fields, unit](const SmiRow& row) -> std::string {
+    for (const Field field : fields) {
+      if (const auto number = row.gpu.metrics.number(field)) {
+        return smi_word(field, *number).value_or(smi_number(*number, unit, row.has_units));
+      }
+    }
+    const std::string placeholder = smi_placeholder(row.gpu, row.gpu.metrics[fields.front()].status());
+    // nvidia-smi's one exception.
+    return fields.front() == Field::memory_temperature_c && placeholder == kNotAvailable ? "N/A" : placeholder;
+  };
+  return {std::move(heading), cell, FieldSet(fields)};
+}
+
+std::vector<Field> fields_of_column(std::string_view name) {
+  constexpr auto kBesidesTheTable = std::to_array<std::pair<std::string_view, Field>>({
+      {"clocks.current.graphics", Field::clock_mhz},
+      {"clocks.max.graphics", Field::max_clock_mhz},
+      {"pcie.link.gen.gpucurrent", Field::pcie_generation},
+      {"power.draw.average", Field::power_w},
+      {"power.limit", Field::requested_power_limit_w},
+      {"power.limit", Field::power_limit_w},
+      {"compute_mode", Field::compute_mode},
+      {"persistence_mode", Field::persistence_mode},
+      {"mig.mode.current", Field::mig_mode},
+      {"ecc.mode.current", Field::ecc_mode},
+  });
+  std::vector<Field> fields;
+  for (const auto& [known, field] : kBesidesTheTable) {
+    if (known == name) fields.push_back(field);
+  }
+  if (const auto field = find_field(name); field && fields.empty()) fields.push_back(*field);
+  return fields;
+}
+
+std::optional<SmiColumn> throttle_column(const std::string& name) {
+  constexpr auto kBits = std::to_array<std::pair<std::string_view, std::uint64_t>>({
+      {"gpu_idle", throttle::kIdle},
+      {"applications_clocks_setting", throttle::kApplicationClocks},
+      {"sw_power_cap", throttle::kPowerCap},
+      {"hw_slowdown", throttle::kSlowdown},
+      {"sync_boost", throttle::kSyncBoost},
+      {"sw_thermal_slowdown", throttle::kSoftwareThermal},
+      {"hw_thermal_slowdown", throttle::kHardwareThermal},
+      {"hw_power_brake_slowdown", throttle::kPowerBrake},
+  });
+  for (const auto& reason : kBits) {
+    if (name != fmt::format("clocks_event_reasons.{}", reason.first)) continue;
+    const auto cell = [bit = reason.second](const SmiRow& row) -> std::string {
+      const Value mask = row.gpu.metrics[Field::throttle_reasons];
+      if (!mask.number()) return smi_placeholder(row.gpu, mask.status());
+      return (whole_of(*mask.number()) & bit) != 0 ? "Active" : "Not Active";
+    };
+    return SmiColumn{name, cell, {Field::throttle_reasons}};
+  }
+  return std::nullopt;
+}
+
+std::string smi_time(const SmiRow& row) {
+  std::string time = row.frame.time ? format_local(*row.frame.time) : "";
+  std::ranges::replace(time, '-', '/');
+  return time;
+}
+
+// Of "00000000:0C:00.0".
+std::string part_of_bus_id(const SmiRow& row, std::size_t start, std::size_t length) {
+  const std::string id = smi_bus_id(*row.gpu.device);
+  return id.size() < start + length ? "" : "0x" + id.substr(start, length);
+}
+
+std::optional<SmiColumn> identity_column(const std::string& name) {
+  using Text = std::string (*)(const SmiRow&);
+  constexpr auto kTexts = std::to_array<std::pair<std::string_view, Text>>({
+      {"timestamp", smi_time},
+      {"index", [](const SmiRow& row) { return std::to_string(row.gpu.index()); }},
+      {"count", [](const SmiRow& row) { return std::to_string(row.gpu_count); }},
+      {"name", [](const SmiRow& row) { return row.gpu.device->name; }},
+      {"uuid", [](const SmiRow& row) { return row.gpu.device->uuid; }},
+      {"driver_version", [](const SmiRow& row) { return row.gpu.device->driver_version; }},
+      {"serial", [](const SmiRow& row) { return row.gpu.device->details.serial; }},
+      {"vbios_version", [](const SmiRow& row) { return row.gpu.device->details.firmware_version; }},
+      {"pci.bus_id", [](const SmiRow& row) { return smi_bus_id(*row.gpu.device); }},
+      {"pci.domain", [](const SmiRow& row) { return part_of_bus_id(row, 4, 4); }},
+      {"pci.bus", [](const SmiRow& row) { return part_of_bus_id(row, 9, 2); }},
+      {"pci.device", [](const SmiRow& row) { return part_of_bus_id(row, 12, 2); }},
+  });
+  for (const auto& column : kTexts) {
+    if (column.first != name) continue;
+    return SmiColumn{.heading = name,
+                     .cell = [text = column.second](const SmiRow& row) { return smi_text(text(row)); },
+                     .needs_details = name == "serial" || name == "vbios_version"};
+  }
+  return std::nullopt;
+}
+
+std::optional<SmiColumn> gpu_column(std::string_view typed) {
+  const auto heading = find_smi_heading(typed);
+  if (!heading) return std::nullopt;
+  const std::string name = heading->substr(0, heading->find(' '));
+  if (auto column = identity_column(name)) return column;
+  if (auto column = throttle_column(name)) return column;
+  if (const auto fields = fields_of_column(name); !fields.empty()) return metric_column(*heading, fields);
+  return SmiColumn{*heading, [](const SmiRow&) { return std::string(kNotAvailable); }};
+}
+
+std::string smi_process_name(const SmiRow& row) {
+  if (!row.process->identity) return "[Not Found]";
+  const ProcessIdentity& identity = *row.process->identity;
+  return smi_text(identity.command.empty() ? identity.name : identity.command.substr(0, identity.command.find(' ')));
+}
+
+std::optional<SmiColumn> process_column(std::string_view name) {
+  if (name == "pid") return SmiColumn{"pid", [](const SmiRow& row) { return std::to_string(row.process->pid); }};
+  if (name == "process_name" || name == "name") return SmiColumn{"process_name", smi_process_name};
+  if (name == "used_gpu_memory" || name == "used_memory") {
+    return SmiColumn{"used_gpu_memory [MiB]", [](const SmiRow& row) {
+                       const Value mib = row.process->memory_used_mib;
+                       return mib.number() ? smi_number(*mib.number(), "MiB", row.has_units)
+                                           : smi_placeholder(row.gpu, mib.status());
+                     }};
+  }
+  constexpr auto kOfTheGpu =
+      std::to_array<std::string_view>({"timestamp", "gpu_name", "gpu_bus_id", "gpu_serial", "gpu_uuid"});
+  auto column = std::ranges::count(kOfTheGpu, name) > 0 ? gpu_column(name) : std::nullopt;
+  if (column) column->heading = name;
+  return column;
+}
+
+}  // namespace
+
+Result<SmiQuery> SmiQuery::parse(Subject subject, std::string_view list) {
+  SmiQuery query;
+  query.subject_ = subject;
+  for (const std::string_view item : split(list, ',')) {
+    auto column = subject == Subject::gpus ? gpu_column(trim(item)) : process_column(trim(item));
+    if (!column) return bad_input("Field \"{}\" is not a valid field to query.", printable(trim(item)));
+    query.columns_.push_back(std::move(*column));
+  }
+  return query;
+}
+
+FieldSet SmiQuery::fields() const {
+  FieldSet all;
+  for (const Column& column : columns_) all = all | column.fields;
+  return all;
+}
+
+bool SmiQuery::needs_details() const { return std::ranges::any_of(columns_, &Column::needs_details); }
+
+std::string SmiQuery::header() const {
+  std::vector<std::string_view> headings;
+  headings.reserve(columns_.size());
+  for (const Column& column : columns_) headings.emplace_back(column.heading);
+  return fmt::format("{}\n", fmt::join(headings, ", "));
+}
+
+std::string SmiQuery::rows(const Frame& frame, std::size_t gpu_count, bool has_units) const {
+  std::string text;
+  const auto add_row = [&](const DeviceSample& gpu, const Process* process) {
+    std::vector<std::string> cells;
+    cells.reserve(columns_.size());
+    for (const Column& column : columns_) cells.push_back(column.cell({frame, gpu, process, gpu_count, has_units}));
+    text += fmt::format("{}\n", fmt::join(cells, ", "));
+  };
+  for (const DeviceSample& gpu : frame.gpus) {
+    if (subject_ == Subject::gpus) {
+      add_row(gpu, nullptr);
+      continue;
+    }
+    for (const Process& process : gpu.processes) {
+      if (process.may_compute) add_row(gpu, &process);
+    }
+  }
+  return text;
+}
+
+std::string format_smi_list(const Frame& frame) {
+  std::string text;
+  for (const DeviceSample& gpu : frame.gpus) {
+    text += fmt::format("GPU {}: {} (UUID: {})\n", gpu.index(), smi_text(gpu.device->name), smi_text(gpu.device->uuid));
+    if (gpu.device->vendor != "nvidia") continue;
+    for (std::size_t i = 0; i < gpu.instances.size(); ++i) {
+      text +=
+          fmt::format("  MIG {:<11} Device {:>2}: (UUID: {})\n", gpu.instances[i].profile, i, gpu.instances[i].uuid);
+    }
+  }
+  return text;
+}
+
+std::string smi_bus_id(const Device& device) {
+  std::string id = device.pci.empty() ? "" : fmt::format("{:0>16}", device.pci);
+  std::ranges::transform(id, id.begin(), [](unsigned char c) { return static_cast<char>(std::toupper(c)); });
+  return id;
+}
+
+}  // namespace gpuvane

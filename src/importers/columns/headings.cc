@@ -1,0 +1,164 @@
+#include "importers/columns/headings.h"
+
+#include <algorithm>
+#include <array>
+
+#include "base/enum_names.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "importers/columns/heading_table.h"
+#include "importers/table/cell_value.h"
+#include "importers/text/scanner.h"
+
+namespace gpuvane::importers {
+namespace {
+
+constexpr std::size_t kLongestHeading = 100;
+
+constexpr EnumNames<Role, 12> kRoleNames{
+    {"skip", "", "time", "date", "index", "uuid", "pci.bus_id", "name", "driver_version", "host", "state", "pid"}};
+
+// A change of case, which parts other words, also parts "MiB" and "mW".
+bool ends_unit(std::string_view before, std::string_view word) {
+  constexpr std::array kPrefixes{"k", "m", "g", "ki", "mi", "gi"};
+  return (word == "b" || word == "w" || word == "j") && std::ranges::find(kPrefixes, before) != kPrefixes.end();
+}
+
+// "memory.used [MiB]" and "memoryUsed_MiB" both give "memory", "used" and "mib".
+std::vector<std::string> words_of(std::string_view heading) {
+  std::vector<std::string> words;
+  for (Scanner text(heading); !text.done();) {
+    std::string word = lower_case(text.take_while([](char c) { return (c >= 'A' && c <= 'Z') || is_digit(c); }));
+    word += text.take_while([](char c) { return (c >= 'a' && c <= 'z') || is_digit(c); });
+    if (word.empty()) {
+      if (text.peek() == '%') words.emplace_back("%");
+      text.take(text.peek());
+    } else if (!words.empty() && ends_unit(words.back(), word)) {
+      words.back() += word;
+    } else {
+      const bool run_together = word.starts_with("gpu") && word.size() > 4;  // "gputemp", but not "gpu0"
+      words.push_back(run_together ? word.substr(3) : word);
+    }
+  }
+  return words;
+}
+
+std::string key_of(std::span<const std::string> words) {
+  std::vector<std::string_view> meanings;
+  for (const std::string& word : words) {
+    const auto synonym = std::ranges::find(kSynonyms, word, [](const auto& entry) { return entry.first; });
+    const std::string_view meaning = synonym == kSynonyms.end() ? std::string_view(word) : synonym->second;
+    if (!meaning.empty() && std::ranges::find(meanings, meaning) == meanings.end()) meanings.push_back(meaning);
+  }
+  std::ranges::sort(meanings);
+  std::string key;
+  for (const std::string_view meaning : meanings) key.append(key.empty() ? "" : " ").append(meaning);
+  return key;
+}
+
+Column find_heading(std::span<const Heading> table, std::string_view name) {
+  const auto found = std::ranges::find(table, name, &Heading::name);
+  return found == table.end() ? Column() : found->column;
+}
+
+std::string_view without_unit(std::string_view heading) { return trim(heading.substr(0, heading.find_first_of("[("))); }
+
+std::optional<double> scale_for(const Column& column, std::string_view unit) {
+  if (column.role == Role::field) return unit_scale(unit, column.field);
+  if (column.role != Role::time) return std::nullopt;
+  return unit == "sec" || unit == "secs" || unit == "seconds" ? 1 : seconds_per(unit);
+}
+
+}  // namespace
+
+Column column_named(std::string_view heading) {
+  if (heading.size() > kLongestHeading) return {};
+  if (const auto field = find_field(lower_case(without_unit(heading)))) {
+    Column column = Column::of(*field);
+    take_unit_from(heading.substr(without_unit(heading).size()), column);
+    return column;
+  }
+  const std::vector<std::string> words = words_of(heading);
+  if (words.empty()) return {};
+  const std::string key = key_of(words);
+  if (key.empty()) return {Role::index};  // "GPU" or "device"
+  if (const Column column = find_heading(kHeadings, key); column.role != Role::skip) return column;
+
+  // The last word must then be a unit, and one that suits: "memory_used_percent" is none of our fields.
+  Column column = find_heading(kHeadings, key_of(std::span(words).first(words.size() - 1)));
+  const auto scale = scale_for(column, words.back());
+  if (!scale) return {};
+  column.scale = *scale;
+  return column;
+}
+
+bool is_dmon_header(std::span<const std::string_view> headings) {
+  const auto has = [&](std::string_view name) { return std::ranges::find(headings, name) != headings.end(); };
+  constexpr std::array kOnlyDmon{"sm", "gtemp", "fb", "mclk", "pviol", "sbecc", "rxpci"};
+  return has("gpu") && (std::ranges::any_of(kOnlyDmon, has) || (has("pwr") && headings.size() <= 5));
+}
+
+std::vector<Column> columns_named(std::span<const std::string_view> headings) {
+  const bool dmon = is_dmon_header(headings);
+  std::vector<Column> columns;
+  for (const std::string_view heading : headings) {
+    Column column = dmon ? find_heading(kDmonHeadings, lower_case(heading)) : column_named(heading);
+    if (column.role != Role::skip) {
+      const auto twin = std::ranges::find_if(columns, [&](const Column& other) { return other.means_same(column); });
+      if (twin != columns.end()) (find_field(without_unit(heading)) ? *twin : column) = Column();
+    }
+    columns.push_back(column);
+  }
+  return columns;
+}
+
+bool is_smi_name(std::string_view heading) {
+  constexpr std::array<std::string_view, 13> kWithoutDots{
+      "count",           "serial",          "gpu_serial",         "vbios_version",    "compute_mode",
+      "compute_cap",     "display_mode",    "display_active",     "display_attached", "persistence_mode",
+      "addressing_mode", "edpp_multiplier", "gpu_recovery_action"};
+  const std::string_view name = without_unit(heading);
+  return contains(name, ".") || std::ranges::find(kWithoutDots, name) != kWithoutDots.end();
+}
+
+bool is_vague(std::string_view heading) {
+  const std::vector<std::string> words = words_of(heading);
+  const std::string key = key_of(words);
+  return key.empty() || key == "memory" || key == "memory usage" ||
+         (key == "index" && words.size() == 1 && words[0] != key);
+}
+
+void take_unit_from(std::string_view heading, Column& column) {
+  const std::vector<std::string> words = words_of(heading.substr(0, kLongestHeading));
+  if (!words.empty()) column.scale = scale_for(column, words.back()).value_or(column.scale);
+}
+
+Result<std::vector<Column>> parse_columns(std::string_view list, Warnings& warnings) {
+  if (list.empty()) return {};
+  std::vector<std::string_view> names = split(list, ',');
+  for (std::string_view& name : names) {
+    name = trim(name);
+    const Column column = column_named(name);
+    if (column.role != Role::skip || name == "skip" || name == "_") continue;
+    if (!is_smi_name(name)) {
+      return bad_input(
+          "unknown column {} in --columns; use time, index, name, uuid, skip or a name from `gpuvane fields`",
+          quote(name));
+    }
+    warnings.add(fmt::format("skipped the column {}, which is none of gpuvane's fields", quote(name)));
+  }
+  Layout layout{.columns = columns_named(names)};
+  if (!layout.has(Role::field)) return bad_input("--columns names no measurement, such as utilization.gpu");
+  return layout.columns;
+}
+
+std::string format_columns(std::span<const Column> columns) {
+  std::string list;
+  for (const Column& column : columns) {
+    if (!list.empty()) list += ',';
+    list += column.role == Role::field ? info(column.field).name : kRoleNames.name(column.role);
+  }
+  return list;
+}
+
+}  // namespace gpuvane::importers

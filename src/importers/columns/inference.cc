@@ -1,0 +1,305 @@
+#include "importers/columns/inference.h"
+
+#include <algorithm>
+#include <cmath>
+#include <initializer_list>
+#include <map>
+#include <utility>
+
+#include "importers/columns/column_profile.h"
+#include "importers/columns/headings.h"
+#include "importers/table/stray_lines.h"
+#include "importers/text/scanner.h"
+
+namespace gpuvane::importers {
+namespace {
+
+constexpr std::size_t kSampleRows = 2048;
+constexpr std::size_t kMostColumns = 512;
+constexpr double kRowsForAMean = 5;
+constexpr double kCoolestUsualGpu = 15;
+constexpr double kHottestUsualGpu = 110;
+
+struct Sample {
+  Separator separator = Separator::comma;
+  std::vector<ColumnSurvey> columns;
+  bool has_markers = false;
+};
+
+// `echo "$(date), $(nvidia-smi …)"` puts the time before the first GPU's row only.
+void inherit_time(const Cells& before, Cells& cells) {
+  if (cells.size() + 1 == before.size() && kind_of(before.front()) == CellKind::time &&
+      kind_of(cells.front()) != CellKind::time) {
+    cells.insert(cells.begin(), before.front());
+  }
+}
+
+// The rows that have the most common shape.
+Sample take_sample(const Line& line, bool after_marker) {
+  using Shape = std::pair<Separator, std::size_t>;
+  std::map<Shape, std::vector<Cells>> rows;
+  Cells before;
+  bool has_markers = after_marker;
+  const auto lines = preview(line, kSampleRows);
+  for (const std::string_view text : lines) {
+    const Separator separator = guess_separator(text);
+    Cells cells = split_cells(text, separator);
+    if (separator == Separator::two_spaces && kind_of(cells.back()) == CellKind::state) cells.pop_back();
+    if (text.starts_with("===") && find_marker_time(text)) {
+      has_markers = true;
+    } else if (cells.size() <= kMostColumns && look_like_data(cells)) {
+      inherit_time(before, cells);
+      rows[{separator, cells.size()}].push_back(cells);
+      before = std::move(cells);
+    }
+  }
+  const auto most = std::ranges::max_element(rows, {}, [](const auto& shape) {
+    return std::pair(shape.second.size(), shape.first.second);  // in a tie, the narrower rows are the torn ones
+  });
+  // Any long text has a few lines of numbers.
+  if (most == rows.end() || 10 * most->second.size() < lines.size()) return {};
+  const auto [separator, width] = most->first;
+  Sample sample{separator, survey(most->second, width), has_markers};
+  while (std::ranges::all_of(sample.columns.back().cells, &std::string_view::empty)) sample.columns.pop_back();
+  return sample;
+}
+
+// Names the columns one kind at a time, and notes where it had to guess.
+class Guesser {
+ public:
+  explicit Guesser(const Sample& sample) : surveys_(sample.columns) {
+    layout_.separator = sample.separator;
+    layout_.columns.resize(surveys_.size());
+    for (const ColumnSurvey& column : surveys_) kinds_.push_back(column.kind);
+  }
+
+  Inference infer(bool has_markers) && {
+    name_time();
+    name_first(CellKind::state, {Role::state});
+    if (name_classic_columns(has_markers)) return {std::move(layout_), Certainty::known};
+    name_labels();
+    guess_missing_units();
+    name_measurements();
+    return {std::move(layout_), guessed_ ? Certainty::guessed : Certainty::inferred};
+  }
+
+ private:
+  std::vector<std::size_t> unnamed(CellKind kind) const {
+    std::vector<std::size_t> found;
+    for (std::size_t i = 0; i < kinds_.size(); ++i) {
+      if (kinds_[i] == kind && layout_.columns[i].role == Role::skip) found.push_back(i);
+    }
+    return found;
+  }
+
+  void name_first(CellKind kind, Column column) {
+    if (const auto found = unnamed(kind); !found.empty()) layout_.columns[found.front()] = column;
+  }
+
+  // In the order in which people ask nvidia-smi for them. More than `usual` of them make that a guess.
+  void name_in_order(CellKind kind, std::size_t usual, std::initializer_list<Field> fields) {
+    if (unnamed(kind).size() > usual) guessed_ = true;
+    for (const Field field : fields) name_first(kind, Column::of(field));
+  }
+
+  void name_time() {
+    for (std::size_t i = 0; i < surveys_.size(); ++i) {
+      const auto joint = i + 1 < surveys_.size() ? find_joint_time_style(surveys_[i], surveys_[i + 1]) : std::nullopt;
+      const auto style = joint ? joint : find_time_style(surveys_[i].cells);
+      // Further right, a number that could be a time since 1970 is more likely one of bytes.
+      if (!joint && kinds_[i] != CellKind::time && (i > 0 || style != TimeStyle::instant)) continue;
+      if (!style) continue;
+      if (joint) layout_.columns[i++] = {Role::date};
+      layout_.columns[i] = {Role::time};
+      layout_.time_style = *style;
+      return;
+    }
+  }
+
+  void name_labels() {
+    for (std::size_t i = 0; i < surveys_.size() && !layout_.has(Role::index); ++i) {
+      const bool is_bare = kinds_[i] == CellKind::number || kinds_[i] == CellKind::text;
+      if ((is_bare && looks_like_index(surveys_[i])) || (has_units() && is_too_low_for_temperature(i))) {
+        layout_.columns[i] = {Role::index};
+      }
+    }
+    name_first(CellKind::uuid, {Role::uuid});
+    name_first(CellKind::pci, {Role::pci});
+    for (const std::size_t i : unnamed(CellKind::text)) {
+      // No name has a colon, but a time that runs into the next cell does.
+      if (contains(surveys_[i].cells.back(), ":")) {
+        guessed_ = true;
+      } else if (!layout_.has(Role::name)) {
+        layout_.columns[i] = {Role::name};
+      }
+    }
+  }
+
+  // The rows of the shell loop, and the tail of gpuvane's own text or CSV.
+  bool name_classic_columns(bool has_markers) {
+    const std::size_t index = layout_.has(Role::time) ? 1 : 0;
+    const std::size_t first = index + 1;
+    const bool has_state = layout_.columns.back().role == Role::state;
+    if (kinds_.size() != first + kClassicFields.size() + (has_state ? 1 : 0)) return false;
+    const bool is_ours = index == 1 && (has_state || layout_.separator == Separator::two_spaces);
+    const bool has_index = kinds_[index] == CellKind::number &&
+                           (has_units() || looks_like_index(surveys_[index]) || is_too_low_for_temperature(index));
+    if (!has_index || !(has_markers || is_ours)) return false;
+
+    const auto fits = [&](std::size_t i, CellKind kind, double highest) {
+      const bool plain = kinds_[i] == CellKind::number || kinds_[i] == CellKind::placeholder;
+      return kinds_[i] == kind || (plain && surveys_[i].mostly([&](double n) { return n <= highest; }));
+    };
+    if (!fits(first, CellKind::percent, 100) || !fits(first + 1, CellKind::percent, 100) ||
+        !fits(first + 2, CellKind::size, HUGE_VAL) || !fits(first + 3, CellKind::size, HUGE_VAL) ||
+        !fits(first + 4, CellKind::temperature, kHottestUsualGpu) || !could_be_total(first + 3, first + 2)) {
+      return false;
+    }
+
+    layout_.columns[index] = {Role::index};
+    std::ranges::transform(kClassicFields, layout_.columns.begin() + first, Column::of);
+    return true;
+  }
+
+  // nvidia-smi gives a temperature no unit, and so a lone bare column is one. Any other is judged by its size.
+  void guess_missing_units() {
+    const auto bare = unnamed(CellKind::number);
+    std::size_t percentages = unnamed(CellKind::percent).size();
+    for (const std::size_t i : bare) {
+      const ColumnSurvey& column = surveys_[i];
+      const bool warm = column.mostly([](double n) { return n >= kCoolestUsualGpu && n <= kHottestUsualGpu; });
+      if (!has_units() || bare.size() > 1 || !warm) guessed_ = true;
+      if (!column.mostly([](double n) { return n == std::floor(n); }) &&
+          !column.mostly([](double n) { return n > 1e3; })) {
+        kinds_[i] = CellKind::power;
+      } else if (std::ranges::any_of(column.numbers, [](double n) { return n > kHottestUsualGpu; }) && !warm) {
+        kinds_[i] = CellKind::size;
+      } else if (warm && (has_units() || percentages >= 2 || !unnamed(CellKind::size).empty())) {
+        kinds_[i] = CellKind::temperature;
+      } else {
+        kinds_[i] = CellKind::percent;
+        ++percentages;
+      }
+    }
+  }
+
+  void name_measurements() {
+    name_in_order(CellKind::percent, 2, {Field::utilization_percent, Field::memory_busy_percent, Field::fan_percent});
+    name_in_order(CellKind::temperature, 1, {Field::temperature_c, Field::memory_temperature_c});
+    name_in_order(CellKind::frequency, 0, {Field::clock_mhz, Field::memory_clock_mhz});
+    name_in_order(CellKind::pstate, 1, {Field::performance_state});
+    name_in_order(CellKind::mask, 1, {Field::throttle_reasons});
+
+    const bool has_limit = name_ceiling(CellKind::power, Field::power_limit_w);
+    name_in_order(CellKind::power, 1, {Field::power_w, has_limit ? Field::power_instant_w : Field::power_limit_w});
+    // Used and free memory look alike, unless the total is the only other column.
+    const bool has_total = name_ceiling(CellKind::size, Field::memory_total_mib);
+    const auto sizes = unnamed(CellKind::size);
+    auto used = sizes.size() == 2 ? used_beside_free(sizes[0], sizes[1]) : std::nullopt;
+    if (!used && sizes.size() > (has_total ? 1 : 0)) guessed_ = true;
+    // A log mostly starts on an idle card, with less used than free.
+    if (!used && sizes.size() > 1 && surveys_[sizes[0]].numbers.front() > surveys_[sizes[1]].numbers.front())
+      used = sizes[1];
+    if (used) layout_.columns[*used] = Column::of(Field::memory_used_mib);
+    if (!used) name_first(CellKind::size, Column::of(Field::memory_used_mib));
+    name_first(CellKind::size, Column::of(Field::memory_free_mib));
+  }
+
+  // Of two sizes that add up to a constant, the used one is clearly larger while the GPU works than while it idles.
+  std::optional<std::size_t> used_beside_free(std::size_t one, std::size_t other) const {
+    const auto utilization = layout_.find(Column::of(Field::utilization_percent));
+    if (!utilization || !sum_is_constant(one, other)) return std::nullopt;
+    const auto mean_while = [&](bool working) {
+      double sum = 0;
+      double rows = 0;
+      for (std::size_t row = 0; row < surveys_[one].numbers.size(); ++row) {
+        if ((surveys_[*utilization].numbers[row] > 0) != working) continue;
+        sum += surveys_[one].numbers[row];
+        ++rows;
+      }
+      return rows >= kRowsForAMean ? sum / rows : NAN;
+    };
+    const double rise = mean_while(true) - mean_while(false);
+    if (!(std::abs(rise) >= (surveys_[one].numbers[0] + surveys_[other].numbers[0]) / 10)) return std::nullopt;
+    return rise > 0 ? one : other;
+  }
+
+  bool sum_is_constant(std::size_t one, std::size_t other) const {
+    const std::vector<double>& left = surveys_[one].numbers;
+    const std::vector<double>& right = surveys_[other].numbers;
+    for (std::size_t row = 0; row < left.size(); ++row) {
+      if (!(std::abs(left[row] + right[row] - left[0] - right[0]) <= kRoundingMib)) return false;
+    }
+    return true;
+  }
+
+  // Names the column, if there is one, that stays the same for each GPU and is above the others of its kind.
+  bool name_ceiling(CellKind kind, Field field) {
+    const auto columns = unnamed(kind);
+    for (const std::size_t ceiling : columns) {
+      const auto is_below = [&](std::size_t other) {
+        // Of two that never change, the larger first is as likely used and free as total and used.
+        return other == ceiling || (could_be_total(ceiling, other) && (other < ceiling || !is_constant(other)));
+      };
+      if (columns.size() > 1 && is_constant(ceiling) && std::ranges::all_of(columns, is_below)) {
+        layout_.columns[ceiling] = Column::of(field);
+        return true;
+      }
+    }
+    return false;
+  }
+
+  bool is_too_low_for_temperature(std::size_t column) const {
+    return kinds_[column] == CellKind::number && surveys_[column].mostly([](double n) { return n < kCoolestUsualGpu; });
+  }
+
+  bool has_units() const {
+    return std::ranges::any_of(surveys_, [](const ColumnSurvey& column) { return column.kind > CellKind::number; });
+  }
+
+  bool could_be_total(std::size_t total, std::size_t part) const {
+    const std::vector<double>& totals = surveys_[total].numbers;
+    const std::vector<double>& parts = surveys_[part].numbers;
+    std::size_t below = 0;
+    for (std::size_t row = 0; row < totals.size(); ++row) {
+      if (totals[row] < parts[row]) ++below;
+    }
+    const bool varies = std::ranges::any_of(totals, [&](double n) { return n != totals[0]; });
+    return 3 * below <= totals.size() && !(varies && sum_is_constant(total, part));
+  }
+
+  bool is_constant(std::size_t column) const {
+    const std::vector<double>& numbers = surveys_[column].numbers;
+    const auto index = layout_.find({Role::index});
+    std::map<std::string_view, double> first_of_gpu;
+    for (std::size_t row = 0; row < numbers.size(); ++row) {
+      if (std::isnan(numbers[row])) continue;
+      const std::string_view gpu = index ? surveys_[*index].cells[row] : "";
+      if (first_of_gpu.try_emplace(gpu, numbers[row]).first->second != numbers[row]) return false;
+    }
+    return true;
+  }
+
+  const std::vector<ColumnSurvey>& surveys_;
+  std::vector<CellKind> kinds_;
+  Layout layout_;
+  bool guessed_ = false;
+};
+
+}  // namespace
+
+std::optional<Inference> infer_layout(const Line& line, bool after_marker) {
+  const Sample sample = take_sample(line, after_marker);
+  if (sample.columns.empty()) return std::nullopt;
+  Inference inference = Guesser(sample).infer(sample.has_markers);
+  return inference.layout.has(Role::field) ? std::optional(std::move(inference)) : std::nullopt;
+}
+
+tl::unexpected<Error> ambiguous_columns(const Layout& guess) {
+  return bad_input(
+      "the log has no header that gpuvane knows, and its columns could be read in more than one way.\n"
+      "Check this guess against the command that wrote it, and pass it: --columns {}",
+      format_columns(guess.columns));
+}
+
+}  // namespace gpuvane::importers

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/error.h"
+#include "importers/frame_builder.h"
+#include "importers/intel/intel_sample.h"
+#include "importers/json/json_text.h"
+#include "importers/text/line_reader.h"
+#include "importers/warnings.h"
+#include "model/frame.h"
+
+namespace gpuvane::importers {
+
+// Reads a log of `intel_gpu_top -J`, `-l` or `-c`. Its JSON is seldom valid as a whole: the brackets around the
+// samples and the commas between them come and go, and a kill can cut one short.
+class IntelGpuTopReader {
+ public:
+  IntelGpuTopReader(FrameBuilder& frames, Warnings& warnings);
+
+  // Judges the log by its first lines.
+  static bool recognises(const Line& first);
+
+  Result<> read(const Line& line);
+  Result<> finish();
+
+ private:
+  struct Column {
+    std::string group;
+    std::string item;
+  };
+
+  Result<> read_json(const Line& line);
+  Result<bool> read_objects(std::string_view text, std::size_t line);
+  void meet_period(std::size_t line);
+  Result<> end_object();
+  void drop_object();
+  bool read_table(const Line& line);
+  bool read_row(const Line& line, const std::vector<std::string_view>& words);
+  void take(IntelSample sample, std::size_t line, std::string_view text);
+  void emit(IntelSample sample);
+
+  FrameBuilder& frames_;
+  Warnings& warnings_;
+  std::shared_ptr<const Device> device_;
+
+  JsonText object_;
+  bool has_period_ = false;
+  std::size_t first_line_ = 0;
+  std::size_t last_line_ = 0;
+
+  std::vector<std::string> engine_names_;
+  std::vector<Column> columns_;
+
+  std::optional<IntelSample> warm_up_;
+  std::optional<Duration> last_period_;
+  Duration elapsed_{};
+};
+
+}  // namespace gpuvane::importers

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <memory>
+
+#include "base/error.h"
+#include "importers/frame_builder.h"
+#include "importers/json/json_text.h"
+#include "importers/text/line_reader.h"
+#include "importers/warnings.h"
+#include "model/frame.h"
+
+namespace gpuvane::importers {
+
+// Reads gpuvane's status objects, whether each has one line or many.
+class JsonReader {
+ public:
+  JsonReader(FrameBuilder& frames, Warnings& warnings) : frames_(frames), warnings_(warnings) {}
+
+  // Whether the line opens an object, or goes on with one.
+  bool wants(const Line& line) const {
+    return line.text.starts_with('{') || (is_within_object() && continues_object(line));
+  }
+  bool is_within_object() const { return object_.depth() > 0; }
+  Result<> read(const Line& line);
+  // Counts an object that was left open as skipped.
+  void finish();
+
+ private:
+  bool continues_object(const Line& line) const;
+  Result<bool> read_object();
+
+  FrameBuilder& frames_;
+  Warnings& warnings_;
+  JsonText object_;
+  std::size_t first_line_ = 0;
+  std::size_t line_count_ = 0;
+  // Consumers may tell that a GPU is unchanged by its pointer.
+  std::array<std::shared_ptr<const Device>, kMaxDevices> devices_;
+};
+
+}  // namespace gpuvane::importers

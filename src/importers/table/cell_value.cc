@@ -1,0 +1,160 @@
+#include "importers/table/cell_value.h"
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <initializer_list>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "importers/text/scanner.h"
+
+namespace gpuvane::importers {
+namespace {
+
+struct Range {
+  double lowest = 0;
+  double highest = 0x1p63;
+};
+
+// Wide enough for hardware to come, and narrow enough to catch two numbers run together.
+constexpr Range possible_range(Field field) {
+  const std::string_view unit = info(field).unit;
+  if (field == Field::fan_percent) return {0, 200};
+  if (field == Field::performance_state) return {0, 32};
+  if (unit == "%") return {0, 100};
+  if (unit == "°C") return {-60, 150};
+  if (unit == "W") return {0, 10'000};
+  if (unit == "MHz") return {0, 50'000};
+  if (unit == "MiB" && info(field).kind == FieldKind::gauge) return {0, 16 * 1024 * 1024};
+  return {};
+}
+
+constexpr auto kPossibleRanges = [] {
+  std::array<Range, kFieldCount> ranges;
+  for (const Field field : FieldSet::all()) ranges[position(field)] = possible_range(field);
+  return ranges;
+}();
+
+struct UnitSpelling {
+  std::string_view field_unit;
+  std::string_view spelling;
+  double scale;
+};
+
+// Sizes and durations are base/units.h's. \260 is the degree sign in a Windows code page.
+constexpr auto kUnitSpellings = std::to_array<UnitSpelling>({
+    {"%", "percent", 1}, {"%", "percentage", 1}, {"%", "pct", 1},     {"%", "perc", 1},  {"°C", "c", 1},
+    {"°C", "°c", 1},     {"°C", "\260c", 1},     {"°C", "℃", 1},      {"°C", "degc", 1}, {"°C", "celsius", 1},
+    {"W", "w", 1},       {"W", "watt", 1},       {"W", "watts", 1},   {"W", "mw", 1e-3}, {"W", "milliwatts", 1e-3},
+    {"W", "kw", 1e3},    {"J", "j", 1},          {"J", "joules", 1},  {"J", "mj", 1e-3}, {"J", "wh", 3600},
+    {"MHz", "mhz", 1},   {"MHz", "ghz", 1e3},    {"MHz", "hz", 1e-6},
+});
+
+bool is_any_of(std::string_view text, std::initializer_list<std::string_view> words) {
+  return std::ranges::find(words, text) != words.end();
+}
+
+// "P0", "0x0000000000000004", "Yes"
+std::optional<double> read_code(std::string_view cell, Field field) {
+  if (info(field).kind != FieldKind::code) return std::nullopt;
+  if (cell == "Yes" || cell == "No") return cell == "Yes" ? 1 : 0;
+  if (field == Field::performance_state && cell.starts_with('P')) return parse_integer<int>(cell.substr(1));
+  if (cell.starts_with("0x")) return parse_integer<std::uint32_t>(cell.substr(2), 16);
+  return std::nullopt;
+}
+
+// Drivers give these in whole numbers, so that "40,210" and "40.210" can only be forty thousand.
+bool is_whole(Field field, double scale) { return is_any_of(info(field).unit, {"MiB", "MHz"}) && scale <= 1; }
+
+// "1.234,5", "1,234.5" and "1 234,5" become "1234.5". A lone mark before three digits may be read either way.
+std::optional<std::string> plain_number(std::string_view written, bool lone_mark_groups) {
+  const std::size_t last = written.find_last_of(".,");
+  bool has_decimals = last != std::string_view::npos && written.find(written[last]) == last;
+  if (has_decimals && written.find_first_of(".,") == last && written.size() - last == 4 && last <= 3) {
+    has_decimals = !lone_mark_groups || written.starts_with('0');
+  }
+  Scanner whole(written.substr(0, has_decimals ? last : written.size()));
+  std::string plain(whole.take('-') ? "-" : "");
+  plain += whole.take_while(is_digit);
+  while (!whole.done()) {
+    whole.take_while([](char c) { return !is_digit(c); });
+    const std::string_view group = whole.take_while(is_digit);
+    if (group.size() != 3) return std::nullopt;
+    plain += group;
+  }
+  return has_decimals ? plain.append(".").append(written.substr(last + 1)) : plain;
+}
+
+}  // namespace
+
+std::optional<double> unit_scale(std::string_view unit, Field field) {
+  const std::string_view wanted = info(field).unit;
+  if (unit == wanted) return 1;
+  const std::string lowered = lower_case(unit);
+  if (wanted == "MiB") return mib_per(lowered == "bytes" ? "b" : lowered);
+  if (wanted == "MiB/s" && lowered.ends_with("/s")) return mib_per(lowered.substr(0, lowered.size() - 2));
+  if (wanted == "s") return seconds_per(lowered);
+  for (const UnitSpelling& known : kUnitSpellings) {
+    if (known.field_unit == wanted && known.spelling == lowered) return known.scale;
+  }
+  return std::nullopt;
+}
+
+bool is_possible(Field field, double number) {
+  const Range& range = kPossibleRanges[position(field)];
+  return number >= range.lowest && number <= range.highest;
+}
+
+std::optional<Status> find_placeholder(std::string_view cell) {
+  if (cell.empty() || cell == "n/a") return Status::no_data;  // gpuvane's own, which give no reason
+  const bool bracketed = cell.starts_with('[') && cell.ends_with(']');
+  const std::string word = lower_case(bracketed ? cell.substr(1, cell.size() - 2) : cell);
+  if (is_any_of(word, {"n/a", "-", "not supported", "requested functionality has been deprecated"})) {
+    return Status::not_supported;
+  }
+  if (is_any_of(word, {"insufficient permissions", "no permission"})) return Status::no_permission;
+  if (is_any_of(word, {"nan", "na", "#n/a", "#div/0!", "#value!", "#ref!", "#num!", "null", "none"}))
+    return Status::no_data;
+  if (is_any_of(word, {"err!", "unknown error"}) || says_gpu_is_lost(cell)) return Status::error;
+  return bracketed && std::ranges::none_of(word, is_digit) ? std::optional(Status::error) : std::nullopt;
+}
+
+bool says_gpu_is_lost(std::string_view cell) { return is_any_of(cell, {"[GPU is lost]", "[GPU requires reset]"}); }
+
+ValueReader::ValueReader(const Column& column, Separator separator)
+    : column_(column),
+      separator_(separator),
+      has_usual_cells_(separator != Separator::semicolon || !is_whole(column.field, column.scale)),
+      highest_(kPossibleRanges[position(column.field)].highest),
+      unit_scale_(column.scale) {}
+
+std::optional<Value> ValueReader::read(std::string_view cell) {
+  constexpr std::size_t kLongestValue = 64;
+  if (cell.size() > kLongestValue) return std::nullopt;
+  if (const auto why = find_placeholder(cell)) return Value::unknown(*why);
+  if (const auto code = read_code(cell, column_.field)) return Value::known(*code);
+
+  const std::string_view written = cell.substr(0, cell.find_last_of("0123456789") + 1);
+  const auto scale = scale_of(trim(cell.substr(written.size())));
+  if (!scale) return std::nullopt;
+
+  const bool whole = is_whole(column_.field, *scale);
+  const bool lone_mark_groups = contains(written, ",") ? whole : whole && separator_ == Separator::semicolon;
+  const bool is_grouped = written.find_first_not_of("0123456789., '", 1) == std::string_view::npos;
+  const auto plain = is_grouped ? plain_number(written, lone_mark_groups) : std::string(written);
+  const auto quantity = plain ? parse_quantity(*plain) : std::nullopt;
+  if (!quantity || !quantity->unit.empty()) return std::nullopt;
+  return Value::known(quantity->number * *scale);
+}
+
+std::optional<double> ValueReader::scale_of(std::string_view unit) {
+  const auto scale = unit.empty() ? column_.scale : unit_scale(unit, column_.field);
+  if (scale) {
+    unit_ = unit;
+    unit_scale_ = *scale;
+  }
+  return scale;
+}
+
+}  // namespace gpuvane::importers

@@ -1,0 +1,198 @@
+#include "importers/table/table_reader.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/text.h"
+#include "importers/columns/column_profile.h"
+#include "importers/columns/header.h"
+#include "importers/columns/headings.h"
+#include "importers/columns/inference.h"
+#include "importers/table/stray_lines.h"
+#include "importers/text/scanner.h"
+
+namespace gpuvane::importers {
+namespace {
+
+constexpr std::size_t kMostTables = 8;
+constexpr std::size_t kMostTitleLines = 10;
+constexpr std::size_t kMarkerSample = 4096;
+constexpr std::size_t kEagerAttempts = 8;
+constexpr std::size_t kRowsBetweenLateAttempts = 1024;
+
+std::optional<TimeStyle> find_marker_style(const Line& line) {
+  std::vector<std::string_view> times;
+  for (const std::string_view text : preview(line, kMarkerSample)) {
+    if (const auto time = find_marker_time(text)) times.push_back(*time);
+  }
+  return find_time_style(times);
+}
+
+// A header or a time marker, judged without the rows that should follow it.
+bool announces_rows(std::string_view line) {
+  constexpr std::size_t kLongestHeader = 16'384;
+  Scanner text(trim(line.substr(0, kLongestHeader)));
+  text.take('#');
+  const Cells spaced = split_cells(text.rest(), Separator::spaces);
+  const Cells cells = is_dmon_header(spaced) ? spaced : split_cells(text.rest(), guess_separator(text.rest()));
+  const bool is_header =
+      cells.size() > 1 && !look_like_data(cells) && Layout{.columns = columns_named(cells)}.has(Role::field);
+  return is_header || (line.starts_with("===") && find_marker_time(line));
+}
+
+// Numbers in a title, or the tail of an earlier run, are no reason to refuse the table that follows them.
+bool header_follows(const Line& line) {
+  constexpr std::size_t kReach = 100;
+  Warnings unused;
+  return std::ranges::any_of(preview(line, kReach), [&](std::string_view text) {
+    const Line later{.text = text, .onwards = line.onwards.substr(text.data() - line.onwards.data())};
+    return read_header(later, {}, unused).has_value();
+  });
+}
+
+}  // namespace
+
+Result<> TableReader::read(const Line& line) {
+  auto understood = read_row(line);
+  if (understood && !*understood) understood = read_other(line);
+  if (!understood) return propagate(understood);
+  if (!*understood) {
+    warnings_.skipped_lines.add(line.number, line.text);
+    if (!tables_.empty()) tables_.front().add_unreadable_line();
+  }
+  return {};
+}
+
+Result<bool> TableReader::read_row(const Line& line) {
+  if (tables_.empty()) return false;
+  auto added = tables_.front().add_row(line);
+  if (added && *added) in_summary_ = false;
+  return added;
+}
+
+Result<bool> TableReader::read_other(const Line& line) {
+  if (is_blank(line.text) || is_dmon_units(line.text)) return true;
+  lines_.add(line.number, line.text);
+  if (frames_.count() == 0) note_ending(line);
+  if (starts_summary(line.text)) in_summary_ = true;
+  if (read_marker(line) || read_any_header(line)) {
+    in_summary_ = false;
+    return true;
+  }
+  if (in_summary_ || is_comment(line.text)) return true;
+  if (const auto lost = find_lost_gpu(line.text)) {
+    return !tables_.empty() && tables_.front().add_lost(lost->gpu, lost->why);
+  }
+  if (!tables_.empty()) return false;
+
+  if (line.text.starts_with("| NVIDIA-SMI")) saw_smi_screen_ = true;
+  const Cells cells = split_cells(line.text, guess_separator(line.text));
+  if (!look_like_data(cells)) return is_title(line);
+  if (!first_row_width_) first_row_width_ = cells.size();
+  return start_without_header(line);
+}
+
+bool TableReader::read_marker(const Line& line) {
+  const auto text = find_marker_time(line.text);
+  if (!text) return false;
+  // Among rows that have times, a bare one is the start of a torn row.
+  if (!tables_.empty() && tables_.front().layout().has(Role::time)) return !is_digit(line.text.front());
+  if (!marker_style_) marker_style_ = find_marker_style(line).value_or(TimeStyle::instant);
+  const auto time = parse_timestamp(*text, *marker_style_);
+  if (!time) return false;
+  warn_if_ambiguous(*marker_style_);
+  if (!tables_.empty()) tables_.front().add_divider(Divider::marker);
+  frames_.begin_round(*time);
+  return true;
+}
+
+bool TableReader::read_any_header(const Line& line) {
+  const auto known = std::ranges::find(tables_, trim(line.text), &Table::header);
+  if (known != tables_.end()) {
+    tables_.splice(tables_.begin(), tables_, known);
+    tables_.front().add_divider(Divider::header);
+    return true;
+  }
+  // With --columns any words of the right number pass for a header, so that one is enough.
+  const bool has_header = !tables_.empty() && !tables_.front().header().empty();
+  if (!given_columns_.empty() && (has_header || reports_failure(line.text))) return false;
+  auto layout = read_header(line, given_columns_, warnings_);
+  if (layout) start_table(trim(line.text), std::move(*layout));
+  return layout.has_value();
+}
+
+Result<bool> TableReader::start_without_header(const Line& line) {
+  // Each attempt reads far ahead, so that they must grow rare in a log that yields to none.
+  ++attempts_;
+  if (attempts_ > kEagerAttempts && attempts_ % kRowsBetweenLateAttempts != 0) return false;
+  if (!given_columns_.empty()) {
+    auto layout = fit_columns(line, given_columns_, warnings_);
+    if (layout) start_table("", std::move(*layout));
+    return read_row(line);
+  }
+
+  const auto inference = infer_layout(line, marker_style_.has_value());
+  if (!inference) return false;
+  if (inference->certainty != Certainty::known && (ending_ == Ending::cut_off || header_follows(line))) return false;
+  if (inference->certainty == Certainty::guessed) return ambiguous_columns(inference->layout);
+
+  start_table("", inference->layout);
+  if (inference->certainty == Certainty::inferred) {
+    tables_.front().doubt_memory_total();
+    warnings_.add(
+        fmt::format("the log has no header; read it as --columns {}", format_columns(inference->layout.columns)));
+  }
+  return read_row(line);
+}
+
+void TableReader::start_table(std::string_view header, Layout layout) {
+  frames_.end_round();
+  warn_if_ambiguous(layout.time_style);
+  if (tables_.size() == kMostTables) tables_.pop_back();
+  tables_.emplace_front(header, std::move(layout), frames_, warnings_);
+  if (marker_style_) tables_.front().add_divider(Divider::marker);
+}
+
+void TableReader::warn_if_ambiguous(TimeStyle style) {
+  if (style == TimeStyle::ambiguous_date) {
+    warnings_.add("the dates could be day/month or month/day, so only the times of day were used");
+  }
+}
+
+bool TableReader::is_title(const Line& line) const {
+  return lines_.count <= kMostTitleLines && frames_.count() == 0 && !reports_failure(line.text);
+}
+
+void TableReader::note_ending(const Line& line) {
+  if (lines_.count <= kMostTitleLines && announces_rows(line.text)) {
+    ending_ = line.has_line_end ? Ending::after_heading : Ending::cut_off;
+  } else {
+    ending_ = ending_ == Ending::after_heading && !line.has_line_end ? Ending::cut_off : Ending::other;
+  }
+}
+
+Error TableReader::explain_no_samples() const {
+  if (ending_ == Ending::cut_off) return cut_off_log().value();
+  if (ending_ == Ending::after_heading) return bad_input("no GPU samples: the log ends before its first row").value();
+  constexpr std::string_view kExpected =
+      "Expected a log of `nvidia-smi --query-gpu=… --format=csv`, `nvidia-smi dmon`, `intel_gpu_top -J` or "
+      "`gpuvane monitor`";
+  const auto seen = [&]() -> std::string {
+    if (saw_smi_screen_) return "this is nvidia-smi's table for the screen";
+    if (!tables_.empty() && tables_.front().layout().has(Role::pid)) return "this is a list of processes";
+    if (!given_columns_.empty() && first_row_width_ && first_row_width_ != given_columns_.size()) {
+      return fmt::format("--columns names {} but the rows have {}", count_of(given_columns_.size(), "column"),
+                         *first_row_width_);
+    }
+    // A title or a marker explains less than what followed it.
+    const bool saw_more = first_row_width_ || marker_style_ || !tables_.empty() || lines_.count == 0;
+    const Tally& unread = saw_more && warnings_.skipped_lines.count > 0 ? warnings_.skipped_lines : lines_;
+    if (unread.count == 0) return "the log is empty";
+    return fmt::format("line {} is {}{}", unread.first_line, unread.first_text,
+                       !given_columns_.empty() && first_row_width_ ? ", which does not fit --columns" : "");
+  };
+  const std::string_view limit = is_hopeless() ? ", and no table starts within the limit of 50,000 lines" : "";
+  return bad_input("no GPU samples: {}{}.\n{}", seen(), limit, kExpected).value();
+}
+
+}  // namespace gpuvane::importers

@@ -1,9 +1,0 @@
-// For systems on which no launcher runs.
-
-#include "launch/booking/bookings.h"
-
-namespace gpuvane {
-
-Bookings read_bookings(const Frame& /*frame*/) { return {}; }
-
-}  // namespace gpuvane

@@ -1,0 +1,46 @@
+#include "launch/ledger/holders.h"
+
+#include "base/text.h"
+#include "host/host.h"
+#include "host/procfs.h"
+
+namespace gpuvane {
+namespace {
+
+constexpr std::size_t kShownCommandWidth = 40;
+
+std::string without_directory(const std::string& command) {
+  const std::size_t slash = command.substr(0, command.find(' ')).rfind('/');
+  return slash == std::string::npos ? command : command.substr(slash + 1);
+}
+
+Holder holder_with_pid(const Entry& entry, int pid) {
+  Holder holder{.pid = pid, .user = entry.uid ? user_name(*entry.uid) : "someone"};
+  if (pid == 0) return holder;
+  const std::string line = ProcFs("").command_line(pid);
+  constexpr std::string_view kDashes = " -- ";
+  const std::size_t dashes = line.find(kDashes);
+  holder.command = without_directory(dashes == std::string::npos ? line : line.substr(dashes + kDashes.size()));
+  return holder;
+}
+
+}  // namespace
+
+Holder holder_of(const Claim& claim) {
+  return holder_with_pid(claim, claim.keeper != 0 ? claim.keeper : claim.launcher);
+}
+
+Holder holder_of(const Ticket& ticket) { return holder_with_pid(ticket, ticket.launcher); }
+
+Holder holder_of(const Process& process) {
+  if (!process.identity) return {.pid = process.pid, .user = "someone"};
+  return {process.pid, process.identity->user, without_directory(process.identity->command)};
+}
+
+std::string describe(const Holder& holder) {
+  if (holder.pid == 0) return holder.user + " (in another pid namespace)";
+  if (holder.command.empty()) return fmt::format("{} (pid {})", holder.user, holder.pid);
+  return fmt::format("{} (pid {}: {})", holder.user, holder.pid, ellipsize(holder.command, kShownCommandWidth));
+}
+
+}  // namespace gpuvane

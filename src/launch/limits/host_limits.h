@@ -1,0 +1,52 @@
+#pragma once
+
+#include <deque>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "launch/limits/host_use.h"
+#include "launch/limits/user_use.h"
+#include "launch/placement/request.h"
+
+namespace gpuvane {
+
+struct HostCheck {
+  std::string subject;  // "host CPU", "alice's memory"
+  std::optional<double> percent;
+  double limit = 0;
+
+  bool passes() const { return percent && *percent < limit; }
+};
+
+struct HostVerdict {
+  std::vector<HostCheck> checks;
+  std::optional<SteadyTime> measuring_until;  // a window of CPU time has yet to pass
+
+  bool is_refusal() const;
+  bool is_open() const { return !measuring_until && !is_refusal(); }
+};
+
+// --max-cpu, --max-ram and --share. The first window starts at construction.
+class HostGates {
+ public:
+  HostGates(const HostLimits& limits, const std::string& root, SteadyTime now);
+
+  // Reading every process is dear, so it is done only `with_share`: when nothing else stands in the job's way.
+  HostVerdict check(SteadyTime now, bool with_share);
+
+ private:
+  void check_share(SteadyTime now, HostVerdict& verdict);
+
+  HostLimits limits_;
+  std::string root_;
+  unsigned uid_;
+  std::string whose_;
+  std::optional<HostUse> use_;  // none if there are no gates
+  std::deque<HostUse::CpuReading> cpu_readings_;
+  std::deque<UserReading> user_readings_;
+  double proportional_mib_ = 0;
+  SteadyTime proportional_due_;
+};
+
+}  // namespace gpuvane

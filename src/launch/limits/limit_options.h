@@ -1,0 +1,32 @@
+#pragma once
+
+// The options that `run`, `pick`, `sweep` and Python's reserve() share.
+
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "launch/limits/limit_values.h"
+#include "options/options.h"
+
+namespace gpuvane {
+
+// The table of the configuration that gives them defaults for all of these.
+inline constexpr std::string_view kGatesSection = "gates";
+
+inline constexpr Option kNoMaskOption{"no-mask", "",
+                                      "Leave all cards visible, for programs that take --device {device}"};
+
+struct LaunchSettings {
+  Request request;
+  std::optional<Duration> timeout;
+  bool is_dry_run = false;
+  bool learns_memory = false;  // --mem auto
+};
+
+// `own` come first in the help.
+std::vector<Option> with_gate_options(std::vector<Option> own);
+
+Result<LaunchSettings> read_launch_settings(const Arguments& arguments, bool may_learn_memory = false);
+
+}  // namespace gpuvane

@@ -1,0 +1,70 @@
+#pragma once
+
+// What a job asks for, and the gates that it must pass. docs/share-a-server.md explains each.
+
+#include <optional>
+#include <string>
+
+#include "base/enum_names.h"
+#include "base/time.h"
+
+namespace gpuvane {
+
+// The ledger stores these codes: add to the end only.
+enum class Policy { spread, pack, first, round_robin };
+
+inline constexpr EnumNames<Policy, 4> kPolicyNames{{"spread", "pack", "first", "round-robin"}};
+
+inline constexpr int kBusyUtilization = 90;  // percent; the limit for sharing a card
+inline constexpr int kIdleUtilization = 10;  // the limit for taking a whole one
+inline constexpr int kAnyUtilization = 101;
+
+// The part of a request that other launchers see while it waits.
+struct Need {
+  int count = 1;
+  std::optional<double> mib;           // on each card; none for whole idle cards
+  std::optional<int> max_utilization;  // a card is skipped at or above it
+  std::optional<int> max_jobs;         // on each card, with this one
+  Policy policy = Policy::spread;
+
+  int utilization_limit() const { return max_utilization.value_or(mib ? kBusyUtilization : kIdleUtilization); }
+  friend bool operator==(const Need&, const Need&) = default;
+};
+
+struct Manners {
+  std::optional<int> max_gpus;  // held by this user
+  int leave_free = 0;
+};
+
+inline constexpr double kPoliteCpuPercent = 77;
+inline constexpr double kPoliteRamPercent = 80;
+
+struct Thresholds {
+  std::optional<double> cpu_percent;
+  std::optional<double> ram_percent;
+};
+
+struct HostLimits {
+  Thresholds host;
+  Thresholds user;              // already divided by the number of shares
+  std::optional<unsigned> uid;  // whose share; by default the caller's
+  Duration cpu_window = 200ms;
+};
+
+// The rule of `update_device_idx`: a card is skipped once its use reaches a stated size less the claim.
+struct ShellRule {
+  std::optional<double> total_mib;  // by default the card's own
+  bool ignores_absent_gpus = false;
+};
+
+struct Request {
+  Need need;
+  Manners manners;
+  HostLimits host;
+  std::string gpus;    // as in --gpus, in order of preference; empty for all
+  std::string vendor;  // empty for the first that has discrete cards
+  bool masks = true;   // hide the other cards from the job
+  std::optional<ShellRule> shell_rule;
+};
+
+}  // namespace gpuvane

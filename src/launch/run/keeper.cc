@@ -1,0 +1,116 @@
+#include "launch/run/keeper.h"
+
+#include <fcntl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+
+#include "base/units.h"
+#include "host/procfs.h"
+#include "process/child.h"
+#include "process/detach.h"
+#include "process/process_control.h"
+
+namespace gpuvane {
+namespace {
+
+// Helpers often end a moment after their program. The claim should be gone by the time that its launcher returns.
+constexpr Duration kHelperGrace = 100ms;
+
+// `start_report` gets "<pid>", or "0 <status> <why not>".
+int keep_for_supervisor(const CommandSpec& command, const Lease& lease, const std::function<void()>& prepare,
+                        Fd start_report, const Fd& exit_report) {
+  const int supervisor = getppid();
+  auto keeper = Keeper::start(command, lease, prepare);
+  // Only now, as the command must stay in the supervisor's process group.
+  close_inherited_descriptors();
+  leave_the_terminal();
+  std::ignore =
+      write_all(start_report.get(), keeper ? std::to_string(keeper->command_pid())
+                                           : fmt::format("0 {} {}", keeper.error().status, keeper.error().message));
+  start_report.close();
+  if (!keeper) return 1;
+
+  while (!keeper->exit_status()) keeper->wait(std::nullopt);
+  const SteadyTime deadline = system_clock().steady() + kHelperGrace;
+  while (!keeper->is_done() && system_clock().steady() < deadline) keeper->wait(deadline - system_clock().steady());
+  if (write_all(exit_report.get(), std::string(1, static_cast<char>(*keeper->exit_status()))))
+    kill(supervisor, SIGCHLD);
+  while (!keeper->is_done()) keeper->wait(std::nullopt);
+  return 0;
+}
+
+std::string read_to_end(const Fd& pipe) {
+  std::string text;
+  std::array<char, 512> buffer;
+  while (const std::size_t count = read_some(pipe.get(), buffer).value_or(0)) text.append(buffer.data(), count);
+  return text;
+}
+
+}  // namespace
+
+tl::expected<Keeper, NotStarted> Keeper::start(const CommandSpec& command, const Lease& lease,
+                                               const std::function<void()>& prepare) {
+  adopt_orphans();
+  // If this fails, the job's memory is counted twice, which harms nobody's job.
+  std::ignore = lease.name_keeper(getpid());
+  const auto pid = spawn_command(command, [&] {
+    fcntl(lease.descriptor(), F_SETFD, 0);
+    prepare();
+  });
+  if (!pid) lease.release();
+  return pid.map([&](int command_pid) { return Keeper(command_pid, lease); });
+}
+
+void Keeper::reap() {
+  int status = 0;
+  pid_t pid = 0;
+  while ((pid = waitpid(-1, &status, WNOHANG)) > 0) {
+    if (pid == command_ && !status_) status_ = exit_status_of(status);
+  }
+  if (pid < 0 && errno == ECHILD && !std::exchange(is_done_, true)) lease_->release();
+}
+
+int Keeper::wait(std::optional<Duration> longest, std::initializer_list<int> others) {
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGCHLD);
+  for (const int signal : others) sigaddset(&signals, signal);
+  if (longest) longest = std::max(*longest, Duration::zero());
+  const int signal = take_signal(signals, longest);
+  reap();
+  return signal > 0 && signal != SIGCHLD ? signal : 0;
+}
+
+void Keeper::signal_all(int signal) const {
+  if (is_done_) return;
+  for (const int pid : ProcFs("").descendants(getpid())) kill(pid, signal);
+}
+
+Supervisor::Starter under_keeper(const Lease& lease) {
+  return [&lease](const CommandSpec& command,
+                  const std::function<void()>& prepare) -> tl::expected<StartedCommand, NotStarted> {
+    const auto cannot_run = [](const Error& error) { return tl::unexpected(NotStarted{kCannotRun, error.message}); };
+    auto start_report = make_pipe();
+    if (!start_report) return cannot_run(start_report.error());
+    auto exit_report = make_pipe(O_NONBLOCK);
+    if (!exit_report) return cannot_run(exit_report.error());
+    const auto keeper = fork_child([&] {
+      exit_report->read_end.close();
+      return keep_for_supervisor(command, lease, prepare, std::move(start_report->write_end), exit_report->write_end);
+    });
+    if (!keeper) return cannot_run(keeper.error());
+
+    start_report->write_end.close();
+    const std::string report = read_to_end(start_report->read_end);
+    if (const auto pid = parse_integer<int>(report)) return StartedCommand{*pid, std::move(exit_report->read_end)};
+    const auto words = split(report, ' ');
+    if (words.size() < 3) return cannot_run({.message = "the job's keeper was killed while it started the command"});
+    return tl::unexpected(
+        NotStarted{parse_integer<int>(words[1]).value_or(kCannotRun), report.substr(words[1].size() + 3)});
+  };
+}
+
+}  // namespace gpuvane

@@ -1,0 +1,135 @@
+#pragma once
+
+#include <array>
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <initializer_list>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "base/error.h"
+#include "model/field_table.h"
+
+namespace gpuvane {
+
+enum class Field : std::uint8_t {
+#define GPUVANE_ENUMERATOR(name, ...) name,
+  GPUVANE_FIELD_TABLE(GPUVANE_ENUMERATOR)
+#undef GPUVANE_ENUMERATOR
+};
+
+enum class FieldKind {
+  gauge,    // a level, which has a mean
+  counter,  // a running total, of which only the growth matters
+  code,     // a state or a mask, on which arithmetic means nothing
+};
+
+// How often the engine reads a field at most; engine/read_plan.h has the periods.
+enum class FieldCost { fast, slow, rare, fixed };
+
+struct FieldInfo {
+  std::string_view name;
+  std::string_view unit;
+  FieldKind kind;
+  FieldCost cost;
+  int dcgm_id;
+  std::string_view smi_name;
+  std::string_view description;
+};
+
+inline constexpr std::array kFieldTable{
+#define GPUVANE_ROW(name, unit, kind, cost, ...) FieldInfo{#name, unit, FieldKind::kind, FieldCost::cost, __VA_ARGS__},
+    GPUVANE_FIELD_TABLE(GPUVANE_ROW)
+#undef GPUVANE_ROW
+};
+
+inline constexpr std::size_t kFieldCount = kFieldTable.size();
+
+constexpr std::size_t position(Field field) { return static_cast<std::size_t>(field); }
+constexpr const FieldInfo& info(Field field) { return kFieldTable[position(field)]; }
+
+// The columns of nvidia-smi's classic loop, which `monitor` prints unless told otherwise.
+inline constexpr std::array kClassicFields{Field::utilization_percent, Field::memory_busy_percent,
+                                           Field::memory_used_mib, Field::memory_total_mib, Field::temperature_c};
+
+// The metrics of `status --format json` and `monitor --format jsonl`, unless --fields names others.
+inline constexpr std::array kStatusFields{
+    Field::utilization_percent, Field::memory_busy_percent, Field::memory_used_mib,
+    Field::memory_total_mib,    Field::temperature_c,       Field::power_w,
+    Field::power_limit_w,       Field::clock_mhz,           Field::fan_percent};
+
+// The heading of a field in `monitor`'s text: a short one for the classic fields, and else the name.
+std::string_view column_title(Field field);
+
+// Takes gpuvane's name or nvidia-smi's.
+std::optional<Field> find_field(std::string_view name);
+
+// "power_w,clock_mhz" or "all", in the order given and without repeats.
+Result<std::vector<Field>> parse_fields(std::string_view list);
+
+// A set of fields, iterated in the order of the table.
+class FieldSet {
+  using Words = std::array<std::uint64_t, (kFieldCount + 63) / 64>;
+
+ public:
+  class Iterator {
+   public:
+    constexpr explicit Iterator(const Words& remaining) : remaining_(remaining) { skip_empty_words(); }
+    constexpr Field operator*() const { return static_cast<Field>(word_ * 64 + std::countr_zero(remaining_[word_])); }
+    constexpr Iterator& operator++() {
+      remaining_[word_] &= remaining_[word_] - 1;
+      skip_empty_words();
+      return *this;
+    }
+    constexpr bool operator==(std::default_sentinel_t /*end*/) const { return word_ == remaining_.size(); }
+
+   private:
+    constexpr void skip_empty_words() {
+      while (word_ < remaining_.size() && remaining_[word_] == 0) ++word_;
+    }
+
+    Words remaining_;
+    std::size_t word_ = 0;
+  };
+
+  constexpr FieldSet() = default;
+  constexpr FieldSet(std::initializer_list<Field> fields) {
+    for (const Field field : fields) insert(field);
+  }
+  explicit FieldSet(const std::vector<Field>& fields) {
+    for (const Field field : fields) insert(field);
+  }
+
+  static constexpr FieldSet all() {
+    FieldSet set;
+    for (std::size_t i = 0; i < kFieldCount; ++i) set.insert(static_cast<Field>(i));
+    return set;
+  }
+
+  constexpr void insert(Field field) { words_[position(field) / 64] |= bit(field); }
+  constexpr void erase(Field field) { words_[position(field) / 64] &= ~bit(field); }
+  constexpr bool contains(Field field) const { return (words_[position(field) / 64] & bit(field)) != 0; }
+  constexpr bool empty() const { return words_ == Words{}; }
+
+  constexpr Iterator begin() const { return Iterator(words_); }
+  static constexpr std::default_sentinel_t end() { return {}; }
+
+  friend constexpr FieldSet operator|(FieldSet left, const FieldSet& right) {
+    for (std::size_t i = 0; i < left.words_.size(); ++i) left.words_[i] |= right.words_[i];
+    return left;
+  }
+  friend constexpr FieldSet operator&(FieldSet left, const FieldSet& right) {
+    for (std::size_t i = 0; i < left.words_.size(); ++i) left.words_[i] &= right.words_[i];
+    return left;
+  }
+  friend constexpr bool operator==(const FieldSet&, const FieldSet&) = default;
+
+ private:
+  static constexpr std::uint64_t bit(Field field) { return std::uint64_t{1} << position(field) % 64; }
+
+  Words words_{};
+};
+
+}  // namespace gpuvane

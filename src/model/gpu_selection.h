@@ -1,0 +1,39 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "base/error.h"
+#include "model/frame.h"
+
+namespace gpuvane {
+
+// "0, 2, 4-7"
+std::string format_indices(std::span<const int> indices);
+
+// The argument of --gpus: indices, ranges and UUID prefixes, as in "0,2", "0-3" or "GPU-8a1f", or "all".
+class GpuSelection {
+ public:
+  // Selects every GPU.
+  GpuSelection() = default;
+
+  static Result<GpuSelection> parse(std::string_view text);
+
+  bool selects_all() const { return terms_.empty(); }
+  bool selects(const Device& device) const;
+
+  // The selected indices, ascending. Every term must name a device, and a prefix exactly one.
+  Result<std::vector<int>> resolve(std::span<const Device> devices) const;
+
+ private:
+  using Term = std::variant<int, std::string>;  // an index, or the start of a UUID
+
+  static bool matches(const Term& term, const Device& device);
+
+  std::vector<Term> terms_;
+};
+
+}  // namespace gpuvane

@@ -1,0 +1,49 @@
+#pragma once
+
+// What launchers have reserved and wait for, as shown to people. All text has been through printable().
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/time.h"
+#include "base/units.h"
+
+namespace gpuvane {
+
+struct Holder {
+  int pid = 0;  // 0 if it is in another pid namespace
+  std::string user;
+  std::string command;  // empty if it cannot be read
+};
+
+// One job's claim on one GPU.
+struct Reservation {
+  int gpu = 0;
+  std::string instance;             // the UUID, if the claim is on a MIG instance
+  std::optional<double> claim_mib;  // none for the whole card
+  double unallocated_mib = 0;       // the part of the claim that is not yet among the card's used memory
+  Holder holder;
+  WallTime since;
+};
+
+struct Waiter {
+  int num_gpus = 1;
+  std::optional<double> claim_mib;  // none for whole cards
+  std::vector<int> gpus;            // those that it would take
+  Holder holder;
+  WallTime since;
+};
+
+struct Bookings {
+  std::vector<Reservation> reservations;  // by GPU, then by age
+  std::vector<Waiter> waiters;            // the first in line first
+};
+
+// "20480 MiB on one GPU", "2 idle GPUs"
+inline std::string describe_demand(int num_gpus, std::optional<double> claim_mib) {
+  if (!claim_mib) return num_gpus == 1 ? "an idle GPU" : fmt::format("{} idle GPUs", num_gpus);
+  return with_unit(claim_mib, "MiB") + (num_gpus == 1 ? " on one GPU" : fmt::format(" on each of {} GPUs", num_gpus));
+}
+
+}  // namespace gpuvane

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/error.h"
+#include "base/file.h"
+#include "engine/mark_queue.h"
+#include "model/run.h"
+#include "monitor/mark_client.h"
+
+namespace gpuvane {
+
+// The messages that a running monitor takes. Each is one short line, which a pipe delivers whole.
+inline constexpr std::string_view kStopMessage = "stop\n";
+inline constexpr std::string_view kWakeMessage = "\n";
+std::string exit_message(const CommandExit& exit);
+
+// The one thing that a monitor's main thread waits on. Signal handlers, the sampling thread, the supervisor of a
+// command, `gpuvane mark` and `gpuvane stop` all write to it.
+class Mailbox {
+ public:
+  static Result<Mailbox> anonymous();
+
+  // Makes a FIFO at `path`, which other processes of this user can write to for as long as the mailbox exists.
+  static Result<Mailbox> named(const std::string& path);
+
+  void post(std::string_view message) const { post_to(pipe_.write_end, message); }
+
+  // For waiting on it among other things: it can be read when a message has come.
+  const Fd& incoming() const { return pipe_.read_end; }
+
+  // Has `signal` post a stop from now on. There can be one such mailbox in a process.
+  void stop_on(int signal) const;
+
+  // Handles the messages that have arrived; with `wait`, after waiting for one.
+  void receive(bool wait);
+
+  bool stop_requested() const { return stop_requested_; }
+  const std::optional<CommandExit>& command_exit() const { return command_exit_; }
+  const std::shared_ptr<MarkQueue>& marks() const { return marks_; }
+
+ private:
+  explicit Mailbox(Pipe pipe) : pipe_(std::move(pipe)) {}
+
+  void handle(std::string_view line);
+
+  Pipe pipe_;
+  std::string unfinished_line_;
+  bool stop_requested_ = false;
+  std::optional<CommandExit> command_exit_;
+  std::shared_ptr<MarkQueue> marks_ = std::make_shared<MarkQueue>();
+};
+
+// SIGINT, SIGTERM, and SIGHUP unless nohup has it ignored.
+void stop_on_usual_signals(const Mailbox& mailbox);
+
+}  // namespace gpuvane

@@ -1,0 +1,26 @@
+#include "process/child.h"
+
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cerrno>
+
+namespace gpuvane {
+
+Result<int> fork_child(const std::function<int()>& body) {
+  const pid_t pid = fork();
+  if (pid < 0) return failure("cannot start a process: {}", errno_text(errno));
+  if (pid > 0) return pid;
+  // An exception must not unwind into the parent's code.
+  try {
+    _exit(body());
+  } catch (...) {
+    _exit(1);
+  }
+}
+
+int exit_status_of(int wait_status) {
+  return WIFSIGNALED(wait_status) ? 128 + WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
+}
+
+}  // namespace gpuvane

@@ -1,0 +1,67 @@
+#include "recording/compressed_frames.h"
+
+#include <algorithm>
+#include <new>
+
+#include "recording/recording.h"
+
+namespace gpuvane {
+namespace {
+
+// A chunk repeats the names of all devices and processes, and is unpacked whole.
+constexpr std::uint64_t kFramesPerTapeChunk = 128;
+constexpr std::size_t kFullTapeChunkBytes = std::size_t{256} << 10;
+
+struct FrameCollector final : FrameSink {
+  void add(const Frame& frame) override { frames.push_back(frame); }
+
+  std::vector<Frame> frames;
+};
+
+void unpack_chunk(std::string_view bytes, FrameSink& sink) {
+  const ByteSource source = [&](std::span<char> buffer) -> Result<std::size_t> {
+    const std::size_t count = bytes.copy(buffer.data(), buffer.size());
+    bytes.remove_prefix(count);
+    return count;
+  };
+  std::ignore = read_recording(source, sink);  // we packed these bytes ourselves
+}
+
+}  // namespace
+
+void Tape::add(const Frame& frame) {
+  if (added_++ == sealed_) encoder_.forget_texts();
+  encoder_.add(frame);
+  last_elapsed_ = frame.elapsed.value_or(0s);
+  if (added_ - sealed_ == kFramesPerTapeChunk || encoder_.size() >= kFullTapeChunkBytes) seal();
+}
+
+std::vector<Frame> Tape::read_from(std::uint64_t number) {
+  seal();
+  const Chunk& chunk = *std::prev(std::ranges::upper_bound(chunks_, number, {}, &Chunk::first));
+  FrameCollector all;
+  unpack_chunk(chunk.bytes, all);
+  all.frames.erase(all.frames.begin(),
+                   all.frames.begin() + std::min<std::uint64_t>(number - chunk.first, all.frames.size()));
+  return std::move(all.frames);
+}
+
+void Tape::play(FrameSink& sink) {
+  seal();
+  for (const Chunk& chunk : chunks_) unpack_chunk(chunk.bytes, sink);
+}
+
+void Tape::seal() {
+  if (added_ == sealed_) return;
+  std::string bytes = packer_.pack(encoder_.take_payload());
+  if (bytes.empty()) throw std::bad_alloc();
+  bytes.shrink_to_fit();
+  bytes_ += bytes.size();
+  chunks_.push_back({std::exchange(sealed_, added_), last_elapsed_, std::move(bytes)});
+  while (chunks_.size() > 1 && (bytes_ > most_bytes_ || last_elapsed_ - chunks_.front().last_elapsed > keep_)) {
+    bytes_ -= chunks_.front().bytes.size();
+    chunks_.pop_front();
+  }
+}
+
+}  // namespace gpuvane

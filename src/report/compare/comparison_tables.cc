@@ -1,0 +1,122 @@
+#include <algorithm>
+#include <map>
+
+#include <fmt/ranges.h>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "report/cells.h"
+#include "report/compare/comparison_report.h"
+
+namespace gpuvane {
+namespace {
+
+constexpr std::size_t kLongestPhaseName = 40;
+
+Table table_of_runs(std::vector<Table::Column> columns, const Comparison& comparison) {
+  for (const NamedRun& run : comparison.runs) columns.push_back({run.name});
+  return Table(std::move(columns));
+}
+
+std::string signed_cell(double number, std::string_view unit) {
+  const std::string cell = with_unit(number, unit, 1);
+  return cell.starts_with('-') ? cell : '+' + cell;
+}
+
+void add_row(Table& table, std::vector<std::string> cells, const ComparedMeasure& row) {
+  if (std::ranges::count(row.values, std::optional<double>()) == std::ssize(row.values)) return;
+  cells.emplace_back(row.measure->title);
+  for (std::size_t run = 0; run < row.values.size(); ++run) {
+    std::string cell = measure_cell(*row.measure, row.values[run]);
+    if (const auto change = row.change(run); change && run > 0) {
+      const auto percent = row.change_percent(run);
+      cell += fmt::format(" ({})", percent ? signed_cell(*percent, "%") : "from zero");
+    }
+    cells.push_back(std::move(cell));
+  }
+  table.add(std::move(cells));
+}
+
+template <typename Describe>
+void note_if_they_differ(std::vector<std::string>& notes, const Comparison& comparison, std::string_view what,
+                         Describe describe) {
+  std::vector<std::string> seen;
+  for (const NamedRun& run : comparison.runs) {
+    const auto gpus = run.summary.covered_gpus();
+    const std::string value = gpus.empty() ? "" : describe(gpus);
+    if (!value.empty() && std::ranges::count(seen, value) == 0) seen.push_back(value);
+  }
+  if (seen.size() > 1) notes.push_back(fmt::format("The runs differ in {}: {}.", what, fmt::join(seen, " against ")));
+}
+
+}  // namespace
+
+Table comparison_table(const Comparison& comparison) {
+  Table table = table_of_runs({{"Measure"}}, comparison);
+  for (const ComparedMeasure& row : comparison.measures) add_row(table, {}, row);
+  return table;
+}
+
+Table phase_comparison_table(const Comparison& comparison) {
+  Table table = table_of_runs({{"Phase"}, {"Measure"}}, comparison);
+  for (const ComparedPhase& phase : comparison.phases) {
+    for (const ComparedMeasure& row : phase.measures) add_row(table, {ellipsize(phase.name, kLongestPhaseName)}, row);
+  }
+  return table;
+}
+
+Table finding_comparison_table(const Comparison& comparison) {
+  const std::size_t runs = comparison.runs.size();
+  std::map<FindingKind, std::vector<std::uint64_t>> counts;
+  for (std::size_t run = 0; run < runs; ++run) {
+    for (const Finding& finding : comparison.runs[run].summary.findings) {
+      counts.try_emplace(finding.kind, runs).first->second[run] += finding.count;
+    }
+  }
+  Table table = table_of_runs({{"Finding"}}, comparison);
+  for (const auto& [kind, by_run] : counts) {
+    std::vector<std::string> cells{std::string(kind_name(kind))};
+    for (const std::uint64_t count : by_run) {
+      const bool differs = (count == 0) != (by_run.front() == 0);
+      const std::string_view news = count == 0 ? " (gone)" : " (new)";
+      cells.push_back(fmt::format("{}{}", count, differs ? news : ""));
+    }
+    table.add(std::move(cells));
+  }
+  return table;
+}
+
+std::vector<std::string> serious_findings(const Comparison& comparison) {
+  std::vector<std::string> serious;
+  for (const NamedRun& run : comparison.runs) {
+    for (const Finding& finding : run.summary.findings) {
+      if (finding.severity != Severity::info) serious.push_back(fmt::format("In {}: {}", run.name, finding.message));
+    }
+  }
+  return serious;
+}
+
+std::vector<std::string> comparison_caveats(const Comparison& comparison) {
+  using Gpus = std::vector<const GpuSummary*>;
+  std::vector<std::string> notes;
+  note_if_they_differ(notes, comparison, "their number of GPUs",
+                      [](const Gpus& gpus) { return std::to_string(gpus.size()); });
+  note_if_they_differ(notes, comparison, "their cards", [](const Gpus& gpus) { return gpus.front()->device.name; });
+  note_if_they_differ(notes, comparison, "how energy was measured", [](const Gpus& gpus) -> std::string {
+    const auto& energy = gpus.front()->energy;
+    if (!energy) return "";
+    return energy->method == Energy::Method::counter ? "the counter" : "integrated power";
+  });
+  for (const NamedRun& run : comparison.runs) {
+    if (const auto& exit = run.summary.end.exit; exit && exit->status != 0) {
+      notes.push_back(fmt::format("The command of {} exited with status {}.", run.name, exit->status));
+    }
+  }
+  if (!comparison.unmatched_phases.empty()) {
+    notes.push_back(
+        ellipsize(fmt::format("Phases without a match: {}.", fmt::join(comparison.unmatched_phases, ", ")), 300));
+  }
+  return notes;
+}
+
+}  // namespace gpuvane

@@ -1,0 +1,118 @@
+#include "report/status/frame_json.h"
+
+namespace gpuvane {
+namespace {
+
+struct Member {
+  std::string_view key;
+  Value value;
+};
+
+void write_note(JsonWriter& json, std::string_view key, Status status) {
+  if (status != Status::ok) json.text(key, status_name(status));
+}
+
+void write_with_notes(JsonWriter& json, std::initializer_list<Member> members) {
+  for (const Member& member : members) json.number(member.key, member.value.number());
+  json.object("notes", [&] {
+    for (const Member& member : members) write_note(json, member.key, member.value.status());
+  });
+}
+
+void write_process(JsonWriter& json, const Process& process) {
+  json.integer("pid", process.pid);
+  write_identity_members(json, process.identity.get());
+  if (!process.instance.empty()) json.text("instance", process.instance);
+  write_with_notes(
+      json, {{"memory_used_mib", process.memory_used_mib}, {"utilization_percent", process.utilization_percent}});
+}
+
+void write_instance(JsonWriter& json, const Instance& instance) {
+  json.text("uuid", instance.uuid);
+  json.text("profile", instance.profile);
+  json.integer("gpu_instance", instance.gpu_instance);
+  json.integer("compute_instance", instance.compute_instance);
+  write_with_notes(json, {{"memory_used_mib", instance.memory_used_mib},
+                          {"memory_total_mib", instance.memory_total_mib},
+                          {"sm_active_percent", instance.sm_active_percent}});
+}
+
+void write_frame_members(JsonWriter& json, std::string_view host, const Frame& frame, const FieldSet& shown) {
+  json.integer("schema", kJsonSchema);
+  json.text("host", host);
+  json.time("time", frame.time);
+  json.objects("gpus", frame.gpus,
+               [&](const DeviceSample& gpu) { write_sample_members(json, gpu, gpu.metrics.fields() & shown); });
+}
+
+void write_holder(JsonWriter& json, const Holder& holder, WallTime since) {
+  json.text("user", holder.user);
+  json.number("pid", holder.pid == 0 ? std::nullopt : std::optional<double>(holder.pid));
+  json.text("command", holder.command);
+  json.time("since", since);
+}
+
+}  // namespace
+
+void write_frame(JsonWriter& json, std::string_view host, const Frame& frame, const FieldSet& shown) {
+  json.object("", [&] { write_frame_members(json, host, frame, shown); });
+}
+
+void write_frame(JsonWriter& json, std::string_view host, const Frame& frame, const Bookings& bookings) {
+  json.object("", [&] {
+    write_frame_members(json, host, frame, FieldSet::all());
+    json.objects("reservations", bookings.reservations, [&](const Reservation& reservation) {
+      json.integer("gpu", reservation.gpu);
+      json.text("instance", reservation.instance);
+      json.number("claim_mib", reservation.claim_mib);
+      json.number("unallocated_mib", reservation.unallocated_mib);
+      write_holder(json, reservation.holder, reservation.since);
+    });
+    json.objects("waiters", bookings.waiters, [&](const Waiter& waiter) {
+      json.integer("num_gpus", waiter.num_gpus);
+      json.number("claim_mib", waiter.claim_mib);
+      json.array("gpus", waiter.gpus, [&](int gpu) { json.integer("", gpu); });
+      write_holder(json, waiter.holder, waiter.since);
+    });
+  });
+}
+
+void write_sample_members(JsonWriter& json, const DeviceSample& gpu, const FieldSet& fields) {
+  write_device_members(json, *gpu.device);
+  json.text("state", state_name(gpu.state));
+  if (!gpu.error.empty()) json.text("error", gpu.error);
+  json.object("metrics", [&] {
+    for (const Field field : fields) json.number(info(field).name, gpu.metrics.number(field));
+  });
+  json.object("notes", [&] {
+    for (const Field field : fields) write_note(json, info(field).name, gpu.metrics[field].status());
+    write_note(json, "processes", gpu.process_status);
+  });
+  json.objects("processes", gpu.processes, [&](const Process& process) { write_process(json, process); });
+  if (!gpu.instances.empty()) {
+    json.objects("instances", gpu.instances, [&](const Instance& instance) { write_instance(json, instance); });
+  }
+  if (!gpu.xids.empty()) json.array("xids", gpu.xids, [&](int xid) { json.integer("", xid); });
+}
+
+void write_device_members(JsonWriter& json, const Device& device) {
+  json.integer("index", device.index);
+  json.text("uuid", device.uuid);
+  json.text("name", device.name);
+  json.text("vendor", device.vendor);
+  json.text("driver", device.driver);
+  json.text("driver_version", device.driver_version);
+  json.text("pci", device.pci);
+}
+
+void write_identity_members(JsonWriter& json, const ProcessIdentity* identity) {
+  const ProcessIdentity nobody;
+  const ProcessIdentity& known = identity != nullptr ? *identity : nobody;
+  json.text("user", known.user);
+  json.text("name", known.name);
+  json.text("command", known.command);
+  json.text("container", known.container);
+  json.text("slurm_job", known.slurm_job);
+}
+
+}  // namespace gpuvane

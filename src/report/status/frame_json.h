@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string_view>
+
+#include "model/frame.h"
+#include "model/reservation.h"
+#include "text/json_writer.h"
+
+namespace gpuvane {
+
+// The object of `status --format json` and of each line of `monitor --format jsonl`; docs/formats.md describes it.
+void write_frame(JsonWriter& json, std::string_view host, const Frame& frame, const FieldSet& shown = FieldSet::all());
+
+// The same with the launchers' reservations and waiters, as `status` gives it.
+void write_frame(JsonWriter& json, std::string_view host, const Frame& frame, const Bookings& bookings);
+
+// The members of one of its `gpus`.
+void write_sample_members(JsonWriter& json, const DeviceSample& gpu, const FieldSet& fields);
+
+// Members that the summary's JSON has too.
+void write_device_members(JsonWriter& json, const Device& device);
+void write_identity_members(JsonWriter& json, const ProcessIdentity* identity);
+
+}  // namespace gpuvane

@@ -1,0 +1,147 @@
+#include "report/status/status_text.h"
+
+#include "base/text.h"
+#include "report/cells.h"
+#include "text/table.h"
+
+namespace gpuvane {
+namespace {
+
+constexpr std::string_view kIndent = "     ";
+constexpr std::size_t kLongestUser = 12;
+
+// "61230/81559 MiB"
+std::string part_of_whole(std::optional<double> part, std::optional<double> whole, std::string_view unit) {
+  return part && whole ? with_unit(part, "") + '/' + with_unit(whole, unit) : with_unit(part, unit);
+}
+
+std::string remark_on(const DeviceSample& gpu) {
+  if (gpu.state != DeviceState::ok) return std::string(state_name(gpu.state));
+  for (const Field field : kStatusLineFields) {
+    const Status status = gpu.metrics[field].status();
+    if (status != Status::ok && has_number(status)) return std::string(status_name(status));
+  }
+  return gpu.instances.empty() ? "" : gpu.device->vendor == "amd" ? "partitioned" : "MIG";
+}
+
+std::vector<std::string> process_row(const Process& process) {
+  return {fmt::format("pid {}", process.pid),
+          process.identity ? ellipsize(process.identity->user, kLongestUser) : "unknown",
+          with_unit(process.memory_used_mib.number(), "MiB"), with_unit(process.utilization_percent.number(), "%"),
+          process.identity ? short_command(*process.identity) : "(in another pid namespace, or hidden)"};
+}
+
+// The lines of a table without titles.
+void append_rows(std::vector<std::string>& lines, const Table& table) {
+  const auto all = table.lines();
+  lines.insert(lines.end(), all.begin() + 1, all.end());
+}
+
+std::vector<std::string> detail_lines(const DeviceSample& gpu, std::span<const Field> extra) {
+  if (gpu.state != DeviceState::ok) return gpu.error.empty() ? std::vector<std::string>() : std::vector{gpu.error};
+
+  Table fields({{}, {.align = Align::right}, {}});
+  for (const Field field : extra) {
+    const Value value = gpu.metrics[field];
+    fields.add({std::string(info(field).name), field_cell(field, value.number()),
+                std::string(value.status() == Status::ok ? "" : status_name(value.status()))});
+  }
+  Table instances({{}, {}, {.align = Align::right}});
+  for (const Instance& instance : gpu.instances) {
+    instances.add({gpu.device->vendor == "amd"
+                       ? fmt::format("partition {}", instance.gpu_instance)
+                       : fmt::format("MIG {}/{}", instance.gpu_instance, instance.compute_instance),
+                   instance.profile,
+                   part_of_whole(instance.memory_used_mib.number(), instance.memory_total_mib.number(), "MiB")});
+  }
+  std::vector<std::string> lines;
+  append_rows(lines, fields);
+  append_rows(lines, instances);
+  if (gpu.process_status != Status::ok) {
+    lines.push_back(has_number(gpu.process_status)
+                        ? "(some processes may be missing)"
+                        : fmt::format("(processes unknown: {})", status_name(gpu.process_status)));
+  }
+  return lines;
+}
+
+std::string holder_text(const Holder& holder, WallTime since, const Frame& frame) {
+  const Duration age = std::chrono::floor<std::chrono::seconds>(std::max(frame.time.value_or(since), since) - since);
+  const std::string who = fmt::format("{}, for {}", ellipsize(holder.user, kLongestUser), format_duration(age));
+  return holder.command.empty() ? who : fmt::format("{}: {}", who, holder.command);
+}
+
+std::string reservation_line(const Reservation& reservation, const DeviceSample& gpu, const Frame& frame) {
+  std::string what = reservation.claim_mib ? with_unit(reservation.claim_mib, "MiB") : "whole";
+  if (reservation.claim_mib && reservation.unallocated_mib > 0) {
+    what += fmt::format(" ({} unused)", with_unit(reservation.unallocated_mib, ""));
+  }
+  const auto instance = std::ranges::find(gpu.instances, reservation.instance, &Instance::uuid);
+  if (instance != gpu.instances.end()) what += fmt::format(" in MIG {}", instance->gpu_instance);
+  return fmt::format("reserved {} by {}", what, holder_text(reservation.holder, reservation.since, frame));
+}
+
+std::string waiter_lines(const Bookings& bookings, const Frame& frame, std::size_t width) {
+  std::string text = bookings.waiters.empty() ? "" : "\nWaiting, first in line first:\n";
+  for (const Waiter& waiter : bookings.waiters) {
+    const std::string line =
+        fmt::format("{}{} wanted by {}", kIndent, describe_demand(waiter.num_gpus, waiter.claim_mib),
+                    holder_text(waiter.holder, waiter.since, frame));
+    text += ellipsize(line, width) + '\n';
+  }
+  return text;
+}
+
+}  // namespace
+
+std::vector<Table::Column> status_columns() {
+  return {{"GPU", Align::right},
+          {"NAME", Align::left, /*shrinks=*/true},
+          {"UTIL", Align::right},
+          {"MEMORY", Align::right},
+          {"TEMP", Align::right},
+          {"POWER", Align::right},
+          {}};
+}
+
+std::vector<std::string> status_row(const DeviceSample& gpu) {
+  const Metrics& metrics = gpu.metrics;
+  return {std::to_string(gpu.index()),
+          gpu.device->name.empty() ? std::string(kUnknown) : gpu.device->name,
+          with_unit(metrics.number(Field::utilization_percent), "%"),
+          part_of_whole(metrics.number(Field::memory_used_mib), metrics.number(Field::memory_total_mib), "MiB"),
+          with_unit(metrics.number(Field::temperature_c), "°C"),
+          part_of_whole(metrics.number(Field::power_w), metrics.number(Field::power_limit_w), "W"),
+          remark_on(gpu)};
+}
+
+std::string format_status(const Frame& frame, const Bookings& bookings, std::span<const Field> extra,
+                          std::size_t width) {
+  Table gpus(status_columns());
+  Table processes({{}, {}, {.align = Align::right}, {.align = Align::right}, {.shrinks = true}});
+  for (const DeviceSample& gpu : frame.gpus) {
+    gpus.add(status_row(gpu));
+    for (const Process& process : gpu.processes) processes.add(process_row(process));
+  }
+
+  // Both tables are laid out whole, so that columns line up from one GPU to the next, and then interleaved.
+  const std::size_t inner_width = width - kIndent.size();
+  const auto gpu_lines = gpus.lines(width);
+  const auto process_lines = processes.lines(inner_width);
+  auto gpu_line = gpu_lines.begin();
+  auto process_line = process_lines.begin();
+  std::string text = *gpu_line + '\n';
+  for (const DeviceSample& gpu : frame.gpus) {
+    text += *++gpu_line + '\n';
+    for (const std::string& line : detail_lines(gpu, extra))
+      text += fmt::format("{}{}\n", kIndent, ellipsize(line, inner_width));
+    for (std::size_t i = 0; i < gpu.processes.size(); ++i) text += fmt::format("{}{}\n", kIndent, *++process_line);
+    for (const Reservation& reservation : bookings.reservations) {
+      if (reservation.gpu != gpu.index()) continue;
+      text += fmt::format("{}{}\n", kIndent, ellipsize(reservation_line(reservation, gpu, frame), inner_width));
+    }
+  }
+  return text + waiter_lines(bookings, frame, width);
+}
+
+}  // namespace gpuvane

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "model/frame.h"
+#include "model/reservation.h"
+#include "text/table.h"
+
+namespace gpuvane {
+
+// The fields that a GPU's line shows.
+inline constexpr FieldSet kStatusLineFields{Field::utilization_percent, Field::memory_used_mib, Field::memory_total_mib,
+                                            Field::temperature_c,       Field::power_w,         Field::power_limit_w};
+
+// That line. Its last column is for remarks.
+std::vector<Table::Column> status_columns();
+std::vector<std::string> status_row(const DeviceSample& gpu);
+
+// A line for each GPU, and under it its `extra` fields, MIG instances, processes and reservations; then the jobs that
+// wait. No line is wider than `width`.
+std::string format_status(const Frame& frame, const Bookings& bookings, std::span<const Field> extra,
+                          std::size_t width);
+
+}  // namespace gpuvane

@@ -1,0 +1,130 @@
+#include "report/status/frame_json.h"
+#include "report/summary/summary_report.h"
+
+namespace gpuvane {
+namespace {
+
+void write_stats(JsonWriter& json, const Stats& stats) {
+  const auto if_any = [&](double value) { return stats.count > 0 ? std::optional(value) : std::nullopt; };
+  json.integer("count", stats.count);
+  json.number("mean", if_any(stats.mean));
+  json.number("min", if_any(stats.min));
+  json.number("max", if_any(stats.max));
+  json.number("p50", if_any(stats.p50));
+  json.number("p95", if_any(stats.p95));
+}
+
+void write_energy(JsonWriter& json, const std::optional<Energy>& energy) {
+  json.number("energy_j", energy ? std::optional(energy->joules) : std::nullopt);
+  if (!energy) return;
+  json.text("energy_method", energy->method == Energy::Method::counter ? "counter" : "integrated_power");
+  json.seconds("energy_covered_s", energy->covered);
+}
+
+void write_usage(JsonWriter& json, const Usage& usage) {
+  json.number("max_memory_used_mib", usage.memory_mib.peak());
+  json.number("mean_utilization_percent", usage.utilization_percent.mean());
+}
+
+void write_attribution(JsonWriter& json, const GpuSummary& gpu) {
+  if (gpu.command_use == CommandUse::unknown) return json.boolean("used_by_command", std::nullopt);
+  json.boolean("used_by_command", gpu.command_use == CommandUse::used);
+  json.object("command", [&] { write_usage(json, gpu.by_command); });
+  json.object("others", [&] { write_usage(json, gpu.by_others); });
+}
+
+void write_gpu(JsonWriter& json, const GpuSummary& gpu, bool has_command) {
+  write_device_members(json, gpu.device);
+  write_energy(json, gpu.energy);
+  json.text("leak_verdict", verdict_name(gpu.leak_verdict));
+  json.object("stats", [&] {
+    for (const auto& entry : gpu.gauges)
+      json.object(info(entry.first).name, [&] { write_stats(json, entry.second.stats); });
+  });
+  json.object("notes", [&] {
+    for (const auto& [field, gauge] : gpu.gauges) {
+      if (gauge.note != Status::ok) json.text(info(field).name, status_name(gauge.note));
+    }
+  });
+  json.object("counter_growth", [&] {
+    for (const auto& [field, growth] : gpu.counter_growth) json.number(info(field).name, growth);
+  });
+  if (has_command) write_attribution(json, gpu);
+  json.objects("processes", gpu.processes, [&](const ProcessUse& use) {
+    json.integer("pid", use.pid);
+    write_identity_members(json, use.identity.get());
+    if (has_command) json.boolean("of_command", use.identity ? std::optional(use.identity->of_command) : std::nullopt);
+    json.time("start", use.seen.start.time);
+    json.time("end", use.seen.end.time);
+    write_usage(json, use.usage);
+  });
+}
+
+void write_phase(JsonWriter& json, const Summary& summary, const Phase& phase) {
+  json.text("name", phase.name);
+  json.integer("times", phase.times);
+  json.seconds("duration_s", phase.duration);
+  json.integer("samples", phase.samples);
+  json.objects("gpus", summary.gpus, [&](const GpuSummary& gpu) {
+    json.integer("index", gpu.device.index);
+    write_usage(json, gpu.usage_in(phase));
+    json.number("energy_j", gpu.joules_in(phase));
+  });
+}
+
+void write_command(JsonWriter& json, const Summary& summary) {
+  json.text("line", summary.start.command);
+  if (!summary.end.exit) return;
+  json.integer("exit_status", summary.end.exit->status);
+  json.seconds("run_time_s", summary.end.exit->run_time);
+}
+
+}  // namespace
+
+void write_finding(JsonWriter& json, const Finding& finding) {
+  json.text("kind", kind_name(finding.kind));
+  json.text("severity", severity_name(finding.severity));
+  json.integer("gpu", finding.gpu);
+  json.time("start", finding.span.start.time);
+  json.time("end", finding.span.end.time);
+  json.integer("start_sample", finding.span.start.sample + 1);
+  json.text("message", finding.message);
+  json.text("evidence", finding.evidence);
+  json.text("advice", finding.advice);
+  if (const auto& process = finding.process) {
+    json.integer("pid", process->pid);
+    json.text("process", process->identity ? process->identity->name : "");
+  }
+  for (const Figure& figure : finding.figures) json.number(figure.key, figure.value);
+  json.integer("count", finding.count);
+  if (finding.count == 1) return;
+  json.time("first", finding.repeats.start.time);
+  json.time("last", finding.repeats.end.time);
+}
+
+void write_summary_members(JsonWriter& json, const Summary& summary) {
+  const bool has_command = !summary.start.command.empty();
+  json.text("host", summary.start.host);
+  json.time("start", summary.earliest);
+  json.time("end", summary.latest);
+  json.seconds("duration_s", summary.duration);
+  json.integer("samples", summary.samples);
+  json.integer("missed_ticks", summary.end.missed_ticks);
+  if (has_command) json.object("command", [&] { write_command(json, summary); });
+  json.objects("gpus", summary.gpus, [&](const GpuSummary& gpu) { write_gpu(json, gpu, has_command); });
+  json.object("host_load", [&] { write_usage(json, summary.host); });
+  json.objects("phases", summary.phases, [&](const Phase& phase) { write_phase(json, summary, phase); });
+  json.objects("findings", summary.findings, [&](const Finding& finding) { write_finding(json, finding); });
+}
+
+std::string summary_json(const Summary& summary) {
+  std::string out;
+  JsonWriter json(out, JsonWriter::Layout::indented);
+  json.object("", [&] {
+    json.integer("schema", kJsonSchema);
+    write_summary_members(json, summary);
+  });
+  return out;
+}
+
+}  // namespace gpuvane

@@ -1,0 +1,65 @@
+#include <algorithm>
+
+#include <fmt/ranges.h>
+
+#include "base/text.h"
+#include "report/summary/summary_report.h"
+#include "report/summary/summary_tables.h"
+#include "text/escape.h"
+#include "text/markdown.h"
+
+namespace gpuvane {
+namespace {
+
+// Always in these two units: scripts read this line.
+std::string minutes_and_seconds(std::optional<Duration> duration) {
+  if (!duration) return std::string(kUnknown);
+  const auto seconds = static_cast<std::size_t>((*duration + 500ms) / 1s);
+  return count_of(seconds / 60, "minute") + ' ' + count_of(seconds % 60, "second");
+}
+
+std::string heading(const Summary& summary) {
+  const std::vector<int> indices = summary.gpu_indices();
+  return summary_heading(summary.duration, summary.samples,
+                         indices.empty() ? "none" : fmt::to_string(fmt::join(indices, ", ")));
+}
+
+std::string events(const Summary& summary) {
+  std::vector<std::string> lines(summary.findings.size());
+  std::ranges::transform(summary.findings, lines.begin(), describe);
+  return lines.empty() ? "None.\n" : markdown::bullets(lines);
+}
+
+std::string explanations(const Summary& summary) {
+  std::string text;
+  for (const Finding& finding : summary.findings) {
+    if (finding.severity == Severity::info) continue;
+    text += fmt::format("\n**{}** ({}): {}\n{}", severity_name(finding.severity), kind_name(finding.kind),
+                        escape_markdown(finding.message),
+                        markdown::bullets({"Evidence: " + finding.evidence, "Try: " + finding.advice}));
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string summary_heading(std::optional<Duration> duration, std::uint64_t samples, std::string_view gpus) {
+  return fmt::format(
+      "## GPU Monitoring Summary\n\n**Duration**: {}\n**Samples Collected**: {}\n**GPUs Monitored**: {}\n",
+      minutes_and_seconds(duration), samples, gpus);
+}
+
+std::string summary_markdown(const Summary& summary) {
+  using namespace markdown;
+  return heading(summary) +  //
+         section("Statistics per GPU", '\n' + statistics_table(summary).markdown()) +
+         section("Notable Events", events(summary)) +  //
+         section("Findings", explanations(summary)) +  //
+         section("Phases", spaced(phase_table(summary))) +
+         section("Temperature, Power and Energy", spaced(power_table(summary))) +
+         section("The Command", bullets(command_remarks(summary)) + spaced(command_table(summary))) +
+         section("Processes", spaced(process_table(summary))) +  //
+         section("Notes", bullets(caveats(summary)));
+}
+
+}  // namespace gpuvane

@@ -1,0 +1,203 @@
+#include "report/summary/summary_tables.h"
+
+#include <algorithm>
+
+#include <fmt/ranges.h>
+
+#include "base/text.h"
+#include "report/cells.h"
+
+namespace gpuvane {
+namespace {
+
+constexpr std::size_t kMostProcessesPerGpu = 8;
+constexpr std::size_t kLongestCommand = 40;
+
+std::string stat_cell(const GpuSummary& gpu, Field field, double Stats::* which) {
+  const auto stats = gpu.stats(field);
+  return with_unit(stats ? std::optional((*stats).*which) : std::nullopt, info(field).unit);
+}
+
+std::string energy_with_method(const std::optional<Energy>& energy) {
+  if (!energy) return std::string(kUnknown);
+  return energy_cell(energy->joules) + (energy->method == Energy::Method::counter ? " (counter)" : " (from power)");
+}
+
+std::string owner_of(const ProcessUse& use) {
+  if (!use.identity) return "unknown";
+  return use.identity->user + (use.identity->of_command ? " (command)" : "");
+}
+
+std::string command_of(const ProcessUse& use) {
+  return use.identity ? ellipsize(short_command(*use.identity), kLongestCommand) : "unknown";
+}
+
+std::vector<int> gpus_where(const Summary& summary, const auto& holds) {
+  std::vector<int> indices;
+  for (const GpuSummary& gpu : summary.gpus) {
+    if (holds(gpu)) indices.push_back(gpu.device.index);
+  }
+  return indices;
+}
+
+std::string name_gpus(const std::vector<int>& indices) {
+  return fmt::format("GPU{} {}", indices.size() == 1 ? "" : "s", fmt::join(indices, ", "));
+}
+
+void add_field_caveats(std::vector<std::string>& notes, const Summary& summary, Field field, std::string_view title) {
+  for (const auto& [status, meaning] : std::initializer_list<std::pair<Status, std::string_view>>{
+           {Status::shared, "is the host's, shared with the CPU"},
+           {Status::estimated, "is an estimate"},
+           {Status::partial, "is partial"},
+           {Status::not_supported, "is not supported"},
+           {Status::no_permission, "needs a permission that this user lacks"}}) {
+    const auto indices = gpus_where(summary, [&, wanted = status](const GpuSummary& gpu) {
+      return gpu.gauges.contains(field) && gpu.gauges.at(field).note == wanted;
+    });
+    if (!indices.empty()) notes.push_back(fmt::format("{} on {} {}.", title, name_gpus(indices), meaning));
+  }
+}
+
+void add_gpu_caveats(std::vector<std::string>& notes, const Summary& summary, const GpuSummary& gpu) {
+  std::uint64_t known = summary.samples;
+  for (const Field field : {Field::utilization_percent, Field::memory_used_mib}) {
+    if (const auto stats = gpu.stats(field)) known = std::min(known, stats->count);
+  }
+  const int index = gpu.device.index;
+  if (known < summary.samples) {
+    notes.push_back(fmt::format("GPU {} has readings in {} of the {} samples.", index, known, summary.samples));
+  }
+  if (gpu.energy && summary.duration && gpu.energy->covered < *summary.duration * 19 / 20) {
+    notes.push_back(fmt::format("The energy of GPU {} covers only {}.", index, format_duration(gpu.energy->covered)));
+  }
+  const std::size_t hidden =
+      gpu.processes.size() - std::min(gpu.processes.size(), kMostProcessesPerGpu) + gpu.forgotten_processes;
+  if (hidden > 0)
+    notes.push_back(fmt::format("GPU {} had {}.", index, count_of(hidden, "more, smaller process", "es")));
+}
+
+}  // namespace
+
+Table statistics_table(const Summary& summary) {
+  Table table({{"GPU"}, {"Avg Util"}, {"Max Util"}, {"Avg Mem Used"}, {"Max Mem Used"}});
+  for (const GpuSummary& gpu : summary.gpus) {
+    table.add({std::to_string(gpu.device.index), stat_cell(gpu, Field::utilization_percent, &Stats::mean),
+               stat_cell(gpu, Field::utilization_percent, &Stats::max),
+               stat_cell(gpu, Field::memory_used_mib, &Stats::mean),
+               stat_cell(gpu, Field::memory_used_mib, &Stats::max)});
+  }
+  return table;
+}
+
+Table phase_table(const Summary& summary) {
+  Table table({{"Phase"}, {"Time"}, {"Device"}, {"Avg Util"}, {"Max Mem Used"}, {"Energy"}});
+  const auto covered = summary.covered_gpus();
+  for (const Phase& phase : summary.phases) {
+    const std::string name =
+        ellipsize(phase.name, kLongestCommand) + (phase.times > 1 ? fmt::format(" (×{})", phase.times) : "");
+    if (covered.empty()) table.add({name, format_duration(phase.duration)});
+    for (const GpuSummary* gpu : covered) {
+      const Usage usage = gpu->usage_in(phase);
+      table.add({name, format_duration(phase.duration), name_gpus({gpu->device.index}),
+                 with_unit(usage.utilization_percent.mean(), "%"), with_unit(usage.memory_mib.peak(), "MiB"),
+                 energy_cell(gpu->joules_in(phase))});
+    }
+  }
+  return table;
+}
+
+Table power_table(const Summary& summary) {
+  Table table({{"Device"}, {"Avg Temp"}, {"Max Temp"}, {"Avg Power"}, {"Max Power"}, {"Energy"}});
+  for (const GpuSummary& gpu : summary.gpus) {
+    if (!gpu.stats(Field::temperature_c) && !gpu.stats(Field::power_w) && !gpu.energy) continue;
+    table.add({name_gpus({gpu.device.index}), stat_cell(gpu, Field::temperature_c, &Stats::mean),
+               stat_cell(gpu, Field::temperature_c, &Stats::max), stat_cell(gpu, Field::power_w, &Stats::mean),
+               stat_cell(gpu, Field::power_w, &Stats::max), energy_with_method(gpu.energy)});
+  }
+  return table;
+}
+
+Table command_table(const Summary& summary) {
+  Table table({{"Device"}, {"Its Avg Util"}, {"Its Max Mem"}, {"Others' Avg Util"}, {"Others' Max Mem"}});
+  for (const GpuSummary& gpu : summary.gpus) {
+    if (gpu.command_use != CommandUse::used) continue;
+    table.add({name_gpus({gpu.device.index}), with_unit(gpu.by_command.utilization_percent.mean(), "%"),
+               with_unit(gpu.by_command.memory_mib.peak(), "MiB"),
+               with_unit(gpu.by_others.utilization_percent.mean(), "%"),
+               with_unit(gpu.by_others.memory_mib.peak(), "MiB")});
+  }
+  return table;
+}
+
+Table process_table(const Summary& summary) {
+  Table table({{"Device"}, {"PID"}, {"User"}, {"Avg Util"}, {"Max Mem"}, {"Command"}});
+  for (const GpuSummary& gpu : summary.gpus) {
+    for (const ProcessUse& use : std::span(gpu.processes).first(std::min(gpu.processes.size(), kMostProcessesPerGpu))) {
+      table.add({name_gpus({gpu.device.index}), std::to_string(use.pid), owner_of(use),
+                 with_unit(use.usage.utilization_percent.mean(), "%"), with_unit(use.usage.memory_mib.peak(), "MiB"),
+                 command_of(use)});
+    }
+  }
+  return table;
+}
+
+std::string describe_moment(const Moment& moment) {
+  if (moment.time) return format_local(*moment.time);
+  return moment.elapsed ? "after " + format_duration(*moment.elapsed) : fmt::format("sample {}", moment.sample + 1);
+}
+
+std::string describe_repeats(const Finding& finding) {
+  return fmt::format("the {} of {} times in {}", finding.weight > 0 ? "worst" : "first", finding.count,
+                     describe_length(finding.repeats));
+}
+
+std::string describe(const Finding& finding) {
+  const std::string line = fmt::format("{}: {}", describe_moment(finding.span.start), finding.message);
+  return finding.count == 1 ? line : fmt::format("{} ({})", line, describe_repeats(finding));
+}
+
+std::vector<std::string> command_remarks(const Summary& summary) {
+  if (summary.start.command.empty()) return {};
+  const auto& exit = summary.end.exit;
+  const std::string ending =
+      exit ? fmt::format("exited with status {} after {}", exit->status, format_duration(exit->run_time))
+           : "had not ended when monitoring did";
+  std::vector<std::string> remarks{fmt::format("Ran: {}", ellipsize(summary.start.command, 200)),
+                                   fmt::format("It {}.", ending)};
+
+  const auto with_use = [&](CommandUse use) {
+    return gpus_where(summary, [&](const GpuSummary& gpu) {
+      const bool was_read = gpu.stats(Field::utilization_percent) || gpu.stats(Field::memory_used_mib);
+      return gpu.command_use == use && was_read;
+    });
+  };
+  if (const auto unused = with_use(CommandUse::unused); !unused.empty()) {
+    remarks.push_back(
+        fmt::format("None of its processes was seen on {}, so events there are left out.", name_gpus(unused)));
+  }
+  if (const auto unknown = with_use(CommandUse::unknown); !unknown.empty()) {
+    remarks.push_back(fmt::format(
+        "Attribution was impossible on {}: the driver named no processes, or ones that are unknown here (as in a "
+        "container). The figures there are for everyone's use together.",
+        name_gpus(unknown)));
+  }
+  return remarks;
+}
+
+std::vector<std::string> caveats(const Summary& summary) {
+  std::vector<std::string> notes;
+  add_field_caveats(notes, summary, Field::utilization_percent, "Utilization");
+  add_field_caveats(notes, summary, Field::memory_used_mib, "Memory use");
+  for (const GpuSummary& gpu : summary.gpus) add_gpu_caveats(notes, summary, gpu);
+  const auto brief =
+      gpus_where(summary, [](const GpuSummary& gpu) { return gpu.leak_verdict == LeakVerdict::too_short; });
+  if (!brief.empty())
+    notes.push_back(fmt::format("The run was too short to judge memory leaks on {}.", name_gpus(brief)));
+  if (summary.end.missed_ticks > 0) {
+    notes.push_back(fmt::format("Missed {}: sampling was suspended or could not keep up.",
+                                count_of(summary.end.missed_ticks, "tick")));
+  }
+  return notes;
+}
+
+}  // namespace gpuvane

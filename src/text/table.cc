@@ -1,0 +1,118 @@
+#include "text/table.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "text/escape.h"
+
+namespace gpuvane {
+namespace {
+
+using Row = std::vector<std::string>;
+
+constexpr std::string_view kGap = "  ";
+constexpr std::size_t kNarrowestColumn = 6;
+
+std::vector<Row> under_titles(const std::vector<Table::Column>& columns, std::vector<Row> rows) {
+  Row& titles = *rows.emplace(rows.begin());
+  for (const Table::Column& column : columns) titles.push_back(column.title);
+  return rows;
+}
+
+std::vector<std::size_t> widths_of(const std::vector<Row>& rows) {
+  std::vector<std::size_t> widths(rows.front().size());
+  for (const Row& row : rows) {
+    for (std::size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], display_width(row[i]));
+  }
+  return widths;
+}
+
+// Judged by the cells, because the Markdown tables that people's scripts read are all aligned to the left.
+bool holds_numbers(const std::vector<Row>& rows, std::size_t column) {
+  return column > 0 && std::ranges::all_of(rows, [&](const Row& row) {
+           const std::string& cell = row[column];
+           return cell.empty() || cell == kUnknown || is_digit(cell[0]) || cell[0] == '+' || cell[0] == '-';
+         });
+}
+
+}  // namespace
+
+std::string pad(std::string_view text, std::size_t width, Align align) {
+  std::string padded(text);
+  padded.insert(align == Align::left ? text.size() : 0, width - std::min(width, display_width(text)), ' ');
+  return padded;
+}
+
+void Table::add(std::vector<std::string> row) {
+  row.resize(columns_.size());
+  rows_.push_back(std::move(row));
+}
+
+void Table::add_rows_of(const Table& other, std::string_view first_cell_prefix) {
+  for (std::vector<std::string> row : other.rows_) {
+    row.front().insert(0, first_cell_prefix);
+    add(std::move(row));
+  }
+}
+
+std::vector<std::string> Table::lines(std::size_t width) const {
+  const std::vector<Row> rows = under_titles(columns_, rows_);
+  std::vector<std::size_t> widths = widths_of(rows);
+  std::size_t total = 0;
+  for (const std::size_t column_width : widths) total += column_width > 0 ? column_width + kGap.size() : 0;
+  total -= std::min(total, kGap.size());
+  for (std::size_t i = widths.size(); i-- > 0 && total > width;) {
+    if (!columns_[i].shrinks || widths[i] <= kNarrowestColumn) continue;
+    const std::size_t cut = std::min(total - width, widths[i] - kNarrowestColumn);
+    widths[i] -= cut;
+    total -= cut;
+  }
+
+  std::vector<std::string> lines;
+  for (const Row& row : rows) {
+    std::string line;
+    for (std::size_t i = 0; i < row.size(); ++i) {
+      if (widths[i] > 0) line.append(pad(ellipsize(row[i], widths[i]), widths[i], columns_[i].align)).append(kGap);
+    }
+    line.erase(line.find_last_not_of(' ') + 1);
+    lines.push_back(ellipsize(line, width));
+  }
+  return lines;
+}
+
+std::string Table::markdown() const {
+  std::vector<Row> rows = under_titles(columns_, rows_);
+  for (Row& row : rows) std::ranges::transform(row, row.begin(), escape_markdown);
+  const std::vector<std::size_t> widths = widths_of(rows);
+
+  std::string text;
+  for (const Row& row : rows) {
+    for (std::size_t i = 0; i < row.size(); ++i) text += "| " + pad(row[i], widths[i], Align::left) + ' ';
+    text += "|\n";
+    if (&row != &rows.front()) continue;
+    for (const std::size_t width : widths) text.append("|").append(width + 2, '-');
+    text += "|\n";
+  }
+  return text;
+}
+
+std::string Table::html() const {
+  if (rows_.empty()) return "";
+  std::vector<std::string_view> attributes(columns_.size());
+  for (std::size_t i = 0; i < columns_.size(); ++i) attributes[i] = holds_numbers(rows_, i) ? " class=\"number\"" : "";
+
+  const std::vector<Row> rows = under_titles(columns_, rows_);
+  std::string text = "<div class=\"table\"><table>\n<thead>";
+  for (const Row& row : rows) {
+    const bool is_titles = &row == &rows.front();
+    text += "<tr>";
+    for (std::size_t i = 0; i < row.size(); ++i) {
+      text += fmt::format("<{0}{1}>{2}</{0}>", is_titles ? "th" : "td", attributes[i], escape_markup(row[i]));
+    }
+    text += is_titles ? "</tr></thead>\n<tbody>\n" : "</tr>\n";
+  }
+  return text + "</tbody>\n</table></div>\n";
+}
+
+}  // namespace gpuvane

@@ -1,0 +1,1 @@
+gpuvane_test(base SOURCES text_test.cc units_test.cc)

@@ -1,0 +1,61 @@
+#include "model/field.h"
+
+#include <set>
+
+#include <gmock/gmock.h>
+
+#include "model/metrics.h"
+
+namespace gpuvane {
+namespace {
+
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+
+std::vector<Field> members(const FieldSet& set) {
+  std::vector<Field> fields;
+  for (const Field field : set) fields.push_back(field);
+  return fields;
+}
+
+TEST(FieldTable, NoNameOrIdIsUsedTwice) {
+  std::set<std::string_view> names;
+  std::set<int> ids;
+  for (const FieldInfo& field : kFieldTable) {
+    EXPECT_TRUE(names.insert(field.name).second) << field.name;
+    EXPECT_TRUE(field.smi_name.empty() || names.insert(field.smi_name).second) << field.name;
+    EXPECT_TRUE(field.dcgm_id == 0 || ids.insert(field.dcgm_id).second) << field.name;
+  }
+}
+
+TEST(FieldTable, ParsesOurNamesAndNvidiaSmisInTheOrderGiven) {
+  EXPECT_THAT(*parse_fields("power_w, utilization.gpu,power.draw"),
+              ElementsAre(Field::power_w, Field::utilization_percent));
+  EXPECT_EQ(parse_fields("all")->size(), kFieldCount);
+}
+
+TEST(FieldTable, AnUnknownNameGetsASuggestion) {
+  EXPECT_THAT(parse_fields("power").error().message, HasSubstr("Did you mean power_w?"));
+  EXPECT_FALSE(parse_fields(""));
+}
+
+TEST(FieldSet, IteratesInTableOrderAcrossWords) {
+  static_assert(position(Field::nvlink_rx_mib_per_s) >= 64);
+  const FieldSet set{Field::nvlink_rx_mib_per_s, Field::power_w, Field::utilization_percent};
+  EXPECT_THAT(members(set), ElementsAre(Field::utilization_percent, Field::power_w, Field::nvlink_rx_mib_per_s));
+  EXPECT_THAT(members(set & FieldSet{Field::power_w, Field::fan_percent}), ElementsAre(Field::power_w));
+  EXPECT_THAT(members({}), ElementsAre());
+}
+
+TEST(Metrics, UnknownAndAbsentAreNotZero) {
+  Metrics metrics;
+  metrics.set(Field::power_w, Value::known(0));
+  metrics.set(Field::fan_percent, Value::unknown(Status::not_supported));
+  EXPECT_EQ(metrics.number(Field::power_w), 0);
+  EXPECT_EQ(metrics.number(Field::fan_percent), std::nullopt);
+  metrics.clear();
+  EXPECT_EQ(metrics[Field::power_w].status(), Status::no_data);
+}
+
+}  // namespace
+}  // namespace gpuvane

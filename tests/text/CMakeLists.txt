@@ -1,0 +1,1 @@
+gpuvane_test(text SOURCES escape_test.cc)

@@ -1,0 +1,18 @@
+#include "text/escape.h"
+
+#include <gtest/gtest.h>
+
+namespace gpuvane {
+namespace {
+
+TEST(Escape, TextThatStartsABulletStartsNoOtherBlock) {
+  EXPECT_EQ(escape_markdown_block("# node"), "\\# node");
+  EXPECT_EQ(escape_markdown_block("    > node"), "\\> node");
+  EXPECT_EQ(escape_markdown_block("--- "), "\\---");
+  EXPECT_EQ(escape_markdown_block("12) node"), "12\\) node");
+  EXPECT_EQ(escape_markdown_block("10.0.0.1: #2"), "10.0.0.1: #2");
+  EXPECT_EQ(escape_markdown_block("2026-03-01 10:00"), "2026-03-01 10:00");
+}
+
+}  // namespace
+}  // namespace gpuvane
