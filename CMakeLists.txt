@@ -8,8 +8,8 @@ set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
-# Each target is one translation unit, which builds and lints in a quarter of the time. So a name in an anonymous
-# namespace must be unique in its layer.
+# Except in the dev preset, each target is one translation unit, which builds and lints in a quarter of the time. So a
+# name in an anonymous namespace must be unique in its layer.
 option(CMAKE_UNITY_BUILD "Compile each target's sources together" ON)
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 

@@ -9,6 +9,8 @@ JOBS ?= $(shell nproc)
 SHELL := bash
 export PATH := $(CURDIR)/.deps/bin:$(PATH)
 export CCACHE_BASEDIR := $(CURDIR)
+# Without this, ccache skips every file that uses precompiled headers.
+export CCACHE_SLOPPINESS := pch_defines,time_macros
 
 .PHONY: build everything run dist docs test test-install test-aarch64 check-macos fuzz bench soak hardware-check lint format clean
 .DEFAULT_GOAL := build

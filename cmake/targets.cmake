@@ -1,3 +1,21 @@
+# Without unity, most of the time for a source file would go into parsing the same library headers again. The first
+# target of a group precompiles them, and the others reuse that. The project's own headers are left out, so that a
+# missing include of one is still an error.
+function(gpuvane_precompile_headers target group)
+  if(CMAKE_UNITY_BUILD)
+    return()
+  endif()
+  get_property(first GLOBAL PROPERTY gpuvane_first_of_${group})
+  if(first)
+    target_precompile_headers(${target} REUSE_FROM ${first})
+  else()
+    set_property(GLOBAL PROPERTY gpuvane_first_of_${group} ${target})
+    target_precompile_headers(${target} PRIVATE <algorithm> <chrono> <filesystem> <functional> <map> <memory> <mutex>
+                              <ranges> <set> <thread> <unordered_map> <fmt/ranges.h> <tl/expected.hpp> ${ARGN})
+  endif()
+  target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fpch-preprocess>)  # ccache needs it
+endfunction()
+
 # gpuvane_library(<layer> SOURCES … [PUBLIC …] [PRIVATE …]) declares gpuvane_<layer>, one folder of src/.
 function(gpuvane_library layer)
   cmake_parse_arguments(arg "" "" "SOURCES;PUBLIC;PRIVATE" ${ARGN})
@@ -5,6 +23,7 @@ function(gpuvane_library layer)
   set_target_properties(gpuvane_${layer} PROPERTIES CXX_VISIBILITY_PRESET hidden)
   target_include_directories(gpuvane_${layer} PUBLIC ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(gpuvane_${layer} PUBLIC ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
+  gpuvane_precompile_headers(gpuvane_${layer} sources)
 endfunction()
 
 # For code that mostly waits. The kernel maps a program in runs of 16 pages, so what is smaller is less resident.
@@ -20,6 +39,7 @@ function(gpuvane_test layer)
   target_compile_options(${layer}_test PRIVATE -O0)
   target_include_directories(${layer}_test PRIVATE ${PROJECT_SOURCE_DIR}/tests)
   target_link_libraries(${layer}_test PRIVATE gpuvane_${layer} ${arg_LIBRARIES} GTest::gmock_main rapidcheck)
+  gpuvane_precompile_headers(${layer}_test tests <gmock/gmock.h> <rapidcheck/gtest.h>)
   gtest_discover_tests(${layer}_test DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
                        PROPERTIES TIMEOUT 120 ENVIRONMENT RC_PARAMS=seed=1)
 endfunction()

@@ -70,4 +70,5 @@ set_source_files_properties(command_line.cc ${version_source} PROPERTIES SKIP_UN
 add_dependencies(gpuvane gpuvane_version)
 set_target_properties(gpuvane PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 gpuvane_self_contained(gpuvane)
+gpuvane_precompile_headers(gpuvane program)
 gpuvane_optimize_for_size(gpuvane)
