@@ -20,9 +20,9 @@ set(GPUVANE_SANITIZE "" CACHE STRING "The value of -fsanitize=, such as address,
 
 # What differs between systems is in pairs of files: <name>_linux.cc and <name>_macos.cc.
 if(APPLE)
-  set(GPUVANE_OS macos)
+  set(GPUVANE_OTHER_OS linux)
 else()
-  set(GPUVANE_OS linux)
+  set(GPUVANE_OTHER_OS macos)
 endif()
 
 include(cmake/options.cmake)

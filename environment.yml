@@ -16,6 +16,7 @@ dependencies:
   - fmt 12.*
   - nlohmann_json 3.12.*
   - tomlplusplus 3.3.*
+  - utfcpp 4.*
   - zstd 1.5.*
   - zstd-static 1.5.*
   # The Python package

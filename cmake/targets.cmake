@@ -16,10 +16,22 @@ function(gpuvane_precompile_headers target group)
   target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fpch-preprocess>)  # ccache needs it
 endfunction()
 
-# gpuvane_library(<layer> SOURCES … [PUBLIC …] [PRIVATE …]) declares gpuvane_<layer>, one folder of src/.
+# Sets `variable` to the source files in the current folder and below it, without those of other systems and those
+# whose relative path matches one of the regular expressions that follow.
+function(gpuvane_find_sources variable)
+  file(GLOB_RECURSE found CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cc)
+  foreach(pattern IN ITEMS "_${GPUVANE_OTHER_OS}\\.cc$" ${ARGN})
+    list(FILTER found EXCLUDE REGEX ${pattern})
+  endforeach()
+  set(${variable} ${found} PARENT_SCOPE)
+endfunction()
+
+# gpuvane_library(<layer> [EXCLUDE regex…] [GENERATED file…] [PUBLIC …] [PRIVATE …]) declares gpuvane_<layer> from the
+# sources of one folder of src/.
 function(gpuvane_library layer)
-  cmake_parse_arguments(arg "" "" "SOURCES;PUBLIC;PRIVATE" ${ARGN})
-  add_library(gpuvane_${layer} STATIC ${arg_SOURCES})
+  cmake_parse_arguments(arg "" "" "EXCLUDE;GENERATED;PUBLIC;PRIVATE" ${ARGN})
+  gpuvane_find_sources(sources ${arg_EXCLUDE})
+  add_library(gpuvane_${layer} STATIC ${sources} ${arg_GENERATED})
   set_target_properties(gpuvane_${layer} PROPERTIES CXX_VISIBILITY_PRESET hidden)
   target_include_directories(gpuvane_${layer} PUBLIC ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(gpuvane_${layer} PUBLIC ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
@@ -31,10 +43,11 @@ function(gpuvane_optimize_for_size target)
   target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-Os>)
 endfunction()
 
-# gpuvane_test(<layer> SOURCES … [LIBRARIES …]) declares the unit tests of one layer.
+# gpuvane_test(<layer> [LIBRARIES …]) declares the unit tests of one layer: the *_test.cc files of the current folder.
 function(gpuvane_test layer)
-  cmake_parse_arguments(arg "" "" "SOURCES;LIBRARIES" ${ARGN})
-  add_executable(${layer}_test ${arg_SOURCES})
+  cmake_parse_arguments(arg "" "" "LIBRARIES" ${ARGN})
+  file(GLOB sources CONFIGURE_DEPENDS *_test.cc)
+  add_executable(${layer}_test ${sources})
   # Optimising the tests themselves would double their build time and gain nothing.
   target_compile_options(${layer}_test PRIVATE -O0)
   target_include_directories(${layer}_test PRIVATE ${PROJECT_SOURCE_DIR}/tests)

@@ -46,8 +46,8 @@ void check_comparisons(const Summary& summary) {
   require_json(comparison_json(comparison));
   require_inert(cluster_markdown(merge_nodes(runs)));
   // A run has not changed from itself.
-  static const auto gates = parse_gates("duration>+0,energy>+0,max_memory>+0%,avg_utilization<-0", true).value();
-  require(check_gates(gates, summary, &summary).tripped.empty());
+  static const auto checks = parse_checks("duration>+0,energy>+0,max_memory>+0%,avg_utilization<-0", true).value();
+  require(evaluate_checks(checks, summary, &summary).tripped.empty());
 }
 
 }  // namespace
@@ -63,8 +63,8 @@ void require_sound(const DeviceSample& gpu) {
     require_printable(instance.profile);
   }
   for (const Process& process : gpu.processes) {
-    require_finite(process.memory_used_mib);
-    require_finite(process.utilization_percent);
+    require_finite(process.metrics[Field::memory_used_mib]);
+    require_finite(process.metrics[Field::utilization_percent]);
     require_printable(process.instance);
     if (const ProcessIdentity* const who = process.identity.get()) {
       for (const auto* text : {&who->user, &who->name, &who->command, &who->container, &who->slurm_job})

@@ -35,7 +35,7 @@ class Consumers final : public FrameSink {
   Summarizer summarizer_;
   Timeline timeline_;
   LiveFindings live_;
-  Tape tape_{std::size_t{1} << 30, Duration::max()};
+  CompressedFrameBuffer tape_{std::size_t{1} << 30, Duration::max()};
 };
 
 }  // namespace gpuvane::fuzz

@@ -68,7 +68,7 @@ Frame two_cards() {
 // docs/launcher-formats.md lays them out. In a share, the places 0 and 1 stand for the two cards.
 void ledger(std::string_view input) {
   static const Frame frame = two_cards();
-  static const std::vector<Place> empty = PlaceMapper().map(frame, {});
+  static const std::vector<GpuSlot> empty = SlotMapper().map(frame, {});
   std::vector<ByteRange> locks;
   for (const std::string_view line : split(input, '\n')) {
     const auto words = split(line, ' ');
@@ -84,13 +84,13 @@ void ledger(std::string_view input) {
 
   const std::array candidates{empty[0].key, empty[1].key};
   for (const Need& need : {Need{}, Need{.count = 2, .mib = 30'000}}) {
-    Decision decision{.need = need, .places = PlaceMapper().map(frame, entries.claims)};
+    Decision decision{.need = need, .places = SlotMapper().map(frame, entries.claims)};
     serve_queue(decision.places, entries.tickets);
     decision.choice = choose_places(decision.places, candidates, need);
     require(decision.choice.chosen.empty() || std::ssize(decision.choice.chosen) == need.count);
     for (const std::size_t chosen : decision.choice.chosen) {
-      const Place& place = decision.places[chosen];
-      require(need.mib ? place.committed_mib() + *need.mib <= 80'000 : place.bookings.empty());
+      const GpuSlot& place = decision.places[chosen];
+      require(need.mib ? place.committed_mib() + *need.mib <= 80'000 : place.ledger_view.empty());
     }
     require_lines(decision.explain_all());
     if (!decision.allows_start()) require_lines(decision.explain_wait());

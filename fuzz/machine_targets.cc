@@ -84,7 +84,7 @@ void read_device(FoundDevice& found) {
   if (!found.reader->attach()) return;
   found.reader->identify(found.device);
   DeviceSample sample{.device = std::make_shared<Device>(found.device)};
-  std::ignore = found.reader->read({.fields = FieldSet::all(), .processes = true}, sample);
+  std::ignore = found.reader->read({.fields = FieldSet::all_of_gpu(), .processes = true}, sample);
   require_sound(sample);
 }
 

@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "analysis/checks/check.h"
+#include "base/duration_text.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "dropin/smi_csv.h"
@@ -65,9 +66,9 @@ void option_lists(std::string_view input) {
   for (const auto subject : {SmiQuery::Subject::gpus, SmiQuery::Subject::processes}) {
     if (const auto query = SmiQuery::parse(subject, input); succeeded(query)) require_lines(query->header());
   }
-  if (const auto gates = parse_gates(input, true); succeeded(gates)) {
+  if (const auto checks = parse_checks(input, true); succeeded(checks)) {
     const Summary run{.duration = 1s};
-    const GateOutcome outcome = check_gates(*gates, run, &run);
+    const CheckOutcome outcome = evaluate_checks(*checks, run, &run);
     for (const auto* sentences : {&outcome.tripped, &outcome.unknown, &outcome.doubts}) {
       for (const std::string& sentence : *sentences) require_printable(sentence);
     }

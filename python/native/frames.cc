@@ -80,7 +80,7 @@ void bind_gpu(nb::module_& module) {
                                    {"pci", &Device::pci}}) {
     gpu.def_prop_ro(name, [text = text](const GpuView& view) { return known(*view.sample->device.*text); });
   }
-  for (const Field field : FieldSet::all()) {
+  for (const Field field : FieldSet::all_of_gpu()) {
     gpu.def_prop_ro(
         std::string(info(field).name).c_str(),
         [field](const GpuView& view) { return metric_if_read(view.sample->metrics, field); },
@@ -91,12 +91,12 @@ void bind_gpu(nb::module_& module) {
 void bind_process(nb::module_& module) {
   nb::class_<Process> process(module, "Process", "One process's use of one GPU.");
   process.def_ro("pid", &Process::pid)
-      .def_prop_ro("memory_used_mib", [](const Process& p) { return p.memory_used_mib.number(); })
-      .def_prop_ro("utilization_percent", [](const Process& p) { return p.utilization_percent.number(); })
+      .def_prop_ro("memory_used_mib", [](const Process& p) { return p.metrics.number(Field::memory_used_mib); })
+      .def_prop_ro("utilization_percent", [](const Process& p) { return p.metrics.number(Field::utilization_percent); })
       .def_prop_ro("instance", [](const Process& p) { return known(p.instance); })
       .def("__repr__", [](const Process& p) {
         return fmt::format("<Process {} '{}' memory_used_mib={}>", p.pid, p.identity ? p.identity->name : "",
-                           show(p.memory_used_mib.number()));
+                           show(p.metrics.number(Field::memory_used_mib)));
       });
   using Who = ProcessIdentity;
   for (const auto& [name, text] : {std::pair("user", &Who::user),
@@ -115,9 +115,9 @@ void bind_instance(nb::module_& module) {
       .def_ro("profile", &Instance::profile)
       .def_ro("gpu_instance", &Instance::gpu_instance)
       .def_ro("compute_instance", &Instance::compute_instance)
-      .def_prop_ro("memory_used_mib", [](const Instance& i) { return i.memory_used_mib.number(); })
-      .def_prop_ro("memory_total_mib", [](const Instance& i) { return i.memory_total_mib.number(); })
-      .def_prop_ro("sm_active_percent", [](const Instance& i) { return i.sm_active_percent.number(); })
+      .def_prop_ro("memory_used_mib", [](const Instance& i) { return i.metrics.number(Field::memory_used_mib); })
+      .def_prop_ro("memory_total_mib", [](const Instance& i) { return i.metrics.number(Field::memory_total_mib); })
+      .def_prop_ro("sm_active_percent", [](const Instance& i) { return i.metrics.number(Field::sm_active_percent); })
       .def("__repr__", [](const Instance& i) { return fmt::format("<Instance {} {}>", i.profile, i.uuid); });
 }
 
@@ -131,8 +131,8 @@ std::vector<GpuView> gpus_of(const FrameView& view) {
 std::string frame_json(const FrameView& view) {
   std::string out;
   JsonWriter json(out, JsonWriter::Layout::one_line);
-  if (view.bookings) {
-    write_frame(json, host_name(), *view.frame, *view.bookings);
+  if (view.ledger_view) {
+    write_frame(json, host_name(), *view.frame, *view.ledger_view);
   } else {
     write_frame(json, host_name(), *view.frame);
   }
@@ -141,7 +141,7 @@ std::string frame_json(const FrameView& view) {
 
 nb::dict field_descriptions() {
   nb::dict fields;
-  for (const FieldInfo& field : kFieldTable) fields[key(field.name)] = field.description;
+  for (const FieldInfo& field : kGpuFieldTable) fields[key(field.name)] = field.description;
   return fields;
 }
 

@@ -26,7 +26,7 @@ Result<LaunchSettings> read_keywords(const Keywords& keywords, const Task::Tell&
     arguments.settings[option] = {text, keyword};
   }
   const auto warn = [&](std::string_view message) { tell(std::string(message)); };
-  return apply_configuration({kGatesSection}, with_gate_options({kNoMaskOption}), arguments, warn).and_then([&] {
+  return apply_configuration({kGatesSection}, with_limit_options({kNoMaskOption}), arguments, warn).and_then([&] {
     return read_launch_settings(arguments);
   });
 }

@@ -99,8 +99,8 @@ std::string tables_html(const ReportView& view) {
          part("Notes", html::bullets(caveats(summary)));
 }
 
-auto check(const ReportView& view, std::string_view gates) {
-  const GateOutcome outcome = check_gates(or_raise(parse_gates(gates, false)), view.report->summary);
+auto check(const ReportView& view, std::string_view checks) {
+  const CheckOutcome outcome = evaluate_checks(or_raise(parse_checks(checks, false)), view.report->summary);
   return std::tuple(outcome.tripped, outcome.unknown, outcome.doubts);
 }
 

@@ -56,8 +56,8 @@ Task snapshot(std::string_view gpus, const std::optional<std::string>& fields, b
   return Task([selection = gpus_argument(gpus), query](const std::stop_token& stop) {
     return take_snapshot(selection, query, stop).map([&](Frame frame) {
       // What is left of a claim depends on the processes under it.
-      auto bookings = query.processes ? std::make_shared<const Bookings>(read_bookings(frame)) : nullptr;
-      return FrameView{std::make_shared<const Frame>(std::move(frame)), std::move(bookings)};
+      auto ledger_view = query.processes ? std::make_shared<const LedgerView>(read_ledger_view(frame)) : nullptr;
+      return FrameView{std::make_shared<const Frame>(std::move(frame)), std::move(ledger_view)};
     });
   });
 }

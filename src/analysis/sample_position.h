@@ -9,7 +9,7 @@
 namespace gpuvane {
 
 // Where in a run a frame stands. A log may have no dates, or no times at all, but it always has an order.
-struct Moment {
+struct SamplePosition {
   std::uint64_t sample = 0;
   std::optional<Duration> elapsed;
   std::optional<WallTime> time;
@@ -21,8 +21,8 @@ struct Moment {
 
 // The stretch from one moment to a later one.
 struct Span {
-  Moment start;
-  Moment end;
+  SamplePosition start;
+  SamplePosition end;
 
   std::uint64_t samples() const { return end.sample - start.sample; }
   std::optional<Duration> duration() const {
@@ -31,7 +31,7 @@ struct Span {
   Duration nominal_duration() const { return end.nominal_elapsed() - start.nominal_elapsed(); }
 };
 
-inline void extend(std::optional<Span>& span, const Moment& now) {
+inline void extend(std::optional<Span>& span, const SamplePosition& now) {
   if (!span) span = {now, now};
   span->end = now;
 }
@@ -39,7 +39,7 @@ inline void extend(std::optional<Span>& span, const Moment& now) {
 // Numbers the frames and notices gaps, as where a logger was stopped and started again.
 class Timeline {
  public:
-  const Moment& advance(const Frame& frame) {
+  const SamplePosition& advance(const Frame& frame) {
     const Duration step = frame.elapsed && now_.elapsed ? *frame.elapsed - *now_.elapsed : 0s;
     now_ = {samples_++, frame.elapsed, frame.time, usual_step_ > 0s && step > std::max<Duration>(5 * usual_step_, 2s)};
     // Steps of zero come from times that are coarser than the sampling.
@@ -47,11 +47,11 @@ class Timeline {
     return now_;
   }
 
-  const Moment& now() const { return now_; }
+  const SamplePosition& now() const { return now_; }
   std::uint64_t samples() const { return samples_; }
 
  private:
-  Moment now_;
+  SamplePosition now_;
   std::uint64_t samples_ = 0;
   Duration usual_step_{};
 };

@@ -30,7 +30,7 @@ class Summarizer::GpuAnalysis {
 
   // This runs for every row of a log. The detectors leave their optionals non-const, because GCC copies a const one
   // through the stack, which doubles their time.
-  void add(const Moment& now, const DeviceSample& sample, const HostLoad& host, PhaseLedger& phases) {
+  void add(const SamplePosition& now, const DeviceSample& sample, const HostSample& host, PhaseLedger& phases) {
     if (device_ != sample.device) device_ = sample.device;
     ++samples_;
     statistics_.add(sample.metrics);
@@ -72,7 +72,7 @@ class Summarizer::GpuAnalysis {
   }
 
   const LeakDetector& leaks() const { return leaks_; }
-  const Engagement& engagement() const { return saw_command() ? with_command_ : occupied_; }
+  const ActiveLoad& engagement() const { return saw_command() ? with_command_ : occupied_; }
   bool saw_command() const { return ledger_.saw_command(); }
 
   // Once the command has been recognised on any GPU, the driver's pids are known to be ours, and nameless use is not
@@ -102,15 +102,15 @@ class Summarizer::GpuAnalysis {
   ThrottleDetector throttling_;
   SpikeDetector spikes_;
   IdleDetector idle_;
-  Engagement occupied_;
-  Engagement with_command_;
+  ActiveLoad occupied_;
+  ActiveLoad with_command_;
 };
 
 Summarizer::Summarizer() = default;
 Summarizer::~Summarizer() = default;
 
 void Summarizer::add(const Frame& frame) {
-  const Moment& now = timeline_.advance(frame);
+  const SamplePosition& now = timeline_.advance(frame);
   if (frame.elapsed) {
     if (!first_elapsed_) first_elapsed_ = frame.elapsed;
     summary_.duration = *frame.elapsed - *first_elapsed_;
@@ -120,8 +120,8 @@ void Summarizer::add(const Frame& frame) {
     summary_.latest = std::max(summary_.latest.value_or(*frame.time), *frame.time);
   }
   phases_.advance(frame);
-  summary_.host.memory_mib.add(frame.host.memory_used_mib.number());
-  summary_.host.utilization_percent.add(frame.host.cpu_percent.number());
+  summary_.host.memory_mib.add(frame.host.metrics.number(Field::memory_used_mib));
+  summary_.host.utilization_percent.add(frame.host.metrics.number(Field::utilization_percent));
   for (const DeviceSample& sample : frame.gpus) {
     const auto index = static_cast<std::size_t>(sample.index());
     if (index >= gpus_.size()) gpus_.resize(index + 1);

@@ -67,7 +67,7 @@ void Sources::read(const Query& query, DeviceSample& sample) {
 }
 
 void Sources::skip_first_wait() {
-  asked_ = {.fields = FieldSet::all(), .processes = true};
+  asked_ = {.fields = FieldSet::all_of_gpu(), .processes = true};
   last_read_ = clock_->steady();
 }
 

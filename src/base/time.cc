@@ -27,11 +27,6 @@ std::string format_time(WallTime time, BreakDown break_down, char separator, std
                      parts.tm_mday, separator, parts.tm_hour, parts.tm_min, parts.tm_sec, (time - whole) / 1ms, zone);
 }
 
-std::string format_two_units(long large, std::string_view large_unit, long small, std::string_view small_unit) {
-  if (small == 0) return fmt::format("{} {}", large, large_unit);
-  return fmt::format("{} {} {} {}", large, large_unit, small, small_unit);
-}
-
 }  // namespace
 
 const Clock& system_clock() {
@@ -49,17 +44,6 @@ Zone local_zone(WallTime time) {
   std::tm parts{};
   if (localtime_r(&seconds, &parts) == nullptr) return {"UTC", 0s};
   return {parts.tm_zone, parts.tm_gmtoff * 1s};
-}
-
-std::string format_duration(Duration duration) {
-  if (duration < 10s) return fmt::format("{:.2g} s", to_seconds(duration));
-  const long seconds = (duration + 500ms) / 1s;
-  if (seconds < 120) return fmt::format("{} s", seconds);
-  if (seconds < 3600) return format_two_units(seconds / 60, "min", seconds % 60, "s");
-  const long minutes = (seconds + 30) / 60;
-  if (minutes < 48 * 60) return format_two_units(minutes / 60, "h", minutes % 60, "min");
-  const long hours = (minutes + 30) / 60;
-  return format_two_units(hours / 24, "d", hours % 24, "h");
 }
 
 }  // namespace gpuvane

@@ -47,7 +47,4 @@ Zone local_zone(WallTime time);
 // How far local time was then ahead of UTC.
 inline Duration zone_offset_at(Duration since_1970) { return local_zone(WallTime(since_1970)).offset; }
 
-// "0.25 s", "42 s", "12 min 5 s", "3 h 20 min", "2 d 4 h"
-std::string format_duration(Duration duration);
-
 }  // namespace gpuvane

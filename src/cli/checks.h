@@ -15,9 +15,9 @@ inline constexpr Option kFailOnOption{
     .help = "Exit 3 on a kind of finding or a threshold, as in memory_leak or 'max_memory>70G'",
     .repeats = true};
 
-void read_gates(OptionReader& options, std::vector<Gate>& gates, bool has_baseline = false);
+void read_checks(OptionReader& options, std::vector<Check>& checks, bool has_baseline = false);
 
 // Says on stderr what tripped and what could not be checked, each after `prefix`, and gives the exit status.
-int announce(const GateOutcome& outcome, std::string_view prefix = "");
+int announce(const CheckOutcome& outcome, std::string_view prefix = "");
 
 }  // namespace gpuvane

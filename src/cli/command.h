@@ -16,7 +16,7 @@ namespace gpuvane {
 inline constexpr int kSuccess = 0;
 inline constexpr int kFailure = 1;
 inline constexpr int kBadUsage = 2;
-inline constexpr int kGateTripped = 3;
+inline constexpr int kCheckFailed = 3;
 inline constexpr int kTimedOut = 4;
 
 // Takes 1, t, 0 and f too, as dcgm-exporter does.

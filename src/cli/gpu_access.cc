@@ -1,5 +1,6 @@
 #include "cli/gpu_access.h"
 
+#include "base/duration_text.h"
 #include "cli/console.h"
 #include "host/host.h"
 

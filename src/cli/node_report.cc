@@ -65,7 +65,7 @@ Result<std::string> render_page(const Cluster& cluster, const Reread& reread) {
 }
 
 Result<int> write_merged(std::vector<NamedRun> runs, const Reread& reread, ReportFormat format,
-                         const std::vector<Gate>& gates, Output& output) {
+                         const std::vector<Check>& checks, Output& output) {
   const Cluster cluster = merge_nodes(std::move(runs));
   Result<std::string> text =
       bad_input("several nodes can be reported as markdown, json or html; choose one node for other formats");
@@ -76,14 +76,14 @@ Result<int> write_merged(std::vector<NamedRun> runs, const Reread& reread, Repor
     return propagate(written);
   int status = kSuccess;
   for (const NamedRun& node : cluster.nodes)
-    status = std::max(status, announce(check_gates(gates, node.summary), node.name + ": "));
+    status = std::max(status, announce(evaluate_checks(checks, node.summary), node.name + ": "));
   return status;
 }
 
 }  // namespace
 
 Result<std::optional<int>> report_nodes(std::span<const std::string> paths, const ReadOptions& reading,
-                                        ReportFormat format, const std::vector<Gate>& gates, Output& output) {
+                                        ReportFormat format, const std::vector<Check>& checks, Output& output) {
   if (paths.size() < 2 || !std::ranges::all_of(paths, is_recording_file)) return std::nullopt;
   // One host's files may hold a GPU or a time only between them, so whose they are is settled on the whole of each.
   std::vector<std::string> warnings;
@@ -104,10 +104,10 @@ Result<std::optional<int>> report_nodes(std::span<const std::string> paths, cons
     }
     return {};
   };
-  return write_merged(std::move(*runs), reread, format, gates, output);
+  return write_merged(std::move(*runs), reread, format, checks, output);
 }
 
-Result<int> report_nodes(const prometheus::History& history, ReportFormat format, const std::vector<Gate>& gates,
+Result<int> report_nodes(const prometheus::History& history, ReportFormat format, const std::vector<Check>& checks,
                          Output& output) {
   std::deque<Summarizer> summarizers;
   std::vector<FrameSink*> sinks(history.hosts().size());
@@ -123,7 +123,7 @@ Result<int> report_nodes(const prometheus::History& history, ReportFormat format
     }
     runs.push_back({host, std::move(summary)});
   }
-  return write_merged(std::move(runs), play, format, gates, output);
+  return write_merged(std::move(runs), play, format, checks, output);
 }
 
 }  // namespace gpuvane

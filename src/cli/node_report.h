@@ -16,9 +16,9 @@ namespace gpuvane {
 
 // Gives the exit status; or nothing, having written nothing, if the files are not of several nodes.
 Result<std::optional<int>> report_nodes(std::span<const std::string> paths, const ReadOptions& reading,
-                                        ReportFormat format, const std::vector<Gate>& gates, Output& output);
+                                        ReportFormat format, const std::vector<Check>& checks, Output& output);
 
-Result<int> report_nodes(const prometheus::History& history, ReportFormat format, const std::vector<Gate>& gates,
+Result<int> report_nodes(const prometheus::History& history, ReportFormat format, const std::vector<Check>& checks,
                          Output& output);
 
 }  // namespace gpuvane

@@ -1,1 +1,1 @@
-gpuvane_library(dcgm SOURCES cache.cc series.cc translator.cc PUBLIC gpuvane_engine)
+gpuvane_library(dcgm PUBLIC gpuvane_engine)

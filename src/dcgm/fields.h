@@ -27,7 +27,7 @@ struct FieldMeta {
   constexpr bool is_global() const { return id < 50; }
 
   constexpr std::optional<Field> metric() const {
-    for (const Field field : FieldSet::all()) {
+    for (const Field field : FieldSet::all_of_gpu()) {
       if (info(field).dcgm_id == id) return field;
     }
     return std::nullopt;

@@ -167,7 +167,7 @@ std::vector<Reading> Translator::processes(const DeviceSample& gpu) const {
   std::vector<Reading> readings;
   for (const Process& process : gpu.processes) {
     if (!(field_.id == compute_pids ? process.may_compute : process.may_draw)) continue;
-    const auto mib = process.memory_used_mib.number();
+    const auto mib = process.metrics.number(Field::memory_used_mib);
     const std::int64_t unsupported = std::get<std::int64_t>(blank(Type::integer, Status::not_supported));
     readings.emplace_back(RunningProcess{process.pid, mib ? std::llround(*mib * kBytesPerMib) : unsupported});
   }

@@ -182,7 +182,7 @@ std::optional<SmiColumn> process_column(std::string_view name) {
   if (name == "process_name" || name == "name") return SmiColumn{"process_name", smi_process_name};
   if (name == "used_gpu_memory" || name == "used_memory") {
     return SmiColumn{"used_gpu_memory [MiB]", [](const SmiRow& row) {
-                       const Value mib = row.process->memory_used_mib;
+                       const Value mib = row.process->metrics[Field::memory_used_mib];
                        return mib.number() ? smi_number(*mib.number(), "MiB", row.has_units)
                                            : smi_placeholder(row.gpu, mib.status());
                      }};

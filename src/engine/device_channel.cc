@@ -13,13 +13,16 @@ namespace {
 
 constexpr std::size_t kXidsKept = 1024;
 
+void stamp(Metrics& metrics, WallTime time) {
+  for (const Field field : metrics.fields()) metrics.set(field, metrics[field].at(time));
+}
+
 void stamp(DeviceSample& sample, WallTime time) {
-  for (const Field field : sample.metrics.fields()) sample.metrics.set(field, sample.metrics[field].at(time));
-  for (Process& process : sample.processes) process.memory_used_mib = process.memory_used_mib.at(time);
-  for (Instance& instance : sample.instances) {
-    for (Value* value : {&instance.memory_used_mib, &instance.memory_total_mib, &instance.sm_active_percent}) {
-      *value = value->at(time);
-    }
+  stamp(sample.metrics, time);
+  for (Instance& instance : sample.instances) stamp(instance.metrics, time);
+  // A process's utilization is read less often than the list, and already has its own time.
+  for (Process& process : sample.processes) {
+    process.metrics.set(Field::memory_used_mib, process.metrics[Field::memory_used_mib].at(time));
   }
 }
 

@@ -8,6 +8,7 @@
 
 #include <fmt/ranges.h>
 
+#include "base/duration_text.h"
 #include "base/file.h"
 
 namespace gpuvane {

@@ -8,6 +8,7 @@
 #include "backends/backend.h"
 #include "engine/device_channel.h"
 #include "engine/process_directory.h"
+#include "host/host.h"
 #include "model/gpu_selection.h"
 
 namespace gpuvane {
@@ -39,6 +40,7 @@ class Engine {
   // The selected indices. Naming a forbidden GPU is an error.
   Result<std::vector<int>> select(const GpuSelection& selection) const;
 
+  const std::string& host() const { return host_; }
   const Platform& platform() const { return platform_; }
   const Clock& clock() const { return *platform_.clock; }
 
@@ -47,6 +49,7 @@ class Engine {
 
   explicit Engine(const EngineOptions& options);
 
+  std::string host_ = host_name();
   Platform platform_;
   ThreadPool pool_;
   std::vector<std::unique_ptr<DeviceChannel>> channels_;

@@ -38,7 +38,7 @@ Frame Sampler::sample_patiently(const std::stop_token& stop) {
 Frame Sampler::take_frame(const Patience& patience, const std::stop_token& stop) {
   const Clock& clock = engine_.clock();
   const SteadyTime began = clock.steady();
-  Frame frame{.time = clock.wall()};
+  Frame frame{.time = clock.wall(), .host = {.name = engine_.host()}};
   for (Source& source : sources_) source.ticket = source.channel->request(query_);
 
   const Deadline usual{clock, began + patience.usual, stop};

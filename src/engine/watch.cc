@@ -71,7 +71,7 @@ void Watch::run(const std::stop_token& stop) {
 bool Watch::publish(Frame frame, SteadyTime began) {
   if (!start_) start_ = began;
   frame.elapsed = began - *start_;
-  if (options_.host_load) frame.host = load_.read(began);
+  if (options_.host_load) frame.host.metrics = load_.read(began);
   if (options_.marks) frame.marks = options_.marks->take(*start_, began);
   const auto shared = std::make_shared<const Frame>(std::move(frame));
   history_.add(shared);

@@ -4,24 +4,24 @@
 
 namespace gpuvane::exporter {
 
-Collector::Collector(Engine& engine, const std::vector<int>& gpus, Settings settings, BookingReader read_bookings,
+Collector::Collector(Engine& engine, const std::vector<int>& gpus, Settings settings, LedgerViewReader read_ledger_view,
                      std::function<void(const Page&)> on_collection)
     : clock_(engine.clock()),
       settings_(std::move(settings)),
       on_collection_(std::move(on_collection)),
       dcgm_(settings_, gpus),
-      vigil_(settings_.peak_window),
-      desk_(std::move(read_bookings)),
+      peak_tracker_(settings_.peak_window),
+      desk_(std::move(read_ledger_view)),
       quick_samples_(engine, plan_quick_samples(gpus)),
       collections_(engine, plan_collections(gpus)) {}
 
 WatchOptions Collector::plan_quick_samples(const std::vector<int>& gpus) {
   const auto on_frame = [this](const Frame& frame) {
-    vigil_.add(frame);
+    peak_tracker_.add(frame);
     return true;
   };
   return {.gpus = gpus,
-          .query = {.fields = Vigil::kFields},
+          .query = {.fields = PeakTracker::kFields},
           .period = std::min(settings_.peak_interval, settings_.interval),
           .on_frame = on_frame};
 }
@@ -40,12 +40,12 @@ WatchOptions Collector::plan_collections(const std::vector<int>& gpus) {
 void Collector::collect(const Frame& frame) {
   const SteadyTime now = clock_.steady();
   desk_.refresh(frame, clock_, /*moment=*/500ms);
-  std::vector<Happenings> happenings;
-  happenings.reserve(frame.gpus.size());
-  for (const DeviceSample& gpu : frame.gpus) happenings.push_back(vigil_.collect(gpu, now));
+  std::vector<IntervalEvents> events;
+  events.reserve(frame.gpus.size());
+  for (const DeviceSample& gpu : frame.gpus) events.push_back(peak_tracker_.collect(gpu, now));
   std::string values;
-  dcgm_.append_to(values, frame, happenings);
-  append_own_metrics(values, settings_, frame, happenings, *desk_.latest());
+  dcgm_.append_to(values, frame, events);
+  append_own_metrics(values, settings_, frame, events, *desk_.latest());
 
   const std::lock_guard lock(mutex_);
   if (!values_) refused_ = dcgm_.refused_in(frame);

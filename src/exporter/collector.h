@@ -22,7 +22,7 @@ struct Page {
 class Collector {
  public:
   // The engine must outlive it. `on_collection` runs on a sampling thread, and may be empty.
-  Collector(Engine& engine, const std::vector<int>& gpus, Settings settings, BookingReader read_bookings,
+  Collector(Engine& engine, const std::vector<int>& gpus, Settings settings, LedgerViewReader read_ledger_view,
             std::function<void(const Page&)> on_collection);
 
   void wait_for_first_collection() { collections_.wait_for_first_frame(); }
@@ -47,8 +47,8 @@ class Collector {
   const Settings settings_;
   std::function<void(const Page&)> on_collection_;
   DcgmMetrics dcgm_;
-  Vigil vigil_;
-  BookingDesk desk_;
+  PeakTracker peak_tracker_;
+  ReservationPoller desk_;
 
   mutable std::mutex mutex_;
   std::shared_ptr<const std::string> values_;

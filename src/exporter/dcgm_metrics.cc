@@ -28,13 +28,13 @@ DeviceSample as_seen_by(const Instance& instance, DeviceSample card) {
   for (const Field field : card.metrics.fields()) {
     if (dcgm::is_profiling(info(field).dcgm_id)) card.metrics.set(field, Value());
   }
-  const auto used = instance.memory_used_mib.number();
-  const auto total = instance.memory_total_mib.number();
-  card.metrics.set(Field::memory_used_mib, instance.memory_used_mib);
-  card.metrics.set(Field::memory_total_mib, instance.memory_total_mib);
+  const auto used = instance.metrics.number(Field::memory_used_mib);
+  const auto total = instance.metrics.number(Field::memory_total_mib);
+  card.metrics.set(Field::memory_used_mib, instance.metrics[Field::memory_used_mib]);
+  card.metrics.set(Field::memory_total_mib, instance.metrics[Field::memory_total_mib]);
   card.metrics.set(Field::memory_free_mib, used && total ? Value::known(*total - *used) : Value());
   card.metrics.set(Field::memory_reserved_mib, Value());
-  card.metrics.set(Field::sm_active_percent, instance.sm_active_percent);
+  card.metrics.set(Field::sm_active_percent, instance.metrics[Field::sm_active_percent]);
   return card;
 }
 
@@ -61,20 +61,20 @@ std::vector<std::string> DcgmMetrics::refused_in(const Frame& frame) const {
   return names;
 }
 
-void DcgmMetrics::append_to(std::string& page, const Frame& frame, std::span<const Happenings> happenings) {
+void DcgmMetrics::append_to(std::string& page, const Frame& frame, std::span<const IntervalEvents> events) {
   std::vector<Family> families;
   families.reserve(settings_.counters.size());
   for (const Counter& counter : settings_.counters) families.emplace_back(counter.name, counter.type, counter.help);
   for (std::size_t i = 0; i < frame.gpus.size(); ++i) {
     const DeviceSample& gpu = frame.gpus[i];
     if (gpu.instances.empty() || !settings_.splits_mig) {
-      add_samples(families, gpu, nullptr, happenings[i].last_xid);
+      add_samples(families, gpu, nullptr, events[i].last_xid);
       continue;
     }
     for (const Instance& instance : gpu.instances) {
       // Compute instances share their GPU instance's readings.
       if (&*std::ranges::find(gpu.instances, instance.gpu_instance, &Instance::gpu_instance) != &instance) continue;
-      add_samples(families, as_seen_by(instance, gpu), &instance, happenings[i].last_xid);
+      add_samples(families, as_seen_by(instance, gpu), &instance, events[i].last_xid);
     }
   }
   for (const Family& family : families) family.append_to(page);

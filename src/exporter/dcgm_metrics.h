@@ -23,7 +23,7 @@ class DcgmMetrics {
   std::vector<std::string> refused_in(const Frame& frame) const;
 
   // `happenings` are in the order of the frame's GPUs.
-  void append_to(std::string& page, const Frame& frame, std::span<const Happenings> happenings);
+  void append_to(std::string& page, const Frame& frame, std::span<const IntervalEvents> events);
 
  private:
   void add_samples(std::span<Family> families, const DeviceSample& gpu, const Instance* instance,

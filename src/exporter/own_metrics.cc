@@ -43,8 +43,8 @@ std::vector<OwnerUse> use_by(std::string ProcessIdentity::* key, const DeviceSam
     const std::string name = process.identity ? (*process.identity).*key : "(unknown)";
     if (name.empty()) continue;
     OwnerUse& use = owners.try_emplace(name, OwnerUse{name}).first->second;
-    add_if_known(use.mib, process.memory_used_mib.number());
-    add_if_known(use.percent, process.utilization_percent.number());
+    add_if_known(use.mib, process.metrics.number(Field::memory_used_mib));
+    add_if_known(use.percent, process.metrics.number(Field::utilization_percent));
   }
   std::multimap<double, OwnerUse> by_size;
   for (const auto& [name, use] : owners) by_size.emplace(-use.mib.value_or(0), use);
@@ -63,14 +63,14 @@ class OwnMetrics {
  public:
   struct Gpu {
     const DeviceSample& sample;
-    const Happenings& happenings;
+    const IntervalEvents& events;
     Labels labels;
   };
 
-  OwnMetrics(std::string& page, const Settings& settings, const Frame& frame, std::span<const Happenings> happenings)
+  OwnMetrics(std::string& page, const Settings& settings, const Frame& frame, std::span<const IntervalEvents> events)
       : page_(page), settings_(settings) {
     for (std::size_t i = 0; i < frame.gpus.size(); ++i)
-      gpus_.push_back({frame.gpus[i], happenings[i], settings.name_gpu(*frame.gpus[i].device).with(settings.host)});
+      gpus_.push_back({frame.gpus[i], events[i], settings.name_gpu(*frame.gpus[i].device).with(settings.host)});
   }
 
   void write_identity() {
@@ -98,11 +98,11 @@ class OwnMetrics {
         [&](const Gpu& /*gpu*/) { return std::ceil(to_seconds((now + settings_.shelf_life()).time_since_epoch())); });
     write({"gpuvane_xid_errors_total", "counter", "Xid errors since the exporter started."},
           [](Family& family, const Gpu& gpu) {
-            for (const auto& [code, count] : gpu.happenings.xid_counts)
+            for (const auto& [code, count] : gpu.events.xid_counts)
               family.add(gpu.labels.with("code", std::to_string(code)), count);
           });
     write_gauge("gpuvane_last_xid_timestamp_seconds", "When the latest Xid error was seen.", [](const Gpu& gpu) {
-      const auto time = gpu.happenings.last_xid_time;
+      const auto time = gpu.events.last_xid_time;
       return time ? std::optional(to_seconds(time->time_since_epoch())) : std::nullopt;
     });
     write({"gpuvane_value_caveat", "gauge", "1 for a reading that is partial, estimated, or of shared host memory."},
@@ -124,7 +124,7 @@ class OwnMetrics {
       }
     });
     write_gauge("gpuvane_memory_peak_bytes", "The most memory seen in use since the collection before.",
-                [](const Gpu& gpu) { return in_bytes(gpu.happenings.peak_mib); });
+                [](const Gpu& gpu) { return in_bytes(gpu.events.peak_mib); });
     write_gauge("gpuvane_memory_capacity_bytes", "Memory installed.",
                 [](const Gpu& gpu) { return in_bytes(gpu.sample.metrics.number(Field::memory_total_mib)); });
     write_gauge("gpuvane_power_limit_watts", "The power limit in force.",
@@ -137,19 +137,19 @@ class OwnMetrics {
     });
   }
 
-  void write_bookings(const Bookings& bookings) {
+  void write_reservations(const LedgerView& ledger_view) {
     write_gauge("gpuvane_reservations", "Jobs that hold a reservation on the GPU.", [&](const Gpu& gpu) {
-      return std::ranges::count(bookings.reservations, gpu.sample.index(), &Reservation::gpu);
+      return std::ranges::count(ledger_view.reservations, gpu.sample.index(), &Reservation::gpu);
     });
     write_gauge("gpuvane_reserved_unallocated_bytes", "Memory that is promised to jobs and not yet in use.",
                 [&](const Gpu& gpu) {
                   double mib = 0;
-                  for (const Reservation& held : bookings.reservations)
+                  for (const Reservation& held : ledger_view.reservations)
                     mib += held.gpu == gpu.sample.index() ? held.unallocated_mib : 0;
                   return in_bytes(mib);
                 });
     Family waiting("gpuvane_waiting_jobs", "gauge", "Jobs that wait for a reservation on this host.");
-    waiting.add(settings_.host, bookings.waiters.size());
+    waiting.add(settings_.host, ledger_view.queue.size());
     waiting.append_to(page_);
   }
 
@@ -196,12 +196,12 @@ Query own_metrics_query() {
 }
 
 void append_own_metrics(std::string& page, const Settings& settings, const Frame& frame,
-                        std::span<const Happenings> happenings, const Bookings& bookings) {
-  OwnMetrics metrics(page, settings, frame, happenings);
+                        std::span<const IntervalEvents> events, const LedgerView& ledger_view) {
+  OwnMetrics metrics(page, settings, frame, events);
   metrics.write_identity();
   metrics.write_health(*frame.time);
   metrics.write_readings();
-  metrics.write_bookings(bookings);
+  metrics.write_reservations(ledger_view);
   if (settings.by_user) metrics.write_use("user", &ProcessIdentity::user);
   if (settings.by_job) metrics.write_use("slurm_job", &ProcessIdentity::slurm_job);
 }

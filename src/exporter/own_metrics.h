@@ -16,6 +16,6 @@ Query own_metrics_query();
 
 // `happenings` are in the order of the frame's GPUs.
 void append_own_metrics(std::string& page, const Settings& settings, const Frame& frame,
-                        std::span<const Happenings> happenings, const Bookings& bookings);
+                        std::span<const IntervalEvents> events, const LedgerView& ledger_view);
 
 }  // namespace gpuvane::exporter

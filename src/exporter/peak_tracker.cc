@@ -5,10 +5,10 @@
 
 namespace gpuvane::exporter {
 
-void Vigil::add(const Frame& frame) {
+void PeakTracker::add(const Frame& frame) {
   const std::lock_guard lock(mutex_);
   for (const DeviceSample& gpu : frame.gpus) {
-    Happenings& seen = tracks_[gpu.index()].since_collection;
+    IntervalEvents& seen = tracks_[gpu.index()].since_collection;
     seen.peak_mib = std::max(seen.peak_mib, gpu.metrics.number(Field::memory_used_mib));
     for (const int xid : gpu.xids) {
       ++seen.xid_counts[xid];
@@ -18,7 +18,7 @@ void Vigil::add(const Frame& frame) {
   }
 }
 
-Happenings Vigil::collect(const DeviceSample& gpu, SteadyTime now) {
+IntervalEvents PeakTracker::collect(const DeviceSample& gpu, SteadyTime now) {
   const std::lock_guard lock(mutex_);
   auto& [seen, peaks] = tracks_[gpu.index()];
   while (!peaks.empty() && peaks.front().collected + peak_window_ <= now) peaks.pop_front();
@@ -27,9 +27,9 @@ Happenings Vigil::collect(const DeviceSample& gpu, SteadyTime now) {
     while (!peaks.empty() && peaks.back().mib <= *mib) peaks.pop_back();
     peaks.push_back({now, *mib});
   }
-  Happenings happenings = seen;
-  if (!peaks.empty()) happenings.peak_mib = peaks.front().mib;
-  return happenings;
+  IntervalEvents events = seen;
+  if (!peaks.empty()) events.peak_mib = peaks.front().mib;
+  return events;
 }
 
 }  // namespace gpuvane::exporter

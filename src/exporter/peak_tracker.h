@@ -10,7 +10,7 @@
 namespace gpuvane::exporter {
 
 // What a collection would miss of one GPU if it only looked at that moment.
-struct Happenings {
+struct IntervalEvents {
   std::optional<double> peak_mib;
   std::map<int, std::uint64_t> xid_counts;  // since the start
   std::optional<int> last_xid;
@@ -18,16 +18,16 @@ struct Happenings {
 };
 
 // Follows the quick samples that are taken between collections. Thread-safe.
-class Vigil {
+class PeakTracker {
  public:
   static constexpr FieldSet kFields{Field::memory_used_mib, Field::last_xid};
 
-  explicit Vigil(Duration peak_window) : peak_window_(peak_window) {}
+  explicit PeakTracker(Duration peak_window) : peak_window_(peak_window) {}
 
   void add(const Frame& frame);
 
   // Ends one stretch of the peak with this collection's sample, and starts the next.
-  Happenings collect(const DeviceSample& gpu, SteadyTime now);
+  IntervalEvents collect(const DeviceSample& gpu, SteadyTime now);
 
  private:
   struct Peak {
@@ -35,7 +35,7 @@ class Vigil {
     double mib;
   };
   struct Track {
-    Happenings since_collection;
+    IntervalEvents since_collection;
     std::deque<Peak> peaks;  // within the window, each lower than the one before
   };
 

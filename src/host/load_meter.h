@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "host/procfs.h"
-#include "model/frame.h"
+#include "model/metrics.h"
 
 namespace gpuvane {
 
@@ -14,14 +14,14 @@ class LoadMeter {
 
   // CPU figures are means since the reading before, so the first has none. The kernel counts in steps of 10 ms, so
   // calls in quick succession, or within `period`, repeat the last reading.
-  const HostLoad& read(SteadyTime now);
+  const Metrics& read(SteadyTime now);
 
  private:
   ProcFs proc_;
   Duration period_;
   SteadyTime due_;
   std::optional<CpuTicks> last_ticks_;
-  HostLoad load_;
+  Metrics load_;
 };
 
 }  // namespace gpuvane

@@ -1,5 +1,4 @@
-gpuvane_library(library
-  SOURCES columns.cc monitor.cc process_engine.cc
+gpuvane_library(library EXCLUDE public_api
   PUBLIC gpuvane_monitor)
 
 # The public C++ API. Shared, with a libstdc++ of its own, so that a program from an older compiler can use it.

@@ -5,6 +5,7 @@
 #include <atomic>
 #include <mutex>
 
+#include "base/duration_text.h"
 #include "base/units.h"
 #include "engine/threads/fork_guard.h"
 #include "host/host.h"

@@ -24,8 +24,8 @@ Process make_public(const gpuvane::Process& process) {
           .user = identity.user,
           .name = identity.name,
           .command = identity.command,
-          .memory_used_mib = process.memory_used_mib.number(),
-          .utilization_percent = process.utilization_percent.number()};
+          .memory_used_mib = process.metrics.number(Field::memory_used_mib),
+          .utilization_percent = process.metrics.number(Field::utilization_percent)};
 }
 
 State make_public(DeviceState state) {

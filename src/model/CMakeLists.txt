@@ -1,7 +1,1 @@
-gpuvane_library(model
-  SOURCES
-    field.cc
-    frame.cc
-    gpu_selection.cc
-    value.cc
-  PUBLIC gpuvane_base)
+gpuvane_library(model PUBLIC gpuvane_base)

@@ -8,7 +8,7 @@ namespace gpuvane {
 namespace {
 
 std::string suggestion_for(std::string_view unknown) {
-  for (const FieldInfo& field : kFieldTable) {
+  for (const FieldInfo& field : kGpuFieldTable) {
     if (!unknown.empty() && field.name.find(unknown) != std::string_view::npos) {
       return fmt::format("Did you mean {}? ", field.name);
     }
@@ -27,7 +27,7 @@ std::string_view column_title(Field field) {
 
 std::optional<Field> find_field(std::string_view name) {
   if (name.empty()) return std::nullopt;
-  for (const Field field : FieldSet::all()) {
+  for (const Field field : FieldSet::all_of_gpu()) {
     if (info(field).name == name || info(field).smi_name == name) return field;
   }
   return std::nullopt;
@@ -41,7 +41,7 @@ Result<std::vector<Field>> parse_fields(std::string_view list) {
   for (const std::string_view item : split(list, ',')) {
     const std::string_view name = trim(item);
     if (name == "all") {
-      for (const Field field : FieldSet::all()) add(field);
+      for (const Field field : FieldSet::all_of_gpu()) add(field);
     } else if (const auto field = find_field(name)) {
       add(*field);
     } else {

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <initializer_list>
 #include <optional>
+#include <span>
 #include <string_view>
 #include <vector>
 
@@ -16,7 +17,7 @@ namespace gpuvane {
 
 enum class Field : std::uint8_t {
 #define GPUVANE_ENUMERATOR(name, ...) name,
-  GPUVANE_FIELD_TABLE(GPUVANE_ENUMERATOR)
+  GPUVANE_GPU_FIELD_TABLE(GPUVANE_ENUMERATOR) GPUVANE_NON_GPU_FIELD_TABLE(GPUVANE_ENUMERATOR)
 #undef GPUVANE_ENUMERATOR
 };
 
@@ -39,13 +40,15 @@ struct FieldInfo {
   std::string_view description;
 };
 
-inline constexpr std::array kFieldTable{
 #define GPUVANE_ROW(name, unit, kind, cost, ...) FieldInfo{#name, unit, FieldKind::kind, FieldCost::cost, __VA_ARGS__},
-    GPUVANE_FIELD_TABLE(GPUVANE_ROW)
+inline constexpr std::array kFieldTable{GPUVANE_GPU_FIELD_TABLE(GPUVANE_ROW) GPUVANE_NON_GPU_FIELD_TABLE(GPUVANE_ROW)};
+inline constexpr std::size_t kGpuFieldCount = std::array{GPUVANE_GPU_FIELD_TABLE(GPUVANE_ROW)}.size();
 #undef GPUVANE_ROW
-};
 
 inline constexpr std::size_t kFieldCount = kFieldTable.size();
+
+// The rows that `gpuvane fields` lists and `--fields` takes.
+inline constexpr auto kGpuFieldTable = std::span(kFieldTable).first<kGpuFieldCount>();
 
 constexpr std::size_t position(Field field) { return static_cast<std::size_t>(field); }
 constexpr const FieldInfo& info(Field field) { return kFieldTable[position(field)]; }
@@ -102,9 +105,9 @@ class FieldSet {
     for (const Field field : fields) insert(field);
   }
 
-  static constexpr FieldSet all() {
+  static constexpr FieldSet all_of_gpu() {
     FieldSet set;
-    for (std::size_t i = 0; i < kFieldCount; ++i) set.insert(static_cast<Field>(i));
+    for (std::size_t i = 0; i < kGpuFieldCount; ++i) set.insert(static_cast<Field>(i));
     return set;
   }
 

@@ -5,7 +5,7 @@
 //
 // clang-format off
 //      name                               unit     kind     cost   DCGM  nvidia-smi                                  description
-#define GPUVANE_FIELD_TABLE(FIELD) \
+#define GPUVANE_GPU_FIELD_TABLE(FIELD) \
   FIELD(utilization_percent,               "%",     gauge,   fast,  203,  "utilization.gpu",                          "Share of the time in which any kernel ran, or load on the busiest engine class") \
   FIELD(memory_busy_percent,               "%",     gauge,   fast,  204,  "utilization.memory",                       "Share of the time in which memory was read or written; not how full it is") \
   FIELD(memory_used_mib,                   "MiB",   gauge,   fast,  252,  "memory.used",                              "Memory in use, without the driver's reserve") \
@@ -109,4 +109,9 @@
   FIELD(host_memory_write_mib_per_s,       "MiB/s", gauge,   fast,  0,    "",                                         "Writes through the memory controller that an integrated GPU shares") \
   FIELD(hotspot_temperature_c,             "°C",    gauge,   fast,  0,    "",                                         "Temperature at the hottest point of the chip") \
   FIELD(fan_rpm,                           "RPM",   gauge,   slow,  0,    "",                                         "Speed of the fastest fan")
+
+// The fields that no GPU has. A host, a MIG instance and a process also use the rows above: a host's
+// `utilization_percent` is the load on its CPUs, where 100 means that every core is busy.
+#define GPUVANE_NON_GPU_FIELD_TABLE(FIELD) \
+  FIELD(io_wait_percent,                   "%",     gauge,   fast,  0,    "",                                         "Share of a host's CPU time spent idle while waiting for I/O")
 // clang-format on

@@ -92,8 +92,7 @@ struct ProcessBreakdown {
 // One process's use of one GPU.
 struct Process {
   int pid = 0;
-  Value memory_used_mib;
-  Value utilization_percent;
+  Metrics metrics;       // memory_used_mib and utilization_percent, on this GPU
   std::string instance;  // the UUID of its MIG instance, if it runs in one
   // Null when the pid means nothing here, as when the driver reports another namespace's.
   std::shared_ptr<const ProcessIdentity> identity;
@@ -118,9 +117,7 @@ struct Instance {
   std::string profile;  // "2g.35gb"
   int gpu_instance = 0;
   int compute_instance = 0;
-  Value memory_used_mib;
-  Value memory_total_mib;
-  Value sm_active_percent;
+  Metrics metrics;  // memory_used_mib, memory_total_mib and sm_active_percent
 };
 
 // One GPU at one time.
@@ -139,12 +136,11 @@ struct DeviceSample {
   int index() const { return device->index; }
 };
 
-// The machine as a whole. An imported log has none of it.
-struct HostLoad {
-  Value cpu_percent;  // 100 is every core busy
-  Value io_wait_percent;
-  Value memory_used_mib;
-  Value memory_total_mib;
+// The machine as a whole, at one time.
+struct HostSample {
+  std::string name;  // empty if the source does not tell it
+  // utilization_percent (of all its CPUs), io_wait_percent, memory_used_mib and memory_total_mib. Logs have none.
+  Metrics metrics;
 };
 
 // The start of a phase.
@@ -163,7 +159,7 @@ struct Frame {
   std::optional<WallTime> time;     // a log may have no dates
   std::optional<Duration> elapsed;  // since the first frame; never runs backwards, even if `time` does
   std::vector<DeviceSample> gpus;
-  HostLoad host;
+  HostSample host;
   std::vector<Mark> marks;  // made since the frame before
 };
 

@@ -1,48 +1,68 @@
 #pragma once
 
 #include <array>
+#include <cstdint>
+#include <initializer_list>
 #include <optional>
+#include <utility>
+#include <vector>
 
 #include "model/field.h"
 #include "model/value.h"
 
 namespace gpuvane {
 
-// The values of some fields of one device. A field that nobody asked for is absent, which differs from unknown.
+// The values of some fields of one host, GPU, MIG instance or process. A field that nobody asked for is absent, which
+// differs from a field whose value is unknown. Only the fields that are present take memory for a value.
 class Metrics {
  public:
-  // There is room for every field, but few are present. So only those are ever written or copied.
-  Metrics() {}
-  Metrics(const Metrics& other) noexcept { *this = other; }
-  Metrics& operator=(const Metrics& other) noexcept {
-    if (this == &other) return *this;
-    fields_ = other.fields_;
-    for (const Field field : fields_) values_[position(field)] = other.values_[position(field)];
+  Metrics() = default;
+  Metrics(std::initializer_list<std::pair<Field, Value>> values) {
+    values_.reserve(values.size());
+    for (const auto& [field, value] : values) set(field, value);
+  }
+  Metrics(const Metrics&) = default;
+  Metrics& operator=(const Metrics&) = default;
+  Metrics(Metrics&& other) noexcept { *this = std::move(other); }
+  // Leaves `other` with no fields, as it no longer has their values.
+  Metrics& operator=(Metrics&& other) noexcept {
+    fields_ = std::exchange(other.fields_, {});
+    value_index_ = other.value_index_;
+    values_ = std::exchange(other.values_, {});
     return *this;
   }
 
   const FieldSet& fields() const { return fields_; }
 
   // An absent field reads as `no_data`.
-  Value operator[](Field field) const { return fields_.contains(field) ? values_[position(field)] : Value(); }
+  Value operator[](Field field) const { return fields_.contains(field) ? present_value(field) : Value(); }
   [[gnu::always_inline]] std::optional<double> number(Field field) const {
-    return fields_.contains(field) ? values_[position(field)].number() : std::nullopt;
+    return fields_.contains(field) ? present_value(field).number() : std::nullopt;
   }
 
   void set(Field field, Value value) {
+    if (fields_.contains(field)) {
+      values_[value_index_[position(field)]] = value;
+      return;
+    }
+    value_index_[position(field)] = static_cast<std::uint8_t>(values_.size());
+    values_.push_back(value);
     fields_.insert(field);
-    values_[position(field)] = value;
   }
   void set_unknown(const FieldSet& fields, Status why) {
     for (const Field field : fields) set(field, Value::unknown(why));
   }
-  void clear() { fields_ = {}; }
+  void clear() {
+    fields_ = {};
+    values_.clear();
+  }
 
  private:
+  const Value& present_value(Field field) const { return values_[value_index_[position(field)]]; }
+
   FieldSet fields_;
-  union {
-    std::array<Value, kFieldCount> values_;
-  };
+  std::array<std::uint8_t, kFieldCount> value_index_{};  // where in `values_` each present field is
+  std::vector<Value> values_;                            // in the order in which they were first set
 };
 
 }  // namespace gpuvane

@@ -20,30 +20,31 @@ struct Holder {
 // One job's claim on one GPU.
 struct Reservation {
   int gpu = 0;
-  std::string instance;             // the UUID, if the claim is on a MIG instance
-  std::optional<double> claim_mib;  // none for the whole card
-  double unallocated_mib = 0;       // the part of the claim that is not yet among the card's used memory
+  std::string instance;                // the UUID, if the claim is on a MIG instance
+  std::optional<double> reserved_mib;  // none for the whole card
+  double unallocated_mib = 0;          // the part of the claim that is not yet among the card's used memory
   Holder holder;
   WallTime since;
 };
 
-struct Waiter {
+struct QueuedJob {
   int num_gpus = 1;
-  std::optional<double> claim_mib;  // none for whole cards
-  std::vector<int> gpus;            // those that it would take
+  std::optional<double> reserved_mib;  // none for whole cards
+  std::vector<int> gpus;               // those that it would take
   Holder holder;
   WallTime since;
 };
 
-struct Bookings {
+struct LedgerView {
   std::vector<Reservation> reservations;  // by GPU, then by age
-  std::vector<Waiter> waiters;            // the first in line first
+  std::vector<QueuedJob> queue;           // the first in line first
 };
 
 // "20480 MiB on one GPU", "2 idle GPUs"
-inline std::string describe_demand(int num_gpus, std::optional<double> claim_mib) {
-  if (!claim_mib) return num_gpus == 1 ? "an idle GPU" : fmt::format("{} idle GPUs", num_gpus);
-  return with_unit(claim_mib, "MiB") + (num_gpus == 1 ? " on one GPU" : fmt::format(" on each of {} GPUs", num_gpus));
+inline std::string describe_demand(int num_gpus, std::optional<double> reserved_mib) {
+  if (!reserved_mib) return num_gpus == 1 ? "an idle GPU" : fmt::format("{} idle GPUs", num_gpus);
+  return with_unit(reserved_mib, "MiB") +
+         (num_gpus == 1 ? " on one GPU" : fmt::format(" on each of {} GPUs", num_gpus));
 }
 
 }  // namespace gpuvane

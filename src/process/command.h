@@ -32,7 +32,7 @@ inline constexpr int kNotFound = 127;
 struct NotStarted {
   int status;
   std::string message;
-  bool is_our_lack = false;  // of descriptors or processes: become_command() may still work
+  bool is_resource_exhaustion = false;  // of descriptors or processes: become_command() may still work
 };
 
 // Starts the command as our child, and gives its pid. `prepare` runs in the child. Call it before any thread has

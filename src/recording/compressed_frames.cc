@@ -29,14 +29,14 @@ void unpack_chunk(std::string_view bytes, FrameSink& sink) {
 
 }  // namespace
 
-void Tape::add(const Frame& frame) {
+void CompressedFrameBuffer::add(const Frame& frame) {
   if (added_++ == sealed_) encoder_.forget_texts();
   encoder_.add(frame);
   last_elapsed_ = frame.elapsed.value_or(0s);
   if (added_ - sealed_ == kFramesPerTapeChunk || encoder_.size() >= kFullTapeChunkBytes) seal();
 }
 
-std::vector<Frame> Tape::read_from(std::uint64_t number) {
+std::vector<Frame> CompressedFrameBuffer::read_from(std::uint64_t number) {
   seal();
   const Chunk& chunk = *std::prev(std::ranges::upper_bound(chunks_, number, {}, &Chunk::first));
   FrameCollector all;
@@ -46,12 +46,12 @@ std::vector<Frame> Tape::read_from(std::uint64_t number) {
   return std::move(all.frames);
 }
 
-void Tape::play(FrameSink& sink) {
+void CompressedFrameBuffer::play(FrameSink& sink) {
   seal();
   for (const Chunk& chunk : chunks_) unpack_chunk(chunk.bytes, sink);
 }
 
-void Tape::seal() {
+void CompressedFrameBuffer::seal() {
   if (added_ == sealed_) return;
   std::string bytes = packer_.pack(encoder_.take_payload());
   if (bytes.empty()) throw std::bad_alloc();

@@ -14,9 +14,9 @@ namespace gpuvane {
 
 // Frames kept in memory, as chunks of the recording format that each stand alone: a hundredth of their size as
 // structs, and readable from any point. Past either bound the oldest chunks are dropped.
-class Tape final : public FrameSink {
+class CompressedFrameBuffer final : public FrameSink {
  public:
-  Tape(std::size_t most_bytes, Duration keep) : most_bytes_(most_bytes), keep_(keep) {}
+  CompressedFrameBuffer(std::size_t most_bytes, Duration keep) : most_bytes_(most_bytes), keep_(keep) {}
 
   void add(const Frame& frame) override;
 

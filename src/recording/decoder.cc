@@ -181,7 +181,8 @@ void Decoder::read_frame(ByteReader& body) {
   frame_.time = row.time;
   frame_.elapsed = std::max(as_duration(row.integer()), frame_.elapsed.value_or(0s));
   frame_.gpus.resize(within(row.integer(), 0, kMaxDevices));
-  frame_.host = {row.value(), row.value(), row.value(), row.value()};
+  if (start_) frame_.host.name = start_->host;
+  for (const Field field : kStoredHostFields) frame_.host.metrics.set(field, row.value());
   for (std::size_t i = 0; i < frame_.gpus.size(); ++i) {
     read_gpu(read_row(i + 1, body), frame_.gpus[i]);
     if (i > 0 && frame_.gpus[i].index() <= frame_.gpus[i - 1].index()) throw Malformed();
@@ -221,13 +222,11 @@ void Decoder::read_gpu(RowReader row, DeviceSample& gpu) {
   }
   resize_snugly(gpu.instances, row.count(kMaxInstances));
   for (Instance& instance : gpu.instances) {
-    instance = {plain_text(row.integer(), kLongestInstanceId),
-                plain_text(row.integer(), kLongestInstanceId),
-                row.small(),
-                row.small(),
-                row.value(),
-                row.value(),
-                row.value()};
+    instance.uuid = plain_text(row.integer(), kLongestInstanceId);
+    instance.profile = plain_text(row.integer(), kLongestInstanceId);
+    instance.gpu_instance = row.small();
+    instance.compute_instance = row.small();
+    for (const Field field : kStoredInstanceFields) instance.metrics.set(field, row.value());
   }
   resize_snugly(gpu.processes, row.count(kMaxProcesses));
   for (Process& process : gpu.processes) {
@@ -235,8 +234,7 @@ void Decoder::read_gpu(RowReader row, DeviceSample& gpu) {
     const std::int64_t identity_id = row.integer();
     process.identity = identity(identity_id, row.integer() != 0);
     process.instance = plain_text(row.integer(), kLongestInstanceId);
-    process.memory_used_mib = row.value();
-    process.utilization_percent = row.value();
+    for (const Field field : kStoredProcessFields) process.metrics.set(field, row.value());
   }
   resize_snugly(gpu.xids, row.count(kMaxProcesses));
   for (int& xid : gpu.xids) xid = row.small();

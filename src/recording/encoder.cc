@@ -53,9 +53,7 @@ void Encoder::add(const Frame& frame) {
   std::string body;
   row_ = {frame.time.value_or(WallTime()).time_since_epoch().count(), frame.elapsed.value_or(0s).count(),
           std::ssize(frame.gpus)};
-  const HostLoad& host = frame.host;
-  for (const Value value : {host.cpu_percent, host.io_wait_percent, host.memory_used_mib, host.memory_total_mib})
-    push(value);
+  for (const Field field : kStoredHostFields) push(frame.host.metrics[field]);
   put_row(0, body);
   for (std::size_t i = 0; i < frame.gpus.size(); ++i) {
     flatten(frame.gpus[i]);
@@ -131,15 +129,13 @@ void Encoder::flatten(const DeviceSample& gpu) {
   for (const Instance& instance : gpu.instances) {
     row_.insert(row_.end(),
                 {text_id(instance.uuid), text_id(instance.profile), instance.gpu_instance, instance.compute_instance});
-    for (const Value value : {instance.memory_used_mib, instance.memory_total_mib, instance.sm_active_percent})
-      push(value);
+    for (const Field field : kStoredInstanceFields) push(instance.metrics[field]);
   }
   push_count(gpu.processes.size());
   for (const Process& process : gpu.processes) {
     row_.insert(row_.end(), {process.pid, object_id(process.identity),
                              process.identity && process.identity->of_command ? 1 : 0, text_id(process.instance)});
-    push(process.memory_used_mib);
-    push(process.utilization_percent);
+    for (const Field field : kStoredProcessFields) push(process.metrics[field]);
   }
   push_count(gpu.xids.size());
   row_.insert(row_.end(), gpu.xids.begin(), gpu.xids.end());

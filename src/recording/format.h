@@ -2,11 +2,14 @@
 
 // What the encoder and the decoder must agree on. Released codes never change their meaning.
 
+#include <array>
 #include <cstdint>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
+
+#include "model/field.h"
 
 namespace gpuvane::recording {
 
@@ -18,6 +21,13 @@ enum class Record : std::uint8_t { forget_texts = 1, text, field_names, run_star
 enum NumberForm : std::int64_t { whole = 0x00, thousandths = 0x10, ieee754 = 0x20 };
 inline constexpr std::int64_t kStatusMask = 0x0F;
 inline constexpr std::int64_t kAbsentTag = -1;  // for a field that other GPUs have
+
+// The fields that are stored for a host, a MIG instance and a process, in this order. A GPU's are stored by name.
+inline constexpr std::array kStoredHostFields{Field::utilization_percent, Field::io_wait_percent,
+                                              Field::memory_used_mib, Field::memory_total_mib};
+inline constexpr std::array kStoredInstanceFields{Field::memory_used_mib, Field::memory_total_mib,
+                                                  Field::sm_active_percent};
+inline constexpr std::array kStoredProcessFields{Field::memory_used_mib, Field::utilization_percent};
 
 // Joins the parts of a device or an identity into one text. Printable text has no tabs.
 inline constexpr char kPartSeparator = '\t';

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 
+#include "base/duration_text.h"
 #include "base/units.h"
 
 namespace gpuvane {

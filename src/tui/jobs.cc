@@ -110,10 +110,10 @@ Job make_job(const Scene& scene, std::vector<const ProcessTrack*> tracks) {
     job.pids.push_back(process.pid);
     job.gpus.push_back(track->gpu());
     if (job.identity == nullptr) job.identity = process.identity.get();
-    memory.add(process.memory_used_mib);
+    memory.add(process.metrics[Field::memory_used_mib]);
     peak.add(track->peak_mib());
     growth.add(track->growth_mib_per_min());
-    load.add(process.utilization_percent);
+    load.add(process.metrics[Field::utilization_percent]);
     if (const Value age = age_of(scene, *track); age.number() > job.age_s.number()) job.age_s = age;
   }
   sort_without_repeats(job.pids);

@@ -56,7 +56,7 @@ struct Scene {
   std::optional<Duration> overdue;         // the latest frame's age, if a newer one should have come
   bool may_signal = false;
   std::span<const Reservation> reservations;
-  std::span<const Waiter> waiters;
+  std::span<const QueuedJob> queue;
 
   std::optional<Playback> playback;
   const FleetNotes* fleet = nullptr;

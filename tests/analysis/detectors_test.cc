@@ -117,7 +117,7 @@ TEST(Starved, GivesThePeriodTheLossAndTheHostsLoad) {
   SyntheticRun run(500ms);
   run.sample(200, [&](int i) {
     run.load(i % 10 < 7 ? 90 : 30);
-    run.frame.host.cpu_percent = Value::known(i % 10 < 7 ? 50 : 99);
+    run.frame.host.metrics.set(Field::utilization_percent, Value::known(i % 10 < 7 ? 50 : 99));
   });
   const Summary summary = run.finish();
   ASSERT_THAT(messages(summary), ElementsAre("GPU 0 was starved: dips every 5 s lost 20% of its time"));

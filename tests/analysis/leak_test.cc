@@ -110,7 +110,7 @@ TEST(Leak, FallsBackOnTheCardWhereTheCommandsMemoryIsHidden) {
   SyntheticRun run;
   run.start.command = "train";
   Process hidden = process_of("me", 1, 0);
-  hidden.memory_used_mib = Value::unknown(Status::not_supported);
+  hidden.metrics.set(Field::memory_used_mib, Value::unknown(Status::not_supported));
   EXPECT_EQ(verdict(run.processes({hidden}).grow(300, 5000, 10)), LeakVerdict::leak);
 }
 

@@ -31,8 +31,8 @@ class SyntheticRun {
     double mib = 0;
     double percent = 0;
     for (const Process& process : list) {
-      mib += process.memory_used_mib.number().value_or(0);
-      percent += process.utilization_percent.number().value_or(0);
+      mib += process.metrics.number(Field::memory_used_mib).value_or(0);
+      percent += process.metrics.number(Field::utilization_percent).value_or(0);
     }
     frame.gpus[gpu].process_status = Status::ok;
     frame.gpus[gpu].processes = list;

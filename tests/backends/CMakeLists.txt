@@ -5,4 +5,4 @@ target_link_libraries(nvml_abi_check PRIVATE gpuvane_model)
 target_include_directories(nvml_abi_check SYSTEM PRIVATE ${NVML_INCLUDE_DIR})
 target_compile_options(nvml_abi_check PRIVATE -Wno-deprecated-declarations)
 
-gpuvane_test(backends SOURCES amd_test.cc apple_test.cc clients_test.cc intel_test.cc power_test.cc)
+gpuvane_test(backends)

@@ -148,9 +148,9 @@ TEST_F(Amd, AnMi300sPartitionsArePartsOfOneDevice) {
   EXPECT_EQ(shown(gpu, Field::temperature_c), "61");
   ASSERT_EQ(gpu.instances.size(), 2);
   EXPECT_EQ(gpu.instances[1].profile, "DPX/NPS1");
-  EXPECT_EQ(shown(gpu.instances[0].memory_used_mib), "0");
-  EXPECT_EQ(shown(gpu.instances[1].memory_used_mib), "3000");
-  EXPECT_EQ(shown(gpu.instances[1].memory_total_mib), "24576");
+  EXPECT_EQ(shown(gpu.instances[0].metrics[Field::memory_used_mib]), "0");
+  EXPECT_EQ(shown(gpu.instances[1].metrics[Field::memory_used_mib]), "3000");
+  EXPECT_EQ(shown(gpu.instances[1].metrics[Field::memory_total_mib]), "24576");
   ASSERT_EQ(gpu.processes.size(), 2);
   EXPECT_EQ(gpu.processes[0].instance, gpu.instances[1].uuid);
 }

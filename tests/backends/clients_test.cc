@@ -51,7 +51,7 @@ TEST_F(Clients, AClassIsSummedOverClientsAndDividedByItsCapacity) {
   EXPECT_EQ(shown(gpu), "70");
   EXPECT_EQ(shown(gpu, Field::render_percent), "30");
   EXPECT_EQ(shown(gpu, Field::video_percent), "70");
-  EXPECT_EQ(shown(gpu.processes.at(0).utilization_percent), "60");
+  EXPECT_EQ(shown(gpu.processes.at(0).metrics[Field::utilization_percent]), "60");
   EXPECT_EQ(gpu.processes[0].breakdown->engines.back().busy_percent, 120);
 }
 
@@ -83,7 +83,7 @@ TEST_F(Clients, MemoryKeepsItsMeaningAsItsUnitChanges) {
     set_client(
         100, 3,
         client("some_future_driver", "", 1, fmt::format("drm-total-memory:\t9 MiB\ndrm-resident-memory:\t{}", size)));
-    EXPECT_EQ(shown(sample().processes.at(0).memory_used_mib), "3") << size;
+    EXPECT_EQ(shown(sample().processes.at(0).metrics[Field::memory_used_mib]), "3") << size;
   }
 }
 
@@ -95,7 +95,7 @@ TEST_F(Clients, ANewcomersPastIsNotTakenForLoadNorALeaversForNegativeLoad) {
   set_client(200, 3, client("panfrost", "", 2, busy_ms("fragment", 50'000)));
   const DeviceSample joined = sample();
   EXPECT_EQ(shown(joined), "10 partial");
-  EXPECT_EQ(shown(joined.processes.at(1).utilization_percent), "no_data");
+  EXPECT_EQ(shown(joined.processes.at(1).metrics[Field::utilization_percent]), "no_data");
   remove("proc/100");
   set_client(200, 3, client("panfrost", "", 2, busy_ms("fragment", 50'400)));
   EXPECT_EQ(shown(sample()), "40");

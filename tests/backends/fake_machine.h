@@ -62,7 +62,7 @@ class FakeMachine : public ::testing::Test {
     DeviceSample sample;
     const ReadResult result = reader.attach().and_then([&] {
       reader.identify(devices[index].device);
-      return reader.read({.fields = FieldSet::all(), .processes = true}, sample);
+      return reader.read({.fields = FieldSet::all_of_gpu(), .processes = true}, sample);
     });
     if (!result) sample.state = result.error().state;
     return sample;
@@ -90,8 +90,9 @@ inline std::string shown(const DeviceSample& sample, Field field = Field::utiliz
 inline std::string processes_of(const DeviceSample& sample) {
   std::string text;
   for (const Process& process : sample.processes) {
-    text += fmt::format("{}{}: {}%, {} MiB", text.empty() ? "" : "; ", process.pid, shown(process.utilization_percent),
-                        shown(process.memory_used_mib));
+    text +=
+        fmt::format("{}{}: {}%, {} MiB", text.empty() ? "" : "; ", process.pid,
+                    shown(process.metrics[Field::utilization_percent]), shown(process.metrics[Field::memory_used_mib]));
   }
   return text;
 }

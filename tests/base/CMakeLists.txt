@@ -1,1 +1,1 @@
-gpuvane_test(base SOURCES text_test.cc units_test.cc)
+gpuvane_test(base)

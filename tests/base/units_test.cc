@@ -4,6 +4,8 @@
 
 #include <gtest/gtest.h>
 
+#include "base/duration_text.h"
+
 namespace gpuvane {
 namespace {
 

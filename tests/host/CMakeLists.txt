@@ -1,1 +1,1 @@
-gpuvane_test(host SOURCES host_test.cc)
+gpuvane_test(host)

@@ -131,13 +131,13 @@ TEST_F(FakeRoot, HostLoadIsTheMeanSinceTheLastReading) {
   write("/proc/meminfo", "MemTotal:  8388608 kB\nMemFree:  1024 kB\nMemAvailable:  6291456 kB\n");
   write("/proc/stat", "cpu  100 0 50 800 50 0 0 0 40 0\ncpu0 1 1 1 1 1 1 1 1 1 1\n");
   LoadMeter meter(root);
-  EXPECT_EQ(meter.read(SteadyTime(1s)).cpu_percent.number(), std::nullopt);
+  EXPECT_EQ(meter.read(SteadyTime(1s)).number(Field::utilization_percent), std::nullopt);
 
   write("/proc/stat", "cpu  160 0 70 900 70 0 0 0 90 0\n");
-  const HostLoad load = meter.read(SteadyTime(2s));
-  EXPECT_EQ(load.cpu_percent.number(), 40);
-  EXPECT_EQ(load.io_wait_percent.number(), 10);
-  EXPECT_EQ(load.memory_used_mib.number(), 2048);
+  const Metrics load = meter.read(SteadyTime(2s));
+  EXPECT_EQ(load.number(Field::utilization_percent), 40);
+  EXPECT_EQ(load.number(Field::io_wait_percent), 10);
+  EXPECT_EQ(load.number(Field::memory_used_mib), 2048);
 }
 
 }  // namespace

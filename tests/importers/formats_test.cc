@@ -293,12 +293,12 @@ TEST(OwnFormats, TextAndCsvReadWithOrWithoutTheirHeadersAndSkipTheSummary) {
 TEST(OwnFormats, TextReadsEveryFieldOfTheTable) {
   std::string header = "TIME  GPU";
   std::string row = "2026-03-01 10:00:00.123  0";
-  for (const Field field : FieldSet::all()) {
+  for (const Field field : FieldSet::all_of_gpu()) {
     header += fmt::format("  {}", column_title(field));
     row += fmt::format("  {} {}", field == Field::throttle_reasons ? "0x7" : "7", info(field).unit);
   }
   const Imported log(header + "\n" + row + "\n");
-  for (const Field field : FieldSet::all()) EXPECT_EQ(log.rounds(field), "0:7") << info(field).name;
+  for (const Field field : FieldSet::all_of_gpu()) EXPECT_EQ(log.rounds(field), "0:7") << info(field).name;
 }
 
 TEST(OwnFormats, JsonKeepsAllThatAFrameHolds) {
@@ -324,11 +324,11 @@ TEST(OwnFormats, JsonKeepsAllThatAFrameHolds) {
   EXPECT_EQ(*gpu.device, (Device{0, "GPU-aa", "H100\uFFFD", "nvidia", "nvidia", "590", "0000:18:00.0"}));
   EXPECT_EQ(gpu.metrics[Field::memory_used_mib], Value::known(61.5, Status::shared));
   EXPECT_EQ(gpu.metrics[Field::fan_percent].status(), Status::not_supported);
-  EXPECT_EQ(gpu.instances.at(0).memory_total_mib, Value::known(35000));
+  EXPECT_EQ(gpu.instances.at(0).metrics[Field::memory_total_mib], Value::known(35000));
   EXPECT_EQ(gpu.process_status, Status::partial);
   EXPECT_EQ(*gpu.processes.at(0).identity, (ProcessIdentity{.user = "ml", .name = "python", .slurm_job = "7"}));
   EXPECT_EQ(gpu.processes.at(1).identity, nullptr);
-  EXPECT_EQ(gpu.processes.at(1).memory_used_mib.status(), Status::no_permission);
+  EXPECT_EQ(gpu.processes.at(1).metrics[Field::memory_used_mib].status(), Status::no_permission);
 
   const DeviceSample& lost = log.frames[0].gpus[1];
   EXPECT_EQ(lost.state, DeviceState::lost);

@@ -64,8 +64,8 @@ TEST(IntelGpuTop, AProcesssClientsAreAddedUp) {
   ASSERT_EQ(log.rounds(), "0:41");
   const Process& process = log.frames[0].gpus[0].processes.at(0);
   EXPECT_EQ(process.identity->name, "a}{\"");
-  EXPECT_EQ(process.memory_used_mib.number(), 6);
-  EXPECT_EQ(process.utilization_percent.number(), 41);
+  EXPECT_EQ(process.metrics.number(Field::memory_used_mib), 6);
+  EXPECT_EQ(process.metrics.number(Field::utilization_percent), 41);
 }
 
 TEST(IntelGpuTop, AnImpossibleValueIsUnknownAndWarnedOf) {

@@ -1,1 +1,1 @@
-gpuvane_test(launch SOURCES placement_test.cc slurm_test.cc sweep_test.cc)
+gpuvane_test(launch)

@@ -36,8 +36,8 @@ Assignment assign(const Frame& frame, Request request, const std::map<std::strin
     return variables.contains(name) ? std::optional(variables.at(name)) : std::nullopt;
   };
   const auto candidates = Candidates::find(request, frame, false, inherited).value();
-  const auto places = PlaceMapper().map(frame, {});
-  std::vector<const Place*> chosen;
+  const auto places = SlotMapper().map(frame, {});
+  std::vector<const GpuSlot*> chosen;
   for (const std::size_t at : choose_places(places, candidates.keys(places), request.need).chosen)
     chosen.push_back(&places[at]);
   return chosen.empty() ? Assignment() : candidates.assign(chosen);
@@ -93,10 +93,11 @@ TEST(Places, AJobThatAllocatesBetweenTwoDriverCallsHidesNoStranger) {
   Frame frame{.gpus = {card(0, "nvidia")}};
   const auto identity = std::make_shared<ProcessIdentity>();
   frame.gpus[0].metrics.set(Field::memory_used_mib, Value::known(8000));
-  frame.gpus[0].processes = {{.pid = 1, .memory_used_mib = Value::known(8000), .identity = identity},
-                             {.pid = getpid(), .memory_used_mib = Value::known(10'000), .identity = identity}};
-  const Claim claim{{.shares = {{PlaceMapper().map(frame, {})[0].key, 10'000}}}, getpid()};
-  EXPECT_EQ(PlaceMapper().map(frame, std::array{claim})[0].committed_mib(), 18'000);
+  frame.gpus[0].processes = {
+      {.pid = 1, .metrics = {{Field::memory_used_mib, Value::known(8000)}}, .identity = identity},
+      {.pid = getpid(), .metrics = {{Field::memory_used_mib, Value::known(10'000)}}, .identity = identity}};
+  const Claim claim{{.shares = {{SlotMapper().map(frame, {})[0].key, 10'000}}}, getpid()};
+  EXPECT_EQ(SlotMapper().map(frame, std::array{claim})[0].committed_mib(), 18'000);
 }
 
 RC_GTEST_PROP(RangeLocks, ListsEveryLockInWhateverOrderTheyWereTaken, ()) {

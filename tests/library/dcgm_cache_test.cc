@@ -42,7 +42,7 @@ ManualClock& dcgm_test_clock() {
 }
 
 TEST(DcgmFields, EveryIdInTheFieldTableIsOneOfDcgms) {
-  for (const FieldInfo& field : kFieldTable) {
+  for (const FieldInfo& field : kGpuFieldTable) {
     EXPECT_TRUE(field.dcgm_id == 0 || find_meta(field.dcgm_id) != nullptr) << field.name;
   }
 }

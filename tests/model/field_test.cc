@@ -21,7 +21,7 @@ std::vector<Field> members(const FieldSet& set) {
 TEST(FieldTable, NoNameOrIdIsUsedTwice) {
   std::set<std::string_view> names;
   std::set<int> ids;
-  for (const FieldInfo& field : kFieldTable) {
+  for (const FieldInfo& field : kGpuFieldTable) {
     EXPECT_TRUE(names.insert(field.name).second) << field.name;
     EXPECT_TRUE(field.smi_name.empty() || names.insert(field.smi_name).second) << field.name;
     EXPECT_TRUE(field.dcgm_id == 0 || ids.insert(field.dcgm_id).second) << field.name;
@@ -31,7 +31,7 @@ TEST(FieldTable, NoNameOrIdIsUsedTwice) {
 TEST(FieldTable, ParsesOurNamesAndNvidiaSmisInTheOrderGiven) {
   EXPECT_THAT(*parse_fields("power_w, utilization.gpu,power.draw"),
               ElementsAre(Field::power_w, Field::utilization_percent));
-  EXPECT_EQ(parse_fields("all")->size(), kFieldCount);
+  EXPECT_EQ(parse_fields("all")->size(), kGpuFieldCount);
 }
 
 TEST(FieldTable, AnUnknownNameGetsASuggestion) {

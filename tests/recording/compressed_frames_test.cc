@@ -5,7 +5,7 @@
 namespace gpuvane {
 namespace {
 
-void fill_tape(Tape& tape, int seconds) {
+void fill_tape(CompressedFrameBuffer& tape, int seconds) {
   Frame frame{.gpus = {{.device = std::make_shared<Device>(Device{.name = "card"})}}};
   for (int second = 0; second < seconds; ++second) {
     frame.elapsed = second * 1s;
@@ -14,8 +14,8 @@ void fill_tape(Tape& tape, int seconds) {
   }
 }
 
-TEST(Tape, ReadsFromAnyFrameWithItsNames) {
-  Tape tape(1 << 20, 1h);
+TEST(CompressedFrameBuffer, ReadsFromAnyFrameWithItsNames) {
+  CompressedFrameBuffer tape(1 << 20, 1h);
   fill_tape(tape, 300);
   for (const int number : {299, 0, 127, 128, 200}) {
     const Frame frame = tape.read_from(number).at(0);
@@ -25,12 +25,12 @@ TEST(Tape, ReadsFromAnyFrameWithItsNames) {
   }
 }
 
-TEST(Tape, DropsTheOldestPastEitherBound) {
-  Tape by_age(1 << 20, 500s);
+TEST(CompressedFrameBuffer, DropsTheOldestPastEitherBound) {
+  CompressedFrameBuffer by_age(1 << 20, 500s);
   fill_tape(by_age, 2000);
   EXPECT_THAT(by_age.end() - by_age.begin(), ::testing::AllOf(::testing::Ge(500), ::testing::Lt(800)));
 
-  Tape by_size(1000, 1h);
+  CompressedFrameBuffer by_size(1000, 1h);
   fill_tape(by_size, 2000);
   EXPECT_GT(by_size.begin(), 1000);
   EXPECT_EQ(by_size.read_from(by_size.begin()).at(0).elapsed, by_size.begin() * 1s);

@@ -22,8 +22,8 @@ std::string show(Value value) {
 // Everything in a frame, so that a failure shows what differs.
 std::string show(const Frame& frame) {
   std::string text = fmt::format("{} {} ", frame.time->time_since_epoch().count(), frame.elapsed->count());
-  text += show(frame.host.cpu_percent) + show(frame.host.io_wait_percent) + show(frame.host.memory_used_mib) +
-          show(frame.host.memory_total_mib);
+  text += show(frame.host.metrics[Field::utilization_percent]) + show(frame.host.metrics[Field::io_wait_percent]) +
+          show(frame.host.metrics[Field::memory_used_mib]) + show(frame.host.metrics[Field::memory_total_mib]);
   for (const Mark& mark : frame.marks) text += fmt::format("mark {} {} ", mark.name, mark.elapsed.count());
   for (const DeviceSample& gpu : frame.gpus) {
     const Device& d = *gpu.device;
@@ -34,10 +34,12 @@ std::string show(const Frame& frame) {
       text += fmt::format("{}={}", info(field).name, show(gpu.metrics[field]));
     for (const Instance& i : gpu.instances) {
       text += fmt::format("{} {} {} {} ", i.uuid, i.profile, i.gpu_instance, i.compute_instance) +
-              show(i.memory_used_mib) + show(i.memory_total_mib) + show(i.sm_active_percent);
+              show(i.metrics[Field::memory_used_mib]) + show(i.metrics[Field::memory_total_mib]) +
+              show(i.metrics[Field::sm_active_percent]);
     }
     for (const Process& p : gpu.processes) {
-      text += fmt::format("pid {} {} ", p.pid, p.instance) + show(p.memory_used_mib) + show(p.utilization_percent);
+      text += fmt::format("pid {} {} ", p.pid, p.instance) + show(p.metrics[Field::memory_used_mib]) +
+              show(p.metrics[Field::utilization_percent]);
       if (const auto& who = p.identity) {
         text += fmt::format("{} {} {} {} {} {} ", who->user, who->name, who->command, who->container, who->slurm_job,
                             who->of_command);
@@ -52,7 +54,11 @@ class RandomFrames {
   explicit RandomFrames(unsigned seed) : random_(seed) {}
 
   Frame at(Duration elapsed) {
-    Frame frame{WallTime(490'000h + elapsed + below(3) * 1h), elapsed, {}, {value(), value(), value(), value()}};
+    Frame frame{WallTime(490'000h + elapsed + below(3) * 1h), elapsed, {}};
+    for (const Field field :
+         {Field::utilization_percent, Field::io_wait_percent, Field::memory_used_mib, Field::memory_total_mib}) {
+      frame.host.metrics.set(field, value());
+    }
     if (below(8) == 0) frame.marks.push_back({text("phase "), elapsed});
     for (int index = below(2); index < 4; index += 1 + below(2)) frame.gpus.push_back(gpu(index));
     return frame;
@@ -75,14 +81,22 @@ class RandomFrames {
         .state = static_cast<DeviceState>(below(4)),
         .error = text("error"),
         .process_status = static_cast<Status>(below(9))};
-    for (int n = below(4); n > 0; --n) sample.metrics.set(static_cast<Field>(below(kFieldCount)), value());
+    for (int n = below(4); n > 0; --n) sample.metrics.set(static_cast<Field>(below(kGpuFieldCount)), value());
     for (int n = below(3); n > 0; --n) {
       const ProcessIdentity who{"u", text("name"), text("command"), text("box"), text("job"), below(2) == 0};
-      sample.processes.push_back({below(1 << 22), value(), value(), text("MIG-"),
+      sample.processes.push_back({below(1 << 22),
+                                  {{Field::memory_used_mib, value()}, {Field::utilization_percent, value()}},
+                                  text("MIG-"),
                                   below(3) == 0 ? nullptr : std::make_shared<ProcessIdentity>(who)});
     }
     if (below(5) == 0)
-      sample.instances.push_back({text("MIG-"), text("1g"), below(9), below(3), value(), value(), value()});
+      sample.instances.push_back({text("MIG-"),
+                                  text("1g"),
+                                  below(9),
+                                  below(3),
+                                  {{Field::memory_used_mib, value()},
+                                   {Field::memory_total_mib, value()},
+                                   {Field::sm_active_percent, value()}}});
     if (below(5) == 0) sample.xids = {below(150), 31};
     return sample;
   }

@@ -1,1 +1,1 @@
-gpuvane_test(report SOURCES charts_test.cc)
+gpuvane_test(report)

@@ -25,7 +25,8 @@ Frame frame_at(std::optional<Duration> elapsed, std::optional<double> memory_mib
 
 Frame frame_with(Duration elapsed, double memory_mib, const std::map<int, double>& mib_by_pid) {
   Frame frame = frame_at(elapsed, memory_mib);
-  for (const auto& [pid, mib] : mib_by_pid) frame.gpus[0].processes.push_back({pid, Value::known(mib)});
+  for (const auto& [pid, mib] : mib_by_pid)
+    frame.gpus[0].processes.push_back({.pid = pid, .metrics = {{Field::memory_used_mib, Value::known(mib)}}});
   return frame;
 }
 

@@ -1,1 +1,1 @@
-gpuvane_test(text SOURCES escape_test.cc)
+gpuvane_test(text)

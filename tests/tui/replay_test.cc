@@ -17,8 +17,8 @@ void tell(Stage& stage, int second) {
 
 class Replaying : public ::testing::Test {
  protected:
-  static std::unique_ptr<Reel> record() {
-    return *Reel::load([](FrameSink& sink) {
+  static std::unique_ptr<SeekableRun> record() {
+    return *SeekableRun::load([](FrameSink& sink) {
       Stage stage(2);
       for (int second = 0; second <= 600; ++second) {
         tell(stage, second);

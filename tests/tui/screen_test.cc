@@ -3,6 +3,7 @@
 #include <random>
 
 #include "base/file_creation.h"
+#include "text/paragraph.h"
 #include "tui/draw/words.h"
 #include "tui/stage.h"
 #include "tui/terminal/painter.h"
@@ -119,8 +120,9 @@ TEST(Screen, TheMemoryBarShowsWhatIsReserved) {
   Stage stage(2);
   stage.set(0, {{Field::memory_used_mib, 20'480}});
   stage.set(1, {{Field::memory_used_mib, 20'480}});
-  stage.bookings.reservations = {{.gpu = 0, .claim_mib = 61'440, .unallocated_mib = 40'960, .holder = {.user = "a"}},
-                                 {.gpu = 1, .holder = {.user = "b"}}};
+  stage.ledger_view.reservations = {
+      {.gpu = 0, .reserved_mib = 61'440, .unallocated_mib = 40'960, .holder = {.user = "a"}},
+      {.gpu = 1, .holder = {.user = "b"}}};
   stage.run(1);
   EXPECT_THAT(stage.lines_with("0 H100"), ElementsAre(EndsWith(" ■■■□□□□□□··· 20.0/80 70W 35°C □ a")));
   EXPECT_THAT(stage.lines_with("1 H100"), ElementsAre(EndsWith(" ■■■□□□□□□□□□ 20.0/80 70W 35°C □ b")));
@@ -152,7 +154,7 @@ TEST(Screen, ThePeakOutlastsASpike) {
   Stage stage(1);
   stage.start(0, 1, {.user = "ml", .command = "train"}, 0, 0);
   stage.run(100, [&](int second) {
-    stage.frame.gpus[0].processes[0].memory_used_mib = Value::known(second == 9 ? 900 : 200);
+    stage.frame.gpus[0].processes[0].metrics.set(Field::memory_used_mib, Value::known(second == 9 ? 900 : 200));
   });
   EXPECT_THAT(stage.lines_with("train"), ElementsAre(StartsWith("0 1 ml 200 900 0 ")));
 }
@@ -293,9 +295,9 @@ TEST(Words, ShortNamesKeepTheModel) {
 }
 
 TEST(Words, WrappingLosesNothing) {
-  EXPECT_THAT(wrap("one two three", 7), ElementsAre("one two", "three"));
-  EXPECT_THAT(wrap("abcdefgh", 7), ElementsAre("abcdefg", "h"));
-  EXPECT_THAT(wrap("全角文字", 5), ElementsAre("全角", "文字"));
+  EXPECT_THAT(wrap_words("one two three", 7, LongWords::split), ElementsAre("one two", "three"));
+  EXPECT_THAT(wrap_words("abcdefgh", 7, LongWords::split), ElementsAre("abcdefg", "h"));
+  EXPECT_THAT(wrap_words("全角文字", 5, LongWords::split), ElementsAre("全角", "文字"));
 }
 
 }  // namespace

@@ -89,8 +89,8 @@ class Stage {
             .vitals = &vitals,
             .overdue = overdue,
             .may_signal = may_signal,
-            .reservations = bookings.reservations,
-            .waiters = bookings.waiters};
+            .reservations = ledger_view.reservations,
+            .queue = ledger_view.queue};
   }
 
   // Takes what a terminal would send, and gives the last request.
@@ -123,7 +123,7 @@ class Stage {
   Frame frame;
   Model model{1s};
   VitalsByPid vitals;
-  Bookings bookings;
+  LedgerView ledger_view;
   std::optional<Duration> overdue;
   bool may_signal = true;
   View view;
@@ -140,9 +140,9 @@ inline Stage busy_stage() {
   stage.start(4, 5000, {.user = "vision", .command = "python finetune.py", .container = "0123456789ab"}, 0, 70);
   stage.start(5, 6000, {.user = "研究", .command = "jupyter 实验.ipynb"}, 40'960, 0);
   stage.start(6, 7000, {.user = "ml", .command = "vllm serve"}, 20'480, 40);
-  stage.bookings = {
+  stage.ledger_view = {
       {{.gpu = 7,
-        .claim_mib = 40'960,
+        .reserved_mib = 40'960,
         .unallocated_mib = 40'960,
         .holder = {8000, "ml", "python eval.py"},
         .since = Stage::kStart}},
@@ -155,7 +155,7 @@ inline Stage busy_stage() {
     }
     stage.set(2, {{Field::throttle_reasons, second >= 300 ? 0x20 : 0}, {Field::temperature_c, 88}});
     const double leaked = 10'000 + 5 * second;
-    stage.frame.gpus[4].processes[0].memory_used_mib = Value::known(leaked);
+    stage.frame.gpus[4].processes[0].metrics.set(Field::memory_used_mib, Value::known(leaked));
     stage.set(4, {{Field::utilization_percent, 70}, {Field::memory_used_mib, leaked}});
     stage.set(5, {{Field::memory_used_mib, 40'960}});
     stage.set(6, {{Field::utilization_percent, second % 20 * 5}, {Field::memory_used_mib, 20'480}});

@@ -29,9 +29,10 @@ std::optional<Field> evidence_for(FindingKind kind) {
   }
 }
 
-class GateCheck {
+class CheckEvaluator {
  public:
-  GateCheck(const Gate& gate, const Summary& run, GateOutcome& outcome) : gate_(gate), run_(run), outcome_(outcome) {}
+  CheckEvaluator(const Check& check, const Summary& run, CheckOutcome& outcome)
+      : gate_(check), run_(run), outcome_(outcome) {}
 
   void check(FindingKind kind) {
     bool found = false;
@@ -113,21 +114,21 @@ class GateCheck {
     outcome_.unknown.push_back(fmt::format("cannot check --fail-on '{}': {}", gate_.text, why));
   }
 
-  const Gate& gate_;
+  const Check& gate_;
   const Summary& run_;
-  GateOutcome& outcome_;
+  CheckOutcome& outcome_;
 };
 
 }  // namespace
 
-GateOutcome check_gates(const std::vector<Gate>& gates, const Summary& run, const Summary* baseline) {
-  GateOutcome outcome;
-  for (const Gate& gate : gates) {
-    GateCheck check(gate, run, outcome);
-    if (const auto* kind = std::get_if<FindingKind>(&gate.condition)) {
+CheckOutcome evaluate_checks(const std::vector<Check>& checks, const Summary& run, const Summary* baseline) {
+  CheckOutcome outcome;
+  for (const Check& check : checks) {
+    CheckEvaluator check(check, run, outcome);
+    if (const auto* kind = std::get_if<FindingKind>(&check.condition)) {
       check.check(*kind);
     } else {
-      check.check(std::get<Threshold>(gate.condition), baseline);
+      check.check(std::get<Threshold>(check.condition), baseline);
     }
   }
   return outcome;

@@ -29,22 +29,22 @@ struct Threshold {
 };
 
 // One check of --fail-on.
-struct Gate {
+struct Check {
   std::string text;
   std::variant<FindingKind, Threshold> condition;
 };
 
 // "memory_leak,max_memory>70G". Thresholds on a change are refused unless there will be a baseline.
-Result<std::vector<Gate>> parse_gates(std::string_view list, bool has_baseline);
+Result<std::vector<Check>> parse_checks(std::string_view list, bool has_baseline);
 
 // Each is a sentence that names its gate.
-struct GateOutcome {
+struct CheckOutcome {
   std::vector<std::string> tripped;
   std::vector<std::string> unknown;  // could not be checked, which is not a pass
   std::vector<std::string> doubts;   // passed, for what that is worth
 };
 
 // A mean or a maximum is checked on each covered GPU; duration, energy and changes on the run as a whole.
-GateOutcome check_gates(const std::vector<Gate>& gates, const Summary& run, const Summary* baseline = nullptr);
+CheckOutcome evaluate_checks(const std::vector<Check>& checks, const Summary& run, const Summary* baseline = nullptr);
 
 }  // namespace gpuvane

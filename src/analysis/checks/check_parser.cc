@@ -56,10 +56,10 @@ Result<Threshold> parse_threshold(const Measure& measure, std::string_view text)
   return threshold;
 }
 
-Result<Gate> parse_gate(std::string_view text, bool has_baseline) {
+Result<Check> parse_check(std::string_view text, bool has_baseline) {
   const auto sign = text.find_first_of("<>");
   const std::string_view name = trim(text.substr(0, sign));
-  if (const auto kind = find_kind(name); kind && sign == std::string_view::npos) return Gate{std::string(text), *kind};
+  if (const auto kind = find_kind(name); kind && sign == std::string_view::npos) return Check{std::string(text), *kind};
   const Measure* const measure = find_measure(name);
   if (measure == nullptr) return refuse_name(text);
   if (sign == std::string_view::npos) {
@@ -72,19 +72,19 @@ Result<Gate> parse_gate(std::string_view text, bool has_baseline) {
     return bad_input("'{}' is a change, which needs a run to change from; use it with `gpuvane compare`",
                      printable(text));
   }
-  return Gate{std::string(text), *threshold};
+  return Check{std::string(text), *threshold};
 }
 
 }  // namespace
 
-Result<std::vector<Gate>> parse_gates(std::string_view list, bool has_baseline) {
-  std::vector<Gate> gates;
+Result<std::vector<Check>> parse_checks(std::string_view list, bool has_baseline) {
+  std::vector<Check> checks;
   for (const std::string_view item : split(list, ',')) {
-    auto gate = parse_gate(trim(item), has_baseline);
-    if (!gate) return propagate(gate);
-    gates.push_back(std::move(*gate));
+    auto check = parse_check(trim(item), has_baseline);
+    if (!check) return propagate(check);
+    checks.push_back(std::move(*check));
   }
-  return gates;
+  return checks;
 }
 
 }  // namespace gpuvane

@@ -16,7 +16,7 @@ constexpr int kOtherCodes = -1;
 
 }  // namespace
 
-void HealthDetector::add(const Moment& now, const DeviceSample& sample) {
+void HealthDetector::add(const SamplePosition& now, const DeviceSample& sample) {
   for (const int xid : sample.xids) note_xid(now, xid);
   if (sample.state == DeviceState::ok && state_ == DeviceState::ok) return;
   span_.end = now;
@@ -29,7 +29,7 @@ void HealthDetector::add(const Moment& now, const DeviceSample& sample) {
 
 void HealthDetector::finish() { close(false); }
 
-void HealthDetector::note_xid(const Moment& now, int code) {
+void HealthDetector::note_xid(const SamplePosition& now, int code) {
   if (xid_codes_.size() < kMostCodesApart) xid_codes_.insert(code);
   Finding finding = xid_finding(gpu_, now, code);
   if (!xid_codes_.contains(code)) finding.subject = kOtherCodes;

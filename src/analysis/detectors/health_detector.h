@@ -12,11 +12,11 @@ class HealthDetector {
  public:
   HealthDetector(int gpu, FindingLog& log) : gpu_(gpu), log_(log) {}
 
-  void add(const Moment& now, const DeviceSample& sample);
+  void add(const SamplePosition& now, const DeviceSample& sample);
   void finish();
 
  private:
-  void note_xid(const Moment& now, int code);
+  void note_xid(const SamplePosition& now, int code);
   void close(bool recovered);
 
   int gpu_;

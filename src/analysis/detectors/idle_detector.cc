@@ -25,7 +25,7 @@ bool was_busy(const IdleDetector::History& busy) {
 
 }  // namespace
 
-void IdleDetector::add(const Moment& now, const Metrics& metrics) {
+void IdleDetector::add(const SamplePosition& now, const Metrics& metrics) {
   auto percent = metrics.number(Field::utilization_percent);
   // Unknown is not idle, but one missing reading does not end a stretch.
   if (now.after_gap || now.sample - last_.sample > 1 + kLongestBlipSamples) {
@@ -46,7 +46,7 @@ void IdleDetector::finish() {
   if (idle_since_) close(stirring_since_.value_or(last_), Outcome::never_resumed);
 }
 
-void IdleDetector::follow(const Moment& now, double percent, std::optional<double> used_mib) {
+void IdleDetector::follow(const SamplePosition& now, double percent, std::optional<double> used_mib) {
   if (used_mib && busy_mib_ && *used_mib < *busy_mib_ / 4) {
     recently_busy_.reset();
     return close(stirring_since_.value_or(now), Outcome::never_resumed);
@@ -58,7 +58,7 @@ void IdleDetector::follow(const Moment& now, double percent, std::optional<doubl
   }
 }
 
-void IdleDetector::close(const Moment& end, Outcome outcome) {
+void IdleDetector::close(const SamplePosition& end, Outcome outcome) {
   const Span span{*idle_since_, end};
   idle_since_.reset();
   stirring_since_.reset();

@@ -15,22 +15,23 @@ class IdleDetector {
 
   IdleDetector(int gpu, FindingLog& log) : gpu_(gpu), log_(log) {}
 
-  void add(const Moment& now, const Metrics& metrics);
+  void add(const SamplePosition& now, const Metrics& metrics);
   void finish();
 
  private:
   enum class Outcome { work_resumed, never_resumed };
 
-  void follow(const Moment& now, double percent, std::optional<double> used_mib);
-  void close(const Moment& end, Outcome outcome);
+  void follow(const SamplePosition& now, double percent, std::optional<double> used_mib);
+  void close(const SamplePosition& end, Outcome outcome);
 
   int gpu_;
   FindingLog& log_;
   History recently_busy_;
   std::optional<double> busy_mib_;  // the memory in use when last busy
-  std::optional<Moment> idle_since_;
-  std::optional<Moment> stirring_since_;  // low readings that may yet prove to be a blip within the idle stretch
-  Moment last_;
+  std::optional<SamplePosition> idle_since_;
+  std::optional<SamplePosition>
+      stirring_since_;  // low readings that may yet prove to be a blip within the idle stretch
+  SamplePosition last_;
 };
 
 }  // namespace gpuvane

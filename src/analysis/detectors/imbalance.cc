@@ -101,7 +101,7 @@ std::optional<Finding> compare_with_peers(const EngagedGpu& gpu, std::span<const
 
 }  // namespace
 
-void Engagement::add(const Moment& now, const Metrics& metrics) {
+void ActiveLoad::add(const SamplePosition& now, const Metrics& metrics) {
   extend(span, now);
   usage.utilization_percent.add(metrics.number(Field::utilization_percent));
   usage.memory_mib.add(metrics.number(Field::memory_used_mib));

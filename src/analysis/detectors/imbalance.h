@@ -9,16 +9,16 @@
 namespace gpuvane {
 
 // A GPU's load in the samples in which it had a job.
-struct Engagement {
+struct ActiveLoad {
   std::optional<Span> span;
   Usage usage;
 
-  void add(const Moment& now, const Metrics& metrics);
+  void add(const SamplePosition& now, const Metrics& metrics);
 };
 
 struct EngagedGpu {
   const GpuSummary* gpu;
-  Engagement engagement;
+  ActiveLoad engagement;
 };
 
 // Finds the GPUs that did much less than the others of their job.

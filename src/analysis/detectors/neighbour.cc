@@ -50,7 +50,7 @@ std::optional<Finding> find_neighbour(const GpuSummary& gpu, const Span& command
   const ProcessUse& worst = *std::ranges::max_element(others, {}, [&](const ProcessUse& use) {
     return std::tuple(is_active(use), use.working_samples, peak_mib(use));
   });
-  const Culprit process{worst.pid, worst.identity};
+  const ProcessRef process{worst.pid, worst.identity};
   Finding finding{
       .kind = FindingKind::neighbour,
       .severity = is_active(worst) ? Severity::warning : Severity::info,

@@ -23,20 +23,20 @@ bool has_died(const CommandExit& exit) {
 
 }  // namespace
 
-void OomDetector::Peak::raise(const Moment& now, double used_mib, const std::vector<Process>& processes) {
+void OomDetector::Peak::raise(const SamplePosition& now, double used_mib, const std::vector<Process>& processes) {
   if (used_mib <= mib) return;
   at = now;
   mib = used_mib;
   holder.reset();
   held_mib = 0;
   for (const Process& process : processes) {
-    if (process.memory_used_mib.number() <= held_mib) continue;
+    if (process.metrics.number(Field::memory_used_mib) <= held_mib) continue;
     holder = {process.pid, process.identity};
-    held_mib = *process.memory_used_mib.number();
+    held_mib = *process.metrics.number(Field::memory_used_mib);
   }
 }
 
-void OomDetector::add(const Moment& now, const DeviceSample& sample) {
+void OomDetector::add(const SamplePosition& now, const DeviceSample& sample) {
   auto used = sample.metrics.number(Field::memory_used_mib);
   total_mib_ = capacity_mib(sample.metrics).value_or(total_mib_);
   if (!used || total_mib_ <= 0) return;

@@ -14,17 +14,17 @@ class OomDetector {
  public:
   OomDetector(int gpu, FindingLog& log) : gpu_(gpu), log_(log) {}
 
-  void add(const Moment& now, const DeviceSample& sample);
+  void add(const SamplePosition& now, const DeviceSample& sample);
   void finish(const std::optional<CommandExit>& exit);
 
  private:
   struct Peak {
-    Moment at;
+    SamplePosition at;
     double mib = 0;
-    std::optional<Culprit> holder;
+    std::optional<ProcessRef> holder;
     double held_mib = 0;
 
-    void raise(const Moment& now, double used_mib, const std::vector<Process>& processes);
+    void raise(const SamplePosition& now, double used_mib, const std::vector<Process>& processes);
   };
 
   std::vector<Peak> last_seconds(Duration run_time) const;

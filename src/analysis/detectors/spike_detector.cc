@@ -17,14 +17,14 @@ constexpr Duration kLongestFinalSpike = 10s;
 constexpr std::size_t kMostNestedRises = 16;
 
 // Whether a rise from `level` that lasts until `end` is short beside what came before.
-bool is_brief(const Span& level, const Moment& end) {
+bool is_brief(const Span& level, const SamplePosition& end) {
   const Span risen{level.end, end};
   return risen.samples() <= kAlwaysBriefSamples ||
          (risen.samples() <= level.samples() && risen.nominal_duration() <= kLongestSpike);
 }
 
 // For a rise that the end of the job or of the run cut short. It may have been a step, so it must be briefer still.
-bool is_sudden_end(const Span& level, const Moment& end) {
+bool is_sudden_end(const Span& level, const SamplePosition& end) {
   const Span risen{level.end, end};
   return level.samples() >= 10 * std::max<std::uint64_t>(risen.samples(), 1) &&
          (risen.samples() <= kAlwaysBriefSamples || risen.nominal_duration() <= kLongestFinalSpike);
@@ -32,7 +32,7 @@ bool is_sudden_end(const Span& level, const Moment& end) {
 
 }  // namespace
 
-void SpikeDetector::add(const Moment& now, const Metrics& metrics) {
+void SpikeDetector::add(const SamplePosition& now, const Metrics& metrics) {
   auto used = metrics.number(Field::memory_used_mib);
   if (!used) return;
   total_mib_ = capacity_mib(metrics).value_or(total_mib_);
@@ -68,7 +68,7 @@ void SpikeDetector::finish() {
   rises_.clear();
 }
 
-void SpikeDetector::close_rises(const Moment& now, double used_mib) {
+void SpikeDetector::close_rises(const SamplePosition& now, double used_mib) {
   std::erase_if(rises_, [&](const Rise& rise) { return !is_brief(rise.level, now); });
   const auto has_fallen = [&](const Rise& rise) {
     return used_mib <= rise.from_mib + (rise.peak_mib - rise.from_mib) / 3;
@@ -84,7 +84,7 @@ void SpikeDetector::close_rises(const Moment& now, double used_mib) {
   if (!job_ended || is_sudden_end(fallen.level, now)) report(fallen, now);
 }
 
-void SpikeDetector::report(const Rise& rise, const Moment& end) {
+void SpikeDetector::report(const Rise& rise, const SamplePosition& end) {
   // Memory that came with the card's first work was a job of its own, beside a desktop or an idle notebook.
   if (!rise.card_had_worked && has_worked_) {
     has_worked_ = false;

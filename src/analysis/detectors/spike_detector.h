@@ -13,7 +13,7 @@ class SpikeDetector {
  public:
   SpikeDetector(int gpu, FindingLog& log) : gpu_(gpu), log_(log) {}
 
-  void add(const Moment& now, const Metrics& metrics);
+  void add(const SamplePosition& now, const Metrics& metrics);
   void finish();
 
  private:
@@ -25,8 +25,8 @@ class SpikeDetector {
     bool card_had_worked;
   };
 
-  void close_rises(const Moment& now, double used_mib);
-  void report(const Rise& rise, const Moment& end);
+  void close_rises(const SamplePosition& now, double used_mib);
+  void report(const Rise& rise, const SamplePosition& end);
   double smallest_jump() const;
 
   int gpu_;
@@ -35,8 +35,8 @@ class SpikeDetector {
   std::optional<double> level_mib_;
   int settled_samples_ = 0;
   double total_mib_ = 0;
-  Moment occupied_since_;
-  Moment last_;
+  SamplePosition occupied_since_;
+  SamplePosition last_;
   bool has_worked_ = false;
 };
 

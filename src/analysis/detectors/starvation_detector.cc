@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include "base/duration_text.h"
 #include "base/text.h"
 #include "base/units.h"
 
@@ -33,7 +34,7 @@ void StarvationDetector::Cycles::add(const Span& cycle, double lost) {
   lost_samples += lost;
 }
 
-void StarvationDetector::add(const Moment& now, const Metrics& metrics, const HostLoad& host) {
+void StarvationDetector::add(const SamplePosition& now, const Metrics& metrics, const HostSample& host) {
   auto percent = metrics.number(Field::utilization_percent);
   const double mib = metrics.number(Field::memory_used_mib).value_or(rhythm_.busy_mib);
   // The pause between two jobs is no dip.
@@ -47,17 +48,17 @@ void StarvationDetector::add(const Moment& now, const Metrics& metrics, const Ho
     level = kDipEnds * *percent > level ? *percent : level + (*percent - level) / (*percent > level ? 8 : 32);
     if (!rhythm_.dip_start) return;
     busy_percent_.add(percent);
-    cpu_when_busy_.add(host.cpu_percent.number());
+    cpu_when_busy_.add(host.metrics.number(Field::utilization_percent));
     return;
   }
   if (!rhythm_.in_dip && *percent < kDipBegins * level && level >= kLeastBusyPercent) begin_dip(now);
   if (!rhythm_.in_dip) return;
   rhythm_.lost_samples += 1 - *percent / level;
-  cpu_in_dips_.add(host.cpu_percent.number());
-  io_wait_in_dips_.add(host.io_wait_percent.number());
+  cpu_in_dips_.add(host.metrics.number(Field::utilization_percent));
+  io_wait_in_dips_.add(host.metrics.number(Field::io_wait_percent));
 }
 
-void StarvationDetector::begin_dip(const Moment& now) {
+void StarvationDetector::begin_dip(const SamplePosition& now) {
   if (rhythm_.dip_start) {
     const Span cycle{*rhythm_.dip_start, now};
     const auto [shorter, longer] = std::minmax({cycle.samples(), rhythm_.last_cycle_samples});

@@ -12,7 +12,7 @@ class StarvationDetector {
  public:
   StarvationDetector(int gpu, FindingLog& log) : gpu_(gpu), log_(log) {}
 
-  void add(const Moment& now, const Metrics& metrics, const HostLoad& host);
+  void add(const SamplePosition& now, const Metrics& metrics, const HostSample& host);
   void finish();
 
  private:
@@ -26,7 +26,7 @@ class StarvationDetector {
     void add(const Span& cycle, double lost);
   };
 
-  void begin_dip(const Moment& now);
+  void begin_dip(const SamplePosition& now);
   std::string host_evidence() const;
   std::string advice() const;
 
@@ -38,7 +38,7 @@ class StarvationDetector {
     double busy_percent = 0;  // its level between dips
     double busy_mib = 0;
     bool in_dip = false;
-    std::optional<Moment> dip_start;
+    std::optional<SamplePosition> dip_start;
     std::uint64_t last_cycle_samples = 0;
     double lost_samples = 0;  // since `dip_start`
   } rhythm_;

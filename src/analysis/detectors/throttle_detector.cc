@@ -11,7 +11,7 @@ constexpr std::uint64_t kFewestSamples = 3;
 
 }  // namespace
 
-void ThrottleDetector::add(const Moment& now, const Metrics& metrics) {
+void ThrottleDetector::add(const SamplePosition& now, const Metrics& metrics) {
   auto bits = throttling_bits(metrics);
   if (!bits) return;
   const bool is_idle = metrics.number(Field::utilization_percent) == 0;

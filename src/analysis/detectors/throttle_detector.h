@@ -14,7 +14,7 @@ class ThrottleDetector {
  public:
   ThrottleDetector(int gpu, FindingLog& log) : gpu_(gpu), log_(log) {}
 
-  void add(const Moment& now, const Metrics& metrics);
+  void add(const SamplePosition& now, const Metrics& metrics);
   void finish();
 
  private:

@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "base/duration_text.h"
 #include "base/enum_names.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -39,7 +40,7 @@ std::string describe_mib(double mib) { return format_number(mib, 0) + " MiB"; }
 
 std::string describe_share(double share) { return format_number(100 * share, 0) + '%'; }
 
-std::string describe_process(const Culprit& process) {
+std::string describe_process(const ProcessRef& process) {
   const ProcessIdentity* const who = process.identity.get();
   if (who == nullptr || who->name.empty()) return fmt::format("pid {}", process.pid);
   return fmt::format("{} (pid {}{}{})", who->name, process.pid, who->user.empty() ? "" : ", user ", who->user);

@@ -45,7 +45,7 @@ struct Figure {
 };
 
 // The process that a finding is about.
-struct Culprit {
+struct ProcessRef {
   int pid = 0;
   std::shared_ptr<const ProcessIdentity> identity;  // may be null
 };
@@ -60,7 +60,7 @@ struct Finding {
   std::string evidence;  // sentences: what was seen
   std::string advice;    // sentences: what to try
   std::vector<Figure> figures;
-  std::optional<Culprit> process;
+  std::optional<ProcessRef> process;
 
   // For folding repeats: findings of one kind, GPU and subject fold into the one of greatest weight.
   int subject = 0;
@@ -81,6 +81,6 @@ std::string describe_mib(double mib);
 std::string describe_share(double share);
 
 // "python (pid 4242, user ml)"
-std::string describe_process(const Culprit& process);
+std::string describe_process(const ProcessRef& process);
 
 }  // namespace gpuvane

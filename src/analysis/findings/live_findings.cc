@@ -8,6 +8,7 @@
 #include "analysis/findings/throttle_reasons.h"
 #include "analysis/findings/xid.h"
 #include "analysis/thresholds.h"
+#include "base/duration_text.h"
 #include "base/units.h"
 
 namespace gpuvane {
@@ -26,14 +27,15 @@ constexpr Duration kShortestIdleHold = 5min;
 constexpr double kLeastIdleMib = 1024;
 
 // Whether the condition holds, and has for long enough.
-bool persists(std::optional<Span>& span, const Moment& now, bool holds, std::uint64_t samples = kSettledSamples) {
+bool persists(std::optional<Span>& span, const SamplePosition& now, bool holds,
+              std::uint64_t samples = kSettledSamples) {
   if (!holds || now.after_gap) span.reset();
   if (holds) extend(span, now);
   return holds && span->samples() >= samples;
 }
 
 std::string lasting(const Span& span) {
-  return span.duration() ? describe_roughly(*span.duration()) : describe_length(span);
+  return span.duration() ? format_duration(*span.duration(), DurationStyle::one_unit) : describe_length(span);
 }
 
 std::string in_gib(double mib) { return with_unit(mib / 1024, "GiB", mib < 10 * 1024 ? 1 : 0); }
@@ -44,7 +46,8 @@ std::string describe_live_leak(const Finding& leak) {
   std::string text = "leaking " + with_unit(rate, "MiB/min", *rate < 10 ? 2 : 0);
   const auto seconds = leak.figure("seconds_to_full");
   if (!seconds || *seconds > to_seconds(365 * 24h)) return text;
-  return text + (*seconds < 1 ? ", and the card is full" : ", full in " + describe_roughly(from_seconds(*seconds)));
+  return text + (*seconds < 1 ? ", and the card is full"
+                              : ", full in " + format_duration(from_seconds(*seconds), DurationStyle::one_unit));
 }
 
 // What makes a finding the same one from frame to frame.
@@ -58,14 +61,7 @@ bool lists(std::span<const Finding> findings, const Finding& wanted) {
 
 }  // namespace
 
-std::string describe_roughly(Duration duration) {
-  const double seconds = to_seconds(duration);
-  if (duration < 100s) return with_unit(seconds, "s");
-  if (duration < 100min) return with_unit(seconds / 60, "min");
-  return duration < 48h ? with_unit(seconds / 3600, "h") : with_unit(seconds / 86'400, "d");
-}
-
-void LiveFindings::add(const Moment& now, const Frame& frame) {
+void LiveFindings::add(const SamplePosition& now, const Frame& frame) {
   std::vector<Finding> found;
   for (const DeviceSample& gpu : frame.gpus) {
     lookouts_.try_emplace(gpu.index(), gpu.index()).first->second.add(now, gpu, found);
@@ -81,7 +77,7 @@ void LiveFindings::add(const Moment& now, const Frame& frame) {
   present_ = std::move(found);
 }
 
-void LiveFindings::Lookout::add(const Moment& now, const DeviceSample& sample, std::vector<Finding>& found) {
+void LiveFindings::GpuChecks::add(const SamplePosition& now, const DeviceSample& sample, std::vector<Finding>& found) {
   check_health(now, sample, found);
   check_xids(now, sample, found);
   check_leaks(now, sample, found);
@@ -90,7 +86,8 @@ void LiveFindings::Lookout::add(const Moment& now, const DeviceSample& sample, s
   check_holders(now, sample, found);
 }
 
-void LiveFindings::Lookout::check_health(const Moment& now, const DeviceSample& sample, std::vector<Finding>& found) {
+void LiveFindings::GpuChecks::check_health(const SamplePosition& now, const DeviceSample& sample,
+                                           std::vector<Finding>& found) {
   if (persists(lost_, now, sample.state == DeviceState::lost, 0)) {
     found.push_back({.kind = FindingKind::device_lost,
                      .severity = Severity::critical,
@@ -109,7 +106,8 @@ void LiveFindings::Lookout::check_health(const Moment& now, const DeviceSample& 
   }
 }
 
-void LiveFindings::Lookout::check_xids(const Moment& now, const DeviceSample& sample, std::vector<Finding>& found) {
+void LiveFindings::GpuChecks::check_xids(const SamplePosition& now, const DeviceSample& sample,
+                                         std::vector<Finding>& found) {
   std::erase_if(xids_, [&](const auto& xid) { return Span{xid.second.span.end, now}.nominal_duration() > kXidShown; });
   for (const int code : sample.xids) {
     if (xids_.size() == kMostXidCodes && !xids_.contains(code)) continue;
@@ -123,7 +121,8 @@ void LiveFindings::Lookout::check_xids(const Moment& now, const DeviceSample& sa
   for (const auto& [code, xid] : xids_) found.push_back(xid);
 }
 
-void LiveFindings::Lookout::check_leaks(const Moment& now, const DeviceSample& sample, std::vector<Finding>& found) {
+void LiveFindings::GpuChecks::check_leaks(const SamplePosition& now, const DeviceSample& sample,
+                                          std::vector<Finding>& found) {
   leaks_.add(now, sample);
   if (sample.state != DeviceState::ok) return;
   for (Finding& leak : leaks_.present_leaks(std::nullopt)) {
@@ -132,7 +131,8 @@ void LiveFindings::Lookout::check_leaks(const Moment& now, const DeviceSample& s
   }
 }
 
-void LiveFindings::Lookout::check_fullness(const Moment& now, const Metrics& metrics, std::vector<Finding>& found) {
+void LiveFindings::GpuChecks::check_fullness(const SamplePosition& now, const Metrics& metrics,
+                                             std::vector<Finding>& found) {
   const double used = metrics.number(Field::memory_used_mib).value_or(0);
   const double total = capacity_mib(metrics).value_or(0);
   if (!persists(full_, now, total > 0 && used >= (full_ ? kNoLongerFull : kNearlyFull) * total)) return;
@@ -144,7 +144,8 @@ void LiveFindings::Lookout::check_fullness(const Moment& now, const Metrics& met
                    .advice = "The next large allocation may fail. vLLM and JAX fill a card by design."});
 }
 
-void LiveFindings::Lookout::check_throttling(const Moment& now, const Metrics& metrics, std::vector<Finding>& found) {
+void LiveFindings::GpuChecks::check_throttling(const SamplePosition& now, const Metrics& metrics,
+                                               std::vector<Finding>& found) {
   const ThrottleReason* const reason = worst_throttling(metrics);
   if (!persists(throttled_, now, reason != nullptr && reason->severity != Severity::info)) return;
   found.push_back({.kind = FindingKind::throttled,
@@ -155,7 +156,8 @@ void LiveFindings::Lookout::check_throttling(const Moment& now, const Metrics& m
                    .advice = std::string(reason->advice)});
 }
 
-void LiveFindings::Lookout::check_holders(const Moment& now, const DeviceSample& sample, std::vector<Finding>& found) {
+void LiveFindings::GpuChecks::check_holders(const SamplePosition& now, const DeviceSample& sample,
+                                            std::vector<Finding>& found) {
   if (now.after_gap) idle_.clear();
   const bool card_is_idle = sample.metrics.number(Field::utilization_percent) == 0;
   const auto follow = [&](const Process* process, const Value& held) {
@@ -173,8 +175,8 @@ void LiveFindings::Lookout::check_holders(const Moment& now, const DeviceSample&
     if (process != nullptr) found.back().process = {process->pid, process->identity};
   };
   for (const Process& process : sample.processes) {
-    const auto own = process.utilization_percent.number();
-    if (own ? *own == 0 : card_is_idle) follow(&process, process.memory_used_mib);
+    const auto own = process.metrics.number(Field::utilization_percent);
+    if (own ? *own == 0 : card_is_idle) follow(&process, process.metrics[Field::memory_used_mib]);
   }
   if (card_is_idle && !has_number(sample.process_status)) follow(nullptr, sample.metrics[Field::memory_used_mib]);
   // Unknown is not idle, so a sample that cannot tell ends the stretch too.

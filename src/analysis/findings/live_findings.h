@@ -15,7 +15,7 @@ namespace gpuvane {
 // tense and name neither the GPU nor the process: "leaking 35 MiB/min, full in 2 h". Bounded in memory, and copyable.
 class LiveFindings {
  public:
-  void add(const Moment& now, const Frame& frame);
+  void add(const SamplePosition& now, const Frame& frame);
 
   // Most serious first.
   std::span<const Finding> present() const { return present_; }
@@ -28,20 +28,20 @@ class LiveFindings {
 
  private:
   // Follows one GPU.
-  class Lookout {
+  class GpuChecks {
    public:
-    explicit Lookout(int gpu) : gpu_(gpu), leaks_(gpu) {}
+    explicit GpuChecks(int gpu) : gpu_(gpu), leaks_(gpu) {}
 
     // Appends what holds now.
-    void add(const Moment& now, const DeviceSample& sample, std::vector<Finding>& found);
+    void add(const SamplePosition& now, const DeviceSample& sample, std::vector<Finding>& found);
 
    private:
-    void check_health(const Moment& now, const DeviceSample& sample, std::vector<Finding>& found);
-    void check_xids(const Moment& now, const DeviceSample& sample, std::vector<Finding>& found);
-    void check_leaks(const Moment& now, const DeviceSample& sample, std::vector<Finding>& found);
-    void check_fullness(const Moment& now, const Metrics& metrics, std::vector<Finding>& found);
-    void check_throttling(const Moment& now, const Metrics& metrics, std::vector<Finding>& found);
-    void check_holders(const Moment& now, const DeviceSample& sample, std::vector<Finding>& found);
+    void check_health(const SamplePosition& now, const DeviceSample& sample, std::vector<Finding>& found);
+    void check_xids(const SamplePosition& now, const DeviceSample& sample, std::vector<Finding>& found);
+    void check_leaks(const SamplePosition& now, const DeviceSample& sample, std::vector<Finding>& found);
+    void check_fullness(const SamplePosition& now, const Metrics& metrics, std::vector<Finding>& found);
+    void check_throttling(const SamplePosition& now, const Metrics& metrics, std::vector<Finding>& found);
+    void check_holders(const SamplePosition& now, const DeviceSample& sample, std::vector<Finding>& found);
 
     int gpu_;
     LeakDetector leaks_;
@@ -53,13 +53,10 @@ class LiveFindings {
     std::map<int, Span> idle_;     // by pid; 0 is a card that lists no processes
   };
 
-  std::map<int, Lookout> lookouts_;
+  std::map<int, GpuChecks> lookouts_;
   std::vector<Finding> present_;
   std::deque<Finding> past_;
   bool has_news_ = false;
 };
-
-// "45 s", "25 min", "2 h", "3 d": for a forecast, or for a time that is read at a glance.
-std::string describe_roughly(Duration duration);
 
 }  // namespace gpuvane

@@ -70,7 +70,7 @@ Xid look_up_xid(int code) {
 
 std::string_view xid_meaning(int code) { return look_up_xid(code).meaning; }
 
-Finding xid_finding(int gpu, const Moment& now, int code) {
+Finding xid_finding(int gpu, const SamplePosition& now, int code) {
   const Xid xid = look_up_xid(code);
   return {.kind = FindingKind::xid,
           .severity = xid.cause.severity,

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analysis/leak/levels.h"
+#include "base/duration_text.h"
 #include "base/units.h"
 
 namespace gpuvane {

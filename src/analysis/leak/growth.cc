@@ -28,13 +28,13 @@ constexpr Standard kOverwhelming{80, 8s, 60, 6s, 0, 128, 20};
 
 constexpr std::size_t kParts = 10;
 
-struct Lens {
+struct Resolution {
   View view;
   std::size_t parts;
 };
 
 // To show a sawtooth's floor, each part must hold a whole tooth.
-constexpr std::array<Lens, 4> kLenses{
+constexpr std::array<Resolution, 4> kLenses{
     {{View::typical, kParts}, {View::typical_low, kParts}, {View::floor, kParts}, {View::floor, kParts / 2}}};
 
 Duration length_of(Slices slices) { return slices.back().elapsed - slices.front().elapsed; }
@@ -72,7 +72,7 @@ Slices without_time_at_ceiling(Slices job, double ceiling_mib) {
 // A claim that a job's memory grew all through its last `size` slices.
 class Candidate {
  public:
-  Candidate(Slices job, std::uint64_t readings_per_slice, std::size_t size, Lens lens)
+  Candidate(Slices job, std::uint64_t readings_per_slice, std::size_t size, Resolution lens)
       : job_(job),
         readings_per_slice_(readings_per_slice),
         window_(job.last(size)),
@@ -198,7 +198,7 @@ std::optional<Candidate> best_candidate(Slices job, std::uint64_t readings_per_s
     // Most jobs are level, and most judging ends here.
     const Slices window = job.last(size);
     if (std::ranges::max_element(window, {}, &Slice::high)->high - lowest(window) < kOrdinary.mib) break;
-    for (const Lens lens : kLenses) {
+    for (const Resolution lens : kLenses) {
       Candidate candidate(job, readings_per_slice, size, lens);
       const bool is_believed = candidate.meets(kOrdinary) || candidate.meets(kOverwhelming);
       if (is_believed && (!best || candidate.merit() > best->merit()) && candidate.looks_like_leak()) {

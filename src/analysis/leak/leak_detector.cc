@@ -13,13 +13,13 @@ constexpr std::uint64_t kLongestAbsenceSamples = 2;
 
 bool is_commands(const LeakWatch& watch) { return is_of_command(watch.process->identity); }
 
-bool may_be_of_command(const Culprit& process, CommandUse use) {
+bool may_be_of_command(const ProcessRef& process, CommandUse use) {
   return process.identity ? process.identity->of_command : use == CommandUse::unknown;
 }
 
 }  // namespace
 
-void LeakDetector::add(const Moment& now, const DeviceSample& sample) {
+void LeakDetector::add(const SamplePosition& now, const DeviceSample& sample) {
   auto used = sample.metrics.number(Field::memory_used_mib);
   auto total = capacity_mib(sample.metrics);
   const auto ceiling_for = [&](double mib) {
@@ -28,7 +28,7 @@ void LeakDetector::add(const Moment& now, const DeviceSample& sample) {
 
   const bool is_listed = has_number(sample.process_status);
   for (const Process& process : sample.processes) {
-    auto mib = process.memory_used_mib.number();
+    auto mib = process.metrics.number(Field::memory_used_mib);
     Followed* const followed = mib ? follow(process) : nullptr;
     // A pid is listed once for each MIG instance that it uses.
     if (followed == nullptr || followed->last_seen == now.sample + 1) continue;
@@ -95,7 +95,8 @@ LeakDetector::Followed* LeakDetector::follow(const Process& process) {
     if (followed_.size() == kMostFollowed) {
       const auto claim = [](const Followed& f) { return std::pair(is_commands(f.watch), 2 * f.watch.latest_mib()); };
       const auto weakest = std::ranges::min_element(followed_, {}, claim);
-      if (std::pair(is_of_command(process.identity), *process.memory_used_mib.number()) <= claim(*weakest))
+      if (std::pair(is_of_command(process.identity), *process.metrics.number(Field::memory_used_mib)) <=
+          claim(*weakest))
         return nullptr;
       retire(weakest->watch);
       followed_.erase(weakest);

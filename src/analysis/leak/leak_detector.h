@@ -15,7 +15,7 @@ class LeakDetector {
  public:
   explicit LeakDetector(int gpu) : gpu_(gpu), rest_(gpu) {}
 
-  void add(const Moment& now, const DeviceSample& sample);
+  void add(const SamplePosition& now, const DeviceSample& sample);
 
   // With a command, `use` is its use of this GPU, and only growth that may be its own counts.
   std::vector<Finding> present_leaks(std::optional<CommandUse> use) const;

@@ -7,6 +7,7 @@
 
 #include "analysis/leak/growth.h"
 #include "analysis/thresholds.h"
+#include "base/duration_text.h"
 #include "base/units.h"
 
 namespace gpuvane {
@@ -30,7 +31,7 @@ std::string describe_outlook(std::optional<double> seconds_to_full) {
 
 }  // namespace
 
-void LeakWatch::add(const Moment& now, double mib, std::optional<double> ceiling_mib) {
+void LeakWatch::add(const SamplePosition& now, double mib, std::optional<double> ceiling_mib) {
   if (trace_.is_of_another_job(mib)) end_job();
   trace_.add(now, mib);
   latest_time_ = now.nominal_elapsed();

@@ -13,7 +13,7 @@ class LeakWatch {
   explicit LeakWatch(int gpu) : gpu_(gpu) {}
 
   // `ceiling_mib` is the most that it could hold beside the card's other users.
-  void add(const Moment& now, double mib, std::optional<double> ceiling_mib);
+  void add(const SamplePosition& now, double mib, std::optional<double> ceiling_mib);
   void end_job();
 
   double latest_mib() const { return latest_mib_; }
@@ -26,7 +26,7 @@ class LeakWatch {
   // Of the job so far. It is judged again when it is a 32nd longer, and every minute for as long as it leaks.
   const std::optional<Finding>& present_leak() const;
 
-  std::optional<Culprit> process;
+  std::optional<ProcessRef> process;
 
  private:
   std::optional<Finding> judge() const;

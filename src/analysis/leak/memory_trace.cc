@@ -15,7 +15,7 @@ bool is_far_above(double high_mib, double low_mib) {
 
 }  // namespace
 
-void MemoryTrace::add(const Moment& now, double mib) {
+void MemoryTrace::add(const SamplePosition& now, double mib) {
   const auto reading = static_cast<float>(mib);
   if (open_readings_ == 0) {
     open_ = {now.sample, now.nominal_elapsed(), now.time.value_or(WallTime()), reading, reading, reading};
@@ -46,7 +46,7 @@ bool MemoryTrace::is_of_another_job(double mib) const {
 }
 
 Span MemoryTrace::since(const Slice& slice) const {
-  Moment start{.sample = slice.sample};
+  SamplePosition start{.sample = slice.sample};
   if (last_.elapsed) start.elapsed = slice.elapsed;
   if (last_.time && slice.time != WallTime()) start.time = slice.time;
   return {start, last_};

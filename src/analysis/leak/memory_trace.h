@@ -9,7 +9,7 @@
 
 namespace gpuvane {
 
-// Some consecutive readings, in MiB. A Moment and doubles would make it nearly twice the size.
+// Some consecutive readings, in MiB. A SamplePosition and doubles would make it nearly twice the size.
 struct Slice {
   std::uint64_t sample = 0;  // this and the times are of the first reading
   Duration elapsed{};        // nominal, in a log without times
@@ -24,7 +24,7 @@ class MemoryTrace {
  public:
   static constexpr std::size_t kMostSlices = 256;
 
-  void add(const Moment& now, double mib);
+  void add(const SamplePosition& now, double mib);
   void clear();
 
   // Whether this reading cannot be of the same job: it is far above a quiet card, or far below the job's floor.
@@ -46,7 +46,7 @@ class MemoryTrace {
   Slice open_;
   std::uint64_t open_readings_ = 0;
   double open_sum_ = 0;
-  Moment last_;
+  SamplePosition last_;
   double last_mib_ = 0;
   double lowest_mib_ = std::numeric_limits<double>::max();
   double peak_mib_ = 0;

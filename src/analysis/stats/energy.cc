@@ -2,7 +2,7 @@
 
 namespace gpuvane {
 
-EnergyStep EnergyMeter::add(const Moment& now, const Metrics& metrics) {
+EnergyStep EnergyMeter::add(const SamplePosition& now, const Metrics& metrics) {
   EnergyStep gained;
   if (auto joules = metrics.number(Field::energy_j)) {
     // The counter starts again from zero when the driver is reloaded.

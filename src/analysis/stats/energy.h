@@ -27,12 +27,12 @@ struct EnergyStep {
 class EnergyMeter {
  public:
   // Gives the energy since the reading before.
-  EnergyStep add(const Moment& now, const Metrics& metrics);
+  EnergyStep add(const SamplePosition& now, const Metrics& metrics);
   std::optional<Energy> total() const;
 
  private:
   struct Reading {
-    Moment at;
+    SamplePosition at;
     double value;
   };
 

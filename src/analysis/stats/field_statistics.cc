@@ -32,7 +32,7 @@ void FieldStatistics::add(const Metrics& metrics) {
 
 void FieldStatistics::write_to(GpuSummary& summary) const {
   summary.watched_codes = watched_codes_;
-  for (const Field field : FieldSet::all()) {
+  for (const Field field : FieldSet::all_of_gpu()) {
     const auto& entry = entries_[position(field)];
     if (!entry) continue;
     if (info(field).kind == FieldKind::gauge) {

@@ -13,11 +13,11 @@ constexpr double kUnexplainedMib = 256;
 constexpr std::uint64_t kUnexplainedSamples = 3;
 
 // Unknown if any part is.
-std::optional<double> sum_over(const std::vector<Process>& processes, bool of_command, Value Process::* member) {
+std::optional<double> sum_over(const std::vector<Process>& processes, bool of_command, Field field) {
   double sum = 0;
   for (const Process& process : processes) {
     if (is_of_command(process.identity) != of_command) continue;
-    auto number = (process.*member).number();
+    auto number = process.metrics.number(field);
     if (!number) return std::nullopt;
     sum += *number;
   }
@@ -28,7 +28,7 @@ double peak_of(const ProcessUse& use) { return use.usage.memory_mib.peak().value
 
 }  // namespace
 
-void ProcessLedger::add(const Moment& now, const DeviceSample& sample) {
+void ProcessLedger::add(const SamplePosition& now, const DeviceSample& sample) {
   if (!has_number(sample.process_status)) {
     ++unlisted_samples_;
     return;
@@ -36,8 +36,8 @@ void ProcessLedger::add(const Moment& now, const DeviceSample& sample) {
   ++listed_samples_;
   for (const Process& process : sample.processes) note(now, process);
   for (const auto& [usage, of_command] : {std::pair(&command_, true), std::pair(&others_, false)}) {
-    usage->memory_mib.add(sum_over(sample.processes, of_command, &Process::memory_used_mib));
-    auto percent = sum_over(sample.processes, of_command, &Process::utilization_percent);
+    usage->memory_mib.add(sum_over(sample.processes, of_command, Field::memory_used_mib));
+    auto percent = sum_over(sample.processes, of_command, Field::utilization_percent);
     if (percent) usage->utilization_percent.add(std::min(*percent, 100.0));
   }
   note_unexplained_memory(sample);
@@ -57,15 +57,16 @@ bool ProcessLedger::saw_nameless_use() const {
          std::ranges::any_of(by_pid_, [](const auto& entry) { return !entry.second.identity; });
 }
 
-void ProcessLedger::note(const Moment& now, const Process& process) {
+void ProcessLedger::note(const SamplePosition& now, const Process& process) {
   const auto [entry, is_new] = by_pid_.try_emplace(process.pid);
   ProcessUse& use = entry->second;
-  if (is_new) use = {.pid = process.pid, .seen = {now, now}, .first_mib = process.memory_used_mib.number()};
+  if (is_new)
+    use = {.pid = process.pid, .seen = {now, now}, .first_mib = process.metrics.number(Field::memory_used_mib)};
   if (process.identity && process.identity != use.identity) use.identity = process.identity;
   use.seen.end = now;
-  use.usage.memory_mib.add(process.memory_used_mib.number());
-  use.usage.utilization_percent.add(process.utilization_percent.number());
-  if (process.utilization_percent.number() >= kWorkingPercent) ++use.working_samples;
+  use.usage.memory_mib.add(process.metrics.number(Field::memory_used_mib));
+  use.usage.utilization_percent.add(process.metrics.number(Field::utilization_percent));
+  if (process.metrics.number(Field::utilization_percent) >= kWorkingPercent) ++use.working_samples;
   if (is_of_command(use.identity)) extend(command_seen_, now);
 }
 
@@ -76,7 +77,7 @@ void ProcessLedger::note_unexplained_memory(const DeviceSample& sample) {
   if (*used.number() >= *least_used_mib_ + kUnexplainedMib) ++unexplained_samples_;
 }
 
-void ProcessLedger::forget_smallest(const Moment& now) {
+void ProcessLedger::forget_smallest(const SamplePosition& now) {
   std::vector<ProcessUse> ended = processes();
   std::erase_if(ended, [&](const ProcessUse& use) { return use.seen.end.sample == now.sample; });
   for (; ended.size() > kMostEnded; ended.pop_back()) forgotten_ += by_pid_.erase(ended.back().pid);

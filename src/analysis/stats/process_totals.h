@@ -28,7 +28,7 @@ struct ProcessUse {
 // Who used one GPU, in bounded memory.
 class ProcessLedger {
  public:
-  void add(const Moment& now, const DeviceSample& sample);
+  void add(const SamplePosition& now, const DeviceSample& sample);
 
   // Largest first. When many have come and gone, the smallest are only counted.
   std::vector<ProcessUse> processes() const;
@@ -46,9 +46,9 @@ class ProcessLedger {
   bool saw_nameless_use() const;
 
  private:
-  void note(const Moment& now, const Process& process);
+  void note(const SamplePosition& now, const Process& process);
   void note_unexplained_memory(const DeviceSample& sample);
-  void forget_smallest(const Moment& now);
+  void forget_smallest(const SamplePosition& now);
 
   std::map<int, ProcessUse> by_pid_;
   std::uint64_t forgotten_ = 0;

@@ -57,8 +57,8 @@ class Rocm {
       Instance partition{.uuid = derived_uuid(fmt::format("{} partition {}", card_.place, i)),
                          .profile = mode_,
                          .gpu_instance = static_cast<int>(i),
-                         .memory_total_mib = nodes_[i].memory_total_mib,
-                         .sm_active_percent = Value::unknown(Status::not_supported)};
+                         .metrics = {{Field::memory_total_mib, nodes_[i].memory_total_mib},
+                                     {Field::sm_active_percent, Value::unknown(Status::not_supported)}}};
       double used_mib = 0;
       for (const KfdProcess& part : found) {
         if (part.node != i) continue;
@@ -66,7 +66,7 @@ class Rocm {
         const auto process = std::ranges::find(sample.processes, part.pid, &Process::pid);
         if (process != sample.processes.end() && process->instance.empty()) process->instance = partition.uuid;
       }
-      partition.memory_used_mib = Value::known(rounded(used_mib));
+      partition.metrics.set(Field::memory_used_mib, Value::known(rounded(used_mib)));
       sample.instances.push_back(std::move(partition));
     }
   }

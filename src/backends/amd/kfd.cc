@@ -89,21 +89,23 @@ void merge_kfd_processes(const std::vector<KfdProcess>& found, const std::vector
     const KfdProcess& total = entry.second;
     // In a container KFD has the host's pid and fdinfo ours. All that ties them is that they hold the same memory.
     auto process = std::ranges::find_if(processes, [&](const Process& known) {
-      const double difference = std::abs(known.memory_used_mib.number().value_or(0) - total.vram_mib);
+      const double difference = std::abs(known.metrics.number(Field::memory_used_mib).value_or(0) - total.vram_mib);
       return known.pid == total.pid ||
              (pids_differ && !matched.contains(known.pid) && difference < total.vram_mib / 50);
     });
     if (process == processes.end()) process = processes.insert(process, {.pid = total.pid});
     matched.insert(process->pid);
     // Whether fdinfo counts the same buffers depends on the kernel.
-    process->memory_used_mib = Value::known(std::max(process->memory_used_mib.number().value_or(0), total.vram_mib));
-    const double graphics = process->utilization_percent.number().value_or(0);
+    process->metrics.set(
+        Field::memory_used_mib,
+        Value::known(std::max(process->metrics.number(Field::memory_used_mib).value_or(0), total.vram_mib)));
+    const double graphics = process->metrics.number(Field::utilization_percent).value_or(0);
     if (total.occupied_units && all_units > 0) {
       const double occupied = rounded(clamp_percent(100 * *total.occupied_units / all_units));
-      process->utilization_percent = Value::known(std::max(graphics, occupied), Status::estimated);
+      process->metrics.set(Field::utilization_percent, Value::known(std::max(graphics, occupied), Status::estimated));
     } else {
-      process->utilization_percent =
-          graphics > 0 ? Value::known(graphics, Status::partial) : Value::unknown(Status::not_supported);
+      process->metrics.set(Field::utilization_percent, graphics > 0 ? Value::known(graphics, Status::partial)
+                                                                    : Value::unknown(Status::not_supported));
     }
   }
   std::ranges::sort(processes, {}, &Process::pid);

@@ -57,13 +57,14 @@ class AcceleratorMeter {
       // Every program with a window connects to the GPU, and most never use it.
       if (client.gpu_time_ns == 0) continue;
       Process process{.pid = pid,
-                      .memory_used_mib = Value::unknown(Status::not_supported),
+                      .metrics = {{Field::memory_used_mib, Value::unknown(Status::not_supported)}},
                       .identity = std::make_shared<const ProcessIdentity>(ProcessIdentity{.name = client.name})};
       // The sum drops when one of a process's connections closes.
       if (const auto before = clients_->find(pid);
           before != clients_->end() && before->second.gpu_time_ns <= client.gpu_time_ns) {
         const double busy_ns = client.gpu_time_ns - before->second.gpu_time_ns;
-        process.utilization_percent = Value::known(rounded(clamp_percent(busy_ns / 1e7 / to_seconds(window))));
+        process.metrics.set(Field::utilization_percent,
+                            Value::known(rounded(clamp_percent(busy_ns / 1e7 / to_seconds(window)))));
       }
       snapshot.processes.push_back(std::move(process));
     }

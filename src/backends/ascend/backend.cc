@@ -99,9 +99,10 @@ Reading list_chip_processes(const Chip& chip, DeviceSample& sample) {
   entries.resize(code == 0 ? std::min<std::size_t>(std::max(count, 0), entries.size()) : 0);
   std::ranges::sort(entries, {}, &ProcessInfo::pid);
   for (const ProcessInfo& entry : entries) {
-    sample.processes.push_back({.pid = entry.pid,
-                                .memory_used_mib = mib_of(Value::known(static_cast<double>(entry.bytes))),
-                                .utilization_percent = Value::unknown(Status::not_supported)});
+    sample.processes.push_back(
+        {.pid = entry.pid,
+         .metrics = {{Field::memory_used_mib, mib_of(Value::known(static_cast<double>(entry.bytes)))},
+                     {Field::utilization_percent, Value::unknown(Status::not_supported)}}});
   }
   return reading_of(code, count);
 }

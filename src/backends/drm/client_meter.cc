@@ -58,10 +58,10 @@ class ProcessTally {
 
   Process finish(int pid, bool is_integrated) && {
     Process process{.pid = pid,
-                    .memory_used_mib = mib_of(memory_bytes(is_integrated)),
-                    .utilization_percent = has_number(load_status)
-                                               ? Value::known(rounded(clamp_percent(busiest_)), load_status)
-                                               : Value::unknown(load_status)};
+                    .metrics = {{Field::memory_used_mib, mib_of(memory_bytes(is_integrated))},
+                                {Field::utilization_percent,
+                                 has_number(load_status) ? Value::known(rounded(clamp_percent(busiest_)), load_status)
+                                                         : Value::unknown(load_status)}}};
     ProcessBreakdown breakdown{.regions = std::move(regions_)};
     for (const auto& [field, percent] : class_sums_) breakdown.engines.push_back({field, rounded(percent)});
     process.breakdown = std::make_shared<const ProcessBreakdown>(std::move(breakdown));

@@ -118,7 +118,7 @@ Vram read_vram(const kernel::Path& node, bool is_xe) {
 Reading sum_of_clients(drm::ClientMeter& clients, const Reading& withheld) {
   std::optional<double> mib;
   for (const Process& process : clients.usage().processes) {
-    if (const auto used = process.memory_used_mib.number()) mib = mib.value_or(0) + *used;
+    if (const auto used = process.metrics.number(Field::memory_used_mib)) mib = mib.value_or(0) + *used;
   }
   return {mib ? Value::known(rounded(*mib), Status::partial) : Value::unknown(Status::no_data), withheld.advice};
 }

@@ -29,8 +29,8 @@ std::optional<Instance> read_instance(Session& session, Handle handle) {
                   .profile = profile_in(read_text(api.nvmlDeviceGetName, handle)),
                   .gpu_instance = static_cast<int>(gpu_instance),
                   .compute_instance = static_cast<int>(compute_instance),
-                  .memory_used_mib = memory[Field::memory_used_mib],
-                  .memory_total_mib = memory[Field::memory_total_mib]};
+                  .metrics = {{Field::memory_used_mib, memory[Field::memory_used_mib]},
+                              {Field::memory_total_mib, memory[Field::memory_total_mib]}}};
 }
 
 void add_processes(Session& session, Handle handle, const std::string& uuid, DeviceSample& sample) {
@@ -82,7 +82,8 @@ void MigReader::read_profiles(Session& session, std::vector<Instance>& instances
   }
   for (auto& [id, profile] : profiles_) profile.sampler.read(session, profile.latest);
   for (Instance& instance : instances) {
-    instance.sm_active_percent = profiles_.at(instance.gpu_instance).latest[Field::sm_active_percent];
+    instance.metrics.set(Field::sm_active_percent,
+                         profiles_.at(instance.gpu_instance).latest[Field::sm_active_percent]);
   }
 }
 

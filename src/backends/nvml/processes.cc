@@ -43,12 +43,12 @@ Return merge_list(const ListFunction<Entry>& function, Handle device, ClientKind
   for (const Entry& entry : entries) {
     // Under WSL2, Windows manages the memory and the driver does not know it.
     const bool known = entry.memory != kNotAvailable;
-    processes.push_back(
-        {.pid = static_cast<int>(entry.pid),
-         .memory_used_mib = known ? Value::known(whole_mib(entry.memory)) : Value::unknown(Status::not_supported),
-         .utilization_percent = Value::unknown(Status::not_supported),
-         .may_compute = kind != ClientKind::graphics,
-         .may_draw = kind == ClientKind::graphics});
+    processes.push_back({.pid = static_cast<int>(entry.pid),
+                         .metrics = {{Field::memory_used_mib, known ? Value::known(whole_mib(entry.memory))
+                                                                    : Value::unknown(Status::not_supported)},
+                                     {Field::utilization_percent, Value::unknown(Status::not_supported)}},
+                         .may_compute = kind != ClientKind::graphics,
+                         .may_draw = kind == ClientKind::graphics});
   }
   std::ranges::stable_sort(processes, {}, &Process::pid);
   // A process can be on several lists. Its first entry stays.
@@ -109,7 +109,7 @@ void ProcessReader::read(Session& session, DeviceSample& sample) {
   const bool has_newcomer =
       std::ranges::any_of(processes, [&](const Process& p) { return !utilization_.contains(p.pid); });
   if (has_newcomer || session.clock.steady() >= utilization_due_) read_utilization(session, processes);
-  for (Process& process : processes) process.utilization_percent = utilization_.at(process.pid);
+  for (Process& process : processes) process.metrics.set(Field::utilization_percent, utilization_.at(process.pid));
 }
 
 void ProcessReader::read_utilization(Session& session, const std::vector<Process>& processes) {

@@ -38,22 +38,22 @@ std::string name_of(const std::string& path, const std::vector<std::string>& pat
   return printable(std::ranges::count(paths, name, file_name_of) == 1 ? name : path);
 }
 
-int check_against_baseline(const std::vector<Gate>& gates, const std::vector<NamedRun>& runs) {
+int check_against_baseline(const std::vector<Check>& checks, const std::vector<NamedRun>& runs) {
   int status = kSuccess;
   for (const NamedRun& run : std::span(runs).subspan(1)) {
-    status = std::max(status, announce(check_gates(gates, run.summary, &runs.front().summary), run.name + ": "));
+    status = std::max(status, announce(evaluate_checks(checks, run.summary, &runs.front().summary), run.name + ": "));
   }
   return status;
 }
 
 Result<int> compare_main(const Arguments& arguments) {
-  std::vector<Gate> gates;
+  std::vector<Check> checks;
   ComparisonFormat format = comparison_format_for(arguments.text("output"));
   OptionReader options(arguments);
   options.choose(
       "format", format,
       {{"markdown", ComparisonFormat::markdown}, {"json", ComparisonFormat::json}, {"html", ComparisonFormat::html}});
-  read_gates(options, gates, /*has_baseline=*/true);
+  read_checks(options, checks, /*has_baseline=*/true);
   const ReadOptions reading = read_options(options);
   if (!options.result()) return propagate(options.result());
   auto output = Output::open(arguments.text("output"), Privacy::personal, arguments.operands);
@@ -71,7 +71,7 @@ Result<int> compare_main(const Arguments& arguments) {
   }
   const Comparison comparison = compare_runs(std::move(runs));
   if (const auto written = output->write(render(format, comparison, series)); !written) return propagate(written);
-  return check_against_baseline(gates, comparison.runs);
+  return check_against_baseline(checks, comparison.runs);
 }
 
 }  // namespace

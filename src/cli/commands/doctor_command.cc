@@ -43,7 +43,7 @@ class AbsentDrivers {
 Result<Frame> examine(Engine& engine, const GpuSelection& selection) {
   const auto gpus = select_gpus(engine, selection);
   if (!gpus) return propagate(gpus);
-  Sampler sampler(engine, *gpus, {.fields = FieldSet::all(), .processes = true, .provenance = true});
+  Sampler sampler(engine, *gpus, {.fields = FieldSet::all_of_gpu(), .processes = true, .provenance = true});
   Frame frame = sampler.sample_patiently();
   // NVIDIA's profiling counters have values only from the second sample on.
   const auto is_warming_up = [](const DeviceSample& gpu) {

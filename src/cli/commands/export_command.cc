@@ -3,6 +3,7 @@
 
 #include <fmt/ranges.h>
 
+#include "base/duration_text.h"
 #include "base/file_creation.h"
 #include "cli/commands/export_options.h"
 #include "cli/console.h"
@@ -41,7 +42,7 @@ void await_first_collection(exporter::Collector& collector) {
 }
 
 Result<int> export_once(Engine& engine, const std::vector<int>& gpus, const ExportPlan& plan) {
-  exporter::Collector collector(engine, gpus, plan.settings, read_bookings, {});
+  exporter::Collector collector(engine, gpus, plan.settings, read_ledger_view, {});
   await_first_collection(collector);
   const std::string text = text_of(collector.page());
   return plan.textfile ? replace_textfile(*plan.textfile, text).map([] { return kSuccess; }) : print(text);
@@ -55,7 +56,7 @@ void export_until_stopped(Engine& engine, const std::vector<int>& gpus, const Ex
     const auto written = replace_textfile(*plan.textfile, text_of(page));
     if (std::exchange(was_written, written.has_value()) && !written) warn(written.error().message);
   };
-  exporter::Collector collector(engine, gpus, plan.settings, read_bookings, keep_textfile);
+  exporter::Collector collector(engine, gpus, plan.settings, read_ledger_view, keep_textfile);
   await_first_collection(collector);
   if (plan.textfile)
     say(fmt::format("writing {} every {}", printable(*plan.textfile), format_duration(plan.settings.interval)));

@@ -13,13 +13,13 @@ constexpr EnumNames<FieldCost, 4> kCycleNames{{"fast", "slow", "rare", "fixed"}}
 
 std::string as_text() {
   Table table({{"FIELD"}, {"MEANING"}});
-  for (const FieldInfo& field : kFieldTable) table.add({std::string(field.name), std::string(field.description)});
+  for (const FieldInfo& field : kGpuFieldTable) table.add({std::string(field.name), std::string(field.description)});
   return fmt::format("{}\n", fmt::join(table.lines(), "\n"));
 }
 
 std::string as_markdown() {
   Table table({{"Field"}, {"Kind"}, {"Cycle"}, {"DCGM"}, {"nvidia-smi"}, {"Meaning"}});
-  for (const FieldInfo& field : kFieldTable) {
+  for (const FieldInfo& field : kGpuFieldTable) {
     table.add({std::string(field.name), std::string(kKindNames.name(field.kind)),
                std::string(kCycleNames.name(field.cost)), field.dcgm_id != 0 ? std::to_string(field.dcgm_id) : "",
                std::string(field.smi_name), std::string(field.description)});
@@ -32,7 +32,7 @@ std::string as_json() {
   JsonWriter json(out, JsonWriter::Layout::indented);
   json.object("", [&] {
     json.integer("schema", kJsonSchema);
-    json.objects("fields", kFieldTable, [&](const FieldInfo& field) {
+    json.objects("fields", kGpuFieldTable, [&](const FieldInfo& field) {
       json.text("name", field.name);
       json.text("unit", field.unit);
       json.text("kind", kKindNames.name(field.kind));

@@ -31,7 +31,7 @@ Result<MonitorSettings> read_settings(const Arguments& arguments) {
     settings.fields.assign(kClassicFields.begin(), kClassicFields.end());
   }
   options.read("fields", settings.fields, parse_fields);
-  read_gates(options, settings.gates);
+  read_checks(options, settings.checks);
   return options.result().map([&] { return settings; });
 }
 

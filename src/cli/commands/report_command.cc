@@ -70,34 +70,34 @@ std::string source_name(const std::vector<std::string>& paths) {
 using RunReader = std::function<Result<StoredRun>(const ReadOptions&, FrameSink&)>;
 
 Result<int> report_run(const RunReader& read, const std::string& source, ReadOptions reading, ReportFormat format,
-                       const std::vector<Gate>& gates, Output& output) {
+                       const std::vector<Check>& checks, Output& output) {
   Reporter reporter(format, source, output);
   const Result<bool>& delivery = reporter.delivery();
   // Gates need the whole run even when nobody reads the report.
-  reading.should_stop = [&] { return !delivery || (!*delivery && gates.empty()); };
+  reading.should_stop = [&] { return !delivery || (!*delivery && checks.empty()); };
   const auto stored = read(reading, reporter);
   if (reading.should_stop()) return delivery.map([](bool /*delivered*/) { return kSuccess; });
   if (!stored) return propagate(stored);
   const Summary summary = reporter.finish(*stored);
   if (!delivery) return propagate(delivery);
-  return announce(check_gates(gates, summary));
+  return announce(evaluate_checks(checks, summary));
 }
 
 Result<int> report_history(const FleetAccess& fleet, const ReadOptions& reading, ReportFormat format,
-                           const std::vector<Gate>& gates, Output& output) {
+                           const std::vector<Check>& checks, Output& output) {
   const auto history = open_history(fleet, reading);
   if (!history) return propagate(history);
-  if (history->hosts().size() > 1) return report_nodes(*history, format, gates, output);
+  if (history->hosts().size() > 1) return report_nodes(*history, format, checks, output);
   const RunReader read = [&](const ReadOptions& options, FrameSink& sink) {
     return history->play(std::array{&sink}, options.should_stop).map([&] {
       return StoredRun{{.host = history->hosts().front()}};
     });
   };
-  return report_run(read, fleet.match.empty() ? "Prometheus" : printable(fleet.match), reading, format, gates, output);
+  return report_run(read, fleet.match.empty() ? "Prometheus" : printable(fleet.match), reading, format, checks, output);
 }
 
 Result<int> report_main(const Arguments& arguments) {
-  std::vector<Gate> gates;
+  std::vector<Check> checks;
   ReportFormat format = format_for(arguments.text("output"));
   OptionReader options(arguments);
   options.choose("format", format,
@@ -108,7 +108,7 @@ Result<int> report_main(const Arguments& arguments) {
                   {"trace", ReportFormat::trace},
                   {"csv", ReportFormat::csv},
                   {"jsonl", ReportFormat::jsonl}});
-  read_gates(options, gates);
+  read_checks(options, checks);
   const ReadOptions reading = read_options(options);
   if (!options.result()) return propagate(options.result());
   const auto fleet = open_fleet(arguments);
@@ -117,14 +117,14 @@ Result<int> report_main(const Arguments& arguments) {
     return bad_input("`report` needs a FILE or --prometheus. See `gpuvane report --help`");
   auto output = Output::open(arguments.text("output"), Privacy::personal, arguments.operands);
   if (!output) return propagate(output);
-  if (*fleet) return report_history(**fleet, reading, format, gates, *output);
+  if (*fleet) return report_history(**fleet, reading, format, checks, *output);
 
-  const auto merged = report_nodes(arguments.operands, reading, format, gates, *output);
+  const auto merged = report_nodes(arguments.operands, reading, format, checks, *output);
   if (!merged) return propagate(merged);
   if (*merged) return **merged;
 
   const auto read = [&](const ReadOptions& how, FrameSink& sink) { return read_run(arguments.operands, how, sink); };
-  return report_run(read, source_name(arguments.operands), reading, format, gates, *output);
+  return report_run(read, source_name(arguments.operands), reading, format, checks, *output);
 }
 
 }  // namespace

@@ -15,14 +15,14 @@ namespace {
 enum class StatusFormat { text, json, csv };
 
 std::string render(const Frame& frame, StatusFormat format, const std::vector<Field>& fields) {
-  if (format == StatusFormat::text) return format_status(frame, read_bookings(frame), fields, output_width());
+  if (format == StatusFormat::text) return format_status(frame, read_ledger_view(frame), fields, output_width());
   if (format == StatusFormat::csv) {
     const SampleLayout layout{.format = SampleFormat::csv, .columns = fields, .names_devices = true};
     return format_header(layout) + format_samples(layout, frame);
   }
   std::string out;
   JsonWriter json(out, JsonWriter::Layout::indented);
-  write_frame(json, host_name(), frame, read_bookings(frame));
+  write_frame(json, host_name(), frame, read_ledger_view(frame));
   return out;
 }
 

@@ -27,7 +27,7 @@ std::string history_stem() {
 }
 
 // Into a new file in the working directory, private to the user as it holds command lines.
-Result<std::string> save_history(Tape& history, Duration period) {
+Result<std::string> save_history(CompressedFrameBuffer& history, Duration period) {
   const std::string stem = history_stem();
   std::string path = stem + ".gpv";
   for (int copy = 2; access(path.c_str(), F_OK) == 0; ++copy) path = fmt::format("{}-{}.gpv", stem, copy);
@@ -66,9 +66,9 @@ Result<int> show_live(const Arguments& arguments, const ReadOptions& options) {
                             .host = host_name(),
                             .user = user,
                             .may_signal = !arguments.flag("readonly"),
-                            .read_bookings = read_bookings,
+                            .read_ledger_view = read_ledger_view,
                             .wake = [&] { (*terminal)->wake(); },
-                            .save = [&](Tape& history) { return save_history(history, period); }});
+                            .save = [&](CompressedFrameBuffer& history) { return save_history(history, period); }});
   show(**terminal, live, arguments);
   return kSuccess;
 }
@@ -97,7 +97,7 @@ Result<int> show_replay(const Arguments& arguments, ReadOptions options) {
   // One from a configuration file is how often to sample, and says nothing of this log.
   if (options.import.interval && arguments.settings.at("interval").origin != "--interval")
     options.import.interval.reset();
-  auto reel = tui::Reel::load([&](FrameSink& sink) {
+  auto reel = tui::SeekableRun::load([&](FrameSink& sink) {
     return read_run(arguments.operands, options, sink).map([](const StoredRun& run) {
       return std::pair(run.start, run.end);
     });

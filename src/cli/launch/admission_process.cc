@@ -6,6 +6,7 @@
 #include <array>
 #include <csignal>
 
+#include "base/duration_text.h"
 #include "base/units.h"
 #include "cli/console.h"
 #include "cli/gpu_access.h"

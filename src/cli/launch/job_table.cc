@@ -4,6 +4,7 @@
 
 #include <numeric>
 
+#include "base/duration_text.h"
 #include "cli/console.h"
 #include "launch/slurm/tracker.h"
 #include "report/cells.h"
@@ -128,7 +129,7 @@ void write_job(JsonWriter& json, const SweepFolder& folder, const JobRow& row) {
     if (const auto index = parse_integer<int>(gpu)) json.integer("", *index);
   });
   json.text("node", job.start ? job.start->node : "");
-  json.number("claim_mib", job.start ? job.start->claim_mib : std::nullopt);
+  json.number("claim_mib", job.start ? job.start->reserved_mib : std::nullopt);
   json.time("start", job.start ? std::optional(job.start->time) : std::nullopt);
   json.seconds("duration_s", row.run_time);
   json.number("peak_memory_mib", job.usage.peak_mib);

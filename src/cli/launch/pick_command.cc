@@ -17,20 +17,21 @@ namespace {
 
 constexpr Duration kHoldPeriod = 100ms;
 
-void hold_until(SteadyTime deadline, Surveyor& surveyor, const Grant& grant, const Need& need, const Lease& lease) {
+void hold_until(SteadyTime deadline, OccupancyReader& surveyor, const Grant& grant, const Need& need,
+                const Lease& lease) {
   std::vector<Hold> holds;
   std::vector<int> gpus;
-  for (const Place& place : grant.places) {
+  for (const GpuSlot& place : grant.places) {
     holds.emplace_back(place, need.mib, geteuid(), user_name(geteuid()));
     gpus.push_back(place.gpu());
   }
   while (!std::ranges::all_of(holds, &Hold::is_fulfilled) && system_clock().steady() < deadline) {
     std::this_thread::sleep_until(std::min(deadline, system_clock().steady() + kHoldPeriod));
     if (!surveyor.confirm(gpus)) continue;
-    const std::vector<Place> places = surveyor.places(lease.id());
+    const std::vector<GpuSlot> places = surveyor.places(lease.id());
     for (std::size_t i = 0; i < holds.size(); ++i) {
       Hold& hold = holds[i];
-      const auto place = std::ranges::find(places, hold.place(), &Place::key);
+      const auto place = std::ranges::find(places, hold.place(), &GpuSlot::key);
       if (place != places.end()) hold.observe(*place);
       if (hold.is_fulfilled() || need.mib)
         lease.shrink(i, hold.place(), hold.is_fulfilled() ? std::nullopt : hold.outstanding_mib());
@@ -78,7 +79,7 @@ Command pick_command() {
               "  device=$(gpuvane pick --mem 5G)\n"
               "  CUDA_DEVICE_ORDER=PCI_BUS_ID CUDA_VISIBLE_DEVICES=$(gpuvane pick -n 2) python train.py\n"
               "  gpuvane pick --mem 40G --dry-run\n",
-          .options = with_gate_options({{"hold", "TIME", "Keep the reservation no longer than this (default: 60 s)"}}),
+          .options = with_limit_options({{"hold", "TIME", "Keep the reservation no longer than this (default: 60 s)"}}),
           .shared_section = kGatesSection,
           .run = pick_main};
 }

@@ -16,8 +16,8 @@ constexpr Duration kFirstConductCheck = 100ms;
 constexpr Duration kConductPeriod = 2s;
 
 // In the scout, for as long as the launcher lives.
-void watch_conduct(Surveyor& surveyor, EntryId ours) {
-  std::optional<Conduct> conduct;
+void watch_conduct(OccupancyReader& surveyor, EntryId ours) {
+  std::optional<OveruseWatcher> conduct;
   for (Duration pause = kFirstConductCheck;; pause = std::min(pause * 5 / 4, kConductPeriod)) {
     std::this_thread::sleep_for(pause);
     if (!surveyor.glance()) return;
@@ -98,10 +98,10 @@ Command run_command() {
               "  gpuvane run --mem 20G --polite --timeout 2h -- python train.py\n"
               "  gpuvane run -n 4 -o run.gpv -- torchrun --nproc-per-node 4 train.py\n"
               "  gpuvane run --no-mask -- python train.py --device {device}\n",
-          .options = with_gate_options({kNoMaskOption,
-                                        {"output", "FILE", "Record the run, as `monitor` does", 'o'},
-                                        {"summary", "FILE", "Monitor the run, and write its summary there"},
-                                        {"force", "", "Overwrite the recording if it exists"}}),
+          .options = with_limit_options({kNoMaskOption,
+                                         {"output", "FILE", "Record the run, as `monitor` does", 'o'},
+                                         {"summary", "FILE", "Monitor the run, and write its summary there"},
+                                         {"force", "", "Overwrite the recording if it exists"}}),
           .wraps_a_command = true,
           .shared_section = kGatesSection,
           .run = run_main};

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 
+#include "base/duration_text.h"
 #include "base/file_creation.h"
 #include "base/units.h"
 #include "cli/console.h"
@@ -82,7 +83,7 @@ Result<int> launch_with(const Launcher& launcher, const std::string& directory, 
   if (const auto started = on_start(entry); !started) return propagate(started);
 
   const auto result = [&] {
-    SweepTalk talk(*folder);
+    SweepProgressPrinter talk(*folder);
     return launcher(*folder, entry, talk);
   }();
   if (!result && result.error().kind == Error::Kind::bad_input) return propagate(result);
@@ -173,7 +174,7 @@ Command sweep_command() {
               "  gpuvane sweep --mem 10G --polite --file commands.txt --dir runs --detach\n"
               "  gpuvane sweep sweep.toml\n"
               "  gpuvane sweep --dir runs      # resumes it\n",
-          .options = with_gate_options(
+          .options = with_limit_options(
               {{"param", "NAME=VALUES", "Values for {NAME} in the command, as in a,b,c or 0..4", 'p', /*repeats=*/true},
                {"file", "FILE", "One shell command a line (- is stdin), or a .toml file", 'f'},
                {"dir", "DIR", "For the journal and the logs (default: one in the state directory)"},

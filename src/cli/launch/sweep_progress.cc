@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "base/duration_text.h"
 #include "base/units.h"
 #include "cli/console.h"
 #include "cli/launch/job_table.h"
@@ -33,10 +34,11 @@ std::string what_became_of(const Job& job, bool runs_again) {
 
 }  // namespace
 
-SweepTalk::SweepTalk(const SweepFolder& folder)
+SweepProgressPrinter::SweepProgressPrinter(const SweepFolder& folder)
     : folder_(folder), is_live_(isatty(STDERR_FILENO) != 0 && environment("TERM") != "dumb") {}
 
-void SweepTalk::on_job_end(JobNumber number, const Job& job, bool runs_again, const SweepProgress& progress) {
+void SweepProgressPrinter::on_job_end(JobNumber number, const Job& job, bool runs_again,
+                                      const SweepProgress& progress) {
   std::string line = fmt::format("job {} {}", number, what_became_of(job, runs_again));
   if (!is_live_) line += fmt::format(" ({})", progress_text(progress, false));
   if (job.state == JobState::failed && !runs_again)
@@ -44,7 +46,7 @@ void SweepTalk::on_job_end(JobNumber number, const Job& job, bool runs_again, co
   on_news(line);
 }
 
-void SweepTalk::on_progress(const SweepProgress& progress) {
+void SweepProgressPrinter::on_progress(const SweepProgress& progress) {
   if (!is_live_) return;
   constexpr std::size_t kCells = 20;
   const std::size_t filled = kCells * (progress.done + progress.failed) / progress.total;
@@ -52,12 +54,12 @@ void SweepTalk::on_progress(const SweepProgress& progress) {
                  output_width(STDERR_FILENO) - 1));
 }
 
-void SweepTalk::on_news(const std::string& message) {
+void SweepProgressPrinter::on_news(const std::string& message) {
   draw("");
   say(message);
 }
 
-void SweepTalk::draw(const std::string& line) {
+void SweepProgressPrinter::draw(const std::string& line) {
   if (line != drawn_) std::ignore = write_all(STDERR_FILENO, fmt::format("\r{}\x1b[K", drawn_ = line));
 }
 

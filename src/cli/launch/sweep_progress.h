@@ -7,12 +7,12 @@
 namespace gpuvane {
 
 // A sweep's talk on stderr: a line for each job that ends, and on a terminal a live one below them.
-class SweepTalk : public SweepObserver {
+class SweepProgressPrinter : public SweepObserver {
  public:
-  explicit SweepTalk(const SweepFolder& folder);
-  SweepTalk(const SweepTalk&) = delete;
-  SweepTalk& operator=(const SweepTalk&) = delete;
-  ~SweepTalk() override { draw(""); }
+  explicit SweepProgressPrinter(const SweepFolder& folder);
+  SweepProgressPrinter(const SweepProgressPrinter&) = delete;
+  SweepProgressPrinter& operator=(const SweepProgressPrinter&) = delete;
+  ~SweepProgressPrinter() override { draw(""); }
 
   void on_job_end(JobNumber number, const Job& job, bool runs_again, const SweepProgress& progress) override;
   void on_progress(const SweepProgress& progress) override;

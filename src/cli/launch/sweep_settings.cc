@@ -16,7 +16,7 @@ constexpr std::string_view kSbatchOption = "sbatch-arg";
 
 slurm::ArrayRequest read_array_request(const Arguments& arguments, const SweepOptions& options) {
   std::vector<std::string> ignored;
-  for (const Option& gate : with_gate_options({kNoMaskOption})) {
+  for (const Option& gate : with_limit_options({kNoMaskOption})) {
     const auto given = arguments.settings.find(gate.name);
     const bool applies = gate.name == "num-gpus" || gate.name == "dry-run";
     if (!applies && given != arguments.settings.end() && !given->second.is_default)

@@ -42,7 +42,7 @@ class Session {
 
     const Summary summary = summarizer_.finish(start_, *end);
     const Result<> written = outputs_.finish(summary);
-    const int verdict = announce(check_gates(settings_.gates, summary));
+    const int verdict = announce(evaluate_checks(settings_.checks, summary));
     const bool lacks_recording = !outputs_.recording_is_whole() && !has_command;
     if (!gpus_left_) return propagate(gpus_left_);
     if (!written) return propagate(written);

@@ -23,7 +23,7 @@ struct MonitorSettings {
   std::optional<std::string> summary_path;
   std::optional<std::string> recording_path;
   bool overwrites = false;
-  std::vector<Gate> gates;
+  std::vector<Check> checks;
   int slurm_step = 0;  // the pid of a slurmstepd, all of whose tasks count as the command
 };
 

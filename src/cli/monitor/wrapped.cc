@@ -92,7 +92,7 @@ Result<int> monitor_command_run(MonitorSettings settings, const std::vector<std:
   settings.prints_samples = false;
   CommandMailbox reachable;
   auto supervisor = Supervisor::start({.arguments = command, .environment = {{kMailboxVariable, reachable.path()}}});
-  if (!supervisor && supervisor.error().is_our_lack && settings.gates.empty()) {
+  if (!supervisor && supervisor.error().is_resource_exhaustion && settings.checks.empty()) {
     warn("the command is not monitored: " + supervisor.error().message);
     reachable.remove();
     return run_unmonitored(command);
@@ -117,7 +117,7 @@ Result<int> monitor_command_run(MonitorSettings settings, const std::vector<std:
   const CommandExit exit = supervisor->wait_for_command();
   if (monitor) reachable.mailbox->post(exit_message(exit));
   const auto verdict = monitor ? collect_verdict(*supervisor, *monitor) : std::nullopt;
-  if (exit.status != kSuccess || settings.gates.empty()) return exit.status;
+  if (exit.status != kSuccess || settings.checks.empty()) return exit.status;
   if (!verdict) return failure("cannot check --fail-on, because monitoring failed");
   return *verdict;
 }

@@ -114,7 +114,7 @@ std::string complete_value(std::string_view kind, Offer offer) {
   offer.keep_through("=,");
   if (kind == "FIELDS") {
     offer.add("all");
-    for (const FieldInfo& field : kFieldTable) offer.add(field.name, field.description);
+    for (const FieldInfo& field : kGpuFieldTable) offer.add(field.name, field.description);
   } else if (kind == "CHECKS") {
     for (const std::string_view finding : all_kind_names()) offer.add(finding);
   }

@@ -10,7 +10,7 @@ std::string help_entry(std::string_view term, std::string_view explanation, std:
   constexpr std::size_t kWidestMargin = 28;
   const std::size_t margin = std::min(kWidestMargin, width / 3);
   const std::string head = fmt::format("  {}", term);
-  std::string text = wrap_words(explanation, margin, width);
+  std::string text = indented_paragraph(explanation, margin, width);
   return head.size() + 2 > margin ? head + '\n' + text : text.replace(0, head.size(), head);
 }
 
@@ -44,7 +44,8 @@ std::string format_overview(std::span<const Command> commands) {
 }
 
 std::string format_help(const Command& command, std::size_t width) {
-  std::string text = fmt::format("{}\nUsage: {}\n\n", wrap_words(command.summary, 0, width), usage_line(command));
+  std::string text =
+      fmt::format("{}\nUsage: {}\n\n", indented_paragraph(command.summary, 0, width), usage_line(command));
   if (command.operands.most > 0) text += help_entry(command.operands.name, command.operands.help, width);
   for (const Option& option : command.options) {
     if (option.is_listed())

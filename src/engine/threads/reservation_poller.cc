@@ -4,41 +4,41 @@
 
 namespace gpuvane {
 
-struct BookingDesk::Shared {
+struct ReservationPoller::Shared {
   void serve() {
     std::unique_lock lock(mutex);
     const std::shared_ptr<const Frame> asked = frame;
     lock.unlock();
-    auto found = std::make_shared<const Bookings>(read(*asked));
+    auto found = std::make_shared<const LedgerView>(read(*asked));
     lock.lock();
-    bookings = std::move(found);
+    ledger_view = std::move(found);
   }
 
-  BookingReader read;
+  LedgerViewReader read;
   std::mutex mutex;
   std::shared_ptr<const Frame> frame;
-  std::shared_ptr<const Bookings> bookings = std::make_shared<const Bookings>();
+  std::shared_ptr<const LedgerView> ledger_view = std::make_shared<const LedgerView>();
 };
 
-BookingDesk::BookingDesk(BookingReader read)
+ReservationPoller::ReservationPoller(LedgerViewReader read)
     : shared_(std::make_shared<Shared>()), worker_(pool_, [shared = shared_] { shared->serve(); }) {
   shared_->read = std::move(read);
 }
 
-bool BookingDesk::refresh(const Frame& frame, const Clock& clock, Duration moment) {
+bool ReservationPoller::refresh(const Frame& frame, const Clock& clock, Duration moment) {
   if (!shared_->read) return false;
   {
     const std::lock_guard lock(shared_->mutex);
     shared_->frame = std::make_shared<const Frame>(frame);
   }
   worker_.wait(worker_.request(), {clock, clock.steady() + moment});
-  const auto bookings = latest();
-  return !bookings->reservations.empty() || !bookings->waiters.empty();
+  const auto ledger_view = latest();
+  return !ledger_view->reservations.empty() || !ledger_view->queue.empty();
 }
 
-std::shared_ptr<const Bookings> BookingDesk::latest() const {
+std::shared_ptr<const LedgerView> ReservationPoller::latest() const {
   const std::lock_guard lock(shared_->mutex);
-  return shared_->bookings;
+  return shared_->ledger_view;
 }
 
 }  // namespace gpuvane

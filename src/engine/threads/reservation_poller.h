@@ -9,19 +9,19 @@
 
 namespace gpuvane {
 
-using BookingReader = std::function<Bookings(const Frame&)>;
+using LedgerViewReader = std::function<LedgerView(const Frame&)>;
 
 // Keeps the reservations up to date. Reading a holder's command line can hang as its GPU does, so that is done on a
 // thread that nobody waits long for. Thread-safe.
-class BookingDesk {
+class ReservationPoller {
  public:
-  explicit BookingDesk(BookingReader read);
+  explicit ReservationPoller(LedgerViewReader read);
 
   // Has them read again, and gives that a moment. Whether there are any.
   bool refresh(const Frame& frame, const Clock& clock, Duration moment = 10ms);
 
   // Never null.
-  std::shared_ptr<const Bookings> latest() const;
+  std::shared_ptr<const LedgerView> latest() const;
 
  private:
   struct Shared;

@@ -64,8 +64,8 @@ bool look_like_data(const Cells& cells) {
   return values > 0 && 2 * words <= cells.size();
 }
 
-std::vector<ColumnSurvey> survey(std::span<const Cells> rows, std::size_t width) {
-  std::vector<ColumnSurvey> columns(width);
+std::vector<ColumnProfile> survey(std::span<const Cells> rows, std::size_t width) {
+  std::vector<ColumnProfile> columns(width);
   for (std::size_t i = 0; i < width; ++i) {
     std::array<std::size_t, kKindCount> votes{};
     for (const Cells& row : rows) {
@@ -80,7 +80,7 @@ std::vector<ColumnSurvey> survey(std::span<const Cells> rows, std::size_t width)
   return columns;
 }
 
-bool looks_like_index(const ColumnSurvey& column) {
+bool looks_like_index(const ColumnProfile& column) {
   constexpr int kUsualIndexLimit = 16;
   std::size_t repeats = 0;
   std::size_t fitting = 0;
@@ -95,7 +95,7 @@ bool looks_like_index(const ColumnSurvey& column) {
   return 10 * fitting >= 8 * rows && (3 * repeats <= rows || 10 * (repeats + 1) >= 9 * rows);
 }
 
-std::optional<TimeStyle> find_joint_time_style(const ColumnSurvey& dates, const ColumnSurvey& times) {
+std::optional<TimeStyle> find_joint_time_style(const ColumnProfile& dates, const ColumnProfile& times) {
   if (times.kind != CellKind::time) return std::nullopt;
   std::vector<std::string> joined(dates.cells.size());
   for (std::size_t i = 0; i < joined.size(); ++i) joined[i] = fmt::format("{} {}", dates.cells[i], times.cells[i]);

@@ -37,7 +37,7 @@ constexpr bool is_measurement(CellKind kind) { return kind >= CellKind::pstate; 
 // Whether the cells are more like a sample than like a title, a header or a message.
 bool look_like_data(const Cells& cells);
 
-struct ColumnSurvey {
+struct ColumnProfile {
   CellKind kind = CellKind::placeholder;  // the most common other one, if there is any
   Cells cells;
   std::vector<double> numbers;  // one for each cell, and NaN if it has none
@@ -57,12 +57,12 @@ struct ColumnSurvey {
 };
 
 // Leaves out the rows that do not have `width` cells.
-std::vector<ColumnSurvey> survey(std::span<const Cells> rows, std::size_t width);
+std::vector<ColumnProfile> survey(std::span<const Cells> rows, std::size_t width);
 
 // Small whole numbers that take turns, or one that stays.
-bool looks_like_index(const ColumnSurvey& column);
+bool looks_like_index(const ColumnProfile& column);
 
 // The style of the times that a column of dates and one of times of day make together.
-std::optional<TimeStyle> find_joint_time_style(const ColumnSurvey& dates, const ColumnSurvey& times);
+std::optional<TimeStyle> find_joint_time_style(const ColumnProfile& dates, const ColumnProfile& times);
 
 }  // namespace gpuvane::importers

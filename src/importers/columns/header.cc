@@ -38,7 +38,7 @@ bool could_be_header(const Cells& cells) {
 }
 
 // Of the rows in the next `count` lines, up to any other header.
-std::vector<ColumnSurvey> survey_rows(const Line& line, std::size_t count, const Layout& layout) {
+std::vector<ColumnProfile> survey_rows(const Line& line, std::size_t count, const Layout& layout) {
   std::vector<Cells> rows;
   for (const std::string_view text : preview(line, count)) {
     Cells cells = split_cells(text, layout.separator);
@@ -54,14 +54,14 @@ std::vector<ColumnSurvey> survey_rows(const Line& line, std::size_t count, const
 }
 
 // Words with no rows near them are no header, which is found out before much is read.
-std::vector<ColumnSurvey> survey_rows(const Line& line, const Layout& layout) {
+std::vector<ColumnProfile> survey_rows(const Line& line, const Layout& layout) {
   auto nearby = survey_rows(line, kNearbyLines, layout);
   if (nearby.front().cells.empty()) return nearby;
   return survey_rows(line, std::min(kSampleLines, kSampleCells / layout.columns.size()), layout);
 }
 
 // False if the log has a time column that cannot be read, which is then skipped.
-bool settle_time_style(Layout& layout, std::span<const ColumnSurvey> cells) {
+bool settle_time_style(Layout& layout, std::span<const ColumnProfile> cells) {
   const auto time = layout.find({Role::time});
   const auto date = layout.find({Role::date});
   auto style = time && date ? find_joint_time_style(cells[*date], cells[*time]) : std::nullopt;
@@ -74,7 +74,7 @@ bool settle_time_style(Layout& layout, std::span<const ColumnSurvey> cells) {
 }
 
 // Nothing unless one of the first `tries` lines is a row of this layout.
-std::optional<Layout> confirm(Layout layout, std::span<const ColumnSurvey> cells, const Line& line, std::size_t tries,
+std::optional<Layout> confirm(Layout layout, std::span<const ColumnProfile> cells, const Line& line, std::size_t tries,
                               Warnings& warnings) {
   if (cells.front().cells.empty() || !layout.has(Role::field)) return std::nullopt;
   const auto time = layout.find({Role::time});

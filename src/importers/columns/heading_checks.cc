@@ -12,21 +12,21 @@ namespace {
 constexpr Column kUtilization = Column::of(Field::utilization_percent);
 constexpr double kPercentPerFraction = 100;
 
-bool never_above(const ColumnSurvey& cells, double highest) {
+bool never_above(const ColumnProfile& cells, double highest) {
   return cells.kind == CellKind::number && std::ranges::none_of(cells.numbers, [&](double n) { return n > highest; });
 }
 
 // Drivers give whole percentages, where GPUtil and a spreadsheet's percent cells give 0.87.
-bool holds_fractions(const ColumnSurvey& cells) {
+bool holds_fractions(const ColumnProfile& cells) {
   return never_above(cells, 1) && std::ranges::any_of(cells.numbers, [](double n) { return n > 0 && n < 1; });
 }
 
-bool numbers_the_rows(const ColumnSurvey& cells) {
+bool numbers_the_rows(const ColumnProfile& cells) {
   return cells.numbers.size() > 2 &&
          std::ranges::adjacent_find(cells.numbers, std::not_fn(std::less())) == cells.numbers.end();
 }
 
-Column check_index(std::string_view heading, const ColumnSurvey& cells, const Layout& layout) {
+Column check_index(std::string_view heading, const ColumnProfile& cells, const Layout& layout) {
   if (cells.kind == CellKind::uuid) return {Role::uuid};
   if (cells.kind == CellKind::pci) return {Role::pci};
   if (cells.kind == CellKind::percent) return kUtilization;
@@ -36,7 +36,7 @@ Column check_index(std::string_view heading, const ColumnSurvey& cells, const La
   return looks_like_index(cells) || layout.find(kUtilization) ? Column{Role::index} : kUtilization;
 }
 
-Column check_field(std::string_view heading, const ColumnSurvey& cells, Column named) {
+Column check_field(std::string_view heading, const ColumnProfile& cells, Column named) {
   ValueReader reader(named, Separator::comma);
   if (std::ranges::none_of(cells.cells, [&](std::string_view cell) { return reader.read(cell).has_value(); }))
     return {};
@@ -48,7 +48,7 @@ Column check_field(std::string_view heading, const ColumnSurvey& cells, Column n
   return named;
 }
 
-Column check_column(std::string_view heading, const ColumnSurvey& cells, const Column& named, const Layout& layout) {
+Column check_column(std::string_view heading, const ColumnProfile& cells, const Column& named, const Layout& layout) {
   if (cells.kind == CellKind::placeholder) return named;
   if (named.role == Role::index) return check_index(heading, cells, layout);
   if (named.role == Role::field) return check_field(heading, cells, named);
@@ -60,7 +60,7 @@ Column check_column(std::string_view heading, const ColumnSurvey& cells, const C
 
 }  // namespace
 
-void check_headings(const Cells& headings, std::span<const ColumnSurvey> cells, Layout& layout) {
+void check_headings(const Cells& headings, std::span<const ColumnProfile> cells, Layout& layout) {
   if (is_dmon_header(headings)) return;
   for (std::size_t i = 0; i < cells.size(); ++i) {
     const Column column = check_column(headings[i], cells[i], layout.columns[i], layout);
@@ -76,7 +76,7 @@ void check_headings(const Cells& headings, std::span<const ColumnSurvey> cells, 
   }
 }
 
-void warn_of_headings(const Cells& headings, std::span<const ColumnSurvey> cells, const Layout& layout,
+void warn_of_headings(const Cells& headings, std::span<const ColumnProfile> cells, const Layout& layout,
                       Warnings& warnings) {
   if (is_dmon_header(headings)) return;
   const auto utilization = layout.find(kUtilization);

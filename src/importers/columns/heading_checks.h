@@ -11,9 +11,9 @@
 namespace gpuvane::importers {
 
 // Changes or skips the columns whose cells cannot be what their heading seemed to say.
-void check_headings(const Cells& headings, std::span<const ColumnSurvey> cells, Layout& layout);
+void check_headings(const Cells& headings, std::span<const ColumnProfile> cells, Layout& layout);
 
-void warn_of_headings(const Cells& headings, std::span<const ColumnSurvey> cells, const Layout& layout,
+void warn_of_headings(const Cells& headings, std::span<const ColumnProfile> cells, const Layout& layout,
                       Warnings& warnings);
 
 }  // namespace gpuvane::importers

@@ -22,7 +22,7 @@ constexpr double kHottestUsualGpu = 110;
 
 struct Sample {
   Separator separator = Separator::comma;
-  std::vector<ColumnSurvey> columns;
+  std::vector<ColumnProfile> columns;
   bool has_markers = false;
 };
 
@@ -70,7 +70,7 @@ class Guesser {
   explicit Guesser(const Sample& sample) : surveys_(sample.columns) {
     layout_.separator = sample.separator;
     layout_.columns.resize(surveys_.size());
-    for (const ColumnSurvey& column : surveys_) kinds_.push_back(column.kind);
+    for (const ColumnProfile& column : surveys_) kinds_.push_back(column.kind);
   }
 
   Inference infer(bool has_markers) && {
@@ -166,7 +166,7 @@ class Guesser {
     const auto bare = unnamed(CellKind::number);
     std::size_t percentages = unnamed(CellKind::percent).size();
     for (const std::size_t i : bare) {
-      const ColumnSurvey& column = surveys_[i];
+      const ColumnProfile& column = surveys_[i];
       const bool warm = column.mostly([](double n) { return n >= kCoolestUsualGpu && n <= kHottestUsualGpu; });
       if (!has_units() || bare.size() > 1 || !warm) guessed_ = true;
       if (!column.mostly([](double n) { return n == std::floor(n); }) &&
@@ -254,7 +254,7 @@ class Guesser {
   }
 
   bool has_units() const {
-    return std::ranges::any_of(surveys_, [](const ColumnSurvey& column) { return column.kind > CellKind::number; });
+    return std::ranges::any_of(surveys_, [](const ColumnProfile& column) { return column.kind > CellKind::number; });
   }
 
   bool could_be_total(std::size_t total, std::size_t part) const {
@@ -280,7 +280,7 @@ class Guesser {
     return true;
   }
 
-  const std::vector<ColumnSurvey>& surveys_;
+  const std::vector<ColumnProfile>& surveys_;
   std::vector<CellKind> kinds_;
   Layout layout_;
   bool guessed_ = false;

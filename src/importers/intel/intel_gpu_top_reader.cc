@@ -59,11 +59,12 @@ void add_clients(const Json& clients, IntelSample& sample) {
   if (clients.is_object()) sample.note_that_processes_are_listed();
   for (const auto& [pid, totals] : processes) {
     Process process{.pid = pid,
-                    .memory_used_mib = totals.mib ? Value::known(*totals.mib) : Value(),
+                    .metrics = {{Field::memory_used_mib, totals.mib ? Value::known(*totals.mib) : Value()}},
                     .identity = std::make_shared<const ProcessIdentity>(ProcessIdentity{.name = totals.name})};
     for (const auto& [name, load] : totals.loads) {
-      process.utilization_percent =
-          Value::known(std::clamp(load, process.utilization_percent.number().value_or(0), 100.0));
+      process.metrics.set(
+          Field::utilization_percent,
+          Value::known(std::clamp(load, process.metrics.number(Field::utilization_percent).value_or(0), 100.0)));
     }
     sample.add_process(std::move(process));
   }

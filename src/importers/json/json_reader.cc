@@ -68,8 +68,8 @@ class StatusReader {
 
   Process process(const Json& item, int pid) {
     Process process{.pid = pid,
-                    .memory_used_mib = value_at(item, Field::memory_used_mib),
-                    .utilization_percent = value_at(item, Field::utilization_percent),
+                    .metrics = {{Field::memory_used_mib, value_at(item, Field::memory_used_mib)},
+                                {Field::utilization_percent, value_at(item, Field::utilization_percent)}},
                     .instance = text_at(item, "instance")};
     if (member(item, "name").is_string() || member(item, "user").is_string()) {
       process.identity =
@@ -87,9 +87,9 @@ class StatusReader {
             .profile = text_at(item, "profile"),
             .gpu_instance = to_count(member(item, "gpu_instance")).value_or(0),
             .compute_instance = to_count(member(item, "compute_instance")).value_or(0),
-            .memory_used_mib = value_at(item, Field::memory_used_mib),
-            .memory_total_mib = value_at(item, Field::memory_total_mib),
-            .sm_active_percent = value_at(item, Field::sm_active_percent)};
+            .metrics = {{Field::memory_used_mib, value_at(item, Field::memory_used_mib)},
+                        {Field::memory_total_mib, value_at(item, Field::memory_total_mib)},
+                        {Field::sm_active_percent, value_at(item, Field::sm_active_percent)}}};
   }
 
   std::size_t impossible_values_ = 0;

@@ -152,10 +152,11 @@ class PointReader {
     Value total = Value::known(0);
     for (const auto& [id, slice] : instances_) {
       const auto capacity = capacity_of(slice.memory);
-      gpu_.sample.instances.push_back({.profile = slice.profile,
-                                       .gpu_instance = id,
-                                       .memory_used_mib = slice.memory[Field::memory_used_mib],
-                                       .memory_total_mib = capacity ? Value::known(*capacity) : Value()});
+      gpu_.sample.instances.push_back(
+          {.profile = slice.profile,
+           .gpu_instance = id,
+           .metrics = {{Field::memory_used_mib, slice.memory[Field::memory_used_mib]},
+                       {Field::memory_total_mib, capacity ? Value::known(*capacity) : Value()}}});
       add_to(used, slice.memory.number(Field::memory_used_mib));
       add_to(total, capacity);
     }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <iterator>
 
+#include "base/duration_text.h"
 #include "base/text.h"
 #include "importers/prometheus/fleet_builder.h"
 

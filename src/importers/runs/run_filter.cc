@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/duration_text.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "importers/text/timestamp.h"

@@ -32,7 +32,7 @@ constexpr Range possible_range(Field field) {
 
 constexpr auto kPossibleRanges = [] {
   std::array<Range, kFieldCount> ranges;
-  for (const Field field : FieldSet::all()) ranges[position(field)] = possible_range(field);
+  for (const Field field : FieldSet::all_of_gpu()) ranges[position(field)] = possible_range(field);
   return ranges;
 }();
 

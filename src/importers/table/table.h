@@ -24,7 +24,7 @@ class Table {
   const Layout& layout() const { return parser_.layout(); }
 
   // The memory total was inferred from the first rows, so the rest must bear it out.
-  void doubt_memory_total() { last_memory_.resize(kMaxDevices); }
+  void verify_memory_total() { last_memory_.resize(kMaxDevices); }
 
   // False if the line is none of this table's rows.
   Result<bool> add_row(const Line& line);

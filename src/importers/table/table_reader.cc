@@ -138,7 +138,7 @@ Result<bool> TableReader::start_without_header(const Line& line) {
 
   start_table("", inference->layout);
   if (inference->certainty == Certainty::inferred) {
-    tables_.front().doubt_memory_total();
+    tables_.front().verify_memory_total();
     warnings_.add(
         fmt::format("the log has no header; read it as --columns {}", format_columns(inference->layout.columns)));
   }

@@ -136,7 +136,7 @@ Result<> Lease::claim(std::span<const Share> shares) {
 
 Result<> Lease::name_keeper(int pid, bool is_hold) const { return write(keeper_field, pid, is_hold ? 1 : 0); }
 
-void Lease::shrink(std::size_t position, PlaceKey place, std::optional<double> mib) const {
+void Lease::shrink(std::size_t position, SlotKey place, std::optional<double> mib) const {
   const ByteRange room = room_of(id_, first_share_field + static_cast<unsigned>(position));
   const std::uint64_t kept = mib ? std::uint64_t{place} + encode_mib(mib) + 1 : 0;
   locks_.unlock({room.start + kept, room.length - kept});

@@ -15,11 +15,11 @@
 namespace gpuvane {
 
 // A hash that every launcher gives to the same card or MIG instance.
-using PlaceKey = std::uint32_t;
+using SlotKey = std::uint32_t;
 using EntryId = std::uint32_t;
 
 struct Share {
-  PlaceKey place = 0;
+  SlotKey place = 0;
   std::optional<double> mib;  // none for all of it
 };
 
@@ -64,7 +64,7 @@ class Lease {
   Result<> name_keeper(int pid, bool is_hold = false) const;
 
   // Lowers the `position`th share of a claim to `mib`, or to nothing at all.
-  void shrink(std::size_t position, PlaceKey place, std::optional<double> mib) const;
+  void shrink(std::size_t position, SlotKey place, std::optional<double> mib) const;
 
   // A ticket counts only until it expires, which at first it has.
   Result<> queue(const Ticket& ticket);

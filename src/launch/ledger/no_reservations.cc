@@ -4,6 +4,6 @@
 
 namespace gpuvane {
 
-Bookings read_bookings(const Frame& /*frame*/) { return {}; }
+LedgerView read_ledger_view(const Frame& /*frame*/) { return {}; }
 
 }  // namespace gpuvane

@@ -36,11 +36,11 @@ std::vector<Ticket> QueuePlace::ahead(std::span<const Ticket> tickets) {
   return before;
 }
 
-Result<> QueuePlace::stay(const Need& need, std::span<const PlaceKey> candidates, std::span<const Ticket> tickets) {
+Result<> QueuePlace::stay(const Need& need, std::span<const SlotKey> candidates, std::span<const Ticket> tickets) {
   const WallTime now = system_clock().wall();
   Ticket wanted{{.since = now}, tickets.empty() ? 0 : tickets.back().number + 1, need};
   if (ticket_) wanted = {{.since = std::min(ticket_->since, now)}, ticket_->number, need};
-  for (const PlaceKey key : candidates) wanted.shares.push_back({key, need.mib});
+  for (const SlotKey key : candidates) wanted.shares.push_back({key, need.mib});
   // A share that names no card still tells the size.
   if (wanted.shares.empty()) wanted.shares.push_back({0, need.mib});
 

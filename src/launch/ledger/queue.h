@@ -20,7 +20,7 @@ class QueuePlace {
   std::vector<Ticket> ahead(std::span<const Ticket> tickets);
 
   // Joins the back of the queue, or stays in it. A ticket without candidates keeps its place and holds nobody up.
-  Result<> stay(const Need& need, std::span<const PlaceKey> candidates, std::span<const Ticket> tickets);
+  Result<> stay(const Need& need, std::span<const SlotKey> candidates, std::span<const Ticket> tickets);
 
   void leave();
 

@@ -7,6 +7,6 @@ namespace gpuvane {
 
 // What launchers hold and wait for on the GPUs of a live frame, which should have processes. Nothing if the ledger
 // cannot be read: then no launcher can use it either.
-Bookings read_bookings(const Frame& frame);
+LedgerView read_ledger_view(const Frame& frame);
 
 }  // namespace gpuvane

@@ -29,7 +29,7 @@ const Reading* slide_window(std::deque<Reading>& readings, Reading latest, Durat
 
 bool HostVerdict::is_refusal() const { return !std::ranges::all_of(checks, &HostCheck::passes); }
 
-HostGates::HostGates(const HostLimits& limits, const std::string& root, SteadyTime now)
+HostLimitChecker::HostLimitChecker(const HostLimits& limits, const std::string& root, SteadyTime now)
     : limits_(limits), root_(root), uid_(limits.uid.value_or(geteuid())) {
   if (!limits.host.cpu_percent && !limits.host.ram_percent && !limits.user.cpu_percent) return;
   use_.emplace(root, allowed_cpus());
@@ -39,7 +39,7 @@ HostGates::HostGates(const HostLimits& limits, const std::string& root, SteadyTi
   whose_ = user_name(uid_) + "'s";
 }
 
-HostVerdict HostGates::check(SteadyTime now, bool with_share) {
+HostVerdict HostLimitChecker::check(SteadyTime now, bool with_share) {
   HostVerdict verdict;
   if (const auto limit = limits_.host.cpu_percent) {
     if (const auto* start = slide_window(cpu_readings_, use_->read_cpu(now), limits_.cpu_window)) {
@@ -54,7 +54,7 @@ HostVerdict HostGates::check(SteadyTime now, bool with_share) {
   return verdict;
 }
 
-void HostGates::check_share(SteadyTime now, HostVerdict& verdict) {
+void HostLimitChecker::check_share(SteadyTime now, HostVerdict& verdict) {
   const UserReading* const start = slide_window(user_readings_, read_user(root_, uid_, now), limits_.cpu_window);
   if (start == nullptr) {
     const SteadyTime end = user_readings_.front().time + limits_.cpu_window;

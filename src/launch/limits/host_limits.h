@@ -28,9 +28,9 @@ struct HostVerdict {
 };
 
 // --max-cpu, --max-ram and --share. The first window starts at construction.
-class HostGates {
+class HostLimitChecker {
  public:
-  HostGates(const HostLimits& limits, const std::string& root, SteadyTime now);
+  HostLimitChecker(const HostLimits& limits, const std::string& root, SteadyTime now);
 
   // Reading every process is dear, so it is done only `with_share`: when nothing else stands in the job's way.
   HostVerdict check(SteadyTime now, bool with_share);

@@ -22,7 +22,7 @@ Result<> read_host_limits(const Arguments& arguments, HostLimits& limits) {
 
 }  // namespace
 
-std::vector<Option> with_gate_options(std::vector<Option> own) {
+std::vector<Option> with_limit_options(std::vector<Option> own) {
   own.insert(own.end(),
              {{"mem", "SIZE",
                "The GPU memory that the job needs, as in 20G; in a sweep, auto too (default: a whole idle GPU)", 'm'},

@@ -25,7 +25,7 @@ struct LaunchSettings {
 };
 
 // `own` come first in the help.
-std::vector<Option> with_gate_options(std::vector<Option> own);
+std::vector<Option> with_limit_options(std::vector<Option> own);
 
 Result<LaunchSettings> read_launch_settings(const Arguments& arguments, bool may_learn_memory = false);
 

@@ -144,7 +144,7 @@ Result<std::string> choose_vendor(const Request& request, const Frame& frame, co
 
 }  // namespace
 
-bool Candidate::covers(const Place& place) const {
+bool Candidate::covers(const GpuSlot& place) const {
   return gpu == place.gpu() &&
          (!gpu_instance || (place.is_mig() && gpu_instance == place.instances.front().gpu_instance));
 }
@@ -189,10 +189,10 @@ Result<Candidates> Candidates::find(const Request& request, const Frame& frame, 
       request.gpus.empty() ? "" : " among " + printable(request.gpus));
 }
 
-std::vector<PlaceKey> Candidates::keys(std::span<const Place> places) const {
-  std::vector<PlaceKey> keys;
+std::vector<SlotKey> Candidates::keys(std::span<const GpuSlot> places) const {
+  std::vector<SlotKey> keys;
   for (const Candidate& candidate : list_) {
-    for (const Place& place : places) {
+    for (const GpuSlot& place : places) {
       if (!candidate.covers(place) || (place.is_mig() && !takes_instances_)) continue;
       if (std::ranges::find(keys, place.key) == keys.end()) keys.push_back(place.key);
     }
@@ -200,11 +200,11 @@ std::vector<PlaceKey> Candidates::keys(std::span<const Place> places) const {
   return keys;
 }
 
-Assignment Candidates::assign(std::span<const Place* const> chosen) const {
+Assignment Candidates::assign(std::span<const GpuSlot* const> chosen) const {
   std::vector<int> gpus;
   std::vector<int> devices;
   std::vector<std::string> tokens;
-  for (const Place* place : chosen) {
+  for (const GpuSlot* place : chosen) {
     const Candidate& candidate = *std::ranges::find_if(list_, [&](const Candidate& c) { return c.covers(*place); });
     devices.push_back(masks_ && mask_variable(vendor_) != nullptr ? static_cast<int>(gpus.size()) : candidate.ordinal);
     gpus.push_back(place->gpu());

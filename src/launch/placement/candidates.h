@@ -20,7 +20,7 @@ struct Candidate {
   std::string token;                // what the visible-devices variable calls the card
   int ordinal = 0;                  // its number for a job that sees all that we see
 
-  bool covers(const Place& place) const;
+  bool covers(const GpuSlot& place) const;
 };
 
 // What a job is told.
@@ -44,9 +44,9 @@ class Candidates {
   const std::string& vendor() const { return vendor_; }
 
   // In order of preference.
-  std::vector<PlaceKey> keys(std::span<const Place> places) const;
+  std::vector<SlotKey> keys(std::span<const GpuSlot> places) const;
 
-  Assignment assign(std::span<const Place* const> chosen) const;
+  Assignment assign(std::span<const GpuSlot* const> chosen) const;
 
  private:
   std::string vendor_;

@@ -11,8 +11,8 @@ namespace gpuvane {
 // One look at whether a job may start, and the words for it.
 struct Decision {
   Need need;
-  Manners manners;
-  std::vector<Place> places;
+  FairShareLimits manners;
+  std::vector<GpuSlot> places;
   Choice choice;
   HostVerdict host;
 
@@ -35,7 +35,7 @@ struct Decision {
 };
 
 // Refuses a job that could not start even on an empty machine.
-Result<> check_can_ever_fit(std::span<const Place> places, std::span<const PlaceKey> candidates, const Need& need,
-                            const Manners& manners);
+Result<> check_can_ever_fit(std::span<const GpuSlot> places, std::span<const SlotKey> candidates, const Need& need,
+                            const FairShareLimits& manners);
 
 }  // namespace gpuvane

@@ -9,11 +9,11 @@
 namespace gpuvane {
 namespace {
 
-PlaceKey key_of(const Device& device, std::optional<int> gpu_instance) {
+SlotKey key_of(const Device& device, std::optional<int> gpu_instance) {
   std::string identity =
       device.uuid.empty() ? fmt::format("{}/{}/{}", device.vendor, device.pci, device.name) : device.uuid;
   if (gpu_instance) identity += fmt::format("/{}", *gpu_instance);
-  return static_cast<PlaceKey>(stable_hash(identity) >> 32);
+  return static_cast<SlotKey>(stable_hash(identity) >> 32);
 }
 
 // A partial figure leaves out other users' work, so it proves nothing idle.
@@ -28,29 +28,30 @@ struct Memory {
   double driver_mib = 0;  // neither used nor to be had
 };
 
-void add_bookings(Place& place, std::span<const Claim> claims) {
+void add_reservations(GpuSlot& place, std::span<const Claim> claims) {
   std::map<int, double> unassigned;  // by keeper
-  for (const Tenant& tenant : place.tenants) unassigned[tenant.keeper] += tenant.mib();
+  for (const GpuProcess& tenant : place.tenants) unassigned[tenant.keeper] += tenant.mib();
   unassigned.erase(0);
   for (const Claim& claim : claims) {
     const auto share = std::ranges::find(claim.shares, place.key, &Share::place);
-    if (share != claim.shares.end()) place.bookings.push_back({claim, share->mib});
+    if (share != claim.shares.end()) place.ledger_view.push_back({claim, share->mib});
   }
   // A keeper with several claims fills them in turn, and the last takes any excess.
-  for (auto booking = place.bookings.begin(); booking != place.bookings.end(); ++booking) {
+  for (auto booking = place.ledger_view.begin(); booking != place.ledger_view.end(); ++booking) {
     const int keeper = booking->claim.keeper;
     const bool is_last =
-        std::none_of(booking + 1, place.bookings.end(), [&](const Booking& b) { return b.claim.keeper == keeper; });
+        std::none_of(booking + 1, place.ledger_view.end(), [&](const Booking& b) { return b.claim.keeper == keeper; });
     double& left = unassigned[keeper];
     booking->allocated_mib = is_last ? left : std::min(left, booking->mib.value_or(left));
     left -= booking->allocated_mib;
   }
 }
 
-void add_memory(Place& place, const Memory& memory) {
+void add_memory(GpuSlot& place, const Memory& memory) {
   double booked_mib = 0;
   double strangers_mib = 0;
-  for (const Tenant& tenant : place.tenants) (place.is_stranger(tenant) ? strangers_mib : booked_mib) += tenant.mib();
+  for (const GpuProcess& tenant : place.tenants)
+    (place.is_stranger(tenant) ? strangers_mib : booked_mib) += tenant.mib();
   // The card and its processes are read at different instants. If a job allocates in between, the difference falls
   // short, and the strangers' own figures make up for it.
   const auto used = memory.used.number();
@@ -70,9 +71,9 @@ void add_memory(Place& place, const Memory& memory) {
   }
 }
 
-Place whole_card(const DeviceSample& gpu, std::vector<Tenant> tenants, std::span<const Claim> claims) {
-  Place place{.key = key_of(*gpu.device, std::nullopt), .device = gpu.device, .tenants = std::move(tenants)};
-  add_bookings(place, claims);
+GpuSlot whole_card(const DeviceSample& gpu, std::vector<GpuProcess> tenants, std::span<const Claim> claims) {
+  GpuSlot place{.key = key_of(*gpu.device, std::nullopt), .device = gpu.device, .tenants = std::move(tenants)};
+  add_reservations(place, claims);
   if (gpu.state == DeviceState::asleep) {
     place.utilization = 0;
     return place;
@@ -86,54 +87,55 @@ Place whole_card(const DeviceSample& gpu, std::vector<Tenant> tenants, std::span
   return place;
 }
 
-Place gpu_instance(const DeviceSample& gpu, const Instance& first, std::vector<Tenant> tenants,
-                   std::span<const Claim> claims) {
-  Place place{.key = key_of(*gpu.device, first.gpu_instance), .device = gpu.device};
+GpuSlot gpu_instance(const DeviceSample& gpu, const Instance& first, std::vector<GpuProcess> tenants,
+                     std::span<const Claim> claims) {
+  GpuSlot place{.key = key_of(*gpu.device, first.gpu_instance), .device = gpu.device};
   std::ranges::copy_if(gpu.instances, std::back_inserter(place.instances),
                        [&](const Instance& instance) { return instance.gpu_instance == first.gpu_instance; });
-  std::erase_if(tenants, [&](const Tenant& tenant) {
+  std::erase_if(tenants, [&](const GpuProcess& tenant) {
     return std::ranges::find(place.instances, tenant.process.instance, &Instance::uuid) == place.instances.end();
   });
   place.tenants = std::move(tenants);
-  add_bookings(place, claims);
-  add_memory(place, {first.memory_used_mib, first.memory_total_mib.number()});
+  add_reservations(place, claims);
+  add_memory(place, {first.metrics[Field::memory_used_mib], first.metrics.number(Field::memory_total_mib)});
   return place;
 }
 
 }  // namespace
 
-std::string Place::name() const {
+std::string GpuSlot::name() const {
   if (!is_mig()) return fmt::format("GPU {}", gpu());
   return fmt::format("GPU {} (MIG {}, instance {})", gpu(), instances.front().profile, instances.front().gpu_instance);
 }
 
-bool Place::is_stranger(const Tenant& tenant) const {
-  return tenant.keeper == 0 ||
-         std::ranges::none_of(bookings, [&](const Booking& booking) { return booking.claim.keeper == tenant.keeper; });
+bool GpuSlot::is_stranger(const GpuProcess& tenant) const {
+  return tenant.keeper == 0 || std::ranges::none_of(ledger_view, [&](const Booking& booking) {
+           return booking.claim.keeper == tenant.keeper;
+         });
 }
 
-bool Place::is_taken_whole() const {
-  return std::ranges::any_of(bookings, [](const Booking& booking) { return !booking.mib; });
+bool GpuSlot::is_taken_whole() const {
+  return std::ranges::any_of(ledger_view, [](const Booking& booking) { return !booking.mib; });
 }
 
-double Place::committed_mib() const {
+double GpuSlot::committed_mib() const {
   double sum = foreign_mib;
-  for (const Booking& booking : bookings) sum += std::max(booking.mib.value_or(total_mib), booking.allocated_mib);
+  for (const Booking& booking : ledger_view) sum += std::max(booking.mib.value_or(total_mib), booking.allocated_mib);
   return sum;
 }
 
-double Place::small_mib() const { return small_use_mib(total_mib); }
+double GpuSlot::small_mib() const { return small_use_mib(total_mib); }
 
-int Place::jobs() const {
-  const auto is_job = [&](const Tenant& tenant) { return is_stranger(tenant) && tenant.mib() >= small_mib(); };
-  return static_cast<int>(std::ssize(bookings) + std::ranges::count_if(tenants, is_job));
+int GpuSlot::jobs() const {
+  const auto is_job = [&](const GpuProcess& tenant) { return is_stranger(tenant) && tenant.mib() >= small_mib(); };
+  return static_cast<int>(std::ssize(ledger_view) + std::ranges::count_if(tenants, is_job));
 }
 
-std::vector<Place> PlaceMapper::map(const Frame& frame, std::span<const Claim> claims) {
+std::vector<GpuSlot> SlotMapper::map(const Frame& frame, std::span<const Claim> claims) {
   earlier_ancestries_ = std::exchange(ancestries_, {});
-  std::vector<Place> places;
+  std::vector<GpuSlot> places;
   for (const DeviceSample& gpu : frame.gpus) {
-    std::vector<Tenant> tenants;
+    std::vector<GpuProcess> tenants;
     tenants.reserve(gpu.processes.size());
     for (const Process& process : gpu.processes) tenants.push_back({process, find_keeper(process, claims)});
     // AMD's partitions are devices of their own to ROCm, and have no name that a mask could use.
@@ -149,7 +151,7 @@ std::vector<Place> PlaceMapper::map(const Frame& frame, std::span<const Claim> c
   return places;
 }
 
-int PlaceMapper::find_keeper(const Process& process, std::span<const Claim> claims) {
+int SlotMapper::find_keeper(const Process& process, std::span<const Claim> claims) {
   // Without an identity the pid may be of another namespace.
   if (claims.empty() || !process.identity) return 0;
   ancestries_.insert(earlier_ancestries_.extract(process.pid));

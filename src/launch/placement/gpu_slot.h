@@ -17,11 +17,11 @@ inline constexpr FieldSet kPlaceFields{Field::utilization_percent, Field::awake_
                                        Field::memory_total_mib, Field::memory_reserved_mib};
 
 // A process on a card.
-struct Tenant {
+struct GpuProcess {
   Process process;
   int keeper = 0;  // the nearest process above it that keeps a claim, on this card or another
 
-  double mib() const { return process.memory_used_mib.number().value_or(0); }
+  double mib() const { return process.metrics.number(Field::memory_used_mib).value_or(0); }
 };
 
 struct Booking {
@@ -32,8 +32,8 @@ struct Booking {
 };
 
 // Where a job can run: a card, or a GPU instance of a card in MIG mode.
-struct Place {
-  PlaceKey key = 0;
+struct GpuSlot {
+  SlotKey key = 0;
   std::shared_ptr<const Device> device;
   std::vector<Instance> instances;  // the compute instances that share its memory
   std::string trouble;              // why nothing can be placed here now, as in "lost"
@@ -45,15 +45,15 @@ struct Place {
   double foreign_mib = 0;             // in use outside every booking
   double foreign_job_mib = 0;         // the same, but without the host's use of unified memory
 
-  std::vector<Tenant> tenants;
-  std::vector<Booking> bookings;
+  std::vector<GpuProcess> tenants;
+  std::vector<Booking> ledger_view;
   std::optional<Ticket> kept_for;  // a job ahead in the queue that is waiting for this card to drain
 
   int gpu() const { return device->index; }
   bool is_mig() const { return !instances.empty(); }
   std::string name() const;  // "GPU 0", "GPU 1 (MIG 2g.35gb, instance 3)"
 
-  bool is_stranger(const Tenant& tenant) const;
+  bool is_stranger(const GpuProcess& tenant) const;
   bool is_taken_whole() const;
 
   // In use or promised.
@@ -62,14 +62,14 @@ struct Place {
   // The foreign memory up to which a card still counts as idle: a desktop, or a forgotten notebook.
   double small_mib() const;
 
-  // Bookings, and strangers too large to be small.
+  // LedgerView, and strangers too large to be small.
   int jobs() const;
 };
 
-class PlaceMapper {
+class SlotMapper {
  public:
   // In the order of the frame.
-  std::vector<Place> map(const Frame& frame, std::span<const Claim> claims);
+  std::vector<GpuSlot> map(const Frame& frame, std::span<const Claim> claims);
 
  private:
   int find_keeper(const Process& process, std::span<const Claim> claims);

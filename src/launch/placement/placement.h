@@ -11,13 +11,25 @@
 namespace gpuvane {
 
 // Why a job cannot go to a place now; the first that applies.
-enum class Hindrance { none, trouble, reserved, in_use, memory, jobs, unknown_load, busy, queue, max_gpus, leave_free };
+enum class BlockReason {
+  none,
+  trouble,
+  reserved,
+  in_use,
+  memory,
+  jobs,
+  unknown_load,
+  busy,
+  queue,
+  max_gpus,
+  leave_free
+};
 
-Hindrance hindrance_at(const Place& place, const Need& need);
+BlockReason hindrance_at(const GpuSlot& place, const Need& need);
 
 struct Verdict {
   std::size_t place;  // its position among the places
-  Hindrance hindrance = Hindrance::none;
+  BlockReason hindrance = BlockReason::none;
 };
 
 struct Choice {
@@ -29,21 +41,21 @@ struct Choice {
 };
 
 struct Chooser {
-  Manners manners;
+  FairShareLimits manners;
   unsigned uid = 0;
   std::string_view user;
 };
 
 // `candidates` are in order of preference, and of one vendor.
-Choice choose_places(std::span<const Place> places, std::span<const PlaceKey> candidates, const Need& need,
+Choice choose_places(std::span<const GpuSlot> places, std::span<const SlotKey> candidates, const Need& need,
                      const Chooser& chooser = {});
 
 // The candidates; but for a user who holds as many cards as they may, only those cards.
-std::vector<PlaceKey> within_max_gpus(std::span<const Place> places, std::vector<PlaceKey> candidates,
-                                      const Chooser& chooser);
+std::vector<SlotKey> within_max_gpus(std::span<const GpuSlot> places, std::vector<SlotKey> candidates,
+                                     const Chooser& chooser);
 
 // Gives the jobs that are ahead in the queue their due: the room that they are about to take, or else the cards that
 // will suit them soonest. A job that only strangers keep waiting gets nothing, as they may never leave.
-void serve_queue(std::span<Place> places, std::span<const Ticket> ahead);
+void serve_queue(std::span<GpuSlot> places, std::span<const Ticket> ahead);
 
 }  // namespace gpuvane

@@ -31,7 +31,7 @@ struct Need {
   friend bool operator==(const Need&, const Need&) = default;
 };
 
-struct Manners {
+struct FairShareLimits {
   std::optional<int> max_gpus;  // held by this user
   int leave_free = 0;
 };
@@ -59,7 +59,7 @@ struct ShellRule {
 
 struct Request {
   Need need;
-  Manners manners;
+  FairShareLimits manners;
   HostLimits host;
   std::string gpus;    // as in --gpus, in order of preference; empty for all
   std::string vendor;  // empty for the first that has discrete cards

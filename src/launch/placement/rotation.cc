@@ -13,16 +13,16 @@ constexpr std::string_view kRotationFile = "/last-gpu";
 
 }  // namespace
 
-void rotate_past_last(std::vector<PlaceKey>& candidates) {
+void rotate_past_last(std::vector<SlotKey>& candidates) {
   const auto directory = state_directory();
   if (!directory) return;
   const auto last =
-      parse_integer<PlaceKey>(trim(read_file(*directory + std::string(kRotationFile), 64).value_or("")), 16);
+      parse_integer<SlotKey>(trim(read_file(*directory + std::string(kRotationFile), 64).value_or("")), 16);
   const auto position = std::ranges::find(candidates, last);
   if (position != candidates.end()) std::ranges::rotate(candidates, position + 1);
 }
 
-void remember_last(PlaceKey place) {
+void remember_last(SlotKey place) {
   const auto directory = state_directory();
   if (!directory || !make_directories(*directory, Privacy::personal)) return;
   // Of one width, so that it can be overwritten in place.

@@ -9,9 +9,9 @@
 namespace gpuvane {
 
 // Moves the places up to and with the last one given to the back.
-void rotate_past_last(std::vector<PlaceKey>& candidates);
+void rotate_past_last(std::vector<SlotKey>& candidates);
 
 // Without a state directory to write to, every launch starts at the front.
-void remember_last(PlaceKey place);
+void remember_last(SlotKey place);
 
 }  // namespace gpuvane

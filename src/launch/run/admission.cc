@@ -27,7 +27,8 @@ std::optional<std::string> inherited_variable(const char* name) {
 
 }  // namespace
 
-Admission::Admission(const Request& request, HostGates gates, Surveyor surveyor, Candidates candidates, Lease ticket)
+Admission::Admission(const Request& request, HostLimitChecker gates, OccupancyReader surveyor, Candidates candidates,
+                     Lease ticket)
     : request_(request),
       user_(request.manners.max_gpus ? user_name(geteuid()) : ""),
       gates_(std::move(gates)),
@@ -36,12 +37,12 @@ Admission::Admission(const Request& request, HostGates gates, Surveyor surveyor,
       queue_(std::move(ticket)) {}
 
 Result<Admission> Admission::open(Engine& engine, const Request& request, const FieldSet& more_fields) {
-  HostGates gates(request.host, engine.platform().root, system_clock().steady());
+  HostLimitChecker gates(request.host, engine.platform().root, system_clock().steady());
   auto ledger = Ledger::open();
   if (!ledger) return propagate(ledger);
   auto ticket = open_lease();
   if (!ticket) return propagate(ticket);
-  Surveyor surveyor(engine, std::move(*ledger), more_fields);
+  OccupancyReader surveyor(engine, std::move(*ledger), more_fields);
   surveyor.ignore_own_ancestors();
   if (const auto read = surveyor.glance(); !read) return propagate(read);
   auto candidates = Candidates::find(request, surveyor.frame(), !engine.forbidden().empty(), inherited_variable);
@@ -64,7 +65,7 @@ Result<> Admission::decide(const Need& need) {
 
   decision_ = {.need = need, .manners = request_.manners, .places = places(), .host = std::move(host)};
   keys_ = candidates_.keys(decision_.places);
-  std::vector<PlaceKey> order = keys_;
+  std::vector<SlotKey> order = keys_;
   if (need.policy == Policy::round_robin) rotate_past_last(order);
   std::vector<Ticket> ahead = queue_.ahead(surveyor_.entries().tickets);
   // Those who wait for the job that we are part of cannot go before us.
@@ -100,7 +101,7 @@ Result<std::optional<Grant>> Admission::try_to_claim(const Need& need, Lease& le
   // A job that could not use a free card must not keep others from it.
   const bool is_blocked_elsewhere = decision_.host.is_refusal() || decision_.choice.is_held_back(need);
   const auto awaited =
-      is_blocked_elsewhere ? std::vector<PlaceKey>() : within_max_gpus(decision_.places, keys_, chooser());
+      is_blocked_elsewhere ? std::vector<SlotKey>() : within_max_gpus(decision_.places, keys_, chooser());
   const auto stayed = queue_.stay(need, awaited, surveyor_.entries().tickets);
   return stayed.map([] { return std::optional<Grant>(); });
 }
@@ -108,10 +109,10 @@ Result<std::optional<Grant>> Admission::try_to_claim(const Need& need, Lease& le
 Result<bool> Admission::claim_and_check(Lease& lease) {
   std::ranges::sort(decision_.choice.chosen);
   std::vector<Share> shares;
-  std::vector<PlaceKey> keys;
+  std::vector<SlotKey> keys;
   std::vector<int> gpus;
   for (const std::size_t position : decision_.choice.chosen) {
-    const Place& place = decision_.places[position];
+    const GpuSlot& place = decision_.places[position];
     shares.push_back({place.key, decision_.need.mib});
     keys.push_back(place.key);
     gpus.push_back(place.gpu());
@@ -165,7 +166,7 @@ std::optional<std::string> Admission::news() {
 }
 
 Assignment Admission::assignment() const {
-  std::vector<const Place*> chosen;
+  std::vector<const GpuSlot*> chosen;
   chosen.reserve(decision_.choice.chosen.size());
   for (const std::size_t position : decision_.choice.chosen) chosen.push_back(&decision_.places[position]);
   std::ranges::sort(chosen);
@@ -174,7 +175,7 @@ Assignment Admission::assignment() const {
 
 std::optional<double> Admission::largest_claim_mib(int count) const {
   std::vector<double> sizes;
-  for (const Place& place : decision_.places) {
+  for (const GpuSlot& place : decision_.places) {
     if (place.capacity_mib && std::ranges::count(keys_, place.key) > 0)
       sizes.push_back(*place.capacity_mib - place.small_mib());
   }
@@ -182,9 +183,9 @@ std::optional<double> Admission::largest_claim_mib(int count) const {
   return std::ssize(sizes) >= count ? std::optional(sizes[count - 1]) : std::nullopt;
 }
 
-std::vector<Place> Admission::places(std::optional<EntryId> ours) {
-  std::vector<Place> places = surveyor_.places(ours);
-  for (Place& place : places) {
+std::vector<GpuSlot> Admission::places(std::optional<EntryId> ours) {
+  std::vector<GpuSlot> places = surveyor_.places(ours);
+  for (GpuSlot& place : places) {
     // Less one: that rule already skips a card which the claim would fill exactly.
     if (request_.shell_rule && place.capacity_mib)
       place.capacity_mib = request_.shell_rule->total_mib.value_or(place.total_mib) - 1;

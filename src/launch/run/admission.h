@@ -18,7 +18,7 @@ namespace gpuvane {
 
 struct Grant {
   Assignment assignment;
-  std::vector<Place> places;  // as they were just before, in the order of the claim's shares
+  std::vector<GpuSlot> places;  // as they were just before, in the order of the claim's shares
 };
 
 class Admission {
@@ -47,28 +47,29 @@ class Admission {
 
   const Decision& decision() const { return decision_; }
   Assignment assignment() const;
-  Surveyor& surveyor() { return surveyor_; }
+  OccupancyReader& surveyor() { return surveyor_; }
 
   // The most memory that a job could ever be given on each of its cards, if known.
   std::optional<double> largest_claim_mib(int count) const;
 
  private:
-  Admission(const Request& request, HostGates gates, Surveyor surveyor, Candidates candidates, Lease ticket);
+  Admission(const Request& request, HostLimitChecker gates, OccupancyReader surveyor, Candidates candidates,
+            Lease ticket);
 
-  std::vector<Place> places(std::optional<EntryId> ours = std::nullopt);
+  std::vector<GpuSlot> places(std::optional<EntryId> ours = std::nullopt);
   Chooser chooser() const;
   Result<bool> claim_and_check(Lease& lease);
 
   Request request_;
   std::string user_;
-  HostGates gates_;
-  Surveyor surveyor_;
+  HostLimitChecker gates_;
+  OccupancyReader surveyor_;
   Candidates candidates_;
   QueuePlace queue_;
   ExitWatch exits_;
 
   Decision decision_;
-  std::vector<PlaceKey> keys_;  // of the candidates, for that decision
+  std::vector<SlotKey> keys_;  // of the candidates, for that decision
   Duration next_pause_{};
   int collisions_ = 0;
 

@@ -20,19 +20,19 @@ std::vector<int> all_indices(const Engine& engine) {
 
 }  // namespace
 
-Surveyor::Surveyor(Engine& engine, Ledger ledger, const FieldSet& more)
+OccupancyReader::OccupancyReader(Engine& engine, Ledger ledger, const FieldSet& more)
     : engine_(engine),
       ledger_(std::move(ledger)),
       query_{.fields = kPlaceFields | more, .processes = true},
       sampler_(engine, all_indices(engine), query_) {}
 
-Result<> Surveyor::glance() {
+Result<> OccupancyReader::glance() {
   sampler_.refresh();
   frame_ = frame_.gpus.empty() ? sampler_.sample_patiently() : sampler_.sample(kGlanceWait);
   return read_ledger();
 }
 
-Result<> Surveyor::confirm(std::span<const int> gpus) {
+Result<> OccupancyReader::confirm(std::span<const int> gpus) {
   if (const auto read = read_ledger(); !read) return read;
   for (DeviceSample& fresh : Sampler(engine_, gpus, query_).sample_afresh().gpus) {
     const auto old = std::ranges::find(frame_.gpus, fresh.index(), &DeviceSample::index);
@@ -41,15 +41,15 @@ Result<> Surveyor::confirm(std::span<const int> gpus) {
   return {};
 }
 
-std::vector<Place> Surveyor::places(std::optional<EntryId> ours) {
+std::vector<GpuSlot> OccupancyReader::places(std::optional<EntryId> ours) {
   std::vector<Claim> claims = entries_.claims;
   std::erase_if(claims, [&](const Claim& claim) { return claim.id == ours; });
   return mapper_.map(frame_, claims);
 }
 
-void Surveyor::ignore_own_ancestors() { ancestors_ = ProcFs("").ancestry(getppid()); }
+void OccupancyReader::ignore_own_ancestors() { ancestors_ = ProcFs("").ancestry(getppid()); }
 
-Result<> Surveyor::read_ledger() {
+Result<> OccupancyReader::read_ledger() {
   auto entries = ledger_.read();
   if (!entries) return propagate(entries);
   entries_ = std::move(*entries);

@@ -10,10 +10,10 @@
 namespace gpuvane {
 
 // Reads the ledger and the cards together. The engine must outlive it.
-class Surveyor {
+class OccupancyReader {
  public:
   // `more` are fields that the frames should have beyond those of the places.
-  Surveyor(Engine& engine, Ledger ledger, const FieldSet& more = {});
+  OccupancyReader(Engine& engine, Ledger ledger, const FieldSet& more = {});
 
   // The cards first and the ledger last: what to decide on, as it leaves rivals the least time. A slow card may have
   // values of up to a second ago.
@@ -23,13 +23,13 @@ class Surveyor {
   Result<> confirm(std::span<const int> gpus);
 
   // Those of the last reading, without the entry `ours`.
-  std::vector<Place> places(std::optional<EntryId> ours = std::nullopt);
+  std::vector<GpuSlot> places(std::optional<EntryId> ours = std::nullopt);
 
   // Leaves out from now on the claims under which we ourselves run: what they reserve is ours to hand out.
   void ignore_own_ancestors();
 
   // Whether one of those claims is on this place.
-  bool is_ours_already(PlaceKey place) const { return inherited_.contains(place); }
+  bool is_ours_already(SlotKey place) const { return inherited_.contains(place); }
 
   const Frame& frame() const { return frame_; }
   const Entries& entries() const { return entries_; }
@@ -41,9 +41,9 @@ class Surveyor {
   Ledger ledger_;
   Query query_;
   Sampler sampler_;
-  PlaceMapper mapper_;
+  SlotMapper mapper_;
   std::vector<int> ancestors_;
-  std::set<PlaceKey> inherited_;
+  std::set<SlotKey> inherited_;
   Frame frame_;
   Entries entries_;
 };

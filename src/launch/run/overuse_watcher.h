@@ -10,16 +10,16 @@
 namespace gpuvane {
 
 // Notices a job that takes more than it reserved.
-class Conduct {
+class OveruseWatcher {
  public:
-  explicit Conduct(int keeper) : keeper_(keeper) {}
+  explicit OveruseWatcher(int keeper) : keeper_(keeper) {}
 
   // What has not been said before, each to follow the job's name: "uses GPU 1, which it was not given".
-  std::vector<std::string> new_faults(std::span<const Place> places);
+  std::vector<std::string> new_faults(std::span<const GpuSlot> places);
 
  private:
   int keeper_;
-  std::set<PlaceKey> reported_;
+  std::set<SlotKey> reported_;
 };
 
 }  // namespace gpuvane

@@ -7,31 +7,31 @@ namespace gpuvane {
 namespace {
 
 // Memory of no process that we can see, as under WSL2 or from another container.
-double unlisted_mib(const Place& place) {
+double unlisted_mib(const GpuSlot& place) {
   double mib = place.foreign_job_mib;
-  for (const Tenant& tenant : place.tenants) mib -= place.is_stranger(tenant) ? tenant.mib() : 0;
+  for (const GpuProcess& tenant : place.tenants) mib -= place.is_stranger(tenant) ? tenant.mib() : 0;
   return mib;
 }
 
 }  // namespace
 
-Hold::Hold(const Place& before, std::optional<double> claim_mib, unsigned uid, std::string user)
+Hold::Hold(const GpuSlot& before, std::optional<double> reserved_mib, unsigned uid, std::string user)
     : place_(before.key),
-      claim_mib_(claim_mib),
+      reserved_mib_(reserved_mib),
       user_(std::move(user)),
       small_mib_(before.small_mib()),
       unlisted_before_mib_(unlisted_mib(before)) {
-  for (const Tenant& tenant : before.tenants) before_[tenant.process.pid] = tenant.mib();
-  for (const Booking& booking : before.bookings) {
+  for (const GpuProcess& tenant : before.tenants) before_[tenant.process.pid] = tenant.mib();
+  for (const Booking& booking : before.ledger_view) {
     // A claim so new that it names no keeper may turn out to be a hold.
     const bool may_be_hold = booking.claim.is_hold || booking.claim.keeper == 0;
     if (may_be_hold && booking.claim.uid.value_or(uid) == uid) ahead_mib_ += booking.mib.value_or(0);
   }
 }
 
-void Hold::observe(const Place& now) {
+void Hold::observe(const GpuSlot& now) {
   if (!now.trouble.empty()) return;
-  for (const Tenant& tenant : now.tenants) {
+  for (const GpuProcess& tenant : now.tenants) {
     const auto& identity = tenant.process.identity;
     if (!now.is_stranger(tenant) || (identity && identity->user != user_)) continue;
     double& growth = growth_[tenant.process.pid];
@@ -43,10 +43,10 @@ void Hold::observe(const Place& now) {
   unlisted_growth_mib_ = std::max(unlisted_growth_mib_, std::min(unlisted_growth, earlier_growth));
 }
 
-bool Hold::is_fulfilled() const { return arrived_mib() > 0 && arrived_mib() >= claim_mib_.value_or(small_mib_); }
+bool Hold::is_fulfilled() const { return arrived_mib() > 0 && arrived_mib() >= reserved_mib_.value_or(small_mib_); }
 
 std::optional<double> Hold::outstanding_mib() const {
-  return claim_mib_ ? std::optional(std::max(*claim_mib_ - arrived_mib(), 0.0)) : std::nullopt;
+  return reserved_mib_ ? std::optional(std::max(*reserved_mib_ - arrived_mib(), 0.0)) : std::nullopt;
 }
 
 double Hold::arrived_mib() const {

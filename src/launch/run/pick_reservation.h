@@ -13,19 +13,19 @@ namespace gpuvane {
 class Hold {
  public:
   // `before` is the place as it was when the claim was made.
-  Hold(const Place& before, std::optional<double> claim_mib, unsigned uid, std::string user);
+  Hold(const GpuSlot& before, std::optional<double> reserved_mib, unsigned uid, std::string user);
 
-  void observe(const Place& now);
+  void observe(const GpuSlot& now);
 
   bool is_fulfilled() const;
   std::optional<double> outstanding_mib() const;  // none for the whole card
-  PlaceKey place() const { return place_; }
+  SlotKey place() const { return place_; }
 
  private:
   double arrived_mib() const;
 
-  PlaceKey place_;
-  std::optional<double> claim_mib_;
+  SlotKey place_;
+  std::optional<double> reserved_mib_;
   std::string user_;
   double small_mib_;
   double ahead_mib_ = 0;

@@ -19,7 +19,7 @@ std::string tail_of(const Fd& log, long attempt_start) {
   return tail;
 }
 
-Ending see_through(Keeper& keeper, std::optional<SteadyTime> deadline) {
+Ending wait_or_kill(Keeper& keeper, std::optional<SteadyTime> deadline) {
   while (!keeper.exit_status()) {
     const auto left = deadline ? std::optional(*deadline - system_clock().steady()) : std::nullopt;
     const bool is_late = left && *left <= 0s;
@@ -69,7 +69,7 @@ Attempt make_attempt(const JobOrder& order, const Lease& lease, const Fd& log, c
     std::ignore = write_all(log.get(), fmt::format("gpuvane: {}\n", keeper.error().message));
     return {{Ending::exited, keeper.error().status, 0s}};
   }
-  JobEnd end{see_through(*keeper, order.timeout ? std::optional(began + *order.timeout) : std::nullopt)};
+  JobEnd end{wait_or_kill(*keeper, order.timeout ? std::optional(began + *order.timeout) : std::nullopt)};
   end.status = keeper->exit_status();
   end.run_time = system_clock().steady() - began;
   if (end.ending == Ending::exited && end.status != 0 && blames_gpu_memory(tail_of(log, attempt_start)))

@@ -17,7 +17,7 @@ struct JobOrder {
   std::string directory;  // the sweep's
   JobNumber job = 0;
   std::string gpus;  // empty to leave it to the visible-devices variable
-  std::optional<double> claim_mib;
+  std::optional<double> reserved_mib;
   std::optional<Duration> timeout;
   bool records = false;
   CommandSpec command;

@@ -38,7 +38,7 @@ std::vector<std::string> keeper_arguments(const JobOrder& order, const Lease& le
                                  order.directory,
                                  std::to_string(order.job),
                                  order.gpus,
-                                 format_number(order.claim_mib.value_or(0), 0),
+                                 format_number(order.reserved_mib.value_or(0), 0),
                                  std::to_string(order.timeout.value_or(0s).count()),
                                  order.records ? "1" : "0",
                                  std::to_string(lease.id()),
@@ -67,7 +67,7 @@ JobOrder read_order(std::span<const std::string> operands, std::vector<std::stri
                  .job = static_cast<JobNumber>(number(job_at)),
                  .gpus = operands[gpus_at],
                  .command = {std::move(command)}};
-  if (number(claim_at) > 0) order.claim_mib = static_cast<double>(number(claim_at));
+  if (number(claim_at) > 0) order.reserved_mib = static_cast<double>(number(claim_at));
   if (number(timeout_at) > 0) order.timeout = Duration(number(timeout_at));
   order.records = number(records_at) != 0;
   return order;
@@ -120,7 +120,7 @@ Result<> keep_job(std::span<const std::string> operands, std::vector<std::string
   if (!journal) return propagate(journal);
   const auto log = open_job_log(order);
   if (!log) return propagate(log);
-  const JobStart start{system_clock().wall(), getpid(), order.gpus, order.claim_mib};
+  const JobStart start{system_clock().wall(), getpid(), order.gpus, order.reserved_mib};
   if (const auto written = journal->append(start_record(order.job, start)); !written) return written;
   close_inherited_descriptors();
   leave_the_terminal();

@@ -6,11 +6,11 @@ namespace gpuvane {
 namespace {
 
 // Of all processes on the card, or of one keeper's. Unknown if any is.
-std::optional<double> summed_utilization(const Place& place, std::optional<int> keeper = std::nullopt) {
+std::optional<double> summed_utilization(const GpuSlot& place, std::optional<int> keeper = std::nullopt) {
   double sum = 0;
-  for (const Tenant& tenant : place.tenants) {
+  for (const GpuProcess& tenant : place.tenants) {
     if (keeper && tenant.keeper != keeper) continue;
-    const auto percent = tenant.process.utilization_percent.number();
+    const auto percent = tenant.process.metrics.number(Field::utilization_percent);
     if (!percent) return std::nullopt;
     sum += *percent;
   }
@@ -34,15 +34,15 @@ std::optional<double> CardEnergy::last_step_j(int gpu) const {
   return card == cards_.end() ? std::nullopt : card->second.step_j;
 }
 
-JobMeter::JobMeter(std::span<const Place> before, SteadyTime now) : last_look_(now) {
-  for (const Place& place : before) seats_[place.key] = {place.foreign_mib, 1.0 / (place.jobs() + 1)};
+JobMeter::JobMeter(std::span<const GpuSlot> before, SteadyTime now) : last_look_(now) {
+  for (const GpuSlot& place : before) seats_[place.key] = {place.foreign_mib, 1.0 / (place.jobs() + 1)};
 }
 
-void JobMeter::observe(int keeper, std::span<const Place> places, const CardEnergy& energy, SteadyTime now) {
+void JobMeter::observe(int keeper, std::span<const GpuSlot> places, const CardEnergy& energy, SteadyTime now) {
   const double seconds = to_seconds(now - std::exchange(last_look_, now));
-  for (const Place& place : places) {
-    const auto booking = std::ranges::find(place.bookings, keeper, [](const Booking& b) { return b.claim.keeper; });
-    if (keeper != 0 && booking != place.bookings.end()) observe_booking(place, *booking, seconds);
+  for (const GpuSlot& place : places) {
+    const auto booking = std::ranges::find(place.ledger_view, keeper, [](const Booking& b) { return b.claim.keeper; });
+    if (keeper != 0 && booking != place.ledger_view.end()) observe_booking(place, *booking, seconds);
     // Also on the look just after its end. MIG instances have no figure of their own.
     const auto seat = seats_.find(place.key);
     const auto step_j = seat == seats_.end() || place.is_mig() ? std::nullopt : energy.last_step_j(place.gpu());
@@ -50,7 +50,7 @@ void JobMeter::observe(int keeper, std::span<const Place> places, const CardEner
   }
 }
 
-void JobMeter::observe_booking(const Place& place, const Booking& booking, double seconds) {
+void JobMeter::observe_booking(const GpuSlot& place, const Booking& booking, double seconds) {
   Seat& seat = seats_.try_emplace(place.key, Seat{place.foreign_mib}).first->second;
   // Where processes cannot be told apart, all that is new on a card of its own is the job's.
   const bool takes_the_rest = !booking.mib && booking.allocated_mib == 0;

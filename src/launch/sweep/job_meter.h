@@ -32,12 +32,12 @@ class CardEnergy {
 class JobMeter {
  public:
   // For a job that starts now. `before` are its places.
-  JobMeter(std::span<const Place> before, SteadyTime now);
+  JobMeter(std::span<const GpuSlot> before, SteadyTime now);
 
   // For one that was adopted, and so is of unknown energy.
   explicit JobMeter(SteadyTime now) : last_look_(now), is_whole_(false) {}
 
-  void observe(int keeper, std::span<const Place> places, const CardEnergy& energy, SteadyTime now);
+  void observe(int keeper, std::span<const GpuSlot> places, const CardEnergy& energy, SteadyTime now);
 
   JobUsage usage() const;
 
@@ -47,9 +47,9 @@ class JobMeter {
     double energy_share = 1;
   };
 
-  void observe_booking(const Place& place, const Booking& booking, double seconds);
+  void observe_booking(const GpuSlot& place, const Booking& booking, double seconds);
 
-  std::map<PlaceKey, Seat> seats_;
+  std::map<SlotKey, Seat> seats_;
   SteadyTime last_look_;
   bool is_whole_ = true;
   JobUsage usage_;

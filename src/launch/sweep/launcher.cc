@@ -29,7 +29,7 @@ struct ActiveJob {
   SteadyTime since;
   int attempts_before = 0;
   bool is_adopted = false;
-  std::optional<Conduct> conduct;
+  std::optional<OveruseWatcher> conduct;
   bool is_told_to_end = false;
 
   // These are for a job whose keeper was killed.
@@ -229,7 +229,7 @@ class SweepLauncher {
         .directory = folder_.directory(),
         .job = job,
         .gpus = assignment.gpus,
-        .claim_mib = need.mib,
+        .reserved_mib = need.mib,
         .timeout = options_.job_timeout,
         .records = options_.records,
         .command = {state_.plan().arguments_of(job, {{"gpu", assignment.gpus}, {"device", assignment.devices}}),
@@ -272,7 +272,7 @@ class SweepLauncher {
   void take_readings() {
     last_look_ = now();
     energy_.add(admission_.surveyor().frame(), last_look_);
-    const std::vector<Place> places = admission_.surveyor().places();
+    const std::vector<GpuSlot> places = admission_.surveyor().places();
     for (auto& [job, active] : active_) {
       const int keeper = keeper_of(job);
       active.meter.observe(keeper, places, energy_, last_look_);

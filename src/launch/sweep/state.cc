@@ -53,7 +53,7 @@ JobState count_ending(Job& job) {
   if (end.ending == Ending::interrupted || (end.ending == Ending::lost && ++job.losses < kMostLosses))
     return JobState::pending;
   if (job.outgrew_its_claim()) {
-    job.outgrown_mib = std::max(job.outgrown_mib, job.start->claim_mib);
+    job.outgrown_mib = std::max(job.outgrown_mib, job.start->reserved_mib);
   } else {
     ++job.failures;
   }
@@ -82,7 +82,7 @@ std::string launch_record(const Launch& launch) {
 
 std::string start_record(JobNumber job, const JobStart& start) {
   return encode_record({"start", std::to_string(job), time_field_of(start.time), std::to_string(start.keeper),
-                        start.gpus, number_field(start.claim_mib), start.node});
+                        start.gpus, number_field(start.reserved_mib), start.node});
 }
 
 std::string process_record(JobNumber job, const CommandProcess& command) {

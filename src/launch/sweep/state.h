@@ -27,7 +27,7 @@ struct JobStart {
   WallTime time;
   int keeper = 0;
   std::string gpus;
-  std::optional<double> claim_mib;
+  std::optional<double> reserved_mib;
   std::string node;  // under Slurm
 };
 
@@ -61,7 +61,7 @@ struct Job {
   std::optional<JobEnd> end;
   JobUsage usage;
 
-  bool outgrew_its_claim() const { return end && end->ending == Ending::out_of_memory && start && start->claim_mib; }
+  bool outgrew_its_claim() const { return end && end->ending == Ending::out_of_memory && start && start->reserved_mib; }
 };
 
 // A job that is with Slurm, queued or running.

@@ -34,7 +34,7 @@ ProcessSeries* find_room(std::vector<ProcessSeries>& kept, int pid, double mib) 
 }
 
 void add_process(std::vector<ProcessSeries>& kept, std::size_t slot, const Process& process) {
-  const auto mib = drawable(process.memory_used_mib);
+  const auto mib = drawable(process.metrics[Field::memory_used_mib]);
   ProcessSeries* const series = mib ? find_room(kept, process.pid, *mib) : nullptr;
   if (series == nullptr) return;
   if (process.identity && series->identity != process.identity) series->identity = process.identity;
@@ -57,20 +57,20 @@ void add_sample(GpuSeries& gpu, std::size_t slot, const DeviceSample& sample) {
 
 }  // namespace
 
-double RunSeries::position_of(const Moment& moment) const {
+double RunSeries::position_of(const SamplePosition& moment) const {
   if (!origin) return static_cast<double>(moment.sample);
   return moment.elapsed ? to_seconds(*moment.elapsed - *origin) : axis.length();
 }
 
 void Collector::add(const Frame& frame) {
-  const Moment& now = timeline_.advance(frame);
+  const SamplePosition& now = timeline_.advance(frame);
   if (now.sample == 0) run_.origin = frame.elapsed;
   run_.axis.add(std::max(run_.position_of(now), run_.axis.length()), now);
   make_room();
 
   const std::size_t slot = run_.axis.slots().size() - 1;
   for (const DeviceSample& sample : frame.gpus) add_sample(run_.gpus[sample.index()], slot, sample);
-  add_reading(run_.host_cpu_percent, slot, frame.host.cpu_percent);
+  add_reading(run_.host_cpu_percent, slot, frame.host.metrics[Field::utilization_percent]);
   for (const Mark& mark : frame.marks) begin_phase(mark);
 }
 

@@ -44,7 +44,7 @@ struct RunSeries {
   Series host_cpu_percent;
   std::vector<Stretch> phases;  // the longest only, in order
 
-  double position_of(const Moment& moment) const;
+  double position_of(const SamplePosition& moment) const;
 };
 
 // Gathers a run of any length in one pass and bounded memory.

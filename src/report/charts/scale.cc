@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 
+#include "base/duration_text.h"
 #include "base/units.h"
 
 namespace gpuvane::charts {
@@ -30,16 +31,6 @@ double clock_step(double least) {
   return *std::ranges::lower_bound(kSteps, least);
 }
 
-std::string clock_label(double seconds) {
-  std::string label;
-  for (const auto& [size, unit] : {std::pair(kSecondsPerDay, "d "), std::pair(3600.0, "h "), std::pair(60.0, "m ")}) {
-    if (seconds >= size) label += format_number(std::floor(seconds / size)) + unit;
-    seconds = std::fmod(seconds, size);
-  }
-  if (seconds > 0) label += format_number(seconds) + "s";
-  return label.empty() ? "0" : std::string(trim(label));
-}
-
 }  // namespace
 
 double Scale::share(double value) const { return std::clamp((value - bottom()) / (top() - bottom()), 0.0, 1.0); }
@@ -60,7 +51,8 @@ std::vector<Tick> time_ticks(double length, bool is_timed) {
       is_timed ? clock_step(length / kMostTimeSteps) : round_step(std::max(length / kMostTimeSteps, 1.0));
   std::vector<Tick> ticks;
   for (int i = 0; i * step <= length; ++i) {
-    ticks.push_back({i * step, is_timed ? clock_label(i * step) : format_number(i * step)});
+    ticks.push_back(
+        {i * step, is_timed ? format_duration(from_seconds(i * step), DurationStyle::axis) : format_number(i * step)});
   }
   return ticks;
 }

@@ -5,7 +5,7 @@
 
 namespace gpuvane::charts {
 
-void TimeAxis::add(double position, const Moment& now) {
+void TimeAxis::add(double position, const SamplePosition& now) {
   if (slots_.empty() || !share_a_slot(slots_.back().first, position)) {
     slots_.push_back({.first = position, .last = position, .time = now.time, .after_gap = now.after_gap});
     return;

@@ -31,7 +31,7 @@ using Grouping = std::vector<std::size_t>;
 class TimeAxis {
  public:
   // Positions must not decrease.
-  void add(double position, const Moment& now);
+  void add(double position, const SamplePosition& now);
 
   // Doubles the width of a slot until at most `most` are left. Each series must then be regrouped.
   Grouping coarsen(std::size_t most);

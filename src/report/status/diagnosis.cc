@@ -81,10 +81,10 @@ std::string format_shortfalls(std::vector<Diagnosed> items, std::size_t width) {
       if (is_alike) names.push_back(item.name);
       return is_alike;
     });
-    text += '\n' + wrap_words(fmt::format("{}: {}", first.number ? status_name(first.status) : "missing",
-                                          fmt::join(names, ", ")),
-                              2, width);
-    text += wrap_words("Why: " + first.provenance.reason, 4, width);
+    text += '\n' + indented_paragraph(fmt::format("{}: {}", first.number ? status_name(first.status) : "missing",
+                                                  fmt::join(names, ", ")),
+                                      2, width);
+    text += indented_paragraph("Why: " + first.provenance.reason, 4, width);
     if (!first.provenance.remedy.empty()) text += fmt::format("    To unlock: {}\n", first.provenance.remedy);
   }
   return text;
@@ -96,7 +96,7 @@ std::string format_device_diagnosis(const DeviceSample& gpu, std::size_t width) 
   std::erase(facts, "");
   std::string text = fmt::format("GPU {}: {} ({})\n", gpu.index(), device.name.empty() ? kUnknown : device.name,
                                  fmt::join(facts, ", "));
-  if (gpu.state != DeviceState::ok) return text + wrap_words(explain_state(gpu), 2, width);
+  if (gpu.state != DeviceState::ok) return text + indented_paragraph(explain_state(gpu), 2, width);
 
   const std::vector<Diagnosed> items = diagnose(gpu);
   Table table({{"METRIC"}, {"VALUE", Align::right}, {"SOURCE"}});
@@ -113,7 +113,8 @@ std::string format_diagnosis(const Frame& frame, std::span<const std::string> ab
   std::vector<std::string> parts;
   parts.reserve(frame.gpus.size() + absent.size());
   for (const DeviceSample& gpu : frame.gpus) parts.push_back(format_device_diagnosis(gpu, width));
-  for (const std::string& message : absent) parts.push_back("Not found:\n" + wrap_words(printable(message), 2, width));
+  for (const std::string& message : absent)
+    parts.push_back("Not found:\n" + indented_paragraph(printable(message), 2, width));
   return fmt::to_string(fmt::join(parts, "\n"));
 }
 

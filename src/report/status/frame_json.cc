@@ -23,8 +23,8 @@ void write_process(JsonWriter& json, const Process& process) {
   json.integer("pid", process.pid);
   write_identity_members(json, process.identity.get());
   if (!process.instance.empty()) json.text("instance", process.instance);
-  write_with_notes(
-      json, {{"memory_used_mib", process.memory_used_mib}, {"utilization_percent", process.utilization_percent}});
+  write_with_notes(json, {{"memory_used_mib", process.metrics[Field::memory_used_mib]},
+                          {"utilization_percent", process.metrics[Field::utilization_percent]}});
 }
 
 void write_instance(JsonWriter& json, const Instance& instance) {
@@ -32,9 +32,9 @@ void write_instance(JsonWriter& json, const Instance& instance) {
   json.text("profile", instance.profile);
   json.integer("gpu_instance", instance.gpu_instance);
   json.integer("compute_instance", instance.compute_instance);
-  write_with_notes(json, {{"memory_used_mib", instance.memory_used_mib},
-                          {"memory_total_mib", instance.memory_total_mib},
-                          {"sm_active_percent", instance.sm_active_percent}});
+  write_with_notes(json, {{"memory_used_mib", instance.metrics[Field::memory_used_mib]},
+                          {"memory_total_mib", instance.metrics[Field::memory_total_mib]},
+                          {"sm_active_percent", instance.metrics[Field::sm_active_percent]}});
 }
 
 void write_frame_members(JsonWriter& json, std::string_view host, const Frame& frame, const FieldSet& shown) {
@@ -58,19 +58,19 @@ void write_frame(JsonWriter& json, std::string_view host, const Frame& frame, co
   json.object("", [&] { write_frame_members(json, host, frame, shown); });
 }
 
-void write_frame(JsonWriter& json, std::string_view host, const Frame& frame, const Bookings& bookings) {
+void write_frame(JsonWriter& json, std::string_view host, const Frame& frame, const LedgerView& ledger_view) {
   json.object("", [&] {
-    write_frame_members(json, host, frame, FieldSet::all());
-    json.objects("reservations", bookings.reservations, [&](const Reservation& reservation) {
+    write_frame_members(json, host, frame, FieldSet::all_of_gpu());
+    json.objects("reservations", ledger_view.reservations, [&](const Reservation& reservation) {
       json.integer("gpu", reservation.gpu);
       json.text("instance", reservation.instance);
-      json.number("claim_mib", reservation.claim_mib);
+      json.number("claim_mib", reservation.reserved_mib);
       json.number("unallocated_mib", reservation.unallocated_mib);
       write_holder(json, reservation.holder, reservation.since);
     });
-    json.objects("waiters", bookings.waiters, [&](const Waiter& waiter) {
+    json.objects("waiters", ledger_view.queue, [&](const QueuedJob& waiter) {
       json.integer("num_gpus", waiter.num_gpus);
-      json.number("claim_mib", waiter.claim_mib);
+      json.number("claim_mib", waiter.reserved_mib);
       json.array("gpus", waiter.gpus, [&](int gpu) { json.integer("", gpu); });
       write_holder(json, waiter.holder, waiter.since);
     });

@@ -9,10 +9,11 @@
 namespace gpuvane {
 
 // The object of `status --format json` and of each line of `monitor --format jsonl`; docs/formats.md describes it.
-void write_frame(JsonWriter& json, std::string_view host, const Frame& frame, const FieldSet& shown = FieldSet::all());
+void write_frame(JsonWriter& json, std::string_view host, const Frame& frame,
+                 const FieldSet& shown = FieldSet::all_of_gpu());
 
 // The same with the launchers' reservations and waiters, as `status` gives it.
-void write_frame(JsonWriter& json, std::string_view host, const Frame& frame, const Bookings& bookings);
+void write_frame(JsonWriter& json, std::string_view host, const Frame& frame, const LedgerView& ledger_view);
 
 // The members of one of its `gpus`.
 void write_sample_members(JsonWriter& json, const DeviceSample& gpu, const FieldSet& fields);

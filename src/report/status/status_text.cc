@@ -1,5 +1,6 @@
 #include "report/status/status_text.h"
 
+#include "base/duration_text.h"
 #include "base/text.h"
 #include "report/cells.h"
 #include "text/table.h"
@@ -27,7 +28,8 @@ std::string remark_on(const DeviceSample& gpu) {
 std::vector<std::string> process_row(const Process& process) {
   return {fmt::format("pid {}", process.pid),
           process.identity ? ellipsize(process.identity->user, kLongestUser) : "unknown",
-          with_unit(process.memory_used_mib.number(), "MiB"), with_unit(process.utilization_percent.number(), "%"),
+          with_unit(process.metrics.number(Field::memory_used_mib), "MiB"),
+          with_unit(process.metrics.number(Field::utilization_percent), "%"),
           process.identity ? short_command(*process.identity) : "(in another pid namespace, or hidden)"};
 }
 
@@ -52,7 +54,8 @@ std::vector<std::string> detail_lines(const DeviceSample& gpu, std::span<const F
                        ? fmt::format("partition {}", instance.gpu_instance)
                        : fmt::format("MIG {}/{}", instance.gpu_instance, instance.compute_instance),
                    instance.profile,
-                   part_of_whole(instance.memory_used_mib.number(), instance.memory_total_mib.number(), "MiB")});
+                   part_of_whole(instance.metrics.number(Field::memory_used_mib),
+                                 instance.metrics.number(Field::memory_total_mib), "MiB")});
   }
   std::vector<std::string> lines;
   append_rows(lines, fields);
@@ -72,8 +75,8 @@ std::string holder_text(const Holder& holder, WallTime since, const Frame& frame
 }
 
 std::string reservation_line(const Reservation& reservation, const DeviceSample& gpu, const Frame& frame) {
-  std::string what = reservation.claim_mib ? with_unit(reservation.claim_mib, "MiB") : "whole";
-  if (reservation.claim_mib && reservation.unallocated_mib > 0) {
+  std::string what = reservation.reserved_mib ? with_unit(reservation.reserved_mib, "MiB") : "whole";
+  if (reservation.reserved_mib && reservation.unallocated_mib > 0) {
     what += fmt::format(" ({} unused)", with_unit(reservation.unallocated_mib, ""));
   }
   const auto instance = std::ranges::find(gpu.instances, reservation.instance, &Instance::uuid);
@@ -81,11 +84,11 @@ std::string reservation_line(const Reservation& reservation, const DeviceSample&
   return fmt::format("reserved {} by {}", what, holder_text(reservation.holder, reservation.since, frame));
 }
 
-std::string waiter_lines(const Bookings& bookings, const Frame& frame, std::size_t width) {
-  std::string text = bookings.waiters.empty() ? "" : "\nWaiting, first in line first:\n";
-  for (const Waiter& waiter : bookings.waiters) {
+std::string waiter_lines(const LedgerView& ledger_view, const Frame& frame, std::size_t width) {
+  std::string text = ledger_view.queue.empty() ? "" : "\nWaiting, first in line first:\n";
+  for (const QueuedJob& waiter : ledger_view.queue) {
     const std::string line =
-        fmt::format("{}{} wanted by {}", kIndent, describe_demand(waiter.num_gpus, waiter.claim_mib),
+        fmt::format("{}{} wanted by {}", kIndent, describe_demand(waiter.num_gpus, waiter.reserved_mib),
                     holder_text(waiter.holder, waiter.since, frame));
     text += ellipsize(line, width) + '\n';
   }
@@ -115,7 +118,7 @@ std::vector<std::string> status_row(const DeviceSample& gpu) {
           remark_on(gpu)};
 }
 
-std::string format_status(const Frame& frame, const Bookings& bookings, std::span<const Field> extra,
+std::string format_status(const Frame& frame, const LedgerView& ledger_view, std::span<const Field> extra,
                           std::size_t width) {
   Table gpus(status_columns());
   Table processes({{}, {}, {.align = Align::right}, {.align = Align::right}, {.shrinks = true}});
@@ -136,12 +139,12 @@ std::string format_status(const Frame& frame, const Bookings& bookings, std::spa
     for (const std::string& line : detail_lines(gpu, extra))
       text += fmt::format("{}{}\n", kIndent, ellipsize(line, inner_width));
     for (std::size_t i = 0; i < gpu.processes.size(); ++i) text += fmt::format("{}{}\n", kIndent, *++process_line);
-    for (const Reservation& reservation : bookings.reservations) {
+    for (const Reservation& reservation : ledger_view.reservations) {
       if (reservation.gpu != gpu.index()) continue;
       text += fmt::format("{}{}\n", kIndent, ellipsize(reservation_line(reservation, gpu, frame), inner_width));
     }
   }
-  return text + waiter_lines(bookings, frame, width);
+  return text + waiter_lines(ledger_view, frame, width);
 }
 
 }  // namespace gpuvane

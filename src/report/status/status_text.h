@@ -19,7 +19,7 @@ std::vector<std::string> status_row(const DeviceSample& gpu);
 
 // A line for each GPU, and under it its `extra` fields, MIG instances, processes and reservations; then the jobs that
 // wait. No line is wider than `width`.
-std::string format_status(const Frame& frame, const Bookings& bookings, std::span<const Field> extra,
+std::string format_status(const Frame& frame, const LedgerView& ledger_view, std::span<const Field> extra,
                           std::size_t width);
 
 }  // namespace gpuvane

@@ -2,7 +2,9 @@
 
 #include <fmt/ranges.h>
 
+#include "base/duration_text.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "report/summary/summary_report.h"
 #include "report/summary/summary_tables.h"
 #include "text/escape.h"
@@ -11,11 +13,8 @@
 namespace gpuvane {
 namespace {
 
-// Always in these two units: scripts read this line.
 std::string minutes_and_seconds(std::optional<Duration> duration) {
-  if (!duration) return std::string(kUnknown);
-  const auto seconds = static_cast<std::size_t>((*duration + 500ms) / 1s);
-  return count_of(seconds / 60, "minute") + ' ' + count_of(seconds % 60, "second");
+  return duration ? format_duration(*duration, DurationStyle::minutes_and_seconds) : std::string(kUnknown);
 }
 
 std::string heading(const Summary& summary) {

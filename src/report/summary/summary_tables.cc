@@ -4,6 +4,7 @@
 
 #include <fmt/ranges.h>
 
+#include "base/duration_text.h"
 #include "base/text.h"
 #include "report/cells.h"
 
@@ -141,7 +142,7 @@ Table process_table(const Summary& summary) {
   return table;
 }
 
-std::string describe_moment(const Moment& moment) {
+std::string describe_moment(const SamplePosition& moment) {
   if (moment.time) return format_local(*moment.time);
   return moment.elapsed ? "after " + format_duration(*moment.elapsed) : fmt::format("sample {}", moment.sample + 1);
 }

@@ -19,7 +19,7 @@ Table command_table(const Summary& summary);
 Table process_table(const Summary& summary);
 
 // "2026-03-01 10:03:12.500"; in a log without dates "after 42 s", and without times "sample 43".
-std::string describe_moment(const Moment& moment);
+std::string describe_moment(const SamplePosition& moment);
 
 // "the worst of 7 times in 12 min", for a finding that stands for several.
 std::string describe_repeats(const Finding& finding);

@@ -23,8 +23,8 @@ void TraceWriter::add(const Frame& frame) {
   now_ = time_of(timeline_.advance(frame));
   if (frame.elapsed) clock_lead_ = now_ - *frame.elapsed;
   for (const Mark& mark : frame.marks) begin_phase(mark);
-  count(kHostPid, Field::utilization_percent, frame.host.cpu_percent);
-  count(kHostPid, Field::memory_used_mib, frame.host.memory_used_mib);
+  count(kHostPid, Field::utilization_percent, frame.host.metrics[Field::utilization_percent]);
+  count(kHostPid, Field::memory_used_mib, frame.host.metrics[Field::memory_used_mib]);
   for (const DeviceSample& gpu : frame.gpus) {
     const int pid = kFirstGpuPid + gpu.index();
     if (named_.insert(pid).second) {
@@ -56,7 +56,7 @@ void TraceWriter::finish(const Summary& summary) {
   events_.close();
 }
 
-Duration TraceWriter::time_of(const Moment& moment) const {
+Duration TraceWriter::time_of(const SamplePosition& moment) const {
   if (moment.time) return moment.time->time_since_epoch();
   return clock_lead_ + Span{{.elapsed = 0s}, moment}.nominal_duration();
 }
@@ -64,7 +64,7 @@ Duration TraceWriter::time_of(const Moment& moment) const {
 void TraceWriter::count(int pid, Field field, Value value) {
   const auto number = value.number();
   if (!number) return;
-  const Moment& now = timeline_.now();
+  const SamplePosition& now = timeline_.now();
   const auto [entry, is_new] = counters_.try_emplace({pid, field});
   Counter& counter = entry->second;
   const bool was_unknown = !is_new && (now.after_gap || counter.read_in_sample + 1 < now.sample);

@@ -35,7 +35,7 @@ class TraceWriter final : public ReportWriter {
     Duration start;
   };
 
-  Duration time_of(const Moment& moment) const;
+  Duration time_of(const SamplePosition& moment) const;
   void count(int pid, Field field, Value value);
   void catch_up(int pid, Field field, const Counter& counter, std::optional<Duration> unknown_until);
   void begin_phase(const Mark& mark);

@@ -5,6 +5,7 @@
 
 #include <fmt/ranges.h>
 
+#include "base/duration_text.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "tui/draw/words.h"
@@ -61,11 +62,11 @@ Pane draw_last_hints(const Pane& line, const Hint& first, const Hint& second) {
   return line.within({0, 0, x - 2, 1});
 }
 
-std::string host_load_words(const HostLoad& host) {
+std::string host_load_words(const HostSample& host) {
   std::vector<std::string> parts;
-  if (const auto cpu = host.cpu_percent.number()) parts.push_back("CPU " + with_unit(cpu, "%"));
-  const auto used = host.memory_used_mib.number();
-  const auto total = host.memory_total_mib.number();
+  if (const auto cpu = host.metrics.number(Field::utilization_percent)) parts.push_back("CPU " + with_unit(cpu, "%"));
+  const auto used = host.metrics.number(Field::memory_used_mib);
+  const auto total = host.metrics.number(Field::memory_total_mib);
   if (used && total) parts.push_back(fmt::format("RAM {}/{}", gib(*used), with_unit(*total / 1024, "GiB")));
   return fmt::to_string(fmt::join(parts, "  "));
 }
@@ -82,7 +83,7 @@ void draw_title_bar(const Pane& line, const Scene& scene) {
     const auto time = model.now().time;
     add_right(scene.playback && time ? format_local(*time).substr(0, 19) : time_of(model.now()), {});
   }
-  if (!scene.waiters.empty()) add_right(fmt::format("{} waiting", scene.waiters.size()), {Ink::reserved});
+  if (!scene.queue.empty()) add_right(fmt::format("{} waiting", scene.queue.size()), {Ink::reserved});
   if (!scene.findings.empty())
     add_right(count_of(scene.findings.size(), "finding"), {ink_of(scene.findings.front().severity), Face::bold});
 
@@ -98,7 +99,7 @@ void draw_title_bar(const Pane& line, const Scene& scene) {
 void draw_playback_bar(const Pane& line, const Scene& scene) {
   const Playback& playback = *scene.playback;
   const auto label = [&](Duration time) {
-    return scene.model.now().elapsed ? stopwatch(time) : std::to_string(time / 1s + 1);
+    return scene.model.now().elapsed ? format_duration(time, DurationStyle::stopwatch) : std::to_string(time / 1s + 1);
   };
   const std::string length = label(playback.length);
   const bool has_ended = playback.is_paused && playback.position == playback.length;

@@ -6,6 +6,7 @@
 
 #include "analysis/findings/throttle_reasons.h"
 #include "analysis/thresholds.h"
+#include "base/duration_text.h"
 #include "base/units.h"
 #include "tui/draw/words.h"
 #include "tui/terminal/glyphs.h"
@@ -34,7 +35,7 @@ void draw_sparkline(const Pane& pane, const Trend& percent, int zoom) {
 double reserved_mib(const Scene& scene, int gpu, double total_mib) {
   double mib = 0;
   for (const Reservation& reservation : scene.reservations) {
-    const bool is_whole_card = !reservation.claim_mib && reservation.instance.empty();
+    const bool is_whole_card = !reservation.reserved_mib && reservation.instance.empty();
     if (reservation.gpu == gpu) mib += is_whole_card ? total_mib : reservation.unallocated_mib;
   }
   return mib;
@@ -86,7 +87,9 @@ std::optional<Text> outage_of(const Scene& scene, const DeviceSample& gpu) {
     const auto silence = Span{*scene.model.track_of(gpu).last_answer, scene.model.now()}.duration();
     if (!silence) return Text{"STALE", kAlarm};
     const Duration age = std::chrono::round<std::chrono::seconds>(*silence + scene.overdue.value_or(0s));
-    return Text{age < 1s ? "STALE" : "STALE " + brief_time(age < 1min ? age : age / 1min * 1min), kAlarm};
+    return Text{
+        age < 1s ? "STALE" : "STALE " + format_duration(age < 1min ? age : age / 1min * 1min, DurationStyle::narrow),
+        kAlarm};
   }
   if (gpu.state == DeviceState::asleep) return Text{"ASLEEP", {Ink::faint, Face::bold}};
   return std::nullopt;
@@ -171,7 +174,9 @@ void GpuLines::draw_titles(const Pane& line) const {
   name_.in(line).write(0, 0, "NAME", kHeading);
   title(load_, "UTIL");
   if (spark_.width >= 10 && scene_.model.now().elapsed) {
-    spark_.in(line).write(0, 0, "last " + brief_time(spark_.width * scene_.model.time().slot_width(zoom_)), kFaint);
+    spark_.in(line).write(
+        0, 0, "last " + format_duration(spark_.width * scene_.model.time().slot_width(zoom_), DurationStyle::narrow),
+        kFaint);
   }
   bar_.in(line).write(0, 0, bar_.width < 6 ? "MEM" : "MEMORY", kHeading);
   title(memory_, "GiB");

@@ -28,9 +28,9 @@ void write_instances(Sheet& sheet, const DeviceSample& gpu) {
     const auto users = std::ranges::count(gpu.processes, instance.uuid, &Process::instance);
     rows.push_back({{fmt::format("{}/{}", instance.gpu_instance, instance.compute_instance)},
                     {instance.profile},
-                    reading(instance.memory_used_mib),
-                    reading(instance.memory_total_mib),
-                    reading(instance.sm_active_percent),
+                    reading(instance.metrics[Field::memory_used_mib]),
+                    reading(instance.metrics[Field::memory_total_mib]),
+                    reading(instance.metrics[Field::sm_active_percent]),
                     reading(Value::known(static_cast<double>(users), gpu.process_status)),
                     {instance.uuid, kFaint}});
   }

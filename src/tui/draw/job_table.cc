@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/duration_text.h"
 #include "base/units.h"
 #include "tui/draw/grid.h"
 
@@ -54,7 +55,7 @@ Text growth_cell(const Scene& scene, const Job& job) {
 Text age_cell(Value age_s) {
   if (!age_s.number()) return reading(age_s);
   const Duration age = from_seconds(std::floor(*age_s.number()));
-  return {mark_of(age_s.status()) + brief_time(age < 1min ? age : age / 1min * 1min)};
+  return {mark_of(age_s.status()) + format_duration(age < 1min ? age : age / 1min * 1min, DurationStyle::narrow)};
 }
 
 Text command_cell(const Job& job, bool with_place) {

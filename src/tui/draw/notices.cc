@@ -2,17 +2,18 @@
 
 #include <algorithm>
 
+#include "base/duration_text.h"
 #include "tui/draw/words.h"
 #include "tui/model/commands.h"
 
 namespace gpuvane::tui {
 namespace {
 
-void draw_waiter(const Pane& line, const Scene& scene, const Waiter& waiter) {
+void draw_waiter(const Pane& line, const Scene& scene, const QueuedJob& waiter) {
   Pen pen(line);
   pen.add("□ ", {Ink::reserved}).add(waiter.holder.user, {Ink::reserved, Face::bold});
   pen.add(fmt::format(" has waited {} for {}", time_since(scene, waiter.since),
-                      describe_demand(waiter.num_gpus, waiter.claim_mib)),
+                      describe_demand(waiter.num_gpus, waiter.reserved_mib)),
           {Ink::reserved});
   pen.add("  ").add(brief_command(waiter.holder.command), kFaint);
 }
@@ -34,13 +35,13 @@ void draw_finding(const Pane& line, const Finding& finding) {
 
 std::string time_since(const Scene& scene, WallTime then) {
   const auto now = scene.model.now().time;
-  return now ? brief_time(std::max<Duration>(*now - then, 0s) / 1s * 1s) : "";
+  return now ? format_duration(std::max<Duration>(*now - then, 0s) / 1s * 1s, DurationStyle::narrow) : "";
 }
 
 void draw_notices(const Pane& pane, const Scene& scene) {
   const int lines = pane.height();
-  const auto waiters = static_cast<int>(scene.waiters.size());
-  const int findings = std::min(static_cast<int>(scene.findings.size()), lines - (waiters > 0 && lines > 2 ? 1 : 0));
+  const auto queue = static_cast<int>(scene.queue.size());
+  const int findings = std::min(static_cast<int>(scene.findings.size()), lines - (queue > 0 && lines > 2 ? 1 : 0));
   const int left_out = notice_count(scene) - lines;
   const std::string more = left_out > 0 ? fmt::format(" +{} more", left_out) : "";
   for (int y = 0; y < lines; ++y) {
@@ -48,8 +49,8 @@ void draw_notices(const Pane& pane, const Scene& scene) {
     const Pane line = pane.within({0, y, end, 1});
     if (y < findings) {
       draw_finding(line, scene.findings[y]);
-    } else if (y - findings < waiters) {
-      draw_waiter(line, scene, scene.waiters[y - findings]);
+    } else if (y - findings < queue) {
+      draw_waiter(line, scene, scene.queue[y - findings]);
     }
   }
 }

@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 
+#include "base/duration_text.h"
 #include "base/units.h"
 #include "tui/draw/words.h"
 #include "tui/terminal/glyphs.h"
@@ -113,7 +114,8 @@ void draw_time_axis(const Pane& line, const Model& model, int zoom) {
   const Duration cell = Dots::kColumns * model.time().slot_width(zoom);
   const Duration step = *std::lower_bound(kTickSteps.begin(), kTickSteps.end() - 1, kLeastTickGap * cell);
   for (Duration ago = step;; ago += step) {
-    const std::string label = fmt::format(" -{} ", model.now().elapsed ? brief_time(ago) : std::to_string(ago / 1s));
+    const std::string label = fmt::format(
+        " -{} ", model.now().elapsed ? format_duration(ago, DurationStyle::narrow) : std::to_string(ago / 1s));
     const int x = line.width() - 1 - static_cast<int>(ago / cell) - width_of(label) / 2;
     if (x < kGutter) return;
     line.write(x, 0, label, kFaint);

@@ -23,9 +23,9 @@ void write_waiters(Sheet& sheet, const Scene& scene) {
                                               {"USER", left, 0, 12},
                                               {"COMMAND"}});
   std::vector<Row> rows;
-  for (const Waiter& waiter : scene.waiters) {
+  for (const QueuedJob& waiter : scene.queue) {
     rows.push_back(with_holder({{std::to_string(rows.size() + 1)},
-                                {describe_demand(waiter.num_gpus, waiter.claim_mib)},
+                                {describe_demand(waiter.num_gpus, waiter.reserved_mib)},
                                 {brief_indices(waiter.gpus)},
                                 {time_since(scene, waiter.since)}},
                                waiter.holder));
@@ -51,8 +51,8 @@ void write_reservations(Sheet& sheet, const Scene& scene, std::optional<int> gpu
     if (gpu && reservation.gpu != gpu) continue;
     const std::string all = reservation.instance.empty() ? "whole card" : "MIG instance";
     rows.push_back(with_holder({{std::to_string(reservation.gpu)},
-                                {reservation.claim_mib ? with_unit(reservation.claim_mib, "MiB") : all},
-                                {reservation.claim_mib ? with_unit(reservation.unallocated_mib, "MiB") : ""},
+                                {reservation.reserved_mib ? with_unit(reservation.reserved_mib, "MiB") : all},
+                                {reservation.reserved_mib ? with_unit(reservation.unallocated_mib, "MiB") : ""},
                                 {time_since(scene, reservation.since)}},
                                reservation.holder));
   }

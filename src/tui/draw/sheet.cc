@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "text/paragraph.h"
+
 namespace gpuvane::tui {
 namespace {
 
@@ -38,7 +40,8 @@ void Sheet::heading(std::string_view title) {
 }
 
 void Sheet::paragraph(std::string_view text, Style style, int indent) {
-  for (const std::string& line : wrap(text, width() - indent)) take().write(indent, 0, line, style);
+  for (const std::string& line : wrap_words(text, width() - indent, LongWords::split))
+    take().write(indent, 0, line, style);
 }
 
 void Sheet::grid(std::span<const Column> columns, std::span<const Row> rows) {

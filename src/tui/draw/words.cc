@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/duration_text.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "model/gpu_selection.h"
@@ -33,18 +34,6 @@ std::string short_name(const Device& device, int width) {
   return ellipsize(name.empty() ? kUnknown : name, width);
 }
 
-std::string brief_time(Duration duration) {
-  const auto two_units = [&](Duration large, char large_name, Duration small, char small_name) {
-    const auto rest = duration % large / small;
-    const std::string start = fmt::format("{}{}", duration / large, large_name);
-    return rest == 0 || duration >= 10 * large ? start : fmt::format("{}{}{}", start, rest, small_name);
-  };
-  if (duration < 1s) return duration < 1ms ? "0s" : fmt::format("{}ms", duration / 1ms);
-  if (duration < 1min) return fmt::format("{}s", duration / 1s);
-  if (duration < 1h) return two_units(1min, 'm', 1s, 's');
-  return duration < 24h ? two_units(1h, 'h', 1min, 'm') : two_units(24h, 'd', 1h, 'h');
-}
-
 std::string gib(double mib) { return fmt::format("{:.{}f}", mib / 1024, mib < 99.95 * 1024 ? 1 : 0); }
 
 std::string mark_of(Status status) { return status == Status::partial ? "≥" : status == Status::estimated ? "~" : ""; }
@@ -60,30 +49,10 @@ std::string brief_indices(std::span<const int> indices) {
   return text;
 }
 
-std::string time_of(const Moment& moment) {
+std::string time_of(const SamplePosition& moment) {
   if (moment.time) return format_local(*moment.time).substr(11, 8);
-  return moment.elapsed ? stopwatch(*moment.elapsed) : fmt::format("sample {}", moment.sample + 1);
-}
-
-std::string stopwatch(Duration duration) {
-  const auto seconds = duration / 1s;
-  if (duration < 1h) return fmt::format("{}:{:02}", seconds / 60, seconds % 60);
-  return fmt::format("{}:{:02}:{:02}", seconds / 3600, seconds / 60 % 60, seconds % 60);
-}
-
-std::vector<std::string> wrap(std::string_view text, int width) {
-  constexpr std::size_t kEllipsisBytes = std::string_view("…").size();
-  width = std::max(width, 2);
-  std::vector<std::string> lines;
-  while (width_of(text) > width) {
-    // What ellipsize() keeps of something longer, given one more column for its mark, is what fits.
-    std::size_t cut = ellipsize(std::string(text) + ' ', width + 1).size() - kEllipsisBytes;
-    if (const std::size_t space = text.rfind(' ', cut); space != std::string_view::npos && space > 0) cut = space;
-    lines.emplace_back(text.substr(0, cut));
-    text = trim(text.substr(cut));
-  }
-  if (!text.empty()) lines.emplace_back(text);
-  return lines;
+  return moment.elapsed ? format_duration(*moment.elapsed, DurationStyle::stopwatch)
+                        : fmt::format("sample {}", moment.sample + 1);
 }
 
 Ink ink_of(Severity severity) {

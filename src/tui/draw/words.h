@@ -21,9 +21,6 @@ struct Text {
 // "H100 80GB" for "NVIDIA H100 80GB HBM3": without the maker, and then without last words until it fits.
 std::string short_name(const Device& device, int width);
 
-// "45s", "12m", "3h20m", "2d4h"
-std::string brief_time(Duration duration);
-
 // "59.8", "140"
 std::string gib(double mib);
 
@@ -37,13 +34,7 @@ Text reading(Value value, std::string_view suffix = "");
 std::string brief_indices(std::span<const int> indices);
 
 // "10:03:12", or the time into the run if it has no dates, or the sample's number if it has no times.
-std::string time_of(const Moment& moment);
-
-// "1:02:03", "2:03"
-std::string stopwatch(Duration duration);
-
-// Breaks printable text into lines, at spaces where it can.
-std::vector<std::string> wrap(std::string_view text, int width);
+std::string time_of(const SamplePosition& moment);
 
 Ink ink_of(Severity severity);
 

@@ -14,7 +14,7 @@ void Gauge::add(const TimeScale& time, std::optional<double> reading, std::optio
   if (full > 0) full_scale = full;
 }
 
-void GpuTrack::add(const TimeScale& time, const Moment& now, std::span<const DeviceSample> samples) {
+void GpuTrack::add(const TimeScale& time, const SamplePosition& now, std::span<const DeviceSample> samples) {
   const auto mean_of = [&](auto read) {
     Tally tally;
     for (const DeviceSample& sample : samples) tally.add(read(sample.metrics));

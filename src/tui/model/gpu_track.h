@@ -26,13 +26,13 @@ struct Gauge {
 // What is remembered of a GPU, or of the mean of all.
 struct GpuTrack {
   // Of several samples it takes the mean of what is known.
-  void add(const TimeScale& time, const Moment& now, std::span<const DeviceSample> samples);
+  void add(const TimeScale& time, const SamplePosition& now, std::span<const DeviceSample> samples);
 
   Gauge utilization{Trend::Keep::mean};
   Gauge memory_mib{Trend::Keep::highest};
   Gauge power_w{Trend::Keep::mean};
   Gauge temperature_c{Trend::Keep::mean};
-  std::optional<Moment> last_answer;  // or the first sample, if it has never answered
+  std::optional<SamplePosition> last_answer;  // or the first sample, if it has never answered
 };
 
 }  // namespace gpuvane::tui

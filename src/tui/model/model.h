@@ -24,7 +24,7 @@ class Model {
 
   std::uint64_t frames() const { return timeline_.samples(); }
   const Frame& frame() const { return frame_; }
-  const Moment& now() const { return timeline_.now(); }
+  const SamplePosition& now() const { return timeline_.now(); }
   const TimeScale& time() const { return time_; }
 
   // Null if the latest frame lacks it.

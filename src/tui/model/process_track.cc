@@ -13,20 +13,20 @@ constexpr Duration kGrowthStep = 5s;
 
 }  // namespace
 
-ProcessTrack::ProcessTrack(int gpu, const Moment& now, bool is_charted) : gpu_(gpu), seen_{now, now} {
+ProcessTrack::ProcessTrack(int gpu, const SamplePosition& now, bool is_charted) : gpu_(gpu), seen_{now, now} {
   if (is_charted) charts_.emplace();
 }
 
-void ProcessTrack::add(const TimeScale& time, const Moment& now, const Process& process) {
+void ProcessTrack::add(const TimeScale& time, const SamplePosition& now, const Process& process) {
   if (process.identity && process.identity != latest_.identity)
     shared_command_ = without_rank(brief_command(*process.identity));
   latest_ = process;
   seen_.end = now;
   is_out_of_sight_ = false;
-  const auto mib = process.memory_used_mib.number();
+  const auto mib = process.metrics.number(Field::memory_used_mib);
   peak_mib_ = std::max(peak_mib_, mib);
   if (charts_) {
-    charts_->utilization.add(time, process.utilization_percent.number(), 100);
+    charts_->utilization.add(time, process.metrics.number(Field::utilization_percent), 100);
     charts_->memory_mib.add(time, mib, std::nullopt);
   }
 
@@ -38,9 +38,9 @@ void ProcessTrack::add(const TimeScale& time, const Moment& now, const Process& 
     last_minute_.push_back({*now.elapsed, *mib});
 }
 
-void ProcessTrack::lose_sight(const TimeScale& time, const Moment& now) {
+void ProcessTrack::lose_sight(const TimeScale& time, const SamplePosition& now) {
   Process unknown = latest_;
-  unknown.memory_used_mib = unknown.utilization_percent = Value::unknown(Status::stale);
+  unknown.metrics.set_unknown({Field::memory_used_mib, Field::utilization_percent}, Status::stale);
   add(time, now, unknown);
   is_out_of_sight_ = true;
 }
@@ -49,7 +49,7 @@ std::optional<double> ProcessTrack::growth_mib_per_min() const {
   if (last_minute_.empty() || !seen_.end.elapsed) return std::nullopt;
   const Duration window = *seen_.end.elapsed - last_minute_.front().elapsed;
   if (window < kShortestGrowthWindow) return std::nullopt;
-  return (*latest_.memory_used_mib.number() - last_minute_.front().mib) * 60 / to_seconds(window);
+  return (*latest_.metrics.number(Field::memory_used_mib) - last_minute_.front().mib) * 60 / to_seconds(window);
 }
 
 }  // namespace gpuvane::tui

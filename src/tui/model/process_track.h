@@ -16,12 +16,12 @@ struct ProcessCharts {
 // What is remembered of one process's use of one GPU.
 class ProcessTrack {
  public:
-  ProcessTrack(int gpu, const Moment& now, bool is_charted);
+  ProcessTrack(int gpu, const SamplePosition& now, bool is_charted);
 
-  void add(const TimeScale& time, const Moment& now, const Process& process);
+  void add(const TimeScale& time, const SamplePosition& now, const Process& process);
 
   // Its GPU cannot tell whether it is still there. Its numbers become unknown.
-  void lose_sight(const TimeScale& time, const Moment& now);
+  void lose_sight(const TimeScale& time, const SamplePosition& now);
 
   int gpu() const { return gpu_; }
   const Process& latest() const { return latest_; }

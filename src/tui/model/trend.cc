@@ -30,7 +30,7 @@ TimeScale::TimeScale(Duration period) {
   std::copy_n(narrowest, kZoomLevels, widths_.begin());
 }
 
-void TimeScale::advance(const Moment& now) {
+void TimeScale::advance(const SamplePosition& now) {
   for (int zoom = 0; zoom < kZoomLevels; ++zoom) newest_[zoom] = now.nominal_elapsed() / widths_[zoom];
   is_after_gap_ = now.after_gap;
 }

@@ -20,7 +20,7 @@ class TimeScale {
   // The narrowest slot holds about one sample.
   explicit TimeScale(Duration period);
 
-  void advance(const Moment& now);
+  void advance(const SamplePosition& now);
 
   Duration slot_width(int zoom) const { return widths_.at(zoom); }
   std::int64_t newest_slot(int zoom) const { return newest_.at(zoom); }

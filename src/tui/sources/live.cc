@@ -24,7 +24,7 @@ constexpr Duration kOverdueAfter = 3s;
 
 // Of the reservations, and of every field for a GPU's page.
 constexpr Duration kShortestSideRead = 450ms;
-constexpr Duration kLookForBookings = 2900ms;  // while there are none
+constexpr Duration kLedgerPollPeriod = 2900ms;  // while there are none
 
 }  // namespace
 
@@ -34,14 +34,14 @@ Live::Live(Engine& engine, LiveOptions options)
       model_(options_.period),
       tape_(std::max(kLeastSavedBytes, kSavedBytesPerGpu * options_.gpus.size()), kSavedHistory),
       probe_(engine.platform().root),
-      desk_(options_.read_bookings),
+      desk_(options_.read_ledger_view),
       watch_(start_main_watch()) {}
 
 std::unique_ptr<Watch> Live::start_main_watch() {
-  const auto on_frame = [this, next_bookings = Duration(), next_redraw = Duration()](const Frame& frame) mutable {
-    if (*frame.elapsed >= next_bookings) {
+  const auto on_frame = [this, next_ledger_view = Duration(), next_redraw = Duration()](const Frame& frame) mutable {
+    if (*frame.elapsed >= next_ledger_view) {
       const bool are_any = desk_.refresh(frame, engine_.clock());
-      next_bookings = *frame.elapsed + (are_any ? kShortestSideRead : kLookForBookings);
+      next_ledger_view = *frame.elapsed + (are_any ? kShortestSideRead : kLedgerPollPeriod);
     }
     if (*frame.elapsed >= next_redraw) {
       next_redraw = *frame.elapsed + kShortestRedraw;
@@ -70,7 +70,7 @@ std::optional<Duration> Live::catch_up(const View& view) {
   if (!frames.empty()) {
     last_frame_at_ = now;
     probe_.update(model_, now);
-    bookings_ = desk_.latest();
+    ledger_view_ = desk_.latest();
   }
   aim_close_up(view.page == Page::gpu ? view.gpu : std::nullopt);
 
@@ -84,7 +84,7 @@ void Live::aim_close_up(std::optional<int> gpu) {
   if (close_up_ && close_up_->gpu != gpu) close_up_.reset();
   if (gpu && !close_up_) {
     WatchOptions watch{.gpus = {*gpu},
-                       .query = {.fields = FieldSet::all(), .processes = true},
+                       .query = {.fields = FieldSet::all_of_gpu(), .processes = true},
                        .period = std::max(options_.period, kShortestSideRead)};
     watch.on_frame = [wake = options_.wake](const Frame& /*frame*/) {
       wake();
@@ -105,8 +105,8 @@ Scene Live::scene() const {
           .close_up = has_close_up ? &close_up_->frame->gpus.front() : nullptr,
           .overdue = overdue_,
           .may_signal = options_.may_signal,
-          .reservations = bookings_->reservations,
-          .waiters = bookings_->waiters};
+          .reservations = ledger_view_->reservations,
+          .queue = ledger_view_->queue};
 }
 
 Result<std::string> Live::carry_out(const Request& request) {

@@ -20,13 +20,13 @@ struct LiveOptions {
   std::string host;
   std::string user;
   bool may_signal = true;
-  BookingReader read_bookings;  // optional
+  LedgerViewReader read_ledger_view;  // optional
 
   // Called on a sampling thread when there is something to catch up with.
   std::function<void()> wake;
 
   // Stores the frames, and says where.
-  std::function<Result<std::string>(Tape& history)> save;
+  std::function<Result<std::string>(CompressedFrameBuffer& history)> save;
 };
 
 // This machine's GPUs. They are sampled on other threads, so that one that hangs keeps no key waiting.
@@ -54,10 +54,10 @@ class Live final : public Source {
   Engine& engine_;
   LiveOptions options_;
   Model model_;
-  Tape tape_;
+  CompressedFrameBuffer tape_;
   ProcessProbe probe_;
-  BookingDesk desk_;
-  std::shared_ptr<const Bookings> bookings_ = desk_.latest();
+  ReservationPoller desk_;
+  std::shared_ptr<const LedgerView> ledger_view_ = desk_.latest();
   History::Cursor cursor_ = 0;
   SteadyTime last_frame_at_;
   std::optional<Duration> overdue_;

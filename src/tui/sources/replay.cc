@@ -15,7 +15,7 @@ constexpr std::uint64_t kMostFramesAtOnce = 512;
 
 }  // namespace
 
-Replay::Replay(std::unique_ptr<Reel> reel, std::string user, const Clock& clock)
+Replay::Replay(std::unique_ptr<SeekableRun> reel, std::string user, const Clock& clock)
     : reel_(std::move(reel)), user_(std::move(user)), clock_(clock) {
   for (const std::uint64_t frame : reel_->landmarks()) landmarks_.push_back(reel_->position_of(frame));
   show(0);

@@ -12,7 +12,7 @@ namespace gpuvane::tui {
 // Plays a stored run against the clock.
 class Replay final : public Source {
  public:
-  Replay(std::unique_ptr<Reel> reel, std::string user, const Clock& clock);
+  Replay(std::unique_ptr<SeekableRun> reel, std::string user, const Clock& clock);
 
   std::optional<Duration> catch_up(const View& view) override;
   Scene scene() const override;
@@ -23,7 +23,7 @@ class Replay final : public Source {
   void seek(Duration by);
   Result<std::string> go_to_finding(bool forwards);
 
-  std::unique_ptr<Reel> reel_;
+  std::unique_ptr<SeekableRun> reel_;
   std::string user_;
   const Clock& clock_;
   std::vector<Duration> landmarks_;

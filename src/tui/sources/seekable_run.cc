@@ -31,9 +31,9 @@ Duration usual_step(std::span<const Duration> positions) {
 
 }  // namespace
 
-class Reel::Loader final : public FrameSink {
+class SeekableRun::Loader final : public FrameSink {
  public:
-  explicit Loader(Reel& reel) : reel_(reel) {}
+  explicit Loader(SeekableRun& reel) : reel_(reel) {}
 
   void add(const Frame& frame) override {
     if (reel_.tape_.begin() > 0) return;
@@ -48,15 +48,15 @@ class Reel::Loader final : public FrameSink {
   Summarizer summarizer;
 
  private:
-  Reel& reel_;
+  SeekableRun& reel_;
   Timeline timeline_;
   Duration origin_{};
 };
 
-Reel::Reel() : tape_(kMostReelBytes, Duration::max()) {}
+SeekableRun::SeekableRun() : tape_(kMostReelBytes, Duration::max()) {}
 
-Result<std::unique_ptr<Reel>> Reel::load(const Reader& read) {
-  std::unique_ptr<Reel> reel(new Reel);
+Result<std::unique_ptr<SeekableRun>> SeekableRun::load(const Reader& read) {
+  std::unique_ptr<SeekableRun> reel(new SeekableRun);
   Loader loader(*reel);
   const auto run = read(loader);
   if (!run) return propagate(run);
@@ -72,7 +72,7 @@ Result<std::unique_ptr<Reel>> Reel::load(const Reader& read) {
 }
 
 // Plays it all once, for the checkpoints and the findings.
-void Reel::survey() {
+void SeekableRun::survey() {
   period_ = usual_step(positions_);
   model_ = Model(period_);
   const std::uint64_t stride = std::max(kNearbyFrames, positions_.size() / kMostCheckpoints + 1);
@@ -87,7 +87,7 @@ void Reel::survey() {
   model_ = checkpoints_.front();
 }
 
-void Reel::wind_to(std::uint64_t frame) {
+void SeekableRun::wind_to(std::uint64_t frame) {
   const std::uint64_t wanted = std::min(frame, last_frame()) + 1;
   const bool goes_back = wanted < model_.frames();
   const Model* best = &*std::prev(std::ranges::upper_bound(checkpoints_, wanted, {}, &Model::frames));
@@ -99,7 +99,7 @@ void Reel::wind_to(std::uint64_t frame) {
   }
 }
 
-void Reel::advance() {
+void SeekableRun::advance() {
   const std::uint64_t number = model_.frames();
   if (number < first_unpacked_ || number - first_unpacked_ >= unpacked_.size()) {
     unpacked_ = tape_.read_from(number);
@@ -113,11 +113,11 @@ void Reel::advance() {
   model_.add(next);
 }
 
-std::uint64_t Reel::frame_at(Duration position) const {
+std::uint64_t SeekableRun::frame_at(Duration position) const {
   return std::max<std::ptrdiff_t>(std::ranges::upper_bound(positions_, position) - positions_.begin() - 1, 0);
 }
 
-std::vector<Finding> Reel::findings() const {
+std::vector<Finding> SeekableRun::findings() const {
   std::vector<Finding> findings(model_.findings().present().begin(), model_.findings().present().end());
   for (const Finding& finding : hindsight_) {
     if (finding.span.start.sample <= frame() && frame() <= finding.span.end.sample) findings.push_back(finding);

@@ -14,13 +14,13 @@
 namespace gpuvane::tui {
 
 // A stored run that can be wound to any frame, both ways. At each, the model is what it would have been live.
-class Reel {
+class SeekableRun {
  public:
   // Streams a run into the sink, and says how it began and ended.
   using Reader = std::function<Result<std::pair<RunStart, RunEnd>>(FrameSink& sink)>;
 
   // Stands at the first frame.
-  static Result<std::unique_ptr<Reel>> load(const Reader& read);
+  static Result<std::unique_ptr<SeekableRun>> load(const Reader& read);
 
   void wind_to(std::uint64_t frame);
 
@@ -43,12 +43,12 @@ class Reel {
  private:
   class Loader;
 
-  Reel();
+  SeekableRun();
 
   void survey();
   void advance();
 
-  Tape tape_;
+  CompressedFrameBuffer tape_;
   RunStart start_;
   bool has_times_ = true;
   Duration period_ = 1s;
