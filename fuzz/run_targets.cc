@@ -62,7 +62,10 @@ void long_run(std::string_view input) {
         gpu.metrics.set(Field::throttle_reasons, Value::known(byte(1) & 0xF8));
         gpu.process_status = byte(5) >= 128 ? Status::ok : Status::no_data;
         gpu.processes.assign(byte(5) >= 128 ? 1 : 0,
-                             {byte(5) >> 4, Value::known(mib), load, "", byte(5) >= 192 ? ours : nullptr});
+                             {byte(5) >> 4,
+                              {{Field::memory_used_mib, Value::known(mib)}, {Field::utilization_percent, load}},
+                              "",
+                              byte(5) >= 192 ? ours : nullptr});
       }
       consumers.add(frame);
     }

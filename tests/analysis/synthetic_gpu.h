@@ -74,7 +74,10 @@ class SyntheticRun {
 
 inline Process process_of(const std::string& user, int pid, double mib, double percent = 0) {
   const ProcessIdentity identity{.user = user, .name = "python", .command = "train", .of_command = user == "me"};
-  return {pid, Value::known(mib), Value::known(percent), "", std::make_shared<ProcessIdentity>(identity)};
+  return {pid,
+          {{Field::memory_used_mib, Value::known(mib)}, {Field::utilization_percent, Value::known(percent)}},
+          "",
+          std::make_shared<ProcessIdentity>(identity)};
 }
 
 inline std::vector<Finding> findings_of(const Summary& summary, FindingKind kind) {

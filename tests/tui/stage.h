@@ -66,7 +66,10 @@ class Stage {
   void start(int gpu, int pid, ProcessIdentity who, double mib, double percent, int family = 0) {
     who.name = brief_command(who.command).substr(0, brief_command(who.command).find(' '));
     frame.gpus[gpu].processes.push_back(
-        {pid, Value::known(mib), Value::known(percent), "", std::make_shared<ProcessIdentity>(std::move(who))});
+        {pid,
+         {{Field::memory_used_mib, Value::known(mib)}, {Field::utilization_percent, Value::known(percent)}},
+         "",
+         std::make_shared<ProcessIdentity>(std::move(who))});
     vitals[pid] = {.start_ticks = 7, .family = family > 0 ? family : pid, .age = 200min, .cpu_percent = 100};
   }
 

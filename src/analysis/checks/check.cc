@@ -124,11 +124,11 @@ class CheckEvaluator {
 CheckOutcome evaluate_checks(const std::vector<Check>& checks, const Summary& run, const Summary* baseline) {
   CheckOutcome outcome;
   for (const Check& check : checks) {
-    CheckEvaluator check(check, run, outcome);
+    CheckEvaluator evaluator(check, run, outcome);
     if (const auto* kind = std::get_if<FindingKind>(&check.condition)) {
-      check.check(*kind);
+      evaluator.check(*kind);
     } else {
-      check.check(std::get<Threshold>(check.condition), baseline);
+      evaluator.check(std::get<Threshold>(check.condition), baseline);
     }
   }
   return outcome;

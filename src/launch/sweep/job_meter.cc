@@ -20,7 +20,7 @@ std::optional<double> summed_utilization(const GpuSlot& place, std::optional<int
 }  // namespace
 
 void CardEnergy::add(const Frame& frame, SteadyTime now) {
-  const Moment moment{.sample = looks_++, .elapsed = now.time_since_epoch()};
+  const SamplePosition moment{.sample = looks_++, .elapsed = now.time_since_epoch()};
   for (const DeviceSample& gpu : frame.gpus) {
     Card& card = cards_[gpu.index()];
     const EnergyStep step = card.meter.add(moment, gpu.metrics);
