@@ -5,7 +5,7 @@ add_executable(fuzz
   consumers.cc launch_targets.cc machine_targets.cc main.cc run_targets.cc target.cc text_targets.cc
   ../src/tui/terminal/keys.cc)
 target_include_directories(fuzz PRIVATE ${PROJECT_SOURCE_DIR}/tests)
-target_link_libraries(fuzz PRIVATE gpuvane_exporter gpuvane_importers gpuvane_launch gpuvane_monitor
+target_link_libraries(fuzz PRIVATE gpuvane_dropin gpuvane_exporter gpuvane_importers gpuvane_launch gpuvane_monitor
                                    nlohmann_json::nlohmann_json)
 
 if(GPUVANE_LIBFUZZER)
