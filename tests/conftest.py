@@ -15,6 +15,7 @@ from support.programs import Gpuvane, Processes
 from support.simulator import Simulator, is_sanitized
 
 ROOT = Path(__file__).resolve().parent.parent
+NEEDS_CAPTURES = bool(os.environ.get("GPUVANE_NEED_CAPTURES"))
 
 # A shell's `&` has these ignored, and the programs under test would inherit that.
 for ignored in (signal.SIGINT, signal.SIGQUIT):
@@ -45,6 +46,8 @@ def captures():
     """The folder of output captured on real machines. It is not part of the repository."""
     folder = ROOT / os.environ.get("GPUVANE_CAPTURES", "../shared/captures")
     if not folder.is_dir():
+        if NEEDS_CAPTURES:
+            pytest.fail(f"the captures are required, but {folder} is missing; set GPUVANE_CAPTURES")
         pytest.skip("no captures; set GPUVANE_CAPTURES")
     return folder
 
