@@ -3,13 +3,15 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cmath>
 #include <mutex>
 #include <span>
 
 namespace sim {
 namespace {
 
-// The rates in `activity` have held since its time, because whoever changes one comes here first.
+// Adds the time since the last update to the totals. The rates have been constant meanwhile, because every change of
+// a rate is preceded by an update.
 void integrate(Activity& activity, double time) {
   const double elapsed = std::max(time - activity.time, 0.0);
   activity.time = time;
@@ -19,6 +21,10 @@ void integrate(Activity& activity, double time) {
   if (activity.throttle_reasons & nvmlClocksEventReasonSwPowerCap) activity.power_capped_s += elapsed;
   if (activity.throttle_reasons & nvmlClocksEventReasonSwThermalSlowdown) activity.too_hot_s += elapsed;
 }
+
+constexpr double kRememberedS = std::tuple_size_v<decltype(CardState::recent_steps)> * kSensorStepS;
+
+std::size_t step_at(double time) { return static_cast<std::size_t>(time / kSensorStepS); }
 
 void add(Usage& usage, double load, double mib) {
   usage.load = std::min(usage.load + load, 1.0);
@@ -30,7 +36,7 @@ void add(Usage& usage, double load, double mib) {
 template <typename Visit>
 void Gpu::for_each_client(Visit visit) const {
   for (const Client& client : spec_.processes) visit(client);
-  for (const Context& context : std::span(ledger_.contexts).first(ledger_.context_count)) {
+  for (const Context& context : std::span(state_.contexts).first(state_.context_count)) {
     if (context.taken) visit(context.client);
   }
 }
@@ -38,7 +44,26 @@ void Gpu::for_each_client(Visit visit) const {
 Activity Gpu::activity() const {
   const std::lock_guard lock(mutex_);
   update();
-  return ledger_.activity;
+  return state_.activity;
+}
+
+Readings Gpu::readings() const {
+  const std::lock_guard lock(mutex_);
+  update();
+  const Activity& exact = state_.activity;
+  if (!spec_.realism) return {exact.whole.load, exact.power_w, exact.power_w, exact.energy_j};
+
+  const auto& steps = state_.recent_steps;
+  const StepTotals& latest = steps[step_at(exact.time) % steps.size()];
+  const auto mean_rate = [&](double StepTotals::* total, double window_s) {
+    const std::size_t count = std::max(std::lround(window_s / kSensorStepS), 1L);
+    const StepTotals& earlier = steps[(step_at(exact.time) - count) % steps.size()];
+    return (latest.*total - earlier.*total) / (static_cast<double>(count) * kSensorStepS);
+  };
+  return {.load = mean_rate(&StepTotals::busy_s, spec_.realism->utilization_window_s),
+          .average_power_w = mean_rate(&StepTotals::energy_j, 1),
+          .instant_power_w = mean_rate(&StepTotals::energy_j, kSensorStepS),
+          .energy_j = std::max(latest.energy_j, 0.0)};
 }
 
 std::vector<Client> Gpu::clients() const {
@@ -52,18 +77,21 @@ std::vector<Client> Gpu::clients() const {
 void Gpu::reset_counters() const {
   const std::lock_guard lock(mutex_);
   update();
-  ledger_.activity.energy_j = ledger_.activity.power_capped_s = ledger_.activity.too_hot_s = 0;
+  for (StepTotals& step : state_.recent_steps) step.energy_j -= state_.activity.energy_j;
+  state_.activity.energy_j = state_.activity.power_capped_s = state_.activity.too_hot_s = 0;
 }
 
 Context* Gpu::create_context(std::optional<unsigned> mig_device) const {
   const std::lock_guard lock(mutex_);
   update();
-  const auto context = std::ranges::find(ledger_.contexts, false, &Context::taken);
-  if (context == ledger_.contexts.end()) return nullptr;
+  const double context_mib = spec_.realism ? spec_.realism->context_mib : 0;
+  if (!admits_context() || context_mib > free_mib(mig_device)) return nullptr;
+  const auto context = std::ranges::find(state_.contexts, false, &Context::taken);
+  if (context == state_.contexts.end()) return nullptr;
   context->alive.initialize();
   if (!context->alive.try_lock()) return nullptr;
-  context->client = {.pid = static_cast<unsigned>(getpid()), .mig_device = mig_device};
-  ledger_.context_count = std::max<std::size_t>(ledger_.context_count, context - ledger_.contexts.begin() + 1);
+  context->client = {.pid = static_cast<unsigned>(getpid()), .mig_device = mig_device, .memory_mib = context_mib};
+  state_.context_count = std::max<std::size_t>(state_.context_count, context - state_.contexts.begin() + 1);
   context->taken = true;
   return &*context;
 }
@@ -71,14 +99,14 @@ Context* Gpu::create_context(std::optional<unsigned> mig_device) const {
 bool Gpu::allocate(Context& context, double mib) const {
   const std::lock_guard lock(mutex_);
   update();
-  double free_mib = card().total_mib - card().reserved_mib - ledger_.activity.whole.used_mib;
-  if (context.client.mig_device) {
-    const MigDevice& device = card().mig_devices[*context.client.mig_device];
-    free_mib = device.total_mib - ledger_.activity.gpu_instances[device.gpu_instance].used_mib;
-  }
-  if (mib > std::max(free_mib, 0.0)) return false;
+  if (mib > free_mib(context.client.mig_device)) return false;
   context.client.memory_mib = std::max(context.client.memory_mib + mib, 0.0);
   return true;
+}
+
+void Gpu::hide(Context& context) const {
+  const std::lock_guard lock(mutex_);
+  context.client.hidden = true;
 }
 
 void Gpu::set_load(Context& context, double load) const {
@@ -87,18 +115,49 @@ void Gpu::set_load(Context& context, double load) const {
   update();
 }
 
+bool Gpu::admits_context() const {
+  if (spec_.compute_mode == NVML_COMPUTEMODE_PROHIBITED) return false;
+  bool is_in_use = false;
+  for_each_client([&](const Client& client) { is_in_use |= client.kind != Client::Kind::graphics; });
+  return spec_.compute_mode == NVML_COMPUTEMODE_DEFAULT || !is_in_use;
+}
+
+double Gpu::free_mib(std::optional<unsigned> mig_device) const {
+  if (!mig_device) return std::max(card().total_mib - card().reserved_mib - state_.activity.whole.used_mib, 0.0);
+  const MigDevice& device = card().mig_devices[*mig_device];
+  return std::max(device.total_mib - state_.activity.gpu_instances[device.gpu_instance].used_mib, 0.0);
+}
+
+// Notes the totals at the end of each sensor step on the way.
+void Gpu::advance_to(double time) const {
+  Activity& activity = state_.activity;
+  auto& steps = state_.recent_steps;
+  const std::size_t last = step_at(time);
+  const std::size_t oldest_kept = last + 1 - std::min(last + 1, steps.size());
+  for (std::size_t step = std::max(step_at(activity.time) + 1, oldest_kept); step <= last; ++step) {
+    integrate(activity, static_cast<double>(step) * kSensorStepS);
+    steps[step % steps.size()] = {activity.energy_j, activity.whole.busy_s};
+  }
+  integrate(activity, time);
+}
+
 void Gpu::update() const {
-  Activity& activity = ledger_.activity;
-  integrate(activity, now());
+  Activity& activity = state_.activity;
+  const bool is_first_update = activity.time == 0;
+  const double time = now();
+  // A realistic card starts with a past, so that its first means are not over a time in which it drew nothing.
+  const double past_s = is_first_update && spec_.realism ? kRememberedS : 0;
+  advance_to(time - past_s);
   drop_dead_contexts();
   add_up_use();
   activity.power_w = card().power_w.in_proportion(activity.whole.load);
   activity.throttle_reasons = spec_.throttle_reasons.value_or(activity.whole.load > 0 ? nvmlClocksEventReasonNone
                                                                                       : nvmlClocksEventReasonGpuIdle);
+  if (past_s > 0) advance_to(time);
 }
 
 void Gpu::drop_dead_contexts() const {
-  for (Context& context : std::span(ledger_.contexts).first(ledger_.context_count)) {
+  for (Context& context : std::span(state_.contexts).first(state_.context_count)) {
     if (!context.taken || !context.alive.try_lock()) continue;
     context.alive.unlock();
     context.taken = false;
@@ -106,8 +165,8 @@ void Gpu::drop_dead_contexts() const {
 }
 
 void Gpu::add_up_use() const {
-  Usage& whole = ledger_.activity.whole;
-  auto& gpu_instances = ledger_.activity.gpu_instances;
+  Usage& whole = state_.activity.whole;
+  auto& gpu_instances = state_.activity.gpu_instances;
   whole.load = spec_.load;
   whole.used_mib = spec_.memory_mib;
   for (const MigDevice& device : card().mig_devices) {

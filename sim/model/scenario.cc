@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <charconv>
 #include <cstdio>
@@ -35,6 +36,20 @@ constexpr auto kFaultKinds = std::to_array<Named<nvmlReturn_t>>({
     {"error", NVML_ERROR_UNKNOWN},
     {"hang", NVML_SUCCESS},
     {"slow", NVML_SUCCESS},
+    {"crash", NVML_SUCCESS},
+    {"absurd", NVML_SUCCESS},
+});
+
+constexpr auto kComputeModes = std::to_array<Named<nvmlComputeMode_t>>({
+    {"default", NVML_COMPUTEMODE_DEFAULT},
+    {"exclusive", NVML_COMPUTEMODE_EXCLUSIVE_PROCESS},
+    {"prohibited", NVML_COMPUTEMODE_PROHIBITED},
+});
+
+constexpr auto kLocks = std::to_array<Named<Realism::Lock>>({
+    {"none", Realism::Lock::none},
+    {"lists", Realism::Lock::lists},
+    {"all", Realism::Lock::all},
 });
 
 // Distinct from its first digits on, so that a short prefix picks one device.
@@ -65,16 +80,31 @@ Client read_process(Section& section, const Card& card) {
       .mig_device = section.index("mig_device", card.mig_devices.size()),
       .memory_mib = section.amount("memory_mib", card.total_mib).value_or(0),
       .load = section.amount("utilization", 100).value_or(0) / 100,
+      .hidden = section.get<bool>("hidden").value_or(false),
   };
   if (!card.mig_devices.empty() && !process.mig_device) process.mig_device = 0;
   return process;
 }
 
-GpuSpec read_gpu(Section& section, unsigned index) {
+Realism read_realism(Section& section) {
+  const Realism usual;
+  return {
+      .lock = section.choose("lock", "lists", kLocks, &Named<Realism::Lock>::name).value,
+      .call_s = section.amount("call_seconds"),
+      .start_s = section.amount("start_seconds").value_or(usual.start_s),
+      .context_mib = section.amount("context_mib").value_or(usual.context_mib),
+      .utilization_window_s = section.amount("utilization_window", 1).value_or(usual.utilization_window_s),
+  };
+}
+
+GpuSpec read_gpu(Section& section, unsigned index, const std::optional<Realism>& realism) {
   const Card& card = section.choose("model", "h100", cards(), &Card::model);
   GpuSpec gpu{
       .card = &card,
+      .realism = realism,
       .index = index,
+      .minor_number = index,
+      .compute_mode = section.choose("compute_mode", "default", kComputeModes, &Named<nvmlComputeMode_t>::name).value,
       .name = read_name(section, card.name),
       .uuid = std::string(section.get<std::string_view>("uuid").value_or(make_uuid("GPU", index))),
       .load = section.amount("utilization", 100).value_or(0) / 100,
@@ -102,6 +132,8 @@ Fault read_fault(Section& section, std::size_t gpu_count) {
       .from = section.amount("start").value_or(0),
       .until = section.amount("end").value_or(kNever),
       .hangs = kind.name == "hang",
+      .crashes = kind.name == "crash",
+      .is_absurd = kind.name == "absurd",
       .delay = section.amount("seconds").value_or(0),
       .code = static_cast<nvmlReturn_t>(section.index("code", NVML_ERROR_UNKNOWN + 1).value_or(kind.value)),
   };
@@ -124,9 +156,10 @@ Scenario read_scenario(const toml::table& table) {
     root.reject("driver", "must be a version such as \"535.86.10\"");
   }
   scenario.reloads = root.get<unsigned>("reloads").value_or(0);
+  root.for_each("realism", [&](Section& realism) { scenario.realism = read_realism(realism); });
   root.for_each("gpu", [&](Section& gpu) {
     if (scenario.gpus.size() == kMaxGpus) root.reject("gpu", "is over the limit of " + std::to_string(kMaxGpus));
-    scenario.gpus.push_back(read_gpu(gpu, static_cast<unsigned>(scenario.gpus.size())));
+    scenario.gpus.push_back(read_gpu(gpu, static_cast<unsigned>(scenario.gpus.size()), scenario.realism));
   });
   root.for_each("fault", [&](Section& fault) { scenario.faults.push_back(read_fault(fault, scenario.gpus.size())); });
   root.for_each("xid", [&](Section& xid) {
@@ -136,6 +169,23 @@ Scenario read_scenario(const toml::table& table) {
   });
   root.reject_unknown_keys();
   return scenario;
+}
+
+// Removes the cards that are not in `granted`, and gives the rest new indices, in their faults and Xids too.
+void confine(Scenario& scenario, const std::string& granted) {
+  std::erase_if(scenario.gpus, [&](const GpuSpec& gpu) {
+    return (',' + granted + ',').find(',' + std::to_string(gpu.minor_number) + ',') == std::string::npos;
+  });
+  for (unsigned index = 0; GpuSpec& gpu : scenario.gpus) gpu.index = index++;
+  // A card that was removed gets the index past the last, which no call can be about.
+  const auto new_index = [&](unsigned minor_number) {
+    const auto gpu = std::ranges::find(scenario.gpus, minor_number, &GpuSpec::minor_number);
+    return static_cast<unsigned>(gpu - scenario.gpus.begin());
+  };
+  for (Fault& fault : scenario.faults) {
+    if (fault.gpu) fault.gpu = new_index(*fault.gpu);
+  }
+  for (Xid& xid : scenario.xids) xid.gpu = new_index(xid.gpu);
 }
 
 std::string read_text(const std::string& path) {
@@ -150,7 +200,9 @@ std::string read_text(const std::string& path) {
 
 }  // namespace
 
-std::string GpuSpec::mig_uuid(unsigned mig_device) const { return make_uuid("MIG", index * kMigSlices + mig_device); }
+std::string GpuSpec::mig_uuid(unsigned mig_device) const {
+  return make_uuid("MIG", minor_number * kMigSlices + mig_device);
+}
 
 bool Fault::strikes(Function function, std::optional<unsigned> called_gpu, double time) const {
   if (time < from || time >= until || (gpu && gpu != called_gpu)) return false;
@@ -178,7 +230,9 @@ std::string scenario_path() {
 
 Scenario load_scenario(const std::string& path) {
   try {
-    return read_scenario(toml::parse(read_text(path)));
+    Scenario scenario = read_scenario(toml::parse(read_text(path)));
+    if (const char* granted = std::getenv("GPUVANE_SIM_CARDS")) confine(scenario, granted);
+    return scenario;
   } catch (const toml::parse_error& error) {
     throw std::runtime_error(path + ":" + std::to_string(error.source().begin.line) + ": " + error.what());
   }

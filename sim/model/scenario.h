@@ -28,12 +28,29 @@ struct Client {
   Kind kind = Kind::compute;
   std::optional<unsigned> mig_device;
   double memory_mib = 0;
-  double load = 0;  // 0 to 1
+  double load = 0;      // 0 to 1
+  bool hidden = false;  // it is in another pid namespace, so that it uses the card but no list has it
+};
+
+// The ways in which the driver is as slow, late and coarse as real ones. A scenario without them gets a quick driver,
+// whose calls cost nothing and whose readings are exact.
+struct Realism {
+  // Which calls take turns with those of all other processes and cards.
+  enum class Lock { none, lists, all };
+
+  Lock lock = Lock::lists;
+  std::optional<double> call_s;  // one cost for every call about a card, in place of those in nvml/call_costs.h
+  double start_s = 0.4;
+  double context_mib = 500;
+  double utilization_window_s = 1;
 };
 
 struct GpuSpec {
   const Card* card = nullptr;
-  unsigned index = 0;
+  std::optional<Realism> realism;  // the scenario's
+  unsigned index = 0;              // among the cards that this process may see
+  unsigned minor_number = 0;       // among all the machine's cards
+  nvmlComputeMode_t compute_mode = NVML_COMPUTEMODE_DEFAULT;
   std::string name;
   std::string uuid;
   // Use that belongs to no process.
@@ -60,6 +77,8 @@ struct Fault {
   double until = kNever;
 
   bool hangs = false;
+  bool crashes = false;
+  bool is_absurd = false;  // the call succeeds, with a reading that no card can have
   double delay = 0;
   nvmlReturn_t code = NVML_SUCCESS;
 
@@ -76,6 +95,7 @@ struct Scenario {
   std::string driver;
   std::pair<int, int> driver_number;  // {535, 86}
   unsigned reloads = 0;
+  std::optional<Realism> realism;
   std::vector<GpuSpec> gpus;
   std::vector<Fault> faults;
   std::vector<Xid> xids;
@@ -86,6 +106,7 @@ struct Scenario {
 
 // These throw std::runtime_error with a message fit for the user.
 std::string scenario_path();
+// With GPUVANE_SIM_CARDS set, as in "2,3", it has only those cards, numbered from 0 as under a device cgroup.
 Scenario load_scenario(const std::string& path);
 
 }  // namespace sim

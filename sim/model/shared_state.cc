@@ -95,7 +95,8 @@ SharedState& SharedState::open(const std::string& scenario_path) {
 
   auto& state = *static_cast<SharedState*>(memory);
   if (state.revision == 0) {
-    for (RobustMutex& mutex : state.ledger_mutexes) mutex.initialize();
+    for (RobustMutex& mutex : state.card_mutexes) mutex.initialize();
+    state.driver_lock.initialize();
     state.revision = 1;
   }
   return state;

@@ -48,16 +48,27 @@ struct Activity {
   double too_hot_s = 0;
 };
 
-// A workload's place on a card. It holds `alive` until it dies, which others can test without a system call.
+// A workload's CUDA context on a card. The workload keeps `alive` locked, so other processes can tell that it has died
+// without a system call.
 struct Context {
   RobustMutex alive;
   bool taken = false;
   Client client;
 };
 
-struct Ledger {
+// A real card renews its counters in steps of this many seconds.
+inline constexpr double kSensorStepS = 0.1;
+
+// A card's running totals at the end of one such step.
+struct StepTotals {
+  double energy_j = 0;
+  double busy_s = 0;
+};
+
+struct CardState {
   Activity activity;
-  std::size_t context_count = 0;  // none after these has ever been taken
+  std::array<StepTotals, 16> recent_steps;  // by the step's number, modulo the size
+  std::size_t context_count = 0;            // none after these has ever been taken
   std::array<Context, 256> contexts;
 };
 
@@ -74,8 +85,10 @@ struct SharedState {
   std::atomic<std::uint32_t> reloads;
   std::atomic<std::uint64_t> hangs;
   std::array<std::atomic<std::uint64_t>, kFunctions.size()> calls;
-  std::array<RobustMutex, kMaxGpus> ledger_mutexes;
-  std::array<Ledger, kMaxGpus> ledgers;
+  RobustMutex driver_lock;                      // what NVIDIA's kernel module holds over all GPUs
+  std::atomic<std::uint64_t> driver_locked_us;  // the sum of the costs of the calls that took it
+  std::array<RobustMutex, kMaxGpus> card_mutexes;
+  std::array<CardState, kMaxGpus> cards;
 };
 
 }  // namespace sim

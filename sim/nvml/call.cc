@@ -47,6 +47,7 @@ nvmlReturn_t begin_call(Function function, std::optional<Address> address) {
   if (driver_branch() < kFunctions[function.index].since) return NVML_ERROR_FUNCTION_NOT_FOUND;
   if (!address) return driver->suffer_faults(function, std::nullopt);
   if (!exists(*address, driver->scenario())) return NVML_ERROR_INVALID_ARGUMENT;
+  driver->pay_for(function);
   return driver->suffer_faults(function, address->gpu);
 }
 

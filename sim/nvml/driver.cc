@@ -3,14 +3,25 @@
 #include <pthread.h>
 
 #include <algorithm>
+#include <cmath>
+#include <csignal>
 #include <cstdio>
 #include <exception>
 #include <utility>
+
+#include "nvml/call_costs.h"
 
 namespace sim {
 namespace {
 
 void complain(const std::exception& error) { std::fprintf(stderr, "simulated NVML: %s\n", error.what()); }
+
+// The kernel lengthens every sleep by about 50 µs, so a time shorter than that is spent spinning.
+void spend(double seconds) {
+  constexpr double kShortestSleepS = 50e-6;
+  if (seconds >= kShortestSleepS) return sleep_for(seconds);
+  for (const double end = now() + seconds; now() < end;) continue;
+}
 
 }  // namespace
 
@@ -55,6 +66,7 @@ nvmlReturn_t Driver::suffer_faults(Function function, std::optional<unsigned> gp
     Fault sum;
     for (const Fault& fault : current.faults) {
       if (fault.field || !fault.strikes(function, gpu, time)) continue;
+      if (fault.crashes) std::raise(SIGSEGV);
       sum.hangs |= fault.hangs;
       sum.delay += fault.delay;
       if (sum.code == NVML_SUCCESS) sum.code = fault.code;
@@ -66,6 +78,19 @@ nvmlReturn_t Driver::suffer_faults(Function function, std::optional<unsigned> gp
     if (!hanging) ++state_.hangs;
     wait_for_change(current, time, kNever);
   }
+}
+
+void Driver::pay_for(Function function) {
+  const std::optional<Realism>& realism = scenario().realism;
+  if (!realism) return;
+  const CallCost& cost = cost_of(function);
+  const double seconds = realism->call_s.value_or(cost.seconds);
+  std::unique_lock lock(state_.driver_lock, std::defer_lock);
+  if (realism->lock == Realism::Lock::all || (realism->lock == Realism::Lock::lists && cost.lists_processes)) {
+    lock.lock();
+    state_.driver_locked_us += std::llround(seconds * 1e6);
+  }
+  spend(seconds);
 }
 
 void Driver::wait_for_change(const Scenario& seen, double time, double deadline) {

@@ -29,6 +29,7 @@ class Driver {
   double age() const { return now() - start_; }
 
   void attach() {
+    if (const auto& realism = scenario().realism; realism && attached_ == 0) sleep_for(realism->start_s);
     reloads_ = scenario().reloads;
     ++attached_;
   }
@@ -39,6 +40,8 @@ class Driver {
 
   // Hangs and delays as the faults on this call say, then returns the error that it must give, if any.
   nvmlReturn_t suffer_faults(Function function, std::optional<unsigned> gpu);
+  // Takes as long as a realistic driver does for a call about a card, under the driver's lock if the call needs it.
+  void pay_for(Function function);
   // Sleeps until `seen` is revised or has something new to say after `time`, but not past `deadline`. May wake early.
   void wait_for_change(const Scenario& seen, double time, double deadline);
 

@@ -62,11 +62,11 @@ std::optional<double> modelled_value(const Gpu& gpu, unsigned id) {
       return card.memory_temperature_c->in_proportion(gpu.load());
     case NVML_FI_DEV_TOTAL_ENERGY_CONSUMPTION:
     case NVML_FI_DEV_ENERGY:
-      return ((Driver::get()->reloads() == 0 ? kEnergyAtStartJ : 0) + gpu.activity().energy_j) * 1000;
+      return ((Driver::get()->reloads() == 0 ? kEnergyAtStartJ : 0) + gpu.readings().energy_j) * 1000;
     case NVML_FI_DEV_POWER_AVERAGE:
-      return if_present(card.architecture >= NVML_DEVICE_ARCH_AMPERE, gpu.activity().power_w * 1000);
+      return if_present(card.architecture >= NVML_DEVICE_ARCH_AMPERE, gpu.readings().average_power_w * 1000);
     case NVML_FI_DEV_POWER_INSTANT:
-      return gpu.activity().power_w * 1000;
+      return gpu.readings().instant_power_w * 1000;
     case NVML_FI_DEV_POWER_CURRENT_LIMIT:
       return if_present(card.power_limit_w.has_value(), card.power_limit_w.value_or(0) * 1000);
     default:

@@ -12,8 +12,8 @@ namespace {
 
 nvmlPciInfo_t pci_info(const GpuSpec& gpu) {
   constexpr unsigned kGpusPerDomain = 8;
-  nvmlPciInfo_t pci{.domain = gpu.card->pci_domain + gpu.index / kGpusPerDomain * 0x10,
-                    .bus = 0x18 + gpu.index % kGpusPerDomain * 0x13,
+  nvmlPciInfo_t pci{.domain = gpu.card->pci_domain + gpu.minor_number / kGpusPerDomain * 0x10,
+                    .bus = 0x18 + gpu.minor_number % kGpusPerDomain * 0x13,
                     .pciDeviceId = gpu.card->pci_device_id};
   std::snprintf(pci.busIdLegacy, sizeof pci.busIdLegacy, NVML_DEVICE_PCI_BUS_ID_LEGACY_FMT, pci.domain & 0xFFFF,
                 pci.bus, pci.device);
@@ -82,7 +82,7 @@ nvmlReturn_t nvmlDeviceGetBrand(nvmlDevice_t device, nvmlBrandType_t* brand) {
 nvmlReturn_t nvmlDeviceGetSerial(nvmlDevice_t device, char* serial, unsigned length) {
   return on_gpu(__func__, device, [&](const Gpu& gpu) {
     if (gpu.card().brand == NVML_BRAND_GEFORCE) return NVML_ERROR_NOT_SUPPORTED;
-    return give_text(serial, length, std::to_string(1'650'000'000'000 + gpu.spec().index));
+    return give_text(serial, length, std::to_string(1'650'000'000'000 + gpu.spec().minor_number));
   });
 }
 
@@ -109,7 +109,7 @@ nvmlReturn_t nvmlDeviceGetIndex(nvmlDevice_t device, unsigned* index) {
 }
 
 nvmlReturn_t nvmlDeviceGetMinorNumber(nvmlDevice_t device, unsigned* minor) {
-  return on_gpu(__func__, device, [&](const Gpu& gpu) { return give(minor, gpu.spec().index); });
+  return on_gpu(__func__, device, [&](const Gpu& gpu) { return give(minor, gpu.spec().minor_number); });
 }
 
 nvmlReturn_t nvmlDeviceGetPciInfo_v3(nvmlDevice_t device, nvmlPciInfo_t* pci) {
@@ -132,7 +132,7 @@ nvmlReturn_t nvmlDeviceGetPersistenceMode(nvmlDevice_t device, nvmlEnableState_t
 }
 
 nvmlReturn_t nvmlDeviceGetComputeMode(nvmlDevice_t device, nvmlComputeMode_t* mode) {
-  return on_gpu(__func__, device, [&](const Gpu&) { return give(mode, NVML_COMPUTEMODE_DEFAULT); });
+  return on_gpu(__func__, device, [&](const Gpu& gpu) { return give(mode, gpu.spec().compute_mode); });
 }
 
 nvmlReturn_t nvmlDeviceGetDisplayActive(nvmlDevice_t device, nvmlEnableState_t* active) {

@@ -45,7 +45,7 @@ nvmlReturn_t list(Function function, Kind kind, nvmlDevice_t device, unsigned* c
     if (!mig_device && gpu.spec().hides_mig_parent) return NVML_ERROR_NO_PERMISSION;
     std::vector<Client> clients = gpu.clients();
     std::erase_if(clients, [&](const Client& client) {
-      return !is_listed_as(kind, client.kind) || (mig_device && client.mig_device != mig_device);
+      return client.hidden || !is_listed_as(kind, client.kind) || (mig_device && client.mig_device != mig_device);
     });
     return give_list(entries, count, clients.size(), [&](std::size_t i) {
       const nvmlProcessInfo_v2_t info = describe(gpu, clients[i]);
@@ -109,14 +109,14 @@ nvmlReturn_t nvmlDeviceGetProcessUtilization(nvmlDevice_t device, nvmlProcessUti
     if (count == nullptr) return NVML_ERROR_INVALID_ARGUMENT;
     const unsigned long long time_us = wall_clock_us();
     std::vector<Client> clients = gpu.clients();
-    // NVIDIA's guide to MPS says that a client's work is booked to the server.
+    // NVIDIA's guide to MPS says that a client's work is counted as the server's.
     std::erase_if(clients, [](const Client& client) { return client.load == 0 || client.kind == Kind::mps; });
-    if (clients.empty() || time_us <= last_seen_us) return NVML_ERROR_NOT_FOUND;
-    if (samples == nullptr) *count = 0;
-
-    // Processes that together ask for more than the whole card share it.
+    // Processes that together ask for more than the whole card share it, whether we may see them or not.
     double demand = gpu.spec().load;
     for (const Client& client : clients) demand += client.load;
+    std::erase_if(clients, [](const Client& client) { return client.hidden; });
+    if (clients.empty() || time_us <= last_seen_us) return NVML_ERROR_NOT_FOUND;
+    if (samples == nullptr) *count = 0;
     return give_list(samples, count, clients.size(), [&](std::size_t i) {
       const double load = clients[i].load / std::max(demand, 1.0);
       return nvmlProcessUtilizationSample_t{.pid = clients[i].pid,

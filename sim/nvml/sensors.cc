@@ -1,4 +1,4 @@
-// Load, heat, power, clocks and links. All follow the load at once: nothing is averaged and nothing lags.
+// Load, heat, power, clocks and links. Only utilization, power and energy can trail the load: see Gpu::readings().
 
 #include <algorithm>
 #include <cstdint>
@@ -14,10 +14,21 @@ namespace {
 constexpr unsigned kSamplingPeriodUs = 1'000'000 / 6;
 constexpr unsigned kPcieLanes = 16;
 
+// What the `absurd` fault gives. Users have reported each of them.
+constexpr unsigned kAbsurdPercent = 0xFFFFFFFF;
+constexpr unsigned kAbsurdCelsius = 39'000;
+constexpr double kAbsurdShareOfPowerLimit = 2.4;
+
+bool reads_absurdly(Function function, const Gpu& gpu) {
+  return std::ranges::any_of(Driver::get()->scenario().faults, [&](const Fault& fault) {
+    return fault.is_absurd && fault.strikes(function, gpu.spec().index, Driver::get()->age());
+  });
+}
+
 // From -1 to 1. It changes once a sampling period, and is the same for every reader.
 double noise(const Gpu& gpu, double time) {
   const auto period = static_cast<std::uint64_t>(time * 1e6 / kSamplingPeriodUs);
-  const std::uint64_t scrambled = (period * period + gpu.spec().index) * 0x9E3779B97F4A7C15;
+  const std::uint64_t scrambled = (period * period + gpu.spec().minor_number) * 0x9E3779B97F4A7C15;
   return static_cast<double>(scrambled) / 0x1p63 - 1;
 }
 
@@ -26,7 +37,9 @@ nvmlReturn_t give_video_load(const Gpu& gpu, unsigned percent, unsigned* utiliza
   return give_all(std::pair(utilization, percent), std::pair(period_us, kSamplingPeriodUs));
 }
 
-double temperature_c(const Gpu& gpu) { return gpu.card().temperature_c.in_proportion(gpu.load()); }
+double temperature_c(Function function, const Gpu& gpu) {
+  return reads_absurdly(function, gpu) ? kAbsurdCelsius : gpu.card().temperature_c.in_proportion(gpu.load());
+}
 
 nvmlReturn_t give_field(Function function, nvmlDevice_t device, unsigned id, auto* out) {
   return on_gpu(function, device, [&](const Gpu& gpu) { return give(out, field_value(gpu, id)); });
@@ -35,13 +48,14 @@ nvmlReturn_t give_field(Function function, nvmlDevice_t device, unsigned id, aut
 }  // namespace
 
 nvmlReturn_t nvmlDeviceGetUtilizationRates(nvmlDevice_t device, nvmlUtilization_t* utilization) {
-  return on_device(__func__, device, [&](const Gpu& gpu, std::optional<unsigned> /*mig_device*/) {
+  const Function function = __func__;
+  return on_device(function, device, [&](const Gpu& gpu, std::optional<unsigned> /*mig_device*/) {
     if (gpu.mig_enabled()) return NVML_ERROR_NOT_SUPPORTED;
     if (utilization == nullptr) return NVML_ERROR_INVALID_ARGUMENT;
-    const Activity activity = gpu.activity();
-    double load = activity.whole.load;
+    if (reads_absurdly(function, gpu)) return give(utilization, nvmlUtilization_t{kAbsurdPercent, kAbsurdPercent});
+    double load = gpu.readings().load;
     if (load > 0 && gpu.spec().noise_percent > 0) {
-      load = std::clamp(load + noise(gpu, activity.time) * gpu.spec().noise_percent / 100, 0.0, 1.0);
+      load = std::clamp(load + noise(gpu, now()) * gpu.spec().noise_percent / 100, 0.0, 1.0);
     }
     return give_all(std::pair(&utilization->gpu, load * 100),
                     std::pair(&utilization->memory, load * kMemoryBusyPercent));
@@ -61,16 +75,18 @@ nvmlReturn_t nvmlDeviceGetDecoderUtilization(nvmlDevice_t device, unsigned* util
 }
 
 nvmlReturn_t nvmlDeviceGetTemperature(nvmlDevice_t device, nvmlTemperatureSensors_t sensor, unsigned* celsius) {
-  return on_gpu(__func__, device, [&](const Gpu& gpu) {
-    return sensor == NVML_TEMPERATURE_GPU ? give(celsius, temperature_c(gpu)) : NVML_ERROR_INVALID_ARGUMENT;
+  const Function function = __func__;
+  return on_gpu(function, device, [&](const Gpu& gpu) {
+    return sensor == NVML_TEMPERATURE_GPU ? give(celsius, temperature_c(function, gpu)) : NVML_ERROR_INVALID_ARGUMENT;
   });
 }
 
 nvmlReturn_t nvmlDeviceGetTemperatureV(nvmlDevice_t device, nvmlTemperature_t* query) {
-  return on_gpu(__func__, device, [&](const Gpu& gpu) {
+  const Function function = __func__;
+  return on_gpu(function, device, [&](const Gpu& gpu) {
     if (query == nullptr || query->sensorType != NVML_TEMPERATURE_GPU) return NVML_ERROR_INVALID_ARGUMENT;
     if (query->version != nvmlTemperature_v1) return NVML_ERROR_ARGUMENT_VERSION_MISMATCH;
-    return give(&query->temperature, temperature_c(gpu));
+    return give(&query->temperature, temperature_c(function, gpu));
   });
 }
 
@@ -82,7 +98,11 @@ nvmlReturn_t nvmlDeviceGetFanSpeed(nvmlDevice_t device, unsigned* percent) {
 }
 
 nvmlReturn_t nvmlDeviceGetPowerUsage(nvmlDevice_t device, unsigned* milliwatts) {
-  return on_gpu(__func__, device, [&](const Gpu& gpu) {
+  const Function function = __func__;
+  return on_gpu(function, device, [&](const Gpu& gpu) {
+    if (reads_absurdly(function, gpu)) {
+      return give(milliwatts, kAbsurdShareOfPowerLimit * gpu.card().power_w.busy * 1000);
+    }
     const auto average = field_value(gpu, NVML_FI_DEV_POWER_AVERAGE);
     return give(milliwatts, average ? average : field_value(gpu, NVML_FI_DEV_POWER_INSTANT));
   });
@@ -133,7 +153,6 @@ nvmlReturn_t nvmlDeviceGetCurrentClocksThrottleReasons(nvmlDevice_t device, unsi
   return on_gpu(__func__, device, [&](const Gpu& gpu) { return give(reasons, gpu.activity().throttle_reasons); });
 }
 
-// A real driver measures for 20 ms. A scenario that wants that adds a `slow` fault.
 nvmlReturn_t nvmlDeviceGetPcieThroughput(nvmlDevice_t device, nvmlPcieUtilCounter_t counter, unsigned* kib_per_s) {
   return on_gpu(__func__, device, [&](const Gpu& gpu) {
     if (counter >= NVML_PCIE_UTIL_COUNT) return NVML_ERROR_INVALID_ARGUMENT;

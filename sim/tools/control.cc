@@ -14,6 +14,7 @@ constexpr const char* kUsage = R"(Usage: GPUVANE_SIM_SCENARIO=FILE control COMMA
   reload   check the scenario, and make every running process read it again
   calls    print how often each NVML function has been called, by all processes
   hangs    print how many calls have begun to hang
+  lock     print for how many seconds calls have held the driver's lock, in all processes
 )";
 
 void reload(const std::string& path) {
@@ -44,6 +45,8 @@ int main(int argc, char** argv) try {
     sim::print_calls(sim::SharedState::open(sim::scenario_path()));
   } else if (command == "hangs") {
     std::printf("%" PRIu64 "\n", sim::SharedState::open(sim::scenario_path()).hangs.load());
+  } else if (command == "lock") {
+    std::printf("%.6f\n", static_cast<double>(sim::SharedState::open(sim::scenario_path()).driver_locked_us) / 1e6);
   } else {
     std::fputs(sim::kUsage, stderr);
     return 2;

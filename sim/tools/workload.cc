@@ -6,6 +6,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <initializer_list>
+#include <mutex>
 #include <span>
 #include <stdexcept>
 #include <string>
@@ -29,6 +30,7 @@ constexpr const char* kUsage = R"(Usage: GPUVANE_SIM_SCENARIO=FILE workload STEP
   idle=TIME        be idle for a time
   sleep=TIME       go on as before for a time
   hold             go on as before until killed
+  hide             be left out of the device's process lists, as if in another container
   print=TEXT       write a line to stdout
   stdin            take further steps from stdin, one a line
   exit=STATUS
@@ -84,6 +86,7 @@ class Workload {
     if (name == "idle") return work_for(0, parse_seconds(argument));
     if (name == "sleep") return sleep_for(parse_seconds(argument));
     if (name == "hold") return sleep_for(kNever);
+    if (name == "hide") return hide();
     if (name == "print") return print(argument);
     if (name == "stdin") return run_stdin();
     if (name == "exit") exit(static_cast<int>(parse(argument)));
@@ -124,6 +127,7 @@ class Workload {
 
   bool try_allocate(double mib) {
     const Gpu card = gpu();
+    const std::lock_guard lock(state_.driver_lock);  // a real allocation waits for the process lists too
     return card.allocate(context(card), mib);
   }
 
@@ -154,6 +158,11 @@ class Workload {
   void set_load(double load) {
     const Gpu card = gpu();
     card.set_load(context(card), load);
+  }
+
+  void hide() {
+    const Gpu card = gpu();
+    card.hide(context(card));
   }
 
   void work_for(double load, double seconds) {

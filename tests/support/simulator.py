@@ -53,10 +53,13 @@ class Simulator:
         self._scenario: Table = {}
         setenv("GPUVANE_SIM_SCENARIO", str(self.scenario_path))
 
-    def load(self, *gpus: str | Table, driver: str = "590.48.01", variant: str | None = None) -> None:
+    def load(
+        self, *gpus: str | Table, driver: str = "590.48.01", variant: str | None = None, realism: Table | None = None
+    ) -> None:
         """Starts afresh with these cards, each a model's name or a [[gpu]] table.
 
         `variant` is the folder of a library with fewer exports. A driver before R510 gets "r470" by itself.
+        `realism` is the [realism] table, which may be empty. Without it the driver is a quick one.
         """
         if variant is None:
             variant = "r470" if int(driver.split(".")[0]) < 510 else ""
@@ -64,6 +67,8 @@ class Simulator:
         self._setenv("GPUVANE_NVML_LIBRARY", str(self.library))
         tables = [{"model": gpu} if isinstance(gpu, str) else dict(gpu) for gpu in gpus]
         self._scenario = {"driver": driver, "gpu": tables, "fault": [], "xid": []}
+        if realism is not None:
+            self._scenario["realism"] = realism
         Path(f"{self.scenario_path}.state").unlink(missing_ok=True)
         self._publish()
 
@@ -109,6 +114,10 @@ class Simulator:
     def calls(self) -> Counter[str]:
         """How often each function has been called since `load`, by all processes."""
         return +Counter({name: int(count) for name, count in map(str.split, self._control("calls").splitlines())})
+
+    def locked_seconds(self) -> float:
+        """For how long calls have held the driver's lock since `load`, in all processes."""
+        return float(self._control("lock"))
 
     def wait_for_calls(self, function: str, count: int = 1) -> None:
         """Returns once the functions whose names start so have been called `count` times in all since `load`."""
