@@ -49,19 +49,19 @@ def reservation(rig: Rig, stack: ExitStack) -> Process:
 
 
 def unwatchable_reservation(rig: Rig, stack: ExitStack) -> Process:
-    """With its keeper gone, the job alone holds the claim, and no waiter knows its pid."""
+    """With its keeper gone, the job alone holds the reservation, and no waiting launcher knows its pid."""
     holder = reservation(rig, stack)
     [held] = json.loads(rig.run(rig.gpuvane, "status", "--format", "json"))["reservations"]
     os.kill(held["pid"], signal.SIGKILL)
     return holder
 
 
-def stranger(rig: Rig, stack: ExitStack) -> Process:
+def unreserved_process(rig: Rig, stack: ExitStack) -> Process:
     return start_ready(rig, stack, *rig.workload(0, "alloc=40G"))
 
 
-def start_waiter(rig: Rig, stack: ExitStack, *gates: str) -> Process:
-    command = (rig.gpuvane, "run", *LARGE, *gates, "--", "echo", "started")
+def start_waiter(rig: Rig, stack: ExitStack, *limits: str) -> Process:
+    command = (rig.gpuvane, "run", *LARGE, *limits, "--", "echo", "started")
     waiter = stack.enter_context(rig.start(*command, stderr=subprocess.PIPE))
     if not waiter.stderr or "waiting" not in waiter.stderr.readline():
         raise RuntimeError("the launcher did not wait")
@@ -96,11 +96,11 @@ def cpu_seconds(pid: int) -> float:
 
 
 def measure(rig: Rig) -> Iterator[Figure]:
-    yield spread("cold decision, all gates", [decide(rig) for _ in range(ROUNDS)], 400)
+    yield spread("cold decision, all limits", [decide(rig) for _ in range(ROUNDS)], 400)
     for name, hold, most_ms in (
         ("freed reservation", reservation, 50),
         ("freed, holder not watched", unwatchable_reservation, 500),
-        ("freed by a stranger", stranger, 1000),
+        ("freed by an unreserved process", unreserved_process, 1000),
     ):
         yield spread(name, [hand_over(rig, hold) for _ in range(ROUNDS)], most_ms)
 
@@ -110,4 +110,6 @@ def measure(rig: Rig) -> Iterator[Figure]:
         before = cpu_seconds(waiter.pid)
         time.sleep(WAIT_S)
         percent = 100 * (cpu_seconds(waiter.pid) - before) / WAIT_S
-    yield Figure("a waiting launcher", percent, "%", f"of a core, over {WAIT_S} s, with the host gates on", at_most=0.2)
+    yield Figure(
+        "a waiting launcher", percent, "%", f"of a core, over {WAIT_S} s, with the host limits on", at_most=0.2
+    )

@@ -24,10 +24,13 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--out", type=Path, default=Path("results"), help="the folder for the results and the log")
     parser.add_argument("--rounds", type=int, default=4, help="rounds of timing; 0 for none")
     parser.add_argument("--seconds", type=float, default=3, help="the length of one timed loop")
+    parser.add_argument("--settle", type=float, default=3, help="seconds for the readings to reach a new load")
+    parser.add_argument("--no-jobs", action="store_true", help="leave out the recordings of PyTorch jobs")
     parser.add_argument("--only-this-user", action="store_true", help="as root, leave out the ordinary user")
     parser.add_argument("--simulated", metavar="WORKLOAD", help="the simulator's workload, to run in place of PyTorch")
     options = parser.parse_args()
     options.load_command = [options.simulated] if options.simulated else [sys.executable, str(HERE / "torch_load.py")]
+    options.context_command = [options.simulated] if options.simulated else [sys.executable, str(HERE / "cuda_load.py")]
     return options
 
 

@@ -1,4 +1,4 @@
-"""The course of the check: idle, a known allocation, a known load, then the timings."""
+"""The course of the check: idle, a known allocation, a known load, then the timings and the real jobs."""
 
 import importlib
 import time
@@ -8,9 +8,12 @@ from typing import Any
 
 from .call_times import time_calls
 from .compare import Comparison, Tolerance
+from .contention import measure_contention
+from .jobs import SECONDS_BY_JOB, record_job
 from .nvml import Nvml
 from .programs import CheckError, Gpuvane, Load, load_on
 from .results import Results, Survey
+from .sensors import follow_sensors, measure_costs
 from .slowdown import measure_slowdown
 from .smi import Smi
 from .survey import Reference, survey
@@ -49,6 +52,11 @@ class Check:
             self._remark_on_gpm()
             if self._options.rounds > 0:
                 self._measure(load)
+        if self._options.rounds > 0 and self._pynvml:
+            self._measure_unloaded(gpu["uuid"])
+        if not self._options.simulated and not self._options.no_jobs:
+            for job in SECONDS_BY_JOB:
+                self._results.jobs.append(record_job(self._gpuvane, gpu["uuid"], job, self._options.out))
 
     def _card(self) -> Any:
         gpus = self._gpuvane.gpus()
@@ -75,13 +83,14 @@ class Check:
         """Compares gpuvane with what the load is known to have done, and logs it."""
         load.do("alloc=2")  # sets CUDA up, which takes memory too
         log = self._options.out / "monitor.jsonl"
-        with self._gpuvane.monitoring(log, "--interval", "0.1", "--summary", str(log.with_name("summary.md"))):
+        outputs = ("--summary", str(log.with_name("summary.md")), "--force", "-o", str(log.with_suffix(".gpv")))
+        with self._gpuvane.monitoring(log, "--interval", "0.1", *outputs):
             before = self._card()
             load.do(f"alloc={ALLOCATION_MIB}")
             after = self._card()
             load.do("load=100")
             # Power is averaged over a second, and utilization over as much as one.
-            time.sleep(0 if self._options.simulated else 3)
+            time.sleep(self._options.settle)
             busy = self._card()
 
         def known(field: str, ours: float, truth: float, tolerance: Tolerance) -> Comparison:
@@ -112,9 +121,19 @@ class Check:
             self._results.call_times = run_as(
                 self._users[self._me], lambda: time_calls(self._pynvml, options.gpu, 4 * options.rounds)
             )
+            self._results.sensors = follow_sensors(self._pynvml, options.gpu, load)
         self._results.slowdowns = measure_slowdown(
             self._gpuvane, load, self._scratch, seconds=options.seconds, rounds=options.rounds
         )
+
+    def _measure_unloaded(self, uuid: str) -> None:
+        options = self._options
+        self._results.costs = measure_costs(self._pynvml, options.gpu, uuid, options.context_command)
+        with load_on(uuid, options.context_command) as context:
+            context.do("alloc=2")
+            self._results.contention = measure_contention(
+                self._pynvml, options.gpu, self._gpuvane, context, self._scratch, seconds=options.seconds
+            )
 
     def _remark_on_gaps(self) -> None:
         remarks = self._results.remarks

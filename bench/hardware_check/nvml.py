@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from .compare import Reading, Readings, describe_instance, instance_field
@@ -56,7 +57,7 @@ GPM_METRICS = {
 
 
 def direct_calls(nv: Any, gpu: Any) -> dict[str, Callable[[], Reading]]:
-    """Where a field has a call of its own this prefers it, so as not to take the same road as gpuvane."""
+    """Prefers a field's own call to the batch that gpuvane asks for, so that the two cannot share a mistake."""
 
     def memory() -> Any:
         try:
@@ -151,12 +152,18 @@ class Nvml:
             for index, gpu in gpus.items()
         }
 
+    def readers(self, gpu: Any) -> dict[str, Callable[[], Reading]]:
+        """For each field, a function that makes its one call."""
+
+        def field_value(name: str, divisor: float) -> Reading:
+            number = self._field_value(gpu, name)
+            return None if number is None else number / divisor
+
+        batched = {field: partial(field_value, *row) for field, row in FIELD_VALUES.items()}
+        return {**direct_calls(self._nv, gpu), **batched}
+
     def sensors(self, gpu: Any) -> Readings:
-        readings = {field: self.attempt(call) for field, call in direct_calls(self._nv, gpu).items()}
-        for field, (name, divisor) in FIELD_VALUES.items():
-            number = self.attempt(self._field_value, gpu, name)
-            readings[field] = None if number is None else number / divisor
-        return readings
+        return {field: self.attempt(read) for field, read in self.readers(gpu).items()}
 
     def processes(self, gpu: Any) -> Readings:
         # Only with privileges does a MIG card list its instances' processes.

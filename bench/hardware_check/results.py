@@ -6,6 +6,9 @@ from dataclasses import asdict, dataclass, field
 
 from .call_times import CallTime
 from .compare import Comparison, Reading
+from .contention import Contention
+from .jobs import JobResult
+from .sensors import Costs, Sensor
 from .slowdown import Slowdown
 
 
@@ -22,6 +25,10 @@ class Results:
     surveys: list[Survey] = field(default_factory=list)
     call_times: list[CallTime] = field(default_factory=list)
     slowdowns: list[Slowdown] = field(default_factory=list)
+    sensors: list[Sensor] = field(default_factory=list)
+    costs: Costs | None = None
+    contention: list[Contention] = field(default_factory=list)
+    jobs: list[JobResult] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)
 
@@ -53,6 +60,14 @@ class Results:
             )
         if self.slowdowns:
             sections.append("Slowdown of a matrix-product loop\n" + slowdown_table(self.slowdowns))
+        for title, records in (
+            ("Starting NVML, and a CUDA context", [self.costs] if self.costs else []),
+            ("How the readings follow the load", self.sensors),
+            ("Waiting for other processes", self.contention),
+            ("PyTorch jobs", self.jobs),
+        ):
+            if records:
+                sections.append(f"{title}\n{record_table([asdict(record) for record in records])}")
         compared = [comparison for survey in self.surveys for comparison in survey.comparisons]
         unknown = sum(comparison.agrees and comparison.ours is None for comparison in compared)
         verdict = "FAILED" if self.failures() else "PASSED"
@@ -84,6 +99,17 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     lines = [header, *([str(cell) for cell in row] for row in rows)]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
+
+
+def record_table(records: Sequence[dict[str, object]]) -> str:
+    """A column for each key."""
+
+    def cell(value: object) -> object:
+        if isinstance(value, list):
+            return ", ".join(value) or "none"
+        return show(round(value, 1)) if isinstance(value, float) else "n/a" if value is None else value
+
+    return table(list(records[0]), [[cell(value) for value in record.values()] for record in records])
 
 
 def survey_table(survey: Survey) -> str:

@@ -20,6 +20,10 @@ def users_to_check() -> dict[str, int]:
     return {"root": 0, "ordinary user": next(uid for uid in itertools.count(54321) if uid not in accounts)}
 
 
+def run_in_child(work: Callable[[], T]) -> T:
+    return run_as(os.getuid(), work)
+
+
 def run_as(uid: int, work: Callable[[], T]) -> T:
     """Forks, because that user may be unable to start this Python. NVML is only ever loaded in such a child."""
 

@@ -55,7 +55,7 @@ def check(sim, gpuvane, processes, tmp_path):
         )
         result = processes.run(
             *(sys.executable, "-m", "bench.hardware_check", "--gpuvane", binary, "--nvidia-smi", stand_in),
-            *("--simulated", sim.workload_path, "--out", tmp_path, "--rounds", rounds, *options),
+            *("--simulated", sim.workload_path, "--out", tmp_path, "--rounds", rounds, "--settle", 0, *options),
             env={"LD_LIBRARY_PATH": folder, "GPUVANE_NVML_LIBRARY": library},
             cwd=ROOT,
         )
@@ -173,3 +173,17 @@ def test_it_reads_the_real_nvidia_smi(captures, gpuvane):
     assert not [reading for reading in readings.values() if isinstance(reading, str)]
     expected = {"power_w": 110.23, "power_violation_s": 204.642816, "fan_percent": None, "remapped_rows_pending": 0}
     assert {field: readings[field] for field in expected} == expected
+
+
+def test_it_recovers_what_a_realistic_simulator_was_told(sim, gpuvane, check, tmp_path):
+    sim.load("h100", realism={"start_seconds": 0.05, "context_mib": 420, "utilization_window": 0.5})
+    results = check("--only-this-user", "--settle", 1.2, "--seconds", 0.2, rounds=1)
+    assert results["costs"]["context_mib"] == 420
+    assert results["costs"]["start_ms"] >= 50
+    sensors = {sensor["field"]: sensor for sensor in results["sensors"]}
+    assert sensors["energy_j"]["step_ms"] == pytest.approx(100, rel=0.5)
+    assert 400 <= sensors["utilization_percent"]["settles_ms"] < sensors["power_w"]["settles_ms"]
+    beside = {row["beside"]: row for row in results["contention"]}
+    assert beside["a loop of process list"]["allocation_max_us"] > 1000
+    assert beside["nothing"]["process_list_mean_us"] >= 4500
+    assert gpuvane.json("report", tmp_path / "monitor.gpv")["samples"] > 1
