@@ -14,12 +14,12 @@
 namespace gpuvane {
 namespace {
 
-// These keep nvidia-smi's indices.
+// NVIDIA's devices are numbered first, so that they have the same indices as in nvidia-smi.
 Result<std::vector<FoundDevice>> find_nvidia_devices(const Platform& platform) {
   return jetson::add_to(nvml::find_devices(platform), platform);
 }
 
-// In the order of their PCI addresses, whichever backend has them.
+// All other devices are sorted by PCI address, whichever backend found them. Those without an address come last.
 Result<std::vector<FoundDevice>> find_other_devices(const Platform& platform) {
   std::vector<FoundDevice> devices;
   std::vector<std::string> reasons;

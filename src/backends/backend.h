@@ -1,7 +1,17 @@
 #pragma once
 
-// What the engine asks of a driver. Any call here may block for good. Calls to one reader never overlap, though
-// they may come from different threads.
+// The interface between the engine and the GPU drivers.
+//
+// A backend is a function that finds the devices of one driver and returns a DeviceReader for each. The reader answers
+// a Query by filling in a DeviceSample. The engine does everything else: it runs the threads, enforces deadlines,
+// numbers the devices, and decides how often each field is worth reading. Most backends do not implement DeviceReader
+// themselves, but list where each field comes from (backends/sources.h).
+//
+// A backend only reads, and changes no setting. It takes its file system root and its clock from a Platform, so that
+// tests and saved captures can stand in for a machine. Any call may block forever, which must cost only that device.
+// Calls to one reader never overlap, though they may come from different threads.
+//
+// docs/adding-a-backend.md gives the steps for a new one.
 
 #include <functional>
 #include <memory>
@@ -17,16 +27,18 @@ namespace gpuvane {
 
 struct Query {
   FieldSet fields;
-  bool processes = false;    // and with them the MIG instances or partitions
-  FieldSet instance_fields;  // set by the engine: all that is watched, even what the whole GPU does not support
+  bool processes = false;  // also asks for the MIG instances or partitions
+  // The engine sets this to every field that is watched. It includes fields that the whole GPU does not support,
+  // because an instance may still support them.
+  FieldSet instance_fields;
   bool provenance = false;
-  bool details = false;  // for the engine, which then calls read_details()
+  bool details = false;  // readers ignore this; it makes the engine call read_details()
 };
 
 // Why a whole device cannot be read at present.
 struct Outage {
   DeviceState state = DeviceState::lost;
-  Status status = Status::error;  // given to each of its values
+  Status status = Status::error;  // the status that each of the device's values gets
   std::string message;
 };
 
@@ -36,16 +48,19 @@ class DeviceReader {
  public:
   virtual ~DeviceReader() = default;
 
-  // Called first, and again after each outage. May take seconds while the driver sets the card up.
+  // Connects to the device. The engine calls it first, and again after each outage. It may take seconds while the
+  // driver sets the card up.
   virtual ReadResult attach() = 0;
 
-  // Fills in what the backend could not know without attaching. Called until the device has a name and a UUID.
+  // Fills in what the backend could not know before attaching. The engine repeats the call until the device has a name
+  // and a UUID.
   virtual void identify(Device& device) = 0;
 
-  // Called once, after identify(), if anyone asks.
+  // The engine calls this once, after identify(), and only if a query asks for details.
   virtual DeviceDetails read_details() { return {}; }
 
-  // Adds what `query` asks for to `sample`. It may add more fields, and leave out one that has no newer value yet.
+  // Adds what `query` asks for to `sample`. It may add other fields too, and may leave out a field that has no newer
+  // value yet.
   virtual ReadResult read(const Query& query, DeviceSample& sample) = 0;
 };
 
@@ -59,15 +74,15 @@ class ReadLog;
 struct Platform {
   std::string root;  // stands in for "/"
   const Clock* clock = &system_clock();
-  Duration first_window = 200ms;      // over which a rate is measured when it is first asked for
-  std::shared_ptr<ReadLog> read_log;  // if any, it is told of every file that is read
+  Duration first_window = 200ms;      // how long a rate is measured when it is first asked for
+  std::shared_ptr<ReadLog> read_log;  // if set, it records every file that is read
   tl::expected<os::PerfCounter, int> (*open_counter)(const os::PerfEvent&) = os::open_perf_counter;
 };
 
-// Starts one driver. If there are no devices, the error says what was looked for.
+// Starts one driver and finds its devices. If there are none, the error says what was looked for.
 using Backend = std::function<Result<std::vector<FoundDevice>>(const Platform&)>;
 
-// In the order in which their devices are numbered.
+// Returns the backends in the order in which their devices are numbered.
 std::vector<Backend> all_backends();
 
 }  // namespace gpuvane

@@ -8,7 +8,8 @@
 namespace gpuvane {
 namespace {
 
-// KFD's ids are serial numbers, and a program chooses its client's name.
+// Removes KFD's unique and hive ids, which are serial numbers, and the DRM client's name, which a program can set
+// freely.
 std::string without_private_lines(const std::string& path, const std::string& content) {
   if (!path.ends_with("/properties") && path.find("/fdinfo/") == std::string::npos) return content;
   std::string kept;
@@ -20,7 +21,8 @@ std::string without_private_lines(const std::string& path, const std::string& co
   return kept;
 }
 
-// A replay needs processes to look up, but not the real ones' owners, names or arguments.
+// Gives each process a made-up status file. A replay needs such a file to look the process up, but must not reveal its
+// real owner, name or arguments.
 void add_anonymous_processes(ReadLog::Entries& entries, const Frame& frame) {
   for (const DeviceSample& gpu : frame.gpus) {
     for (const Process& process : gpu.processes) {

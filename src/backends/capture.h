@@ -8,10 +8,11 @@
 
 namespace gpuvane {
 
-// Creates the folder, or accepts an empty one.
+// Creates the folder for a capture. An existing folder is accepted only if it is empty.
 Result<> prepare_capture(const std::string& folder);
 
-// Saves what was read as a tree for GPUVANE_SYSROOT, with nothing that names a person or a particular card.
+// Saves the files that were read as a tree that GPUVANE_SYSROOT can replay. It leaves out everything that would
+// identify a person or a particular card.
 Result<> save_capture(const std::string& folder, ReadLog::Entries entries, const Frame& frame);
 
 }  // namespace gpuvane

@@ -34,7 +34,7 @@ class RateMeter {
 Sources::Read combined(std::vector<Sources::Read> reads, double (*combine)(double, double)) {
   return [reads = std::move(reads), combine] {
     std::optional<Reading> result;
-    // All are read even after a failure, so that each rate keeps its place.
+    // Every source is read even after one has failed, so that each rate among them has a recent previous reading.
     for (const Sources::Read& read : reads) {
       const Reading reading = read();
       if (result && !result->value.number()) continue;

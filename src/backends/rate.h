@@ -7,10 +7,11 @@
 
 namespace gpuvane {
 
-// Counters move in steps of a millisecond or more. Within this time of its last reading, a rate is repeated.
+// Counters move in steps of a millisecond or more, so a rate over a very short time is mostly noise. A rate that is
+// asked for again within this time repeats its last value.
 inline constexpr Duration kShortestRateWindow = 90ms;
 
-// Gives what `read` last gave until that is `lifetime` old, so that several fields can share one read.
+// Wraps `read` so that its result is reused until it is `lifetime` old. This lets several fields share one read.
 template <typename Read>
 auto cached(const Clock& clock, Duration lifetime, Read read) {
   struct Memory {
@@ -27,13 +28,14 @@ auto cached(const Clock& clock, Duration lifetime, Read read) {
   };
 }
 
-// How much a running total grows in a second. If it steps back, it has wrapped at `wraps_at`, or without one was reset.
+// Turns a running total into its growth per second. If the total steps back, it is taken to have wrapped around at
+// `wraps_at` where that is plausible. Otherwise it has been reset, and the rate is pending until the next reading.
 Sources::Read rate_of(const Clock& clock, Sources::Read total, std::optional<double> wraps_at = std::nullopt);
 
 // Applies `function` to the numbers that `read` gives, and rounds the result.
 Sources::Read converted(Sources::Read read, std::function<double(double)> function);
 
-// The highest, or the sum, of several readings. If one has no number, that one is the result.
+// These give the highest, or the sum, of several readings. If any reading has no number, that reading is the result.
 Sources::Read highest_of(std::vector<Sources::Read> reads);
 Sources::Read sum_of(std::vector<Sources::Read> reads);
 

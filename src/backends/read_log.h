@@ -6,14 +6,16 @@
 
 namespace gpuvane {
 
-// Notes what the backends read of the file system, so that it can be saved as a tree that replays.
+// Records what the backends read from the file system, so that `doctor --capture` can save it as a tree to replay.
 class ReadLog {
  public:
   struct Entry {
+    // The kinds are in ascending order of detail. A later note of a path replaces an earlier one unless it is of a
+    // lower kind.
     enum class Kind { folder, unread_file, file, excerpt, link };
 
     Kind kind = Kind::folder;
-    std::string content;  // a link's is its target; the excerpts of one file add up
+    std::string content;  // for a link, its target; for excerpts, all those of the file joined
   };
 
   using Entries = std::map<std::string, Entry>;  // by the path from the root, as in "/sys/class/drm"

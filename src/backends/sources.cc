@@ -26,7 +26,8 @@ class SourcesReader final : public DeviceReader {
   std::function<ReadResult()> check_;
 };
 
-// Of several failures, the one that says most about what to do.
+// Ranks a failure by how much it tells the user. Any other status outranks "not supported", and within each of those
+// two groups a failure with a reason outranks one without.
 int interest_of(const Reading& failed) {
   if (failed.value.status() != Status::not_supported) return failed.advice.reason.empty() ? 2 : 3;
   return failed.advice.reason.empty() ? 0 : 1;
@@ -75,7 +76,7 @@ bool Sources::has_been_asked(const Query& query) const {
   return (asked_.fields | query.fields) == asked_.fields && (asked_.processes || !query.processes);
 }
 
-// False if something is pending.
+// Returns false if any rate still needs its second reading.
 bool Sources::read_once(const Query& query, DeviceSample& sample) {
   bool is_complete = true;
   for (const Field field : query.fields) {
@@ -107,7 +108,8 @@ Reading Sources::read_field(Field field, std::string* source_name) {
   Reading reading = best.value_or(Value::unknown(Status::not_supported));
   const Status status = reading.value.status();
   if (has_number(status)) ever_known_.insert(field);
-  // What has worked before is tried again at the next tick, and not written off for a minute.
+  // If a field has worked before, its failure is reported as an error, which the engine retries at its next read. The
+  // engine would not ask for an unsupported or forbidden field again for a minute.
   if (ever_known_.contains(field) && (status == Status::not_supported || status == Status::no_permission)) {
     reading.value = Value::unknown(Status::error);
   }

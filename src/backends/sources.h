@@ -1,7 +1,14 @@
 #pragma once
 
-// A backend can describe a device as a list of sources for each field, the best first. Reading, falling back and
-// explaining what is missing then work alike for all.
+// Lets a backend describe a device instead of writing code to read it.
+//
+// A source is a named function that gives a Reading of one field, from a file, a counter or a library call. A backend
+// adds the sources of each field in order of preference, and Sources does the rest in the same way for all backends:
+// - It tries a field's sources in order, and uses the first that gives a number.
+// - If none does, it reports the failure that best tells the user what to do, which `gpuvane doctor` shows.
+// - A rate needs two readings, so the first time one is asked for, it waits briefly and reads again.
+//
+// backends/rate.h and backends/kernel/sensors.h have ready-made sources and ways to combine them.
 
 #include <functional>
 #include <map>
@@ -14,7 +21,7 @@
 
 namespace gpuvane {
 
-// Why a value is missing or falls short, and the one step that would mend that. Both are literals.
+// Says why a value is missing or inexact, and what the user can do about it. Both texts must be string literals.
 struct Advice {
   std::string_view reason;
   std::string_view remedy;
@@ -24,7 +31,8 @@ struct Reading {
   Reading() = default;
   Reading(Value read, Advice given = {}) : value(read), advice(given) {}
 
-  // A rate that has only the first of its two readings. A lesser source does not stand in for it.
+  // Stands for a rate that has only the first of its two readings. Sources does not fall back to the next source for
+  // it.
   static Reading pending();
 
   Value value;
@@ -32,13 +40,14 @@ struct Reading {
   bool is_pending = false;
 };
 
-// A rate over a longer time than this is no longer news, and its counter may have wrapped.
+// No rate is computed over a longer time than this. It would not describe the present, and the counter may have wrapped
+// around in between.
 inline constexpr Duration kLongestWindow = 120s;
 
 class Sources {
  public:
   using Read = std::function<Reading()>;
-  // Fills in the processes and instances. The reading's status is that of the list.
+  // Fills in the processes and instances. The status of the returned reading says how complete the list is.
   using ReadProcesses = std::function<Reading(DeviceSample&)>;
 
   explicit Sources(const Platform& platform) : clock_(platform.clock), first_window_(platform.first_window) {}
@@ -47,10 +56,11 @@ class Sources {
   void add(Field field, std::string name, Read read);
   void set_processes(std::string name, ReadProcesses read);
 
-  // When a rate is first asked for, this takes the platform's `first_window`, so that one sample has a figure.
+  // The first time a rate is asked for, this waits for the platform's `first_window` and reads again, so that even a
+  // single sample has a figure.
   void read(const Query& query, DeviceSample& sample);
 
-  // For a device that comes back during a watch, whose ticks must not be held up.
+  // Turns that wait off. Use it for a device that wakes or returns during monitoring, where a wait would delay a tick.
   void skip_first_wait();
 
   bool has_been_asked(const Query& query) const;
@@ -74,11 +84,11 @@ class Sources {
   FieldSet ever_known_;
 };
 
-// A reader of these sources. `check` comes before each read, and says if the device is out of reach.
+// Makes a DeviceReader from these sources. `check` runs before each read, and fails if the device is out of reach.
 std::unique_ptr<DeviceReader> make_reader(
     Sources sources, std::function<ReadResult()> check = [] { return ReadResult(); });
 
-// To two decimals, beyond which a quotient of counters is noise.
+// Rounds to two decimals. Further digits of a ratio of counters are noise.
 double rounded(double number);
 
 // Applies `function` to the number, if there is one, and keeps the status.
@@ -93,7 +103,7 @@ inline Value marked(Value value, Status status) {
 
 Value mib_of(Value bytes);
 
-// Used, total and free memory, from the first two in MiB.
+// Adds sources of used, total and free memory. `used` and `total` give MiB, and free memory is their difference.
 void add_memory(Sources& sources, const std::string& name, const Sources::Read& used, const Sources::Read& total);
 
 }  // namespace gpuvane

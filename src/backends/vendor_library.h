@@ -10,17 +10,18 @@ namespace gpuvane {
 
 class VendorLibrary {
  public:
-  // The one that the environment's `variable` names, which must then load, or else the first of `places` that does.
+  // If the environment variable `variable` is set, opens the library that it names, and fails if that does not load.
+  // Otherwise opens the first of `paths` that loads.
   static Result<VendorLibrary> open(std::string_view title, const char* variable,
                                     std::initializer_list<const char*> places);
 
-  // False if none was named or found.
+  // This is false if the variable was not set and none of the paths loaded.
   explicit operator bool() const { return handle_ != nullptr; }
 
-  // What the loader said of the first place.
+  // Returns the loader's error message for the first path that was tried.
   const std::string& why_missing() const { return why_missing_; }
 
-  // Null if this version lacks it.
+  // Returns null if this version of the library lacks the symbol.
   void* find(const char* symbol) const;
 
  private:
@@ -28,7 +29,7 @@ class VendorLibrary {
   std::string why_missing_;
 };
 
-// A function of such a library. Where the library lacks it, a call gives `IfMissing`.
+// A function of a vendor's library. If the library lacks the function, calling it returns `IfMissing`.
 template <typename Signature, auto IfMissing>
 struct VendorFunction {
   Signature* address = nullptr;

@@ -27,7 +27,7 @@ VisibleGpus visible_gpus(std::string_view mask, bool in_pci_order, const std::ve
   VisibleGpus visible;
   for (const std::string_view item : split(mask, ',')) {
     const std::string_view entry = trim(item);
-    // CUDA counts only the cards that it can open, as `gpus` does.
+    // A number is a position in `gpus` and not an index, because CUDA too counts only the cards that it can open.
     const auto ordinal = parse_integer<std::size_t>(entry);
     const auto gpu = ordinal ? gpus.begin() + static_cast<std::ptrdiff_t>(std::min(*ordinal, gpus.size()))
                              : std::ranges::find_if(gpus, [&](const DeviceSample& g) { return is_named_by(g, entry); });

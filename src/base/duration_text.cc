@@ -45,7 +45,7 @@ std::string in_one_unit(Duration duration) {
   return with_unit(to_seconds(duration) / to_seconds(unit.size), unit.word);
 }
 
-// From ten of the large unit on, the small one is left out.
+// Leaves out the small unit once the duration reaches ten of the large unit: "9m59s", but "10m".
 std::string in_two_letters(Duration duration, TimeUnit large, TimeUnit small) {
   const std::string start = fmt::format("{}{}", duration / large.size, large.letter);
   const auto rest = duration % large.size / small.size;

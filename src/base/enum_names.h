@@ -7,7 +7,7 @@
 
 namespace gpuvane {
 
-// The public spellings of an enum whose values count up from zero.
+// Converts between an enum and the names that users see. The enum's values must count up from zero.
 template <typename Enum, std::size_t Count>
 struct EnumNames {
   std::array<std::string_view, Count> names;

@@ -37,28 +37,30 @@ struct Pipe {
   Fd write_end;
 };
 
-// All descriptors made here are closed on exec.
+// Every descriptor that these functions open is closed on exec.
 Result<Pipe> make_pipe(int flags = 0);
-Result<Fd> open_file(const std::string& path, int flags);  // one that exists; file_creation.h makes them
+// Opens a file that already exists. To make a file, use base/file_creation.h.
+Result<Fd> open_file(const std::string& path, int flags);
 
-// These retry after a signal. On failure the error is the errno, for callers that tell EPIPE or ENOSPC apart.
+// These retry when a signal interrupts them. They fail with the errno, so that callers can recognise EPIPE or ENOSPC.
 tl::expected<std::size_t, int> read_some(int fd, std::span<char> buffer);
 tl::expected<void, int> write_all(int fd, std::string_view bytes);
 
-// NFS tells of a full disk or quota only when a file is closed. This closes a copy of the descriptor.
+// Reports a write error that the file system has deferred: NFS reports a full disk or quota only when a file is closed.
+// This closes a duplicate of the descriptor, so `fd` stays open.
 tl::expected<void, int> deliver_writes(int fd);
 
-// Fills the start of `buffer` with the next bytes of a stream and returns their number: 0 at the end.
+// Fills the start of `buffer` with the next bytes of a stream and returns how many there are, or 0 at the stream's end.
 using ByteSource = std::function<Result<std::size_t>(std::span<char> buffer)>;
 
-// The first `limit` bytes of a file, or nothing if it cannot be read. Ignores the stated size, which /proc gives as 0.
-// A short read counts as the end, which holds for regular files and for the small ones of /proc.
+// Returns the first `limit` bytes of a file, or nothing if it cannot be read. It ignores the size that stat() reports,
+// because /proc reports 0. It takes a short read as the end, which is right for regular files and small /proc files.
 std::optional<std::string> read_file(const std::string& path, std::size_t limit);
 
-// The value of an environment variable, unless it is unset or empty.
+// Returns the value of an environment variable, or nothing if the variable is unset or empty.
 std::optional<std::string> environment(const char* name);
 
-// An XDG base directory: the variable, or else its usual place under HOME.
+// Returns an XDG base directory: the value of `variable` if it is set, and otherwise $HOME/`under_home`.
 std::optional<std::string> xdg_home(const char* variable, std::string_view under_home);
 
 }  // namespace gpuvane

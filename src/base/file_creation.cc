@@ -15,11 +15,11 @@
 namespace gpuvane {
 namespace {
 
-constexpr int kMostLinks = 40;  // as in the kernel
+constexpr int kMostLinks = 40;  // the same limit as the kernel's
 
 mode_t mode_for(Privacy privacy, mode_t widest) { return privacy == Privacy::open ? widest : widest & S_IRWXU; }
 
-// The errors in this namespace are only the reason; `about` puts what failed before it.
+// An error in this namespace holds only the reason. about() later puts "cannot write PATH: " in front of it.
 tl::unexpected<Error> errno_reason(int code = errno) {
   const bool is_the_path = code == ENOENT || code == ENOTDIR || code == EISDIR || code == EACCES || code == EPERM ||
                            code == EROFS || code == EEXIST || code == ELOOP || code == ENAMETOOLONG;
@@ -43,7 +43,8 @@ std::pair<std::string, std::string> split_last_name(const std::string& path) {
   return {path.substr(0, start), path.substr(start)};
 }
 
-// Follows a path one name at a time. It holds each directory open, so that what it has checked cannot be swapped.
+// Resolves a path one name at a time. It keeps the current directory open, so that another user cannot swap that
+// directory for a different one after it has been checked.
 class PathWalk {
  public:
   enum class Missing { fail, make, stop };
@@ -52,7 +53,8 @@ class PathWalk {
 
   int here() const { return here_ ? here_.get() : AT_FDCWD; }
 
-  // `is_whole_way` is false for the target of a link that more names follow.
+  // Moves into the directory `path`. `is_whole_way` is false when `path` is the target of a link in the middle of a
+  // longer path, so that its last name is not the final directory.
   Result<> enter(std::string_view path, bool is_whole_way = true) {
     if (path.starts_with('/') && !move_to("/", O_NOFOLLOW)) return errno_reason();
     auto names = split(path, '/');
@@ -69,7 +71,8 @@ class PathWalk {
     if (const auto entered = enter(directory); !entered) return propagate(entered);
     if (name.empty()) return errno_reason(path.empty() ? ENOENT : EISDIR);
     if (Fd made = make(name, flags, mode_for(privacy_, 0666))) return CreatedFile{std::move(made), true};
-    // A file that exists is no obstacle on a disk that is full, or in a directory that we cannot write.
+    // Creation failed, but an existing file can still be opened, even on a full disk or in a directory that we cannot
+    // write.
     const int why_not_made = errno;
     struct stat seen{};
     if ((flags & O_EXCL) != 0 || !look_at(name, seen)) return errno_reason(why_not_made);
@@ -80,7 +83,7 @@ class PathWalk {
     return target_of(name).and_then([&](const std::string& target) { return create(target, flags); });
   }
 
-  // O_EXCL follows no link.
+  // Creates a new file in the current directory. With O_EXCL the kernel never follows a link.
   Fd make(const std::string& name, int flags, mode_t mode) const {
     return Fd(openat(here(), name.c_str(), flags | O_CREAT | O_EXCL | O_CLOEXEC, mode));
   }
@@ -98,7 +101,9 @@ class PathWalk {
       if (!look_at(name, seen)) return errno_reason();
     }
     const bool is_link = S_ISLNK(seen.st_mode);
-    // A colleague's link to the big disk is common in a project's directory, but not in /tmp.
+    // Another user's link is normally followed, because project directories often have a colleague's link to a big
+    // disk. It is refused in a directory that everyone can write, such as /tmp, and as the directory of an internal
+    // file.
     if ((is_link ? is_guarded || anyone_may_write() : must_be_ours) && !is_ours(seen)) return planted(name, seen);
     if (is_link && !is_in_proc())
       return target_of(name).and_then([&](const std::string& target) { return enter(target, is_guarded); });
@@ -106,7 +111,8 @@ class PathWalk {
     return {};
   }
 
-  // It is checked before, as opening a FIFO can block, and after, as it may have been swapped meanwhile.
+  // Checks the file before opening it, because opening a FIFO can block. Checks it again afterwards, because it may
+  // have been swapped in between.
   Result<CreatedFile> open_existing(const std::string& name, struct stat seen, int flags) const {
     auto file = check_existing(name, seen).and_then([&] { return open_here(name, flags | O_NOFOLLOW); });
     if (!file) return file;
@@ -117,9 +123,9 @@ class PathWalk {
   Result<> check_existing(const std::string& name, const struct stat& entry) const {
     if (S_ISREG(entry.st_mode) && entry.st_nlink > 1 && anyone_may_write())
       return bad_input("it has a second name, as a hard link planted by another user would; remove it");
-    // Only root can make a device, and a terminal belongs to whoever logged in on it.
+    // Any owner is accepted for a device: only root can make one, and a terminal belongs to whoever logged in on it.
     if (is_ours(entry) || S_ISCHR(entry.st_mode) || S_ISDIR(entry.st_mode)) return {};
-    // As when root, under sudo or in a container, writes a user's report again.
+    // The directory's owner is trusted too. This lets root, under sudo or in a container, rewrite a user's report.
     const bool is_at_home = privacy_ != Privacy::internal && entry.st_uid == directory().st_uid && !anyone_may_write();
     if (!is_at_home) return planted(name, entry);
     return {};
@@ -133,7 +139,7 @@ class PathWalk {
 
   bool is_ours(const struct stat& entry) const {
     if (entry.st_uid == geteuid() || entry.st_uid == 0) return true;
-    // NFS that squashes root, and CIFS, give our files another owner. Only a new file tells which.
+    // CIFS, and NFS with root squashing, give our files another owner. Creating a file is the only way to learn which.
     const std::string probe = fmt::format(".gpuvane-{}", getpid());
     const Fd file = make(probe, O_WRONLY, 0600);
     struct stat made{};
@@ -142,7 +148,7 @@ class PathWalk {
     return is_same;
   }
 
-  // Only the kernel can follow /proc/self/fd/1, to which /dev/stdout leads.
+  // Links in /proc are left to the kernel. /dev/stdout leads to /proc/self/fd/1, whose target may not be a path at all.
   bool is_in_proc() const {
     struct stat proc{};
     return stat("/proc/self", &proc) == 0 && proc.st_dev == directory().st_dev;
@@ -177,7 +183,7 @@ class PathWalk {
 
   Privacy privacy_;
   Missing missing_;
-  Fd here_;  // none for the working directory
+  Fd here_;  // not open while the walk is still in the working directory
   int links_ = 0;
   bool has_stopped_ = false;
 };
@@ -212,7 +218,7 @@ void remove_new_file(const std::string& path) {
   struct stat entry{};
   const bool is_link = lstat(path.c_str(), &entry) == 0 && S_ISLNK(entry.st_mode);
   if (!is_link) unlink(path.c_str());
-  // If the link is not ours, it has been put there since.
+  // create_file() follows only links that we own, so another user's link must have been put there afterwards.
   if (is_link && entry.st_uid == geteuid() && realpath(path.c_str(), real.data()) != nullptr) unlink(real.data());
 }
 

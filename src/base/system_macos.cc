@@ -22,7 +22,7 @@ int directory_search_flag() { return O_RDONLY; }  // O_SEARCH came only with mac
 
 Duration time_since_boot() {
   timespec time{};
-  clock_gettime(CLOCK_MONOTONIC, &time);  // here this one goes on during sleep
+  clock_gettime(CLOCK_MONOTONIC, &time);  // unlike Linux's, this clock keeps counting during sleep
   return time.tv_sec * 1s + time.tv_nsec / 1000 * 1us;
 }
 

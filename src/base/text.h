@@ -16,20 +16,20 @@ constexpr std::string_view trim(std::string_view text) {
   return text;
 }
 
-// Keeps empty pieces: "a,,b" gives three, and "" gives one.
+// Splits at every separator and keeps empty pieces: "a,,b" gives three pieces, and "" gives one.
 std::vector<std::string_view> split(std::string_view text, char separator);
 
-// ASCII letters only.
+// Changes only the ASCII letters.
 std::string lower_case(std::string_view text);
 
-// "1 sample", "2 samples"
+// Puts a count before a noun in the right number: "1 sample", "2 samples".
 std::string count_of(std::size_t count, std::string_view noun, std::string_view plural_ending = "s");
 
-// Makes text from outside safe to show: valid UTF-8 on one line, with no control or direction-changing characters.
-// Tabs and line ends become spaces, and the rest U+FFFD.
+// Makes untrusted text safe to show: valid UTF-8 on one line, with no control or direction-changing characters. Tabs
+// and line ends become spaces, and the other unsafe characters become U+FFFD.
 std::string printable(std::string_view untrusted);
 
-// The terminal columns that printable text takes.
+// Returns how many terminal columns the text takes. The text must have been through printable().
 std::size_t display_width(std::string_view text);
 
 // Cuts printable text to `width` columns, ending in "…" if anything was cut.

@@ -30,7 +30,8 @@ std::string format_time(WallTime time, BreakDown break_down, char separator, std
 }  // namespace
 
 const Clock& system_clock() {
-  // Never destroyed: a thread abandoned in a driver call may come back and read it while the program exits.
+  // The clock is never destroyed, because a thread that was abandoned in a driver call may return and read it while the
+  // program exits.
   static const auto* clock = new SystemClock;
   return *clock;
 }

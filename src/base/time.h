@@ -11,14 +11,15 @@ using Duration = std::chrono::microseconds;
 using WallTime = std::chrono::time_point<std::chrono::system_clock, Duration>;
 using SteadyTime = std::chrono::time_point<std::chrono::steady_clock, Duration>;
 
-// The source of time. Schedules and spans follow the steady clock; the wall clock, which may step, only labels them.
+// The source of time, which tests replace. Schedules and durations use the steady clock. The wall clock can jump, so it
+// is used only for timestamps.
 class Clock {
  public:
   virtual ~Clock() = default;
   virtual SteadyTime steady() const = 0;
   virtual WallTime wall() const = 0;
 
-  // For how long the machine has been suspended since it booted. The steady clock stands still meanwhile.
+  // Returns how long the machine has been suspended since it booted. The steady clock does not count that time.
   virtual Duration suspended() const { return 0s; }
 };
 
@@ -41,10 +42,10 @@ struct Zone {
   Duration offset;   // from UTC
 };
 
-// This machine's time zone, as it was at that time.
+// Returns the time zone that was in force on this machine at `time`.
 Zone local_zone(WallTime time);
 
-// How far local time was then ahead of UTC.
+// Returns how far local time was ahead of UTC at the given moment.
 inline Duration zone_offset_at(Duration since_1970) { return local_zone(WallTime(since_1970)).offset; }
 
 }  // namespace gpuvane

@@ -7,7 +7,7 @@
 namespace gpuvane {
 namespace {
 
-// Keeps the sum of a time and a duration far from overflow.
+// This limit ensures that adding a duration to a time cannot overflow.
 constexpr Duration kLongestDuration = 100 * 365 * 24h;
 
 }  // namespace
@@ -73,7 +73,7 @@ std::string format_number(double number, int decimals) {
   double scale = 1;
   for (int place = 0; place < decimals; ++place) scale *= 10;
   const double rounded = std::round(number * scale) / scale;
-  // Most readings are whole, and an integer is much quicker to write. It also has no -0.
+  // Most readings are whole numbers, and an integer is much faster to format. It also never comes out as "-0".
   const auto whole = static_cast<std::int64_t>(rounded);
   return static_cast<double>(whole) == rounded ? fmt::to_string(whole) : fmt::to_string(rounded);
 }

@@ -17,7 +17,7 @@ namespace gpuvane {
 
 inline constexpr double kBytesPerMib = 1024.0 * 1024.0;
 
-// The whole of `text`, or nothing.
+// Returns nothing unless the whole of `text` is an integer that fits the type.
 template <std::integral Integer>
 std::optional<Integer> parse_integer(std::string_view text, int base = 10) {
   Integer value{};
@@ -34,8 +34,9 @@ struct Quantity {
 
 std::optional<Quantity> parse_quantity(std::string_view text);
 
-// Takes "40210" or "642.5" off the front of `text`, or gives NaN. It takes no sign, no exponent and at most 15
-// characters, and is several times as quick as parse_quantity(), for the cells of a long log.
+// Removes a number such as "40210" or "642.5" from the front of `text` and returns it, or returns NaN if there is none.
+// It accepts no sign, no exponent and at most 15 characters. In return it is several times as fast as parse_quantity(),
+// which matters for the cells of a long log.
 constexpr double take_plain_number(std::string_view& text) {
   // A double holds 15 digits and their power of ten exactly, so that one division rounds correctly.
   constexpr std::size_t kLongestExact = 15;
@@ -52,17 +53,18 @@ constexpr double take_plain_number(std::string_view& text) {
   return divisor == 1 ? static_cast<double>(digits) : static_cast<double>(digits) / static_cast<double>(divisor);
 }
 
-// What one `unit` is in seconds (ms, s, m, min, h, d) or in MiB (B, K, KB, KiB … T: all powers of 1024).
+// These return the size of one `unit` in seconds (ns, us, ms, s, m, min, h, d) or in MiB (B, K, KB, KiB … T, all of
+// which are powers of 1024). They return nothing for any other unit.
 std::optional<double> seconds_per(std::string_view unit);
 std::optional<double> mib_per(std::string_view unit);
 
-// "0.5" (seconds), "500ms", "2m", "1h"
+// Parses "0.5" (seconds), "500ms", "2m" or "1h".
 Result<Duration> parse_duration(std::string_view text);
 
-// A duration of at least 1 ms.
+// Parses a duration that must be at least 1 ms.
 Result<Duration> parse_interval(std::string_view text);
 
-// "20G", "20GiB", "500M", or a bare number of MiB.
+// Parses "20G", "20GiB", "500M", or a bare number of MiB.
 Result<double> parse_size_mib(std::string_view text);
 
 // Rounds halves away from zero, and leaves out trailing zeros: "642.5", "700".

@@ -5,16 +5,17 @@
 
 namespace gpuvane {
 
-// What a process runs inside. Empty means nothing of the kind.
+// The container and the Slurm job that a process runs in. A member is empty if there is none.
 struct Confinement {
   std::string container;  // the short id that `docker ps` shows, or an LXC container's name
   std::string slurm_job;
 };
 
-// Takes the text of /proc/<pid>/cgroup, version 1 or 2.
+// Parses the text of /proc/<pid>/cgroup, for cgroup version 1 or 2.
 Confinement parse_cgroup(std::string_view text);
 
-// Since Slurm 26.05 a job's cgroup is named by an id such as "sEKNKTV3WPV500", and not by its number.
+// Recognises a Slurm unique id (SLUID) such as "sEKNKTV3WPV500". Since Slurm 26.05 a job's cgroup is named by that id
+// and not by the job's number.
 bool is_slurm_sluid(std::string_view job);
 
 }  // namespace gpuvane

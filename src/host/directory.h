@@ -16,7 +16,7 @@ class Directory {
   explicit operator bool() const { return stream_ != nullptr; }
   int fd() const { return dirfd(stream_.get()); }
 
-  // The next name that does not start with a dot, valid until the call after; null at the end.
+  // Returns the next name that does not start with a dot, or null at the end. The name is valid until the next call.
   const char* next();
 
  private:
@@ -27,7 +27,8 @@ class Directory {
   std::unique_ptr<DIR, Close> stream_;
 };
 
-// Empty if it is no link or may not be followed; errno says which.
+// Returns the target of a symbolic link. The result is empty if `path` is not a link or may not be read, and errno then
+// says which.
 std::string read_link(const char* path, int directory = AT_FDCWD);
 
 }  // namespace gpuvane

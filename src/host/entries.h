@@ -1,6 +1,6 @@
 #pragma once
 
-// The kernel's files of one entry to a line, such as "PPid:\t1" and "DRIVER=xe".
+// Parses the kernel's files that have one key and value on each line, such as "PPid:\t1" or "DRIVER=xe".
 
 #include <algorithm>
 #include <string_view>
@@ -9,7 +9,7 @@
 
 namespace gpuvane {
 
-// What follows `key` and `separator` at the start of a line, trimmed.
+// Returns the trimmed value of the first line that starts with `key` and `separator`, or "" if no line does.
 inline std::string_view find_entry(std::string_view lines, std::string_view key, char separator = ':') {
   while (!lines.empty()) {
     const std::string_view line = lines.substr(0, lines.find('\n'));

@@ -6,10 +6,10 @@ namespace gpuvane {
 
 std::string host_name();
 
-// The directory that stands in for "/", without the final slash: GPUVANE_SYSROOT, and normally empty.
+// Returns the directory that stands in for "/", without a final slash. It is GPUVANE_SYSROOT, which is normally empty.
 std::string system_root();
 
-// The account's name, or the number if it has none. May wait on a directory server.
+// Returns the account's name, or its number if it has no name. The lookup may wait for a directory server such as LDAP.
 std::string user_name(unsigned uid);
 
 }  // namespace gpuvane

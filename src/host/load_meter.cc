@@ -8,7 +8,7 @@ namespace {
 
 constexpr Duration kShortestWindow = 180ms;
 
-// To a tenth. The kernel's count of time spent waiting for I/O can even run backwards.
+// Returns a percentage with one decimal. It is clamped because the kernel's count of I/O wait can run backwards.
 Value share_of(double part, double whole) {
   return Value::known(std::round(std::clamp(part / whole, 0.0, 1.0) * 1000) / 10);
 }

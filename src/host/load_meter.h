@@ -7,13 +7,13 @@
 
 namespace gpuvane {
 
-// The whole machine's CPU and memory use.
+// Measures the whole machine's CPU and memory use.
 class LoadMeter {
  public:
   explicit LoadMeter(const std::string& root, Duration period = 0s) : proc_(root), period_(period) {}
 
-  // CPU figures are means since the reading before, so the first has none. The kernel counts in steps of 10 ms, so
-  // calls in quick succession, or within `period`, repeat the last reading.
+  // CPU figures are means since the previous reading, so the first reading has none. A call within `period` of the last
+  // reading repeats it. So does a call within 180 ms, because the kernel counts CPU time in steps of 10 ms.
   const Metrics& read(SteadyTime now);
 
  private:

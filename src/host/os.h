@@ -13,15 +13,16 @@
 
 namespace gpuvane::os {
 
-// The CPU time that any user's process has had. It costs a tenth of a look at /proc.
+// Returns the CPU time that a process has used, whoever owns it. This costs a tenth as much as reading /proc.
 std::optional<std::uint64_t> cpu_time_ns(int pid);
 
-// A descriptor that stays with the process even if its pid goes to another, and can be read once it has ended. Only
-// Linux 5.3 and later give one. Both set errno if they fail.
+// pin_process() returns a pidfd: a descriptor that keeps referring to the same process even if its pid is reused, and
+// that becomes readable when the process ends. It needs Linux 5.3. Both functions set errno if they fail.
 Fd pin_process(int pid);
 bool signal_pinned(const Fd& pin, int signal);
 
-// "card1" or "renderD128", if `path` leads to a DRM node. A container may know the node by another name.
+// Returns the kernel's name for the DRM node that `path` leads to, such as "card1" or "renderD128". The name is worked
+// out from the device number, because a container may have the node under another name.
 std::optional<std::string> drm_node_name(int directory, const char* path);
 
 // One counter of the whole machine, as perf_event_open(2) selects it.
@@ -33,14 +34,14 @@ struct PerfEvent {
 
 using PerfCounter = std::function<std::optional<std::uint64_t>()>;
 
-// The error is the errno.
+// Fails with the errno.
 tl::expected<PerfCounter, int> open_perf_counter(const PerfEvent& event);
 
-// These stand in for /proc where there is none, and give nothing on Linux.
+// These replace /proc on systems that have none. On Linux they return nothing.
 std::optional<ProcessStatus> process_status(int pid);
 std::optional<double> installed_memory_mib();
 
-// What `ioreg` prints of the accelerators and their clients. Nothing on Linux.
+// Returns what macOS's `ioreg` prints about the accelerators and their clients. On Linux it returns nothing.
 std::optional<std::string> accelerator_registry();
 
 }  // namespace gpuvane::os

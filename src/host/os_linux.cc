@@ -15,7 +15,8 @@
 namespace gpuvane::os {
 
 std::optional<std::uint64_t> cpu_time_ns(int pid) {
-  // What clock_getcpuclockid() gives, without the second system call with which it checks the pid.
+  // This builds the clock id that clock_getcpuclockid() would return, and saves the system call with which that
+  // function checks the pid.
   constexpr unsigned kSchedulerClock = 2;
   const auto clock = static_cast<clockid_t>(~static_cast<unsigned>(pid) << 3 | kSchedulerClock);
   timespec time{};
@@ -23,7 +24,7 @@ std::optional<std::uint64_t> cpu_time_ns(int pid) {
   return time.tv_sec * 1'000'000'000 + time.tv_nsec;
 }
 
-// The numbers of these two calls are the same on every architecture, and missing from old headers.
+// Old headers lack the numbers of these two system calls. The numbers are the same on every architecture.
 Fd pin_process(int pid) {
   constexpr long kPidfdOpen = 434;
   return Fd(static_cast<int>(syscall(kPidfdOpen, pid, 0)));
@@ -40,7 +41,7 @@ std::optional<std::string> drm_node_name(int directory, const char* path) {
   if (fstatat(directory, path, &node, 0) != 0 || !S_ISCHR(node.st_mode) || major(node.st_rdev) != kDrmMajor) {
     return std::nullopt;
   }
-  // From 192 on, both kinds of node draw on one pool of numbers.
+  // Card nodes have the numbers below 128 and render nodes those up to 191. From 192 on, a number can be either kind.
   const unsigned number = minor(node.st_rdev);
   if (number >= 192) return std::nullopt;
   return fmt::format("{}{}", number >= 128 ? "renderD" : "card", number);

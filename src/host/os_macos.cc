@@ -23,7 +23,7 @@ std::optional<std::string> drm_node_name(int /*directory*/, const char* /*path*/
 tl::expected<PerfCounter, int> open_perf_counter(const PerfEvent& /*event*/) { return tl::unexpected(ENOSYS); }
 
 std::optional<ProcessStatus> process_status(int pid) {
-  // The short form is the one that is open to every user.
+  // Any user may ask for the short form of a process's information, unlike the long form.
   proc_bsdshortinfo process{};
   if (proc_pidinfo(pid, PROC_PIDT_SHORTBSDINFO, 0, &process, sizeof process) != sizeof process) return std::nullopt;
   return ProcessStatus{.name = std::string(process.pbsi_comm, strnlen(process.pbsi_comm, sizeof process.pbsi_comm)),

@@ -22,7 +22,7 @@ bool has_driver_with_host_pids(const std::string& root) {
                              [&](const char* node) { return access((root + node).c_str(), F_OK) == 0; });
 }
 
-// The kernel cuts names short; the command line has the rest.
+// The kernel cuts a process's name to 15 bytes. If that has happened, this takes the whole name from the command line.
 std::string full_name(const std::string& kernel_name, std::string_view command) {
   std::string_view program = command.substr(0, command.find(' '));
   program.remove_prefix(program.rfind('/') + 1);
@@ -56,8 +56,8 @@ std::optional<ProcessIdentity> ProcessIdentifier::identify(int pid) {
                          .of_command = belongs_to_command(pid, status->parent)};
 }
 
-// In a container NVML, KFD and DCMI may report the host's pids, and one of those can be the number of a local process
-// or thread.
+// In a container, NVML, KFD and DCMI may report the host's pids. Such a pid can happen to be the number of an unrelated
+// local process or thread, so there a process is accepted only if it may have a GPU's device node open.
 bool ProcessIdentifier::can_be_gpu_client(int pid, const ProcessStatus& status) const {
   if (status.thread_group != 0 && status.thread_group != pid) return false;
   // Under gVisor the driver's only client is the sandbox, which it calls pid 1.
@@ -68,7 +68,8 @@ bool ProcessIdentifier::is_surely_local(int pid) const {
   return !driver_may_report_host_pids_ || proc_.holds_open(pid, kGpuNodes).value_or(false);
 }
 
-// A step's daemon is root's, and has a title such as "slurmstepd: [812.batch]".
+// Finds the job's number in the title of the Slurm step daemon among a process's ancestors, such as "slurmstepd:
+// [812.batch]". Any process can set that title, so only one that root owns is believed.
 std::optional<std::string> ProcessIdentifier::slurm_job_above(int parent) const {
   constexpr std::string_view kTitle = "slurmstepd: [";
   for (int depth = 0; depth < kDeepestAncestry; ++depth) {
@@ -85,8 +86,9 @@ std::optional<std::string> ProcessIdentifier::slurm_job_above(int parent) const 
 bool ProcessIdentifier::belongs_to_command(int pid, int parent) const {
   for (int depth = 0; tree_ && depth < kDeepestAncestry; ++depth) {
     if (pid == tree_->command || pid == tree_->slurm_step) return true;
-    // An orphan, unless it is older than the command: a shell that execs us hands us its background jobs.
-    // Start times are in steps of 10 ms, so the pid breaks a tie.
+    // Another child of the supervisor is an orphan of the command, provided that it started after the command. An older
+    // child is a background job of a shell that replaced itself with gpuvane through exec. Start times have steps of 10
+    // ms, so the pid breaks a tie.
     if (parent == tree_->supervisor)
       return std::pair(proc_.start_ticks(pid).value_or(0), pid) > std::pair(tree_->start_ticks, tree_->command);
     const auto above = proc_.status(parent);

@@ -9,23 +9,25 @@
 
 namespace gpuvane {
 
-// A monitored command, and its parent, which adopts the processes that the command orphans.
+// Identifies the processes of a monitored command. The supervisor is the command's parent, and adopts any descendant
+// whose own parent exits.
 struct CommandTree {
   int command = 0;
   int supervisor = 0;
-  std::uint64_t start_ticks = 0;  // the command's
-  int slurm_step = 0;             // if not 0, all that descends from this process belongs too
+  std::uint64_t start_ticks = 0;  // when the command started
+  int slurm_step = 0;             // if not 0, this process and its descendants belong to the command too
 };
 
-// Tells who the processes are that a driver reports.
+// Looks up the owner, command, container and Slurm job of the pids that a driver reports.
 class ProcessIdentifier {
  public:
   ProcessIdentifier(const std::string& root, std::optional<CommandTree> tree);
 
-  // Nothing if no such process exists here, or if the one that does cannot be the driver's client.
+  // Returns nothing if no process here has that pid, or if the process that has it cannot be the driver's client.
   std::optional<ProcessIdentity> identify(int pid);
 
-  // Whether a driver's pid surely means the local process of that number. identify() gives the benefit of the doubt.
+  // Returns true only if a pid from the driver certainly means the local process of that number. identify() is more
+  // lenient: it accepts a process whose open files it may not inspect.
   bool is_surely_local(int pid) const;
 
  private:

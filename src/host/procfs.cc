@@ -32,7 +32,8 @@ std::optional<Integer> first_number(std::string_view text) {
 
 std::optional<CpuTicks> parse_cpu_ticks(std::string_view stat) {
   if (!stat.starts_with("cpu ")) return std::nullopt;
-  // user nice system idle iowait irq softirq steal. The guest times that follow are already part of the first two.
+  // The columns are user, nice, system, idle, iowait, irq, softirq and steal. The guest times that follow them are
+  // already included in user and nice.
   const auto words = split(trim(stat.substr(0, stat.find('\n')).substr(3)), ' ');
   std::array<double, 8> ticks{};
   for (std::size_t i = 0; i < ticks.size(); ++i) {
@@ -54,7 +55,8 @@ std::optional<ProcessStatus> parse_status(std::string_view text) {
 }
 
 std::optional<ProcessStat> parse_stat(std::string_view text) {
-  // Field 2, the name, may itself hold spaces and brackets.
+  // Fields are numbered from 1, as in proc(5). Field 2 is the name in brackets, and may itself contain spaces and
+  // brackets, so the fields are counted from the last closing bracket.
   const auto name_end = text.rfind(')');
   if (name_end == std::string_view::npos) return std::nullopt;
   const auto from_second = split(trim(text.substr(name_end)), ' ');
@@ -66,7 +68,7 @@ std::optional<ProcessStat> parse_stat(std::string_view text) {
   if (!start_ticks || field(3).empty()) return std::nullopt;
   return ProcessStat{.state = field(3).front(),
                      .parent = parse_integer<int>(field(4)).value_or(0),
-                     .cpu_ticks = count(14) + count(15) + count(16) + count(17),
+                     .cpu_ticks = count(14) + count(15) + count(16) + count(17),  // utime, stime, cutime and cstime
                      .start_ticks = *start_ticks,
                      .resident_pages = count(24)};
 }

@@ -1,6 +1,13 @@
 #pragma once
 
-// Readers for /proc, as proc(5) describes it. A process can exit at any moment, so every read may give nothing.
+// The host layer reads what the operating system knows about processes and about the machine, apart from its GPUs. This
+// header reads /proc, whose files proc(5) describes.
+//
+// The parse_* functions take text and do no I/O, so they can be tested and fuzzed alone. ProcFs reads the files under a
+// root that it is given, so that a test or a saved capture can stand in for the real machine. A process can exit at any
+// moment, and /proc may hide other users' processes, so any read may return nothing, and that is not an error.
+//
+// ProcessIdentifier and LoadMeter build on ProcFs. Calls that differ between Linux and macOS are in host/os.h.
 
 #include <cstdint>
 #include <optional>
@@ -15,7 +22,7 @@
 namespace gpuvane {
 
 struct ProcessStatus {
-  std::string name;  // at most 15 bytes, and not yet printable
+  std::string name;  // at most 15 bytes; it has not been through printable()
   int thread_group = 0;
   int parent = 0;
   unsigned uid = 0;
@@ -24,7 +31,7 @@ struct ProcessStatus {
 struct ProcessStat {
   char state = '?';
   int parent = 0;
-  double cpu_ticks = 0;  // with those of the children that it has waited for
+  double cpu_ticks = 0;  // includes the time of the children that the process has waited for
   std::uint64_t start_ticks = 0;
   double resident_pages = 0;
 };
@@ -34,7 +41,7 @@ struct HostMemory {
   double available_mib = 0;  // counts the cache that the kernel would give up
 };
 
-// Summed over all CPUs, since boot.
+// CPU time since boot, summed over all CPUs.
 struct CpuTicks {
   double all = 0;
   double busy = 0;
@@ -46,7 +53,7 @@ std::optional<ProcessStatus> parse_status(std::string_view text);
 std::optional<ProcessStat> parse_stat(std::string_view text);
 std::optional<HostMemory> parse_meminfo(std::string_view text);
 
-// Of a process of this machine, from its start time in /proc.
+// Returns how long ago a process of this machine started, given its start time from /proc.
 Duration process_age(std::uint64_t start_ticks);
 
 class ProcFs {
@@ -59,18 +66,20 @@ class ProcFs {
   std::optional<std::uint64_t> start_ticks(int pid) const;
   Confinement confinement(int pid) const;
 
-  // Arguments joined by spaces; empty for a kernel thread or a zombie. Blocks while the process is stuck in a driver.
+  // Returns the arguments joined by spaces, or "" for a kernel thread or a zombie. The read blocks for as long as the
+  // process is stuck in a driver.
   std::string command_line(int pid) const;
 
-  // Whether the process has a file open whose path starts with one of `prefixes`; nothing if we may not look.
+  // Says whether the process has a file open whose path starts with one of `prefixes`. Returns nothing if we may not
+  // inspect its descriptors.
   std::optional<bool> holds_open(int pid, std::span<const std::string_view> prefixes) const;
 
   std::vector<int> pids() const;
 
-  // The process and those above it, nearest first. It ends early where /proc hides one.
+  // Returns the process and then its ancestors, nearest first. The list ends early at a process that /proc hides.
   std::vector<int> ancestry(int pid) const;
 
-  // Every process below `pid`, at about this moment.
+  // Returns every descendant of `pid`. Processes that start or end during the call may be missed.
   std::vector<int> descendants(int pid) const;
 
   // Whether our pids differ from the host's, as in a container.

@@ -6,7 +6,8 @@
 
 namespace gpuvane {
 
-// $XDG_STATE_HOME/gpuvane/<host>: homes are shared between hosts, and the runtime directory goes at logout.
+// Returns $XDG_STATE_HOME/gpuvane/<host>. The host's name is in the path because hosts often share home directories.
+// The runtime directory is not used because it is deleted at logout.
 Result<std::string> state_directory();
 
 }  // namespace gpuvane

@@ -9,14 +9,14 @@ namespace gpuvane {
 
 // A kind of engine in an Intel GPU. Other drivers' engines are sorted into the same classes.
 struct EngineClass {
-  std::string_view name;   // the kernel's
-  std::string_view title;  // intel_gpu_top's
+  std::string_view name;   // as the kernel names it
+  std::string_view title;  // as intel_gpu_top names it
   Field busy;
   Field sema;
   Field wait;
 };
 
-// In the order of i915's and xe's class numbers.
+// The rows are in the order of the class numbers that i915 and xe use.
 inline constexpr auto kEngineClasses = std::to_array<EngineClass>({
     {"rcs", "Render/3D", Field::render_percent, Field::render_sema_percent, Field::render_wait_percent},
     {"bcs", "Blitter", Field::copy_percent, Field::copy_sema_percent, Field::copy_wait_percent},

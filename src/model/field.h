@@ -27,7 +27,7 @@ enum class FieldKind {
   code,     // a state or a mask, on which arithmetic means nothing
 };
 
-// How often the engine reads a field at most; engine/read_plan.h has the periods.
+// Limits how often the engine reads a field. engine/read_plan.h gives the period of each cost.
 enum class FieldCost { fast, slow, rare, fixed };
 
 struct FieldInfo {
@@ -63,13 +63,13 @@ inline constexpr std::array kStatusFields{
     Field::memory_total_mib,    Field::temperature_c,       Field::power_w,
     Field::power_limit_w,       Field::clock_mhz,           Field::fan_percent};
 
-// The heading of a field in `monitor`'s text: a short one for the classic fields, and else the name.
+// Returns a field's heading in `monitor`'s text output: a short title for a classic field, and the name for any other.
 std::string_view column_title(Field field);
 
-// Takes gpuvane's name or nvidia-smi's.
+// Finds a GPU field by gpuvane's name for it or by nvidia-smi's.
 std::optional<Field> find_field(std::string_view name);
 
-// "power_w,clock_mhz" or "all", in the order given and without repeats.
+// Parses a list such as "power_w,clock_mhz", or "all". The result keeps the order given and has no repeats.
 Result<std::vector<Field>> parse_fields(std::string_view list);
 
 // A set of fields, iterated in the order of the table.
@@ -82,7 +82,7 @@ class FieldSet {
     constexpr explicit Iterator(const Words& remaining) : remaining_(remaining) { skip_empty_words(); }
     constexpr Field operator*() const { return static_cast<Field>(word_ * 64 + std::countr_zero(remaining_[word_])); }
     constexpr Iterator& operator++() {
-      remaining_[word_] &= remaining_[word_] - 1;
+      remaining_[word_] &= remaining_[word_] - 1;  // clears the lowest bit that is set
       skip_empty_words();
       return *this;
     }

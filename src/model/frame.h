@@ -1,7 +1,15 @@
 #pragma once
 
-// The one data model. The engine, a recording and an imported log all yield frames, and whoever consumes them cannot
-// tell which it was. All text in a frame has been through printable().
+// The data model, which every source produces and every consumer reads.
+//
+// A Frame is a snapshot of one host. It has a HostSample, and a DeviceSample for each GPU, which in turn lists that
+// GPU's MIG instances and processes. Each of those four has an identity and a Metrics (model/metrics.h), which maps
+// fields of the one table (model/field_table.h) to values. A Value (model/value.h) is either a number or the reason why
+// there is none, so an unknown reading cannot be mistaken for zero.
+//
+// The live engine, a recording and an imported log all push frames into a FrameSink, and the sink cannot tell which of
+// them it is listening to. Facts that seldom change, such as a Device or a ProcessIdentity, are shared between frames
+// through pointers to const. All text in a frame has been through printable(), so it is safe to show in a terminal.
 
 #include <cstddef>
 #include <cstdint>
@@ -20,13 +28,13 @@ namespace gpuvane {
 inline constexpr std::size_t kMaxDevices = 256;
 inline constexpr std::size_t kMaxProcesses = 65'536;
 
-// Facts about a GPU that cost a driver call and that few want. Text that is unknown is empty.
+// Facts about a GPU that cost extra driver calls and that few commands need. Text that is unknown is empty.
 struct DeviceDetails {
   std::string brand;
   std::string serial;
   std::string firmware_version;
-  std::string library_version;      // NVML's
-  std::optional<int> cuda_version;  // the newest that the driver runs; 12040 is 12.4
+  std::string library_version;      // the version of NVML
+  std::optional<int> cuda_version;  // the newest that the driver supports; 12040 means 12.4
   std::optional<int> minor_number;  // N of /dev/nvidiaN
 
   friend bool operator==(const DeviceDetails&, const DeviceDetails&) = default;
@@ -42,9 +50,10 @@ struct Device {
   std::string driver_version;
   std::string pci;  // "0000:18:00.0"
 
-  // Recordings and logs lack the rest.
+  // Recordings and logs do not store the members from here on.
   bool is_integrated = false;  // it shares the host's memory
-  // What its vendor's visible-devices variable calls it, if that can differ from its rank among the vendor's devices.
+  // The device's id in its vendor's visible-devices variable. It is empty if the id is always the device's position
+  // among that vendor's devices.
   std::string runtime_id;
   DeviceDetails details;  // empty until a query has asked for them
 
@@ -56,7 +65,7 @@ enum class DeviceState { ok, asleep, unresponsive, lost };
 std::string_view state_name(DeviceState state);
 std::optional<DeviceState> find_state(std::string_view name);
 
-// Who a process is, from /proc.
+// Describes a process, from what /proc says about it.
 struct ProcessIdentity {
   std::string user;
   std::string name;
@@ -78,10 +87,10 @@ struct MemoryRegion {
   std::optional<std::uint64_t> active;
 };
 
-// What a DRM driver tells of a process beyond its totals. Recordings lack it.
+// The details that a DRM driver reports about a process, beyond its totals. Recordings do not store them.
 struct ProcessBreakdown {
   struct Engines {
-    Field load;           // which class they are, as in `render_percent`
+    Field load;           // names the class of engines by its load field, such as `render_percent`
     double busy_percent;  // summed over the class's engines, so that it can pass 100
   };
 
@@ -94,18 +103,19 @@ struct Process {
   int pid = 0;
   Metrics metrics;       // memory_used_mib and utilization_percent, on this GPU
   std::string instance;  // the UUID of its MIG instance, if it runs in one
-  // Null when the pid means nothing here, as when the driver reports another namespace's.
+  // The identity is null when the pid names no process here, as when the driver reports a pid of another namespace.
   std::shared_ptr<const ProcessIdentity> identity;
   std::shared_ptr<const ProcessBreakdown> breakdown;  // may be null
-  // The kinds of context that it holds, which only NVIDIA's driver tells. Recordings lack them.
+  // These say whether the process holds a compute context and a graphics context. Only NVIDIA's driver reports that,
+  // and recordings do not store it, so both are true when it is unknown.
   bool may_compute = true;
   bool may_draw = true;
 };
 
-// Where a value comes from, or why it falls short.
+// Says where a value comes from and, if it is missing or inexact, why. `gpuvane doctor` shows it.
 struct Provenance {
-  std::optional<Field> field;  // none for the list of processes
-  std::string source;          // if there is no value, where it was looked for
+  std::optional<Field> field;  // empty when this describes the list of processes
+  std::string source;          // the file or call that gave the value, or that was tried
   std::string reason;
   std::string remedy;
 };
@@ -124,21 +134,21 @@ struct Instance {
 struct DeviceSample {
   std::shared_ptr<const Device> device;  // never null
   DeviceState state = DeviceState::ok;
-  std::string error;  // the driver's words for why the device is lost or cannot be read
+  std::string error;  // the driver's explanation, if the device is lost or cannot be read
   Metrics metrics;
-  // Why `processes` may be incomplete. An empty list means "none" only when this is `ok`.
+  // Says whether `processes` is complete. An empty list means that there are no processes only when this is `ok`.
   Status process_status = Status::no_data;
   std::vector<Process> processes;
   std::vector<Instance> instances;
-  std::vector<int> xids;               // errors raised since the frame before
-  std::vector<Provenance> provenance;  // only if it was asked for
+  std::vector<int> xids;               // the Xid errors raised since the previous frame
+  std::vector<Provenance> provenance;  // filled only if the query asked for it
 
   int index() const { return device->index; }
 };
 
 // The machine as a whole, at one time.
 struct HostSample {
-  std::string name;  // empty if the source does not tell it
+  std::string name;  // empty if the source does not name the host
   // utilization_percent (of all its CPUs), io_wait_percent, memory_used_mib and memory_total_mib. Logs have none.
   Metrics metrics;
 };
@@ -154,16 +164,16 @@ struct Mark {
 // The mark that ends a phase without starting another.
 inline constexpr std::string_view kBetweenPhases = "(between phases)";
 
-// One round over the monitored GPUs, in the order of their indices.
+// One sample of the host and of every monitored GPU. The GPUs are in the order of their indices.
 struct Frame {
   std::optional<WallTime> time;     // a log may have no dates
   std::optional<Duration> elapsed;  // since the first frame; never runs backwards, even if `time` does
   std::vector<DeviceSample> gpus;
   HostSample host;
-  std::vector<Mark> marks;  // made since the frame before
+  std::vector<Mark> marks;  // the marks made since the previous frame
 };
 
-// Takes frames in order. A frame is valid only during the call.
+// Receives the frames of a run in order. The reference is valid only during the call, so a sink copies what it keeps.
 class FrameSink {
  public:
   virtual ~FrameSink() = default;

@@ -10,7 +10,7 @@
 namespace gpuvane {
 namespace {
 
-// Any run of digits this long is the start of a UUID: indices stay below kMaxDevices.
+// A term that starts with this many hex digits is read as a UUID prefix. No index is that long, given kMaxDevices.
 constexpr std::size_t kShortestBarePrefix = 4;
 
 std::string_view without_kind(std::string_view lowered_uuid) {

@@ -11,7 +11,7 @@
 
 namespace gpuvane {
 
-// "0, 2, 4-7"
+// Formats ascending indices as in "0, 2, 4-7". Four or more consecutive indices become a range.
 std::string format_indices(std::span<const int> indices);
 
 // The argument of --gpus: indices, ranges and UUID prefixes, as in "0,2", "0-3" or "GPU-8a1f", or "all".
@@ -25,7 +25,7 @@ class GpuSelection {
   bool selects_all() const { return terms_.empty(); }
   bool selects(const Device& device) const;
 
-  // The selected indices, ascending. Every term must name a device, and a prefix exactly one.
+  // Returns the selected indices in ascending order. Fails unless each index or UUID prefix matches exactly one device.
   Result<std::vector<int>> resolve(std::span<const Device> devices) const;
 
  private:

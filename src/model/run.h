@@ -14,8 +14,8 @@ namespace gpuvane {
 struct RunStart {
   std::string host;
   std::string command;  // empty if none was monitored
-  // If not empty, the GPUs that the command was probably given. Others are watched too, in case CUDA numbers the cards
-  // differently, and are reported only if the command used them.
+  // The GPUs that the command was probably given, or empty if that is not known. The other GPUs are watched too, in
+  // case CUDA numbers the cards differently, but they are reported only if the command used them.
   std::vector<int> expected_gpus;
 };
 
@@ -28,8 +28,8 @@ struct RunEnd {
   std::optional<CommandExit> exit;
   std::uint64_t missed_ticks = 0;
   std::optional<Duration> elapsed;  // when monitoring stopped, which ends the last phase
-  std::vector<Mark> marks;          // made after the last frame
-  bool is_excerpt = false;          // the frames are only a stretch of the run
+  std::vector<Mark> marks;          // the marks made after the last frame
+  bool is_excerpt = false;          // true if the frames cover only a part of the run
 };
 
 }  // namespace gpuvane

@@ -1,7 +1,7 @@
 #pragma once
 
-// What the readers of logs and recordings hold their frames to, beyond kMaxDevices and kMaxProcesses. No real run
-// comes near these; they keep a crafted file from overflowing a sum or multiplying into gigabytes.
+// Limits that the readers of logs and recordings enforce, besides kMaxDevices and kMaxProcesses. No real run comes near
+// them. They keep a crafted file from overflowing a sum or from taking gigabytes of memory.
 
 #include <cstddef>
 
@@ -9,7 +9,8 @@
 
 namespace gpuvane {
 
-// Bounds a frame's `elapsed`, and its `time` on both sides of 1970. A thousand times this still fits in a Duration.
+// Limits a frame's `elapsed`, and how far its `time` may be from 1970 in either direction. A thousand times this limit
+// still fits in a Duration.
 inline constexpr Duration kLongestRun = 250 * 365 * 24h;
 
 inline constexpr std::size_t kMaxInstances = 256;  // of one GPU

@@ -8,14 +8,15 @@
 
 namespace gpuvane {
 
-// How far a number can be trusted, or why there is none. Recordings store these codes: add to the end only.
+// Says how far a number can be trusted, or why there is no number. Recordings store these codes, so add new ones only
+// at the end.
 enum class Status : std::uint8_t {
   ok,
-  // A number to be read with care.
+  // With these there is a number, but it needs care.
   partial,
   estimated,
   shared,  // host memory, standing in for a GPU that has none of its own
-  // No number.
+  // With these there is no number.
   not_supported,
   no_permission,
   no_data,
@@ -27,7 +28,7 @@ constexpr bool has_number(Status status) {
   return status == Status::ok || status == Status::partial || status == Status::estimated || status == Status::shared;
 }
 
-// The spelling in JSON's `notes`.
+// Returns the name of a status as it appears under `notes` in JSON.
 std::string_view status_name(Status status);
 std::optional<Status> find_status(std::string_view name);
 
@@ -39,13 +40,15 @@ class Value {
   static constexpr Value known(double number, Status status = Status::ok) { return {number, status}; }
   static constexpr Value unknown(Status why) { return {0, why}; }
 
-  // Always inline: GCC returns an optional through the stack, with a stall that costs more than the rest.
+  // This is always inlined because GCC returns an optional through the stack, and the resulting stall costs more than
+  // the function itself.
   [[gnu::always_inline]] constexpr std::optional<double> number() const {
     return has_number(status_) ? std::optional(number_) : std::nullopt;
   }
   constexpr Status status() const { return status_; }
 
-  // When the engine read it. A field on a slow cycle can be older than its frame.
+  // Returns when the engine read the value. A field that is read less often than every frame can be older than its
+  // frame.
   constexpr WallTime time() const { return time_; }
   constexpr Value at(WallTime time) const {
     Value stamped = *this;

@@ -25,18 +25,18 @@ struct VendorInfo {
   // The words with which its product names begin, which a narrow column leaves out.
   std::span<const std::string_view> brands;
 
-  // The variable that limits a program to some of the cards. Null if the vendor has none.
+  // The environment variable that limits a program to some of the cards. It is null if the vendor has none.
   const char* mask_variable = nullptr;
-  // Set for every job, so that the vendor's runtime numbers the cards as gpuvane does.
+  // These variables are set for every job, so that the vendor's runtime numbers the cards as gpuvane does.
   std::span<const EnvironmentSetting> numbering_settings;
-  // Removed whenever the mask is set, because the runtime would apply them on top of it.
+  // These variables are removed whenever the mask is set, because the runtime would apply them on top of it.
   std::span<const char* const> competing_masks;
 
-  double idle_memory_mib = 0;         // what the card's own system uses while no job runs
-  bool may_hide_memory_use = false;   // the driver may never tell it to ordinary users
+  double idle_memory_mib = 0;         // the memory that the card's own software uses while no job runs
+  bool may_hide_memory_use = false;   // the driver may withhold used memory from ordinary users
   bool instances_are_slots = false;   // a job can be given one instance of a divided card
   std::string_view divided = "MIG";   // how `status` marks a card that has instances
-  std::string_view instance = "MIG";  // what one of those is called
+  std::string_view instance = "MIG";  // what one instance is called
   bool has_compute_instances = true;  // an instance has two numbers, as in "MIG 1/0"
 };
 
@@ -93,7 +93,7 @@ constexpr const VendorInfo& info(Vendor id) {
   return row != kVendorTable.end() ? *row : kOtherVendor;
 }
 
-// Takes a name or an alias.
+// Finds a vendor by its name or its alias. Any other word gives kOtherVendor.
 constexpr const VendorInfo& find_vendor(std::string_view name) {
   const auto row = std::ranges::find_if(
       kVendorTable, [&](const VendorInfo& vendor) { return vendor.name == name || vendor.alias == name; });

@@ -8,7 +8,8 @@
 namespace gpuvane {
 namespace {
 
-// A chunk repeats the names of all devices and processes, and is unpacked whole.
+// These sizes are a compromise. Small chunks waste memory, because each repeats the names of all devices and processes.
+// Large chunks make seeking slow, because a chunk is always unpacked whole.
 constexpr std::uint64_t kFramesPerTapeChunk = 128;
 constexpr std::size_t kFullTapeChunkBytes = std::size_t{256} << 10;
 
@@ -24,7 +25,7 @@ void unpack_chunk(std::string_view bytes, FrameSink& sink) {
     bytes.remove_prefix(count);
     return count;
   };
-  std::ignore = read_recording(source, sink);  // we packed these bytes ourselves
+  std::ignore = read_recording(source, sink);  // cannot fail, since we packed these bytes ourselves
 }
 
 }  // namespace

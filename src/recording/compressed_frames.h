@@ -12,8 +12,9 @@
 
 namespace gpuvane {
 
-// Frames kept in memory, as chunks of the recording format that each stand alone: a hundredth of their size as
-// structs, and readable from any point. Past either bound the oldest chunks are dropped.
+// Keeps frames in memory, compressed to about a hundredth of their size as structs. They are stored as chunks of the
+// recording format that can each be decoded alone, so reading can start anywhere. The oldest chunks are dropped once
+// the buffer exceeds `most_bytes` or they are older than `keep`.
 class CompressedFrameBuffer final : public FrameSink {
  public:
   CompressedFrameBuffer(std::size_t most_bytes, Duration keep) : most_bytes_(most_bytes), keep_(keep) {}
@@ -24,7 +25,8 @@ class CompressedFrameBuffer final : public FrameSink {
   std::uint64_t begin() const { return chunks_.empty() ? sealed_ : chunks_.front().first; }
   std::uint64_t end() const { return added_; }
 
-  // Frame `number`, which must be kept, and those after it in its chunk. A time that a frame lacked reads as zero.
+  // Returns frame `number`, which must still be kept, and the later frames of the same chunk. If a frame had no time
+  // when it was added, its time reads as zero.
   std::vector<Frame> read_from(std::uint64_t number);
 
   // Gives `sink` every frame that is kept.

@@ -78,7 +78,7 @@ ChunkScanner::Attempt ChunkScanner::unpack() {
 
 void ChunkScanner::skip_to_next_magic() {
   const std::string_view bytes = unread();
-  // The last bytes may be the start of a magic number.
+  // Unless the stream has ended, the last few bytes are kept, since they may be the start of a magic number.
   const std::size_t searched = at_end_ ? bytes.size() : bytes.size() - kChunkMagic.size();
   const std::size_t skipped = std::min(bytes.find(kChunkMagic, 1), searched);
   position_ += skipped;

@@ -15,7 +15,7 @@ struct ZSTD_DCtx_s;
 
 namespace gpuvane::recording {
 
-// A skippable frame, so that the zstd program can test and unpack a recording.
+// The signature is a zstd "skippable frame", so that the zstd program can test and unpack a recording.
 inline constexpr std::string_view kSignature{"\x57\x2A\x4D\x18\x08\0\0\0gpuvane\n", 16};
 inline constexpr std::string_view kChunkMagic = "\x28\xB5\x2F\xFD";
 
@@ -28,7 +28,7 @@ class ChunkPacker {
  public:
   ChunkPacker();
 
-  // Empty if there is no memory for it.
+  // Compresses a payload into a chunk. The result is empty if memory runs out.
   std::string pack(std::string_view payload);
 
  private:
@@ -40,7 +40,7 @@ class ChunkScanner {
  public:
   explicit ChunkScanner(const ByteSource& source);
 
-  // The next payload, valid until the next call; nothing at the end.
+  // Returns the next payload, which is valid until the next call, or nothing at the end of the stream.
   Result<std::optional<std::string_view>> next();
 
   std::uint64_t damaged_bytes() const { return damaged_bytes_; }   // before the last intact chunk

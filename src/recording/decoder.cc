@@ -18,7 +18,7 @@ constexpr std::int64_t kMostMarks = 65'536;
 constexpr std::size_t kMostTextBytes = std::size_t{16} << 20;
 constexpr std::int64_t kLargestInt = std::numeric_limits<int>::max();
 
-// Texts are cut, since each of 65,536 processes can refer to one and get a copy.
+// Texts are cut to these lengths, because each of 65,536 processes can refer to the same text and get its own copy.
 constexpr std::size_t kLongestName = 1024;
 constexpr std::size_t kLongestInstanceId = 128;
 constexpr std::size_t kLongestParts = 16'384;  // a command line of 4 KiB triples if none of it is UTF-8
@@ -30,19 +30,21 @@ std::int64_t within(std::int64_t value, std::int64_t least, std::int64_t most) {
 
 Duration as_duration(std::int64_t microseconds) { return Duration(within(microseconds, 0, kLongestRun.count())); }
 
-// A machine without a clock starts in 1970, and east of Greenwich its first hours come before that.
+// Negative times are valid. A machine without a clock starts at midnight in 1970, local time, which east of Greenwich
+// is before the epoch.
 WallTime as_time(std::int64_t microseconds) {
   return WallTime(Duration(within(microseconds, -kLongestRun.count(), kLongestRun.count())));
 }
 
-// Gives back the room of a list that has shrunk a lot, or each GPU could keep that of the longest.
+// Resizes a list and frees its spare capacity if it has shrunk a lot. Otherwise every GPU's list could keep the memory
+// of the longest list that it ever held.
 template <typename Item>
 void resize_snugly(std::vector<Item>& list, std::size_t size) {
   list.resize(size);
   if (list.capacity() > 4 * size + 64) list.shrink_to_fit();
 }
 
-// Parts that a newer gpuvane added are ignored.
+// Splits a text into exactly `count` parts. Further parts, which a newer gpuvane may have added, are ignored.
 std::vector<std::string> split_parts(std::string_view text, std::size_t count) {
   std::vector<std::string> parts;
   for (const std::string_view part : split(text, kPartSeparator)) parts.push_back(printable(part));
@@ -112,7 +114,7 @@ class Decoder::RowReader {
 
   Value value() { return value_if_present().value_or(Value()); }
 
-  WallTime time;  // given to the values
+  WallTime time;  // the timestamp that each value gets
 
  private:
   std::span<const std::int64_t> rest_;
@@ -142,7 +144,8 @@ Result<> Decoder::decode(std::string_view payload) {
   return {};
 }
 
-// Kinds that only a newer gpuvane knows are skipped, as is whatever it appends to a record.
+// Records of an unknown kind are skipped, and so are extra bytes at the end of a record. A newer gpuvane may write
+// both.
 void Decoder::read_record(Record kind, ByteReader body) {
   switch (kind) {
     case Record::forget_texts:
@@ -245,7 +248,7 @@ std::string Decoder::plain_text(std::int64_t id, std::size_t longest) const {
   return text == texts_.end() ? "" : printable(std::string_view(text->second.parts).substr(0, longest));
 }
 
-// If the chunk with its text was lost, a device stays as it was last known.
+// If the chunk that held the device's text was lost, this returns the last known device of that index.
 std::shared_ptr<const Device> Decoder::device(int index, std::int64_t id) {
   std::shared_ptr<const Device>& known = known_devices_[index];
   if (const auto text = texts_.find(id); text != texts_.end()) {
@@ -260,7 +263,7 @@ std::shared_ptr<const Device> Decoder::device(int index, std::int64_t id) {
   return known;
 }
 
-// If the chunk with its text was lost, it is still known whether the process is the command's.
+// If the chunk that held the process's text was lost, the identity has empty names but still has `of_command`.
 std::shared_ptr<const ProcessIdentity> Decoder::identity(std::int64_t id, bool of_command) {
   if (id == 0) return nullptr;
   const auto text = texts_.find(id);

@@ -13,13 +13,13 @@
 
 namespace gpuvane::recording {
 
-// Turns the payloads of chunks back into frames. Any chunk may be missing. A checksum proves only that the bytes are
-// as someone wrote them, so nothing in them is trusted.
+// Turns the payloads of chunks back into frames, and copes with any chunk being missing. It validates everything that
+// it reads, because a crafted file can have correct checksums.
 class Decoder {
  public:
   explicit Decoder(FrameSink& sink) : sink_(sink) {}
 
-  // Fails only for a newer format.
+  // Fails only if the chunk is in a newer format or belongs to a second recording. A malformed chunk counts as lost.
   Result<> decode(std::string_view payload);
 
   const std::optional<RunStart>& start() const { return start_; }
@@ -32,7 +32,7 @@ class Decoder {
 
   struct Text {
     std::string parts;
-    // Made at first use.
+    // These are built from `parts` when a frame first refers to the text.
     std::shared_ptr<const Device> device;
     std::array<std::shared_ptr<const ProcessIdentity>, 2> identities;  // by `of_command`
   };
@@ -57,8 +57,8 @@ class Decoder {
   std::vector<std::shared_ptr<const Device>> known_devices_{kMaxDevices};
   Frame frame_;
 
-  // Of the present chunk.
-  std::vector<std::optional<Field>> fields_;  // nothing for one that only a newer gpuvane knows
+  // The members below are reset for each chunk.
+  std::vector<std::optional<Field>> fields_;  // empty for a field that only a newer gpuvane knows
   std::vector<Row> rows_;
   std::size_t row_entries_ = 0;
 };

@@ -95,8 +95,8 @@ void Encoder::put_record(Record kind, std::string_view body) {
   put_bytes(records_, body);
 }
 
-// Most of a row is as it was in the frame before: each group of eight has a mask of those that changed, and their
-// changes.
+// Writes a row as its difference from the same row of the previous frame, since most entries do not change. Each group
+// of eight entries becomes one byte that marks the changed entries, followed by the amount of each change.
 void Encoder::put_row(std::size_t position, std::string& body) {
   if (position >= previous_rows_.size()) previous_rows_.resize(position + 1);
   Row& previous = previous_rows_[position];
@@ -141,7 +141,7 @@ void Encoder::flatten(const DeviceSample& gpu) {
   row_.insert(row_.end(), gpu.xids.begin(), gpu.xids.end());
 }
 
-// Exactly, so that a report on the recording equals the live one.
+// Stores the value without any loss, so that a report made from the recording equals the live report.
 void Encoder::push(Value value) {
   const double number = value.number().value_or(0);
   const auto status = static_cast<std::int64_t>(value.status());

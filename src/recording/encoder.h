@@ -19,12 +19,13 @@ class Encoder {
   void add(const Frame& frame);
   void add(const RunEnd& end);
 
-  // Texts are written once and then referred to, even from later chunks. This has them written afresh.
+  // A text is normally written once and then referred to by its id, even from later chunks. After this call, each text
+  // is written again at its next use.
   void forget_texts();
 
   std::size_t size() const { return records_.size(); }
 
-  // What was added since the last call.
+  // Returns the records added since the last call, as the payload of one chunk.
   std::string take_payload();
 
  private:
@@ -40,9 +41,10 @@ class Encoder {
   std::int64_t chunks_ = 0;
   std::int64_t last_text_id_ = 0;
   std::unordered_map<std::string, std::int64_t> text_ids_;
-  std::map<std::shared_ptr<const void>, std::int64_t> object_ids_;  // saves joining and hashing them in each frame
+  // Remembers the text id of each device and identity, so that their parts are not joined and hashed for every frame.
+  std::map<std::shared_ptr<const void>, std::int64_t> object_ids_;
 
-  // Of the present chunk.
+  // The members below belong to the chunk that is being built.
   std::string records_;
   FieldSet fields_;
   std::vector<Row> previous_rows_;

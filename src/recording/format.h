@@ -17,10 +17,11 @@ inline constexpr std::int64_t kFormatVersion = 1;
 
 enum class Record : std::uint8_t { forget_texts = 1, text, field_names, run_start, frame, run_end };
 
-// A value is a tag, which is its Status plus one of these, and then a number.
+// A value is stored as two integers: a tag and a number. The tag is the value's Status plus one of these forms, which
+// says how to read the number.
 enum NumberForm : std::int64_t { whole = 0x00, thousandths = 0x10, ieee754 = 0x20 };
 inline constexpr std::int64_t kStatusMask = 0x0F;
-inline constexpr std::int64_t kAbsentTag = -1;  // for a field that other GPUs have
+inline constexpr std::int64_t kAbsentTag = -1;  // marks a field that this GPU lacks but that the chunk stores
 
 // The fields that are stored for a host, a MIG instance and a process, in this order. A GPU's are stored by name.
 inline constexpr std::array kStoredHostFields{Field::utilization_percent, Field::io_wait_percent,
@@ -29,13 +30,14 @@ inline constexpr std::array kStoredInstanceFields{Field::memory_used_mib, Field:
                                                   Field::sm_active_percent};
 inline constexpr std::array kStoredProcessFields{Field::memory_used_mib, Field::utilization_percent};
 
-// Joins the parts of a device or an identity into one text. Printable text has no tabs.
+// Separates the parts of a device or an identity within one text. It is safe because printable() removes tabs.
 inline constexpr char kPartSeparator = '\t';
 
-// A frame is stored as rows of integers: one for itself and one for each GPU.
+// A frame is stored as rows of integers: one row for its times and its host, and one for each GPU.
 using Row = std::vector<std::int64_t>;
 
-// Zigzag LEB128.
+// Appends a variable-length integer. Zigzag encoding moves the sign to the lowest bit, so that small negative numbers
+// stay short, and LEB128 then writes seven bits to a byte.
 inline void put_integer(std::string& out, std::int64_t value) {
   auto bits = static_cast<std::uint64_t>(value) << 1 ^ static_cast<std::uint64_t>(value >> 63);
   for (; bits >= 0x80; bits >>= 7) out += static_cast<char>(bits | 0x80);
@@ -47,7 +49,7 @@ inline void put_bytes(std::string& out, std::string_view bytes) {
   out += bytes;
 }
 
-// Thrown for a chunk that has a good checksum but makes no sense; it does not leave the decoder.
+// This is thrown for a chunk that has a correct checksum but invalid content. The decoder always catches it.
 struct Malformed {};
 
 class ByteReader {
@@ -83,7 +85,7 @@ class ByteReader {
   std::string_view rest_;
 };
 
-// Differences wrap around, so that any two numbers have one.
+// This arithmetic wraps around instead of overflowing, so that the difference of any two integers can be stored.
 constexpr std::int64_t wrapping_add(std::int64_t left, std::int64_t right) {
   return static_cast<std::int64_t>(static_cast<std::uint64_t>(left) + static_cast<std::uint64_t>(right));
 }

@@ -8,7 +8,7 @@
 namespace gpuvane {
 namespace {
 
-// A little under the second that a kill may cost.
+// This is a little under one second, which is the most that a killed writer may lose.
 constexpr Duration kLongestChunk = 950ms;
 constexpr std::size_t kFullChunkBytes = std::size_t{64} << 10;
 
@@ -19,7 +19,7 @@ constexpr std::uint64_t kChunksBetweenTexts = 60;
 
 struct RecordingWriter::State {
   void open_chunk() {
-    // Twice at the start, so that a short recording has a spare copy too.
+    // The texts are written in both of the first two chunks, so that even a short recording has a spare copy.
     if (chunks % kChunksBetweenTexts == 0 || chunks == 1 || last_was_lost) {
       encoder.forget_texts();
       encoder.add(start);
@@ -58,7 +58,7 @@ void RecordingWriter::add(const Frame& frame) {
     state.chunk_began = now;
   }
   state.encoder.add(frame);
-  // The first frame goes at once, so that the file can be read as soon as it exists.
+  // The first frame is written at once, so that the file can be read as soon as it exists.
   const bool next_comes_too_late = now + state.period - *state.chunk_began >= kLongestChunk;
   if (state.chunks == 0 || next_comes_too_late || state.encoder.size() >= kFullChunkBytes) state.close_chunk();
 }
@@ -77,8 +77,8 @@ bool is_recording(std::string_view first_bytes) {
   if (first_bytes.empty()) return false;
   if (first_bytes.size() > 2 && recording::kSignature.starts_with(first_bytes.substr(0, recording::kSignature.size())))
     return true;
-  // A file that starts with a chunk is somebody's compressed log. Text never holds the magic number, which is not
-  // UTF-8.
+  // Without the signature, a chunk's magic number identifies a damaged recording: it is not valid UTF-8, so no text log
+  // contains it. But a file that starts with the magic number is an ordinary file compressed with zstd.
   return !first_bytes.starts_with(recording::kChunkMagic) &&
          first_bytes.find(recording::kChunkMagic) != std::string_view::npos;
 }

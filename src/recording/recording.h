@@ -1,11 +1,19 @@
 #pragma once
 
-// Recordings (.gpv). docs/stored-formats.md specifies the bytes.
+// Writes and reads recordings (.gpv files). docs/stored-formats.md specifies the bytes.
 //
-// Constraints: a killed writer loses at most a second; damage costs only the chunks that it touches; a reader needs no
-// lock and no seek, so that a file can be read from NFS or a pipe while it grows. Hence an append-only run of small
-// chunks, each a zstd frame with its own checksum that can be decoded alone. SQLite was rejected because its WAL does
-// not work on NFS, and Parquet because a file is unreadable until its footer is written.
+// The format has three requirements:
+// - A writer that is killed loses at most one second of frames.
+// - Damage to the file loses only the frames in the damaged part.
+// - A reader needs no lock and no seek, so that a file can be read from NFS or a pipe while it grows.
+//
+// A recording is therefore an append-only sequence of small chunks. Each chunk is a zstd frame with its own checksum,
+// and its numbers can be decoded without any other chunk. Names are shared between chunks, and repeated regularly in
+// case a chunk is lost. container.h packs and finds the chunks, encoder.h and decoder.h convert between their payloads
+// and frames, and format.h holds what those two must agree on.
+//
+// SQLite was rejected because its write-ahead log does not work on NFS, and Parquet because a file is unreadable until
+// its footer is written.
 
 #include <functional>
 #include <memory>
@@ -25,7 +33,8 @@ class RecordingWriter final : public FrameSink {
   // there is room again later.
   using Append = std::function<bool(std::string_view bytes)>;
 
-  // `period` is the time between frames, by which the writer knows when a chunk can wait no longer.
+  // `period` is the time between frames. The writer closes a chunk when waiting for the next frame would leave it
+  // unwritten for too long.
   RecordingWriter(Append append, const RunStart& start, Duration period);
   RecordingWriter(const RecordingWriter&) = delete;
   RecordingWriter& operator=(const RecordingWriter&) = delete;
@@ -44,10 +53,10 @@ class RecordingWriter final : public FrameSink {
   std::unique_ptr<State> state_;
 };
 
-// How many of a file's first bytes is_recording() wants, if the file has them.
+// Give is_recording() this many bytes from the start of a file, or the whole file if it is shorter.
 inline constexpr std::size_t kRecordingSniffBytes = 8192;
 
-// True even if the file is cut short or its first bytes are damaged.
+// Recognises a recording even if it is cut short or its first bytes are damaged.
 bool is_recording(std::string_view first_bytes);
 
 struct RecordedRun {
@@ -56,7 +65,8 @@ struct RecordedRun {
   std::vector<std::string> warnings;
 };
 
-// Gives `sink` the frames of every intact chunk. Fails if there are none. Messages do not name the file.
+// Gives `sink` the frames of every intact chunk, and fails if there are none. Errors and warnings do not name the file,
+// so the caller must.
 Result<RecordedRun> read_recording(const ByteSource& source, FrameSink& sink);
 
 }  // namespace gpuvane

@@ -20,7 +20,7 @@ Result<RecordingFile> RecordingFile::open(const std::string& path, bool force, W
   if (const auto free = check_is_free(path, force); !free) return propagate(free);
   auto file = create_file(path, Privacy::personal);
   if (!file) return propagate(file);
-  // Another monitor may have made it just now.
+  // Check again, since another monitor may have created the file after the first check.
   if (const auto free = file->is_new ? Result<>() : check_is_free(path, force); !free) return propagate(free);
   return RecordingFile(std::move(file->fd), path, file->is_new, std::move(warn));
 }
@@ -30,7 +30,7 @@ RecordingFile::~RecordingFile() {
 }
 
 bool RecordingFile::append(std::string_view bytes) {
-  // Only a plain file can be emptied, so the mode of a device is never touched.
+  // ftruncate() succeeds only on a regular file, so this never changes the permissions of a device.
   if (!std::exchange(has_begun_, true) && !is_new_ && ftruncate(file_.get(), 0) == 0) fchmod(file_.get(), 0600);
   const auto written = write_all(file_.get(), bytes);
   if (!written) fail(written.error());

@@ -9,7 +9,7 @@
 
 namespace gpuvane {
 
-// The file of `monitor -o`. Trouble with it is said once, and stops nothing.
+// The file that `monitor -o` records to. The first write error is reported through `Warn`, and monitoring goes on.
 class RecordingFile {
  public:
   using Warn = std::function<void(std::string_view message)>;
@@ -17,17 +17,18 @@ class RecordingFile {
   // Fails if open() would have to overwrite something, unless `force`.
   static Result<> check_is_free(const std::string& path, bool force);
 
-  // Private to the user, as it holds command lines. An existing file stays whole until the first append.
+  // Makes the file private to the user, because it holds command lines. An existing file is not emptied until the first
+  // append.
   static Result<RecordingFile> open(const std::string& path, bool force, Warn warn);
 
   RecordingFile(RecordingFile&&) = default;
   RecordingFile& operator=(RecordingFile&&) = delete;
-  // A file that we made and that took nothing is removed, so that it does not stand in the way of the next try.
+  // Removes the file if open() created it and nothing was written, so that the next attempt does not need --force.
   ~RecordingFile();
 
   bool append(std::string_view bytes);
 
-  // Waits for the disk, since NFS may only now say that it is full. Whether everything was written.
+  // Returns whether everything was written. It waits for the disk first, because NFS may report a full disk only then.
   bool finish();
 
  private:

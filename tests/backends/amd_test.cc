@@ -27,7 +27,7 @@ TEST(GpuMetrics, RenoirGivesHundredthsOfAPercentAndWholeWatts) {
   EXPECT_EQ(shown(amd::parse_gpu_metrics(slight, 0x163F)[Field::utilization_percent]), "90");
 }
 
-// As the kernel's yellow_carp_ppt.c, smu_v13_0_4_ppt.c and smu_v13_0_5_ppt.c divide it.
+// The expected scale is that of the kernel's yellow_carp_ppt.c, smu_v13_0_4_ppt.c and smu_v13_0_5_ppt.c.
 TEST(GpuMetrics, SoDoRembrandtPhoenixAndRaphael) {
   for (const unsigned device : {0x1681U, 0x15BFU, 0x164EU}) {
     EXPECT_EQ(amd::parse_gpu_metrics(metrics_table(2, 1, 120, {{30, 50}}), device).number(Field::video_percent), 0.5);

@@ -36,7 +36,7 @@ class FakeMachine : public ::testing::Test {
   }
   void remove(const std::string& path) const { std::filesystem::remove_all(place(path)); }
 
-  // Card N has the render node 128 + N. Gives the folder of its device.
+  // Adds card N with the render node 128 + N, and returns the folder of its device.
   std::string add_card(int number, std::string_view driver, std::string_view pci,
                        std::string_view ids = "8086:56A0") const {
     std::string device = fmt::format("sys/class/drm/card{}/device/", number);

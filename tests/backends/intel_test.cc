@@ -29,7 +29,7 @@ class Intel : public FakeMachine {
     perf_counts[{type, config}] = 0;
   }
 
-  // As i915_drm.h and xe_drm.h lay it out: a region of system memory, then one of VRAM.
+  // Writes the driver's reply as i915_drm.h and xe_drm.h lay it out: a region of system memory, then one of VRAM.
   void set_regions(std::size_t header_bytes, std::uint64_t total, std::uint64_t other) const {
     std::vector<std::uint64_t> words(header_bytes / 8 + 22);
     words[0] = 2;
@@ -113,7 +113,7 @@ TEST_F(Intel, PowerIsTheGrowthOfWhicheverEnergyCounterRuns) {
     write(hwmon + "energy2_input", microjoules);
     watts.push_back(shown(sample(after), Field::power_w));
   }
-  // Unknown after a reset, and after a gap in which the register may have wrapped.
+  // Power is unknown after the counter resets, and after a gap so long that the counter may have wrapped.
   EXPECT_EQ(watts, (std::vector<std::string>{"no_data", "45", "no_data", "no_data"}));
 }
 

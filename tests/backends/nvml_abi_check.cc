@@ -10,7 +10,7 @@
 namespace gpuvane::nvml {
 namespace {
 
-// Our name for each of NVIDIA's types. Their other enums are plain `unsigned` to us.
+// Maps each of NVIDIA's types to ours. An enum that has no mapping below is a plain `unsigned` in our declarations.
 template <typename Theirs>
 struct Ours {
   using Type = std::conditional_t<std::is_enum_v<Theirs>, unsigned, Theirs>;

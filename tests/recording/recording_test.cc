@@ -19,7 +19,7 @@ std::string show(Value value) {
   return fmt::format("{}/{} ", value.number().value_or(-1), status_name(value.status()));
 }
 
-// Everything in a frame, so that a failure shows what differs.
+// Formats everything in a frame, so that a failed comparison shows what differs.
 std::string show(const Frame& frame) {
   std::string text = fmt::format("{} {} ", frame.time->time_since_epoch().count(), frame.elapsed->count());
   text += show(frame.host.metrics[Field::utilization_percent]) + show(frame.host.metrics[Field::io_wait_percent]) +

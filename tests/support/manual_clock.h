@@ -6,7 +6,7 @@
 
 namespace gpuvane {
 
-// Stands still until it is moved, so that no deadline passes by accident.
+// A clock that moves only when a test calls advance(), so that no deadline passes by accident.
 class ManualClock final : public Clock {
  public:
   SteadyTime steady() const override { return SteadyTime(1h + passed_.load()); }

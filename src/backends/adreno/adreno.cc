@@ -17,7 +17,7 @@ void identify_msm(const Path& root, const drm::Card& /*card*/, Device& device) {
   device.name = "Qualcomm Adreno";
   device.driver = "msm";
   const auto devfreq = find_devfreq(root, {"gpu"});
-  // "qcom,adreno-630.2", and after a NUL more general names.
+  // The file starts with a name such as "qcom,adreno-630.2". More general names follow it, after a NUL.
   const std::string compatible = devfreq ? (*devfreq / "device/of_node/compatible").text() : "";
   if (constexpr std::string_view kPrefix = "qcom,adreno-"; compatible.starts_with(kPrefix)) {
     const std::size_t end = compatible.find_first_of(std::string_view(".\0", 2));
@@ -25,7 +25,7 @@ void identify_msm(const Path& root, const drm::Card& /*card*/, Device& device) {
   }
 }
 
-// Busy and total time in the last window, which are both 0 while the GPU is off.
+// The file holds the busy time and the total time of the last window. Both are 0 while the GPU is switched off.
 Value read_gpubusy(const Path& file) {
   const auto text = file.read();
   if (!text) return Value::unknown(text.error());

@@ -16,7 +16,7 @@ namespace {
 
 using namespace kernel;
 
-// So that the fields of one sample share one read of the table.
+// The gpu_metrics table is cached just long enough for all the fields of one sample to share one read.
 constexpr Duration kTableLifetime = 900us;
 
 void identify_amd(const Path& root, const drm::Card& card, Device& device) {
@@ -26,7 +26,8 @@ void identify_amd(const Path& root, const drm::Card& card, Device& device) {
   for (const KfdNode& node : nodes) ranks.push_back(node.rank);
   device.runtime_id = fmt::to_string(fmt::join(ranks, ","));
   if (nodes.empty() || nodes.front().unique_id == 0) return;
-  // As ROCm spells it. The partitions of one card can all have the same.
+  // The UUID is spelled as ROCm spells it. All partitions of a card can have the same one, so it can serve as the
+  // runtime id only for a card that is not partitioned.
   device.uuid = fmt::format("GPU-{:016x}", nodes.front().unique_id);
   if (nodes.size() == 1) device.runtime_id = device.uuid;
 }
@@ -36,7 +37,7 @@ bool is_apu(const drm::Card& card) {
          is_table_of_an_apu((card.device / "gpu_metrics").read().value_or(""));
 }
 
-// What ROCm runs on one card.
+// Finds the ROCm processes and the partitions of one card.
 class Rocm {
  public:
   explicit Rocm(const drm::Context& context)
@@ -72,7 +73,7 @@ class Rocm {
   }
 
  private:
-  // "CPX/NPS4"
+  // Returns the compute and memory partition modes, as in "CPX/NPS4".
   std::string read_mode() const {
     const std::string compute = (card_.device / "current_compute_partition").text();
     const std::string memory = (card_.device / "current_memory_partition").text();
@@ -91,7 +92,8 @@ class Rocm {
   std::vector<KfdNode> nodes_;
 };
 
-// The firmware of some APUs says 100% whatever the load, above all on Raven and Picasso.
+// Checks a reported load of 100% against the clients' own counters. The firmware of some APUs, above all Raven and
+// Picasso, reports 100% whatever the load is.
 Reading doubt_full_load(drm::ClientMeter& clients, bool is_raven) {
   constexpr double kPlausiblePercent = 50;
   const Reading counted = clients.busiest();
@@ -118,7 +120,8 @@ void add_load(const drm::Context& context, Sources& sources, const std::shared_p
   add_file(sources, Field::video_percent, device / "vcn_busy_percent");
 }
 
-// These come last, since they miss other users' processes and all of ROCm's work.
+// Adds the loads from fdinfo. They are added last, as the least preferred sources, because they miss other users'
+// processes and all of ROCm's work.
 void add_client_loads(const drm::Context& context, Sources& sources, const std::shared_ptr<Rocm>& rocm) {
   const auto clients = context.clients;
   sources.add(Field::compute_percent, std::string(drm::kFdinfoSource), [clients, rocm]() -> Reading {
@@ -127,7 +130,8 @@ void add_client_loads(const drm::Context& context, Sources& sources, const std::
     return {marked(load.value, Status::partial), {.reason = "the kernel does not time ROCm's queues"}};
   });
   drm::add_engine_loads(sources, clients);
-  // A file that fails to read now and then must not make the figure jump to another definition.
+  // Where gpu_busy_percent exists, fdinfo is not a fallback for it. The two measure different things, so the figure
+  // would jump whenever one read of the file failed.
   if ((context.card.device / "gpu_busy_percent").exists()) return;
   sources.add(Field::utilization_percent, std::string(drm::kFdinfoSource), [clients] { return clients->busiest(); });
 }
@@ -136,7 +140,8 @@ void add_vram(const drm::Context& context, Sources& sources) {
   const auto part = [&](std::string_view which) -> Sources::Read {
     const auto vram = number_in(context.card.device / fmt::format("mem_info_vram_{}", which));
     if (!context.is_integrated) return [vram] { return mib_of(vram().value); };
-    // An APU's VRAM is a small reserve that is always nearly full. The rest comes from the host, as GTT.
+    // An APU's VRAM is a small reserved area that is always nearly full. The rest of its memory is host memory that the
+    // GPU has mapped, which the driver calls GTT.
     const auto gtt = number_in(context.card.device / fmt::format("mem_info_gtt_{}", which));
     return [both = sum_of({vram, gtt})]() -> Reading {
       const Value mib = marked(mib_of(both().value), Status::shared);
@@ -148,7 +153,7 @@ void add_vram(const drm::Context& context, Sources& sources) {
 
 void add_hwmon(const drm::Context& context, Sources& sources) {
   const Hwmon hwmon = Hwmon::of(context.card.device);
-  // An MI300 has no sensor at the edge, and old drivers have no labels.
+  // Prefer the edge sensor. An MI300 has only the junction sensor, and old drivers do not label their sensors.
   const auto core = hwmon.input("temp", "edge");
   add_file(sources, Field::temperature_c,
            core.value_or(hwmon.input("temp", "junction").value_or(hwmon / "temp1_input")), kMilli);
@@ -187,7 +192,7 @@ void add_amd_sources(drm::Context& context, Sources& sources) {
   add_hwmon(context, sources);
   add_level_sources(context, sources);
   add_table(context, sources);
-  if (context.card.driver == "radeon") return;  // it has no fdinfo, and so no load of any kind
+  if (context.card.driver == "radeon") return;  // radeon has no fdinfo, so it reports no load of any kind
   add_client_loads(context, sources, rocm);
   sources.set_processes(fmt::format("{} and /sys/class/kfd/kfd/proc", drm::kFdinfoSource),
                         [clients = context.clients, rocm](DeviceSample& sample) {

@@ -10,7 +10,8 @@
 namespace gpuvane::amd {
 namespace {
 
-// Offsets in bytes; 0 means none. The size does not tell the layouts apart.
+// The byte offset of each figure in some versions of the table, or 0 if they lack it. The version in the table's header
+// selects the layout, because different layouts can have the same size.
 struct Layout {
   int format;
   int first_content;
@@ -43,10 +44,12 @@ constexpr auto kLayouts = std::to_array<Layout>({
 });
 // clang-format on
 
-// Format 2 gives activity in hundredths of a percent, but on Van Gogh that depends on the firmware, as in format 3.
+// These are the PCI device ids of Van Gogh. Format 2 normally gives activity in hundredths of a percent. On Van Gogh,
+// and in format 3, it is in hundredths or in whole percent depending on the firmware.
 constexpr std::array kVanGogh{0x163FU, 0x1435U};
 
-// All ones means that the chip does not report it. Every platform that gpuvane runs on is little-endian too.
+// Returns nothing for a value with all bits set, which means that the chip does not report it. The table is
+// little-endian, as is every platform that gpuvane runs on.
 template <typename Integer>
 std::optional<Integer> integer_at(std::string_view table, std::size_t offset) {
   Integer value{};
@@ -55,9 +58,10 @@ std::optional<Integer> integer_at(std::string_view table, std::size_t offset) {
   return value == static_cast<Integer>(-1) ? std::nullopt : std::optional(value);
 }
 
-// The driver's bits are the same for all chips: power from 0, current from 16, heat from 32, and alarms from 44 to 47.
+// The driver uses the same bits for all chips: 0 to 15 for power limits, 16 to 31 for current limits, 32 to 43 for
+// temperature limits, and 44 to 47 for hardware heat alarms.
 std::uint64_t throttle_reasons_in(std::uint64_t bits, std::optional<double> hotspot_c) {
-  // Navi 3x firmware raises the hotspot's bit even when idle and cool.
+  // Navi 3x firmware sets the bit for the hotspot's temperature even when the card is idle and cool.
   constexpr double kCoolHotspotC = 85;
   if (hotspot_c && *hotspot_c < kCoolHotspotC) bits &= ~(std::uint64_t{1} << 36);
   return ((bits & 0xffff'ffff) != 0 ? throttle::kPowerCap : 0) |
@@ -70,7 +74,8 @@ std::optional<double> watts_in(std::string_view table, const Layout& layout) {
     const auto milliwatts = integer_at<std::uint32_t>(table, layout.power);
     return milliwatts ? std::optional(*milliwatts / 1e3) : std::nullopt;
   }
-  // Format 2 has milliwatts, but watts on some Renoir firmware. No processor runs on 0.2 W.
+  // Format 2 gives milliwatts, except that some Renoir firmware gives watts. No processor runs on less than 0.2 W, so a
+  // number below 200 must be in watts.
   const auto power = integer_at<std::uint16_t>(table, layout.power);
   if (!power) return std::nullopt;
   return layout.format == 2 && *power >= 200 ? *power / 1e3 : *power;

@@ -18,7 +18,8 @@ std::uint64_t property(std::string_view properties, std::string_view key) {
   return parse_integer<std::uint64_t>(find_entry(properties, key, ' ')).value_or(0);
 }
 
-// A partition's number takes the place of the PCI function.
+// `location_id` packs the PCI bus, device and function. For a partition, it has the partition's number in place of the
+// function.
 bool is_node_of(std::string_view properties, const drm::Card& card, bool may_be_partitioned) {
   const std::uint64_t location = property(properties, "location_id");
   return card.pci == fmt::format("{:04x}:{:02x}:{:02x}.{}", property(properties, "domain"), location >> 8,
@@ -37,7 +38,8 @@ std::vector<KfdNode> find_kfd_nodes(const Path& root, const drm::Card& card) {
   std::vector<KfdNode> nodes;
   int rank = 0;
   for (const Path& folder : (root / "sys/class/kfd/kfd/topology/nodes").numbered("")) {
-    // 0 is a CPU. A GPU that a cgroup withholds cannot be read, and ROCm does not count it either.
+    // A node with id 0 is a CPU. A GPU that a cgroup hides from us has no readable id, and ROCm does not count it
+    // either.
     const std::string gpu_id = (folder / "gpu_id").text();
     if (gpu_id.empty() || gpu_id == "0") continue;
     const std::string properties = (folder / "properties").text();
@@ -61,7 +63,8 @@ std::vector<KfdProcess> read_kfd_processes(const Path& root, const std::vector<K
   if (nodes.empty()) return found;
   for (const Path& process : (root / "sys/class/kfd/kfd/proc").numbered("")) {
     for (std::size_t i = 0; i < nodes.size(); ++i) {
-      // A process has these files for every GPU that it could use.
+      // A process has these files for every GPU that it could use, so only memory or a queue shows that it does use
+      // one.
       const double vram_mib = mib_of((process / ("vram_" + nodes[i].gpu_id)).number()).number().value_or(0);
       if (vram_mib <= 0 && !has_queue_on(process, nodes[i])) continue;
       found.push_back({parse_integer<int>(process.name()).value_or(0), i, vram_mib,
@@ -87,7 +90,8 @@ void merge_kfd_processes(const std::vector<KfdProcess>& found, const std::vector
   std::set<int> matched;
   for (const auto& entry : totals) {
     const KfdProcess& total = entry.second;
-    // In a container KFD has the host's pid and fdinfo ours. All that ties them is that they hold the same memory.
+    // In a container, KFD gives the host's pid and fdinfo gives ours. The only way to match the two entries is that
+    // they hold the same amount of memory, to within 2%.
     auto process = std::ranges::find_if(processes, [&](const Process& known) {
       const double difference = std::abs(known.metrics.number(Field::memory_used_mib).value_or(0) - total.vram_mib);
       return known.pid == total.pid ||
@@ -95,7 +99,7 @@ void merge_kfd_processes(const std::vector<KfdProcess>& found, const std::vector
     });
     if (process == processes.end()) process = processes.insert(process, {.pid = total.pid});
     matched.insert(process->pid);
-    // Whether fdinfo counts the same buffers depends on the kernel.
+    // Take the larger figure and not the sum, because on some kernels fdinfo counts the same buffers.
     process->metrics.set(
         Field::memory_used_mib,
         Value::known(std::max(process->metrics.number(Field::memory_used_mib).value_or(0), total.vram_mib)));

@@ -1,7 +1,7 @@
 #pragma once
 
-// ROCm's queues bypass the DRM scheduler, so fdinfo has no time for them. KFD, ROCm's half of the driver, lists their
-// processes in sysfs, and every user's at that.
+// KFD is the part of the amdgpu driver that serves ROCm. ROCm's queues bypass the DRM scheduler, so fdinfo reports no
+// engine time for them. KFD lists their processes in sysfs instead, and any user can see all of them.
 
 #include <cstdint>
 #include <optional>
@@ -12,9 +12,9 @@
 
 namespace gpuvane::amd {
 
-// What ROCm takes for one GPU: a card, or one partition of it.
+// A node is what ROCm treats as one GPU: a whole card, or one partition of a card.
 struct KfdNode {
-  int rank = 0;  // as ROCR_VISIBLE_DEVICES counts
+  int rank = 0;  // the node's number in ROCR_VISIBLE_DEVICES
   std::string gpu_id;
   std::uint64_t unique_id = 0;
   double compute_units = 0;
@@ -22,7 +22,7 @@ struct KfdNode {
 };
 
 struct KfdProcess {
-  int pid = 0;  // the host's
+  int pid = 0;  // in the host's pid namespace, even if we are in a container
   std::size_t node = 0;
   double vram_mib = 0;
   std::optional<double> occupied_units;
@@ -30,10 +30,11 @@ struct KfdProcess {
 
 std::vector<KfdNode> find_kfd_nodes(const kernel::Path& root, const drm::Card& card);
 
-// One entry for each process and node that it uses.
+// Returns one entry for each pair of a process and a node that it uses.
 std::vector<KfdProcess> read_kfd_processes(const kernel::Path& root, const std::vector<KfdNode>& nodes);
 
-// Adds them to the processes that fdinfo gave.
+// Merges KFD's processes into `processes`, which holds those that fdinfo gave. `pids_differ` says that we are in a
+// container, where the two lists have different pids for the same process.
 void merge_kfd_processes(const std::vector<KfdProcess>& found, const std::vector<KfdNode>& nodes, bool pids_differ,
                          std::vector<Process>& processes);
 

@@ -12,7 +12,8 @@ using kernel::Path;
 
 enum class Level { current, highest };
 
-// The number that follows `marker` in a line such as "S: 500Mhz *" or "1: 16.0GT/s, x16 619Mhz". Lines need not ascend.
+// Returns the number that follows `marker` in a line such as "S: 500Mhz *" or "1: 16.0GT/s, x16 619Mhz". The lines are
+// not always in ascending order.
 Value read_level(const Path& file, Level wanted, std::string_view marker) {
   const auto text = file.read();
   if (!text) return Value::unknown(text.error());
@@ -41,7 +42,7 @@ void add_clock_levels(Sources& sources, const Path& file, Field current, Field h
 }
 
 void add_link(Sources& sources, const Path& device) {
-  // Since Navi the PCI files describe a link inside the card, so the firmware's list comes first.
+  // Since Navi, the standard PCI files describe a link inside the card, so the firmware's list is preferred to them.
   const Path levels = device / "pp_dpm_pcie";
   const auto add = [&](Level level, std::string_view prefix, Field generation, Field lanes) {
     const Path speed = device / fmt::format("{}_link_speed", prefix);

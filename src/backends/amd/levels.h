@@ -4,7 +4,8 @@
 
 namespace gpuvane::amd {
 
-// Clocks and the PCIe link from the pp_dpm_* files, which list the levels and put a star on the one in use.
+// Adds sources for the clocks and the PCIe link. They read the pp_dpm_* files, which list the power levels and mark the
+// current one with a star.
 void add_level_sources(const drm::Context& context, Sources& sources);
 
 }  // namespace gpuvane::amd

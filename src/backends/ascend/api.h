@@ -63,7 +63,7 @@ struct ProcessInfo {
 template <typename... Parameters>
 using Call = VendorFunction<int(Parameters...), kNotSupported>;
 
-// Most take a card's id and the index of a chip on it.
+// Most of these functions start with two ints: a card's id, and the index of a chip on that card.
 #define GPUVANE_DCMI_FUNCTIONS(FUNCTION)                               \
   FUNCTION(dcmi_init, )                                                \
   FUNCTION(dcmi_get_driver_version, char*, unsigned)                   \
@@ -86,7 +86,7 @@ struct Api {
 #undef GPUVANE_MEMBER
 };
 
-// Null if the library is not installed, and the user named none.
+// Returns null if the library is not installed and GPUVANE_DCMI_LIBRARY is not set.
 Result<std::shared_ptr<const Api>> load_library();
 
 }  // namespace gpuvane::ascend

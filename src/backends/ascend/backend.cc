@@ -13,7 +13,7 @@ namespace {
 
 constexpr int kMostCards = 64;
 constexpr int kMostChipsOnACard = 16;
-// The call that lists processes is not told how much room it has.
+// The call that lists processes takes no buffer size, so the buffer must be larger than any real list.
 constexpr std::size_t kRoomForProcesses = 4096;
 
 constexpr std::string_view kJoinGroup = "join the driver's group, usually HwHiAiUser";
@@ -39,7 +39,8 @@ struct Chip {
   int card;
   int index;
 
-  // Calls `function` with this chip, `selectors` and a place for the answer, of which `pick` takes the number.
+  // Makes a source that calls `function` with this chip, the `selectors` and a pointer to an Answer. `pick` then
+  // extracts the number from that Answer.
   template <typename Answer, typename Function, typename Pick, typename... Selectors>
   Sources::Read source(Function Api::* function, Pick pick, Selectors... selectors) const {
     return [chip = *this, function, pick, selectors...] {
@@ -70,7 +71,7 @@ Device describe(const Chip& chip, const std::string& driver_version) {
 }
 
 void add_chip_memory(const Chip& chip, Sources& sources) {
-  // The 310 series has DDR, and for HBM either fails or says 0.
+  // The 310 series has DDR memory instead of HBM. On those chips the HBM call either fails or reports a total of 0.
   const auto from_hbm = [&](auto pick) -> Sources::Read {
     return [chip, pick]() -> Reading {
       HbmInfo hbm{};
@@ -136,7 +137,8 @@ std::unique_ptr<DeviceReader> make_chip_reader(const Chip& chip, const Platform&
   sources.set_processes("dcmi_get_device_resource_info",
                         [chip](DeviceSample& sample) { return list_chip_processes(chip, sample); });
 
-  // DCMI has no one code for a chip that is gone, and one sensor may fail by itself.
+  // DCMI has no single error code for a chip that is gone, and one sensor can fail on a healthy chip. So a chip counts
+  // as lost only when both its temperature and its utilization fail.
   return make_reader(std::move(sources), [temperature, utilization = load(kAiCoreLoad)]() -> ReadResult {
     if (temperature().value.status() != Status::error || utilization().value.status() != Status::error) return {};
     return tl::unexpected(Outage{.message = "the chip does not answer"});
@@ -160,9 +162,9 @@ Result<std::vector<FoundDevice>> find_devices(const Platform& platform) {
 
   std::array<char, 256> version{};
   (*api)->dcmi_get_driver_version(version.data(), static_cast<unsigned>(version.size()));
-  // The ids have gaps.
+  // Card ids are not consecutive, so they must be taken from the list.
   for (const int card : std::span(cards).first(std::clamp(card_count, 0, kMostCards))) {
-    // A card that does not answer still takes a row.
+    // A card that does not answer is still listed, as one device.
     int chip_count = 0;
     if ((*api)->dcmi_get_device_num_in_card(card, &chip_count) != 0) chip_count = 1;
     for (int index = 0; index < std::min(chip_count, kMostChipsOnACard); ++index) {

@@ -13,7 +13,7 @@
 namespace gpuvane::drm {
 namespace {
 
-// Null for a card that is another backend's: NVML's, or a Jetson's display and host engine.
+// Returns null for a card that another backend handles: an NVML card, or a Jetson's display and host engine.
 const Driver* driver_for(const Card& card, const kernel::Path& root) {
   constexpr auto kLeftToOthers = std::to_array<std::string_view>({"nvidia", "nv_platform", "tegra", "drm"});
   if (std::ranges::count(kLeftToOthers, card.driver) > 0) return nullptr;

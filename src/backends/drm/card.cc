@@ -11,7 +11,8 @@ namespace {
 
 using kernel::Path;
 
-// Most of these have no render node, which gives them away; but a saved tree may not show its nodes.
+// These drivers only run a display. Most of them could be recognised by having no render node, but a saved tree may not
+// include the nodes, so they are also listed by name.
 constexpr auto kDisplayOnlyDrivers = std::to_array<std::string_view>(
     {"ast", "mgag200", "hibmc-drm", "bochs", "bochs-drm", "cirrus", "cirrus-qemu", "qxl", "vboxvideo", "hyperv_drm",
      "simple-framebuffer", "simpledrm", "efi-framebuffer", "vesa-framebuffer", "evdi", "udl", "vkms", "vgem",
@@ -38,7 +39,7 @@ Card describe_card(const Path& folder) {
   card.nodes.emplace_back(folder.name());
   const Path siblings = card.device / "drm";
   for (const Path& node : siblings.numbered("renderD")) card.nodes.emplace_back(node.name());
-  // An MI300's extra partitions have no driver, and are found through KFD.
+  // A card without a driver is skipped. An MI300's extra partitions look like that, and are found through KFD instead.
   card.does_work = !card.driver.empty() && std::ranges::count(kDisplayOnlyDrivers, card.driver) == 0 &&
                    (card.nodes.size() > 1 || card.is_accelerator() || !siblings.exists());
   return card;

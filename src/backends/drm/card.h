@@ -7,26 +7,28 @@
 
 namespace gpuvane::drm {
 
-// A device under /sys/class/drm or /sys/class/accel. Finding it reads nothing that would wake it.
+// A device under /sys/class/drm or /sys/class/accel. Listing the cards reads no file that would wake a sleeping one.
 struct Card {
   kernel::Path folder;  // "/sys/class/drm/card1"
-  kernel::Path device;  // its "device"
+  kernel::Path device;  // the "device" link in that folder
   std::string driver;
   std::string pci;  // empty for a part of a system on a chip
   unsigned vendor_id = 0;
   unsigned device_id = 0;
-  std::string compatible;          // from the device tree: "rockchip,rk3588-mali"
-  std::string place;               // the same after a reboot or a replug, unlike the card's number
+  std::string compatible;  // from the device tree: "rockchip,rk3588-mali"
+  // The PCI address, or else the device-tree path or the driver's name. Unlike the card's number, it stays the same
+  // after a reboot or a replug.
+  std::string place;
   std::vector<std::string> nodes;  // "card1", "renderD128"
-  bool does_work = true;           // it does more than drive a display
+  bool does_work = true;           // false if the card only drives a display
 
   bool is_accelerator() const { return folder.name().starts_with("accel"); }
 };
 
-// In the order of their PCI addresses.
+// Returns the cards in the order of their PCI addresses.
 std::vector<Card> list_cards(const kernel::Path& root);
 
-// Whether the card's folder still is that device's.
+// Says whether the card's folder still exists and still belongs to the same device.
 bool is_present(const Card& card);
 
 bool is_asleep(const Card& card);

@@ -12,13 +12,13 @@ constexpr Advice kHiddenProcesses{"other users' processes, and those outside a c
                                   "run gpuvane as root, on the host"};
 
 std::uint64_t growth(std::optional<std::uint64_t>& now, std::optional<std::uint64_t> before) {
-  // A count may step back for a moment. Nothing is counted until it passes its highest value.
+  // The kernel allows a counter to step back briefly. No growth is counted until it passes its highest earlier value.
   now = std::max(now, before);
   // amdgpu leaves an engine out until it has been used.
   return now.value_or(0) - before.value_or(0);
 }
 
-// In % of one engine. Leaves the highest counts in `now`.
+// Returns the load in percent of one engine. It also raises each counter in `now` to the highest value seen so far.
 Value busy_percent(EngineCounters& now, const EngineCounters& before, Duration window) {
   const auto busy_ns = static_cast<double>(growth(now.busy_ns, before.busy_ns));
   const auto cycles = static_cast<double>(growth(now.cycles, before.cycles));
@@ -27,7 +27,8 @@ Value busy_percent(EngineCounters& now, const EngineCounters& before, Duration w
   if (cycles == 0) return Value::known(0);
   if (before.total_cycles && total_cycles > 0) return Value::known(100 * cycles / total_cycles);
   if (now.max_hertz.value_or(0) == 0) return Value::unknown(Status::no_data);
-  // The share of the most that the engine could do, which is less than the time that it was busy.
+  // Without a clock to compare with, this is the share of the cycles that the engine could run at its top frequency.
+  // That understates the time for which it was busy.
   return Value::known(100 * cycles / static_cast<double>(*now.max_hertz) / to_seconds(window), Status::estimated);
 }
 
@@ -37,7 +38,7 @@ bool has_counted(const Fdinfo& info) {
   });
 }
 
-// One process's clients, added up.
+// Adds up the clients of one process.
 class ProcessTally {
  public:
   void add_memory(const std::vector<MemoryRegion>& regions) {
@@ -103,7 +104,8 @@ void add_work(Fdinfo& now, const Fdinfo& before, Duration window, ProcessTally& 
   }
   for (auto& [name, counters] : now.engines) {
     const auto earlier = before.engines.find(name);
-    // Otherwise it appeared because profiling was switched on, and may start at any count.
+    // amdgpu lists an engine only once it has been used, so a new engine has counted from zero. With other drivers an
+    // engine appears when profiling is switched on, and its counter may start anywhere.
     const EngineCounters start = lists_only_used_engines ? EngineCounters() : counters;
     const Value busy = busy_percent(counters, earlier != before.engines.end() ? earlier->second : start, window);
     if (busy.status() != Status::ok) {
@@ -165,7 +167,8 @@ Reading ClientMeter::list_processes(DeviceSample& sample) {
 bool ClientMeter::owns(const Handle& handle, const Fdinfo& info) const {
   if (!info.pci.empty()) return info.pci == card_.pci;
   if (std::ranges::find(card_.nodes, handle.node) != card_.nodes.end()) return true;
-  // A saved tree may not say whose node it is. sysfs calls msm "msm_dpu".
+  // A saved tree may not show which card a node belongs to, so fall back on the driver's name. Only its start is
+  // compared, because sysfs says "msm_dpu" where fdinfo says "msm".
   return !info.driver.empty() && card_.driver.starts_with(info.driver);
 }
 
@@ -183,8 +186,9 @@ auto ClientMeter::read_clients(const Handles& handles) const -> std::map<Key, Cl
                 fmt::format("/dev/{}/{}", card_.is_accelerator() ? "accel" : "dri", handle.node));
     }
     const Key key = client.info.client_id ? Key(*client.info.client_id, 0) : Key(handle.fd, handle.pid);
-    // One client can be open in several processes. A render node is opened by a parent, whose children inherit it, and
-    // a card node by logind, which hands it to the display server.
+    // Several processes can share one client, which is then credited to one of them. For a render node that is the
+    // lowest pid, because a parent opens it and its children inherit it. For a card node it is the highest pid, because
+    // logind opens it and hands it to the display server.
     if (handle.node.starts_with("card") || !clients.contains(key)) clients[key] = std::move(client);
   }
   return clients;
@@ -210,7 +214,7 @@ void ClientMeter::measure() {
     }
     for (const auto& engine : client.info.engines) usage.loads.try_emplace(engine.first, 0);
     usage.is_pending |= !has_baseline && !client.info.driver.empty();
-    // When a newcomer did its work so far, nobody can say.
+    // This client is new. Its counters do not say when its work so far was done, so that work is left out of the load.
     if (has_counted(client.info)) usage.load_status = Status::partial;
   }
   for (auto& [pid, tally] : tallies) usage.processes.push_back(std::move(tally).finish(pid, is_integrated_));
@@ -218,7 +222,8 @@ void ClientMeter::measure() {
   usage_ = std::move(usage);
 
   if (has_number(usage_.coverage)) proc_.note(ReadLog::Entry::Kind::folder);
-  // Permissions do not survive an archive, so a replay learns of hidden processes as a container would.
+  // A capture does not keep file permissions, so a replay could not tell that processes were hidden. Recording a nested
+  // pid namespace has the same effect.
   if (usage_.coverage == Status::partial) (proc_ / "self/ns/pid").note(ReadLog::Entry::Kind::link, "pid:[0]");
 }
 

@@ -16,34 +16,36 @@ namespace gpuvane::drm {
 
 // What the clients of one device did between two readings of their fdinfo.
 struct Usage {
-  Status coverage = Status::no_data;  // of the processes, as in Handles
+  Status coverage = Status::no_data;  // says whether all processes could be seen, as in Handles
   Status load_status = Status::ok;
-  bool is_pending = false;
-  bool has_ever_counted = false;  // some client's engine counter is above 0, so the driver does count
-  std::map<std::string, double, std::less<>> loads;  // by engine class: summed over the clients, in % of its capacity
-  std::vector<Process> processes;                    // by pid
+  bool is_pending = false;        // true if this is a first reading, so that no load is known yet
+  bool has_ever_counted = false;  // some client has an engine counter above 0, which proves that the driver counts
+  // The load on each class of engines, summed over the clients, in percent of the class's capacity.
+  std::map<std::string, double, std::less<>> loads;
+  std::vector<Process> processes;  // sorted by pid
 };
 
+// Measures one device's load and processes from its clients' fdinfo. A client is one open() of the device.
 class ClientMeter {
  public:
-  // `foreign_nodes` are known to be other devices'. The memory of an integrated GPU's clients is counted in every
-  // region, and that of a discrete one's in VRAM alone.
+  // `foreign_nodes` are the nodes known to belong to other devices, whose fdinfo is not read. A process's memory is the
+  // sum of all regions on an integrated GPU, and VRAM alone on a discrete one.
   ClientMeter(const Platform& platform, std::shared_ptr<HandleScanner> scanner, Card card,
               std::set<std::string> foreign_nodes, bool is_integrated);
 
   const Usage& usage();
 
-  // Whether anyone whom we can see has the device open. This does not wake it.
+  // Says whether any process that we can see has the device open. This does not wake the device.
   bool has_handles();
 
-  // The load on the busiest of the engine classes that `selects` accepts by name, or of all.
+  // Returns the load on the busiest class of engines. If `selects` is given, only the classes that it accepts count.
   Reading busiest(const std::function<bool(std::string_view)>& selects = {});
 
   Reading list_processes(DeviceSample& sample);
 
  private:
   using Engines = decltype(Fdinfo::engines);
-  // The client's id. A kernel that gives none leaves only the pid and the descriptor.
+  // Identifies a client as (client id, 0), or as (descriptor, pid) on a kernel that reports no client ids.
   using Key = std::pair<std::uint64_t, int>;
 
   struct Client {

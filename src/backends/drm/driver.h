@@ -11,7 +11,7 @@
 
 namespace gpuvane::drm {
 
-// A card that is awake.
+// What a driver is given to set up its sources. The card is awake at that time.
 struct Context {
   const Platform& platform;
   kernel::Path root;
@@ -22,14 +22,14 @@ struct Context {
 };
 
 struct Driver {
-  // Adds to what is known of a card that may be asleep, and so reads no sensor.
+  // Adds to the description of a device. It must not read any sensor, because the card may be asleep.
   void (*identify)(const kernel::Path& root, const Card& card, Device& device);
   bool (*is_integrated)(const Card& card);
-  // The processes are those of fdinfo, unless this sets others.
+  // Adds the driver's sources. The processes are read from fdinfo unless this calls Sources::set_processes().
   void (*add_sources)(Context& context, Sources& sources);
 };
 
-// For a driver that only follows the kernel's conventions.
+// Serves any driver that follows the kernel's conventions and has no code of its own here.
 extern const Driver generic_driver;
 
 }  // namespace gpuvane::drm

@@ -96,7 +96,7 @@ Fdinfo parse_fdinfo(std::string_view text) {
       add_to_region(client, key, *count);
     }
   }
-  // v3d lists the jobs that it runs on the CPU as an engine's.
+  // v3d reports the jobs that it runs on the CPU as an engine named "cpu", which is no load on the GPU.
   std::erase_if(client.engines, [](const auto& engine) {
     return engine.first == "cpu" || (!engine.second.busy_ns && !engine.second.cycles);
   });

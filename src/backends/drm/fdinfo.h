@@ -13,17 +13,18 @@
 
 namespace gpuvane::drm {
 
-// One class of engines. All counts are running totals of one client, but for `total_cycles`, which is the GPU's clock.
+// The counters of one class of engines. `busy_ns` and `cycles` are running totals of one client's work, while
+// `total_cycles` counts the GPU's own clock.
 struct EngineCounters {
   std::optional<std::uint64_t> busy_ns;
   std::optional<std::uint64_t> cycles;
   std::optional<std::uint64_t> total_cycles;
   std::optional<std::uint64_t> max_hertz;
-  std::uint64_t capacity = 1;
+  std::uint64_t capacity = 1;  // the number of engines in the class
 };
 
 struct Fdinfo {
-  std::string driver;  // empty if the file is no client's, or if the kernel is too old to say
+  std::string driver;  // empty if the descriptor is not a DRM client, or if the kernel is too old to say
   std::string pci;
   std::optional<std::uint64_t> client_id;
   std::map<std::string, EngineCounters, std::less<>> engines;
@@ -32,7 +33,7 @@ struct Fdinfo {
 
 Fdinfo parse_fdinfo(std::string_view text);
 
-// The field that an engine's load belongs in, if any does.
+// Returns the field for the load on the engine of this name, or nothing if the name is unknown.
 std::optional<Field> field_of_engine(std::string_view name);
 
 }  // namespace gpuvane::drm

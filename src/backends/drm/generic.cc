@@ -32,7 +32,7 @@ void add_generic_sources(Context& context, Sources& sources) {
   hwmon.add_fans(sources);
   for (const Path& devfreq : (context.card.device / "devfreq").children()) add_devfreq(sources, devfreq);
   if (context.card.pci.empty() && !context.card.is_accelerator()) {
-    // An Adreno's card is the display controller, and its clock is another device's.
+    // An Adreno's DRM card is the display controller. The GPU's clock belongs to a separate devfreq device.
     if (const auto devfreq = find_devfreq(context.root, {"gpu"})) add_devfreq(sources, *devfreq);
     add_gpu_thermal_zones(sources, context.root);
   }

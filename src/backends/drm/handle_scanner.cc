@@ -14,10 +14,12 @@
 namespace gpuvane::drm {
 namespace {
 
-// Well under a second, so that a watch of that period sweeps at every tick, even after a late one.
+// This is well under a second, so that a monitor with a period of one second scans at every tick, even after a late
+// one.
 constexpr Duration kSweepPeriod = 700ms;
 
-// A server with 50,000 sockets is looked at every 25 s, and a process with up to 1,400 descriptors at every sweep.
+// A process is skipped for this long for each descriptor that it has. So a server with 50,000 sockets is inspected
+// every 25 s, while a process with up to 1,400 descriptors can be inspected at every scan.
 constexpr Duration kRestPerDescriptor = 500us;
 
 bool is_refusal(int error) { return error == EACCES || error == EPERM; }
@@ -58,21 +60,22 @@ Handles HandleScanner::sweep(SteadyTime now) {
     found.all.insert(found.all.end(), seen.handles.begin(), seen.handles.end());
   }
   std::erase_if(processes_, [&](const auto& process) { return process.second.last_sweep != sweeps_; });
-  // Mounted with hidepid, /proc does not even list other users' processes.
+  // If pid 1 is missing, /proc is mounted with hidepid and does not list other users' processes at all.
   some_are_hidden |= kind_ != ProcKind::saved && !processes_.contains(1);
   found.coverage = some_are_hidden ? Status::partial : Status::ok;
   std::ranges::sort(found.all, {}, [](const Handle& handle) { return std::pair(handle.pid, handle.fd); });
   return found;
 }
 
-// Something that changes whenever the process may have opened a file.
+// Returns a number that changes whenever the process may have opened a file: its CPU time, or in a saved tree the time
+// at which its fdinfo folder last changed. Returns nothing if there is no reliable number.
 std::optional<std::uint64_t> HandleScanner::stamp_of(int proc, int pid) const {
   if (kind_ == ProcKind::ours) return os::cpu_time_ns(pid);
   struct stat folder{};
   if (kind_ == ProcKind::foreign || fstatat(proc, fmt::format("{}/fdinfo", pid).c_str(), &folder, 0) != 0) {
     return std::nullopt;
   }
-  // A folder that changed a moment ago may change again within the same second.
+  // That time is in whole seconds, so a folder that has just changed could change again without it showing.
   return std::time(nullptr) - folder.st_ctime > 1 ? std::optional<std::uint64_t>(folder.st_ctime) : std::nullopt;
 }
 

@@ -20,23 +20,25 @@ struct Handle {
 };
 
 struct Handles {
-  std::vector<Handle> all;  // by pid
-  // `partial` if some processes are hidden from us, and `no_data` if there is no /proc.
+  std::vector<Handle> all;  // sorted by pid
+  // The coverage is `partial` if some processes are hidden from us, and `no_data` if there is no /proc.
   Status coverage = Status::no_data;
 };
 
-// Finds who has a GPU open, for all devices at once. It reads no fdinfo, which would wake a sleeping xe card.
+// Finds the processes that have a GPU open, for all devices at once. It reads no fdinfo, because that would wake a
+// sleeping xe card.
 //
-// Following every link of every process costs more than all else that gpuvane does. But a process that has had no CPU
-// time has opened nothing, so only those that have run are looked at again.
+// Reading the descriptor links of every process would cost more than everything else that gpuvane does. But a process
+// that has used no CPU time cannot have opened anything, so each scan inspects only those that have run since the last.
 class HandleScanner {
  public:
   explicit HandleScanner(const Platform& platform);
 
-  // At most a second old. Any thread may call it.
+  // The result is at most a second old. Any thread may call this.
   std::shared_ptr<const Handles> handles();
 
  private:
+  // /proc is `ours` if it shows our own pid namespace, `foreign` if it shows another, and `saved` if it is a capture.
   enum class ProcKind { ours, foreign, saved };
 
   struct Seen {

@@ -12,7 +12,7 @@ constexpr std::size_t kLongestList = 8 << 20;
 
 struct Vendor {
   unsigned pci_id;
-  std::string_view drivers;  // of parts that are not on PCI
+  std::string_view drivers;  // identifies the parts that are not on PCI; each name has a space on both sides
   std::string_view title;
 };
 
@@ -37,7 +37,7 @@ std::string_view title_of(const Card& card) {
   return vendor != kVendors.end() ? vendor->title : "";
 }
 
-// What follows `start` in the first line that begins so.
+// Returns the rest of the first line that begins with `start`. The very first line of the text is not searched.
 std::string_view rest_of_line(std::string_view text, const std::string& start) {
   const std::size_t found = text.find('\n' + start);
   if (found == std::string_view::npos) return "";
@@ -45,10 +45,10 @@ std::string_view rest_of_line(std::string_view text, const std::string& start) {
   return trim(text.substr(0, text.find('\n')));
 }
 
-// A capture keeps only the lines that were used, beside those of the machine's other cards.
+// Lists of ids are large, so a capture keeps only the lines that named the machine's cards.
 void note_excerpt(const kernel::Path& list, std::string_view lines) { list.note(ReadLog::Entry::Kind::excerpt, lines); }
 
-// Unlike pci.ids, it tells the products of one chip apart.
+// amdgpu.ids includes the revision, so unlike pci.ids it can tell apart the products that share one chip.
 std::string name_in_amdgpu_ids(const Card& card, const kernel::Path& root) {
   const auto revision = static_cast<unsigned>(std::strtoul((card.device / "revision").text().c_str(), nullptr, 16));
   const kernel::Path list = root / "usr/share/libdrm/amdgpu.ids";
@@ -58,7 +58,8 @@ std::string name_in_amdgpu_ids(const Card& card, const kernel::Path& root) {
   return name;
 }
 
-// A vendor's devices are the indented lines that follow it. In a capture a vendor can come more than once.
+// In pci.ids, a vendor's line is followed by an indented line for each device. A capture's copy can list the same
+// vendor more than once.
 std::string_view find_in_pci_ids(std::string_view list, std::string_view vendor, std::string_view device) {
   bool is_ours = false;
   for (const std::string_view line : split(list, '\n')) {
@@ -76,7 +77,7 @@ std::string name_in_pci_ids(const Card& card, const kernel::Path& root) {
     const std::string_view name = find_in_pci_ids(list, vendor, device);
     if (name.empty()) continue;
     note_excerpt(root / place, fmt::format("{}{}\n{}{}\n", vendor, title_of(card), device, name));
-    // "DG2 [Arc A380]": the chip, and in brackets the product.
+    // A name such as "DG2 [Arc A380]" gives the chip and then, in brackets, the product.
     const std::size_t bracket = name.find('[');
     const bool has_product = bracket != std::string_view::npos && name.ends_with(']');
     return std::string(has_product ? name.substr(bracket + 1, name.size() - bracket - 2) : name);
@@ -97,7 +98,8 @@ std::string model_of(const Card& card, const kernel::Path& root) {
 }  // namespace
 
 std::string vendor_of(const Card& card) {
-  // An NPU is outside its maker's GPU runtime, so the launcher must not count it among the GPUs.
+  // An NPU gets a vendor name of its own. Its maker's GPU runtime does not use it, so the launcher must not count it
+  // among that maker's GPUs.
   const std::string vendor = lower_case(title_of(card));
   return card.is_accelerator() && !vendor.empty() ? vendor + "-npu" : vendor;
 }

@@ -6,10 +6,11 @@
 
 namespace gpuvane::drm {
 
-// "amd", "intel", "qualcomm", "arm", "intel-npu" …; empty if unknown.
+// Returns a name such as "amd", "intel", "qualcomm", "arm" or "intel-npu", or "" if the vendor is unknown.
 std::string vendor_of(const Card& card);
 
-// The product's name from the machine's own lists of ids, or else one made of the vendor and the ids.
+// Looks up the product's name in the machine's lists of PCI ids. Failing that, makes a name from the vendor and the
+// ids.
 std::string name_of(const Card& card, const kernel::Path& root);
 
 }  // namespace gpuvane::drm

@@ -5,7 +5,7 @@
 namespace gpuvane::drm {
 namespace {
 
-// Beyond the card's own delay, the time that it gets to fall asleep.
+// An idle card is left unread for its autosuspend delay plus this long, so that it has time to fall asleep.
 constexpr Duration kTimeToSuspend = 2s;
 constexpr double kUsualAutosuspendMs = 5'000;
 constexpr double kLongestAutosuspendMs = 10'000;
@@ -66,8 +66,9 @@ class CardReader final : public DeviceReader {
     if (std::exchange(is_in_a_watch_, true)) sources_->skip_first_wait();
   }
 
-  // Each read of a sensor restarts the timer that would put the card to sleep. So one that nobody uses, and that is
-  // known to sleep, is left alone for that long. Its values are repeated meanwhile, with the time of their reading.
+  // Each read of a sensor restarts the timer that would put the card to sleep. So if the card is unused and has slept
+  // before, reading pauses until that timer can run out. Meanwhile its last values are repeated with their original
+  // times.
   void consider_rest(const Query& query, const DeviceSample& sample) {
     answered_ = answered_ | query.fields;
     if (query.processes) process_status_ = sample.process_status;
@@ -81,7 +82,7 @@ class CardReader final : public DeviceReader {
     if (keeps_awake_) sources_.reset();
   }
 
-  // The processes that we cannot see show only in the load.
+  // Checks the load too, because that is the only sign of processes that are hidden from us.
   bool is_idle(DeviceSample sample) {
     constexpr double kIdlePercent = 2;  // our own reads keep an Intel GPU awake for a little of the time
     if (!sample.metrics.fields().contains(Field::utilization_percent)) {

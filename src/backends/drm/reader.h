@@ -6,7 +6,8 @@
 
 namespace gpuvane::drm {
 
-// Leaves a sleeping card alone, lets an idle one fall asleep, and finds one again that was unplugged.
+// Makes a reader that does not wake a sleeping card, lets an idle card fall asleep, and finds a card again after it has
+// been unplugged and plugged back in.
 std::unique_ptr<DeviceReader> make_card_reader(const Platform& platform, Card card, const Driver& driver,
                                                std::shared_ptr<HandleScanner> scanner);
 

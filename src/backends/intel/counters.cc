@@ -23,7 +23,7 @@ Sources::Read or_why_not(const Opened& opened) {
   return [reading] { return reading; };
 }
 
-// The totals of like counters, as one rate. A refusal of any is the result.
+// Adds up several counters of one kind and gives the rate of the sum. If any of them was refused, so is the sum.
 class CounterSum {
  public:
   bool add(const Opened& opened) {
@@ -56,7 +56,7 @@ Opened i915_class_percent(const Pmu& pmu, std::string_view engines, std::string_
   });
 }
 
-// xe names no engines: those exist whose counters open.
+// xe does not list its engines, so they are found by trying to open the counter of each possible one.
 Opened xe_class_percent(const Pmu& pmu, std::size_t engine_class, const Clock& clock) {
   CounterSum active;
   CounterSum total;
@@ -90,7 +90,7 @@ void add_event(Sources& sources, Field field, const Pmu& pmu, std::string_view e
 }
 
 void add_memory_traffic(const Platform& platform, Sources& sources, Field field, const std::string& event) {
-  // Since Tiger Lake there is a unit for each controller, whose events are named in the singular.
+  // Since Tiger Lake, each memory controller has its own unit, whose events are named "data_read" and not "data_reads".
   CounterSum sum;
   if (!sum.add(Pmu(platform, "uncore_imc").open(event + 's'))) {
     for (const std::string& unit : Pmu::list(platform, "uncore_imc_free_running"))
@@ -121,7 +121,7 @@ void add_perf_sources(drm::Context& context, Sources& sources) {
         is_xe ? xe_class_percent(pmu, number, clock) : i915_class_percent(pmu, engines.name, "busy", clock);
     if (busy || busy.error() == Status::no_permission) loads.push_back(or_why_not(busy));
     sources.add(engines.busy, name, or_why_not(busy));
-    // An open engine counter of xe's holds the GT out of its idle state.
+    // While one of xe's engine counters is open, the GT cannot enter its idle state.
     context.keeps_awake |= is_xe && busy;
     if (is_xe) continue;
     sources.add(engines.sema, name, or_why_not(i915_class_percent(pmu, engines.name, "sema", clock)));

@@ -16,7 +16,7 @@ using namespace kernel;
 constexpr Advice kNeedsNewerKernel{"the kernel is too old to report it, or the card has no such sensor",
                                    "upgrade to Linux 6.16 or later"};
 
-// It is always at 00:02.0, with its virtual functions beside it.
+// An integrated GPU is always at PCI address 00:02.0, and its virtual functions are at 00:02.1 and up.
 bool is_on_the_processor(const drm::Card& card) { return card.pci.starts_with("0000:00:02."); }
 
 void identify_intel(const Path& root, const drm::Card& card, Device& device) {
@@ -28,17 +28,18 @@ void identify_intel(const Path& root, const drm::Card& card, Device& device) {
   device.runtime_id = std::to_string(std::ranges::find(cards, card.place, &drm::Card::place) - cards.begin());
 }
 
-// These come after perf's counters.
+// Adds the fallbacks for when perf's counters cannot be used. Call it after add_perf_sources().
 void add_utilization(const drm::Context& context, Sources& sources, const Sources::Read& awake) {
   const auto from_clients = [clients = context.clients] {
     Reading reading = clients->busiest();
     if (reading.value.status() == Status::partial) reading.advice.remedy = kAllowPerf;
     return reading;
   };
-  // Under GuC before Linux 6.5 the counters exist and stay at 0.
+  // With GuC scheduling before Linux 6.5, fdinfo has the counters but they stay at 0. So fdinfo is preferred to the
+  // time awake only once some counter has moved.
   sources.add(Field::utilization_percent, std::string(drm::kFdinfoSource),
               [clients = context.clients, from_clients, awake]() -> Reading {
-                awake();  // so that it is up to date when the last client leaves
+                awake();  // keeps this rate current, since it takes over when the last client exits
                 return clients->usage().has_ever_counted ? from_clients() : Value::unknown(Status::not_supported);
               });
   sources.add(Field::utilization_percent, "time awake", [awake] {
@@ -52,7 +53,7 @@ void add_utilization(const drm::Context& context, Sources& sources, const Source
 }
 
 void add_card_energy(const Hwmon& hwmon, Sources& sources, const Clock& clock) {
-  // The whole card's counter may stay at 0 while the package's runs.
+  // energy1 is the whole card's counter and energy2 the package's. On some cards only the second one runs.
   for (const Path& file : {hwmon / "energy1_input", hwmon / "energy2_input"}) {
     const Sources::Read joules = [file]() -> Reading {
       const Value energy = file.number(kMicro);
@@ -75,7 +76,7 @@ void add_card_sensors(const drm::Context& context, Sources& sources) {
   for (const std::string_view name : {"power1_max", "power1_cap", "power2_max", "power2_cap"}) {
     sources.add(Field::power_limit_w, (hwmon / name).shown(), [file = hwmon / name] {
       const Value limit = file.number(kMicro);
-      return limit.number() == 0 ? Value::unknown(Status::not_supported) : limit;  // 0 means that it is off
+      return limit.number() == 0 ? Value::unknown(Status::not_supported) : limit;  // 0 means that the limit is disabled
     });
   }
   hwmon.add_labelled(sources, Field::temperature_c, "temp", "pkg", kMilli);
@@ -84,7 +85,7 @@ void add_card_sensors(const drm::Context& context, Sources& sources) {
   hwmon.add_fans(sources, kNeedsNewerKernel);
 }
 
-// After perf's counters, since these files are usually root's alone.
+// Adds the powercap files as a fallback for perf's energy counters. Usually only root may read them.
 void add_powercap(const drm::Context& context, Sources& sources) {
   for (const Path& zone : (context.root / "sys/class/powercap").children()) {
     const std::string name = zone.name().starts_with("intel-rapl:0") ? (zone / "name").text() : "";

@@ -30,7 +30,7 @@ std::vector<Gt> gts_of_i915(const Path& card) {
   return gts;
 }
 
-// All that a kernel before 5.19 has.
+// Describes the whole GPU as one GT, from the only files that kernels before 5.19 have.
 Gt whole_i915(const Path& card) {
   return {
       card / "power/rc6_residency_ms", card / "power/rc6_enable", card / "gt_act_freq_mhz", card / "gt_cur_freq_mhz",
@@ -79,7 +79,7 @@ Value throttle_reasons_of(const std::vector<Gt>& gts) {
   return mask ? Value::known(static_cast<double>(*mask)) : Value::unknown(Status::not_supported);
 }
 
-// The clocks are the first GT's, which renders and computes.
+// Callers pass the first GT, because that is the one that renders and computes.
 void add_clocks(Sources& sources, const Gt& gt) {
   kernel::add_file(sources, Field::clock_mhz, gt.actual_mhz);
   kernel::add_file(sources, Field::requested_clock_mhz, gt.requested_mhz);

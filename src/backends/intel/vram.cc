@@ -13,7 +13,7 @@
 namespace gpuvane::intel {
 namespace {
 
-// From the kernel's i915_drm.h and xe_drm.h.
+// These constants and structs are those of the kernel's i915_drm.h and xe_drm.h.
 constexpr unsigned long kI915Query = 0xC010'6479;
 constexpr unsigned long kXeQuery = 0xC028'6440;
 constexpr std::uint64_t kI915MemoryRegions = 4;
@@ -53,10 +53,10 @@ struct Region {
 
 static_assert(sizeof(I915Query) == 16 && sizeof(XeQuery) == 40 && sizeof(Region) == 88);
 
-// Opening the node costs the driver a context, so the answer is kept for a while.
+// The driver creates a context each time the node is opened, so the answer is cached for this long.
 constexpr Duration kVramPeriod = 450ms;
 
-// Given no room, it says how much is needed.
+// Fills `reply` and returns its size. If `reply` is empty, the driver only returns the size that it needs.
 std::optional<std::size_t> ask_for_regions(int node, bool is_xe, std::string& reply) {
   const auto data = reinterpret_cast<std::uintptr_t>(reply.data());
   if (is_xe) {
@@ -73,7 +73,7 @@ tl::expected<std::string, Status> query_regions(const kernel::Path& node, bool i
   struct stat kind{};
   if (stat(node.actual().c_str(), &kind) != 0) return tl::unexpected(Status::not_supported);
   if (S_ISREG(kind.st_mode)) return node.read();
-  // It is not kept open, or gpuvane would be one of the card's processes.
+  // The node is closed again after each query. Otherwise gpuvane would appear among the card's processes.
   const Fd file(open(node.actual().c_str(), O_RDONLY | O_CLOEXEC));
   if (!file) return tl::unexpected(errno == EACCES || errno == EPERM ? Status::no_permission : Status::error);
   std::string reply;
@@ -108,13 +108,13 @@ Vram read_vram(const kernel::Path& node, bool is_xe) {
     used += static_cast<double>(is_xe ? region.other : region.total - std::min(region.other, region.total));
   }
   if (total == 0) return {Value::unknown(Status::not_supported), Value::unknown(Status::not_supported)};
-  // The driver itself always uses some. None is what it says to those who may not know.
+  // The driver itself always uses some memory, so a figure of zero means that it is withholding the real one.
   const Reading withheld(Value::unknown(Status::no_permission),
                          {"the driver tells that only to a program with CAP_PERFMON", "run gpuvane as root"});
   return {used > 0 ? Reading(mib_of(Value::known(used))) : withheld, mib_of(Value::known(total))};
 }
 
-// A lower bound: the driver's own buffers are in no client's account.
+// The sum is only a lower bound, because the driver's own buffers belong to no client.
 Reading sum_of_clients(drm::ClientMeter& clients, const Reading& withheld) {
   std::optional<double> mib;
   for (const Process& process : clients.usage().processes) {

@@ -4,7 +4,7 @@
 
 namespace gpuvane::intel {
 
-// A discrete card's memory. sysfs does not have it, so it is asked of the render node.
+// Adds the sources of a discrete card's memory. sysfs does not report it, so it takes an ioctl on the render node.
 void add_vram_sources(const drm::Context& context, Sources& sources);
 
 }  // namespace gpuvane::intel

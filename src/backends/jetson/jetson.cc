@@ -19,7 +19,8 @@ std::optional<Path> find_load(const Path& root, const std::optional<Path>& devfr
   return found != places.end() ? std::optional(*found) : std::nullopt;
 }
 
-// The rail that feeds the GPU has a name such as VDD_GPU_SOC or VDD_CPU_GPU_CV, after all that is on it.
+// A power rail is named after everything that it feeds, as in VDD_GPU_SOC or VDD_CPU_GPU_CV. The reading is exact only
+// if the GPU is alone on its rail.
 void add_power_rail(const Path& root, Sources& sources) {
   for (const Path& monitor : (root / "sys/class/hwmon").children()) {
     if ((monitor / "name").text() != "ina3221") continue;
@@ -39,7 +40,7 @@ void add_power_rail(const Path& root, Sources& sources) {
   }
 }
 
-// sysfs comes first. NVML, which refuses most questions on an Orin, fills the gaps and lists the processes.
+// Reads sysfs first. It then asks NVML for the fields that sysfs lacks, and for the processes.
 class JoinedReader final : public DeviceReader {
  public:
   JoinedReader(Sources sources, std::unique_ptr<DeviceReader> nvml)
@@ -78,7 +79,7 @@ Result<std::vector<FoundDevice>> add_to(Result<std::vector<FoundDevice>> nvml, c
   const Path root(platform);
   const auto devfreq = find_devfreq(root, {"gpu", "gp10b", "gv11b", "ga10b", "gb10b", "gpu-gpc-0"});
   const auto load = find_load(root, devfreq);
-  // Thor has no such file, and answers through NVML.
+  // Either this is not a Jetson, or it is a Thor, which has no load file and is read through NVML alone.
   if (!load) return nvml;
 
   Sources sources(platform);

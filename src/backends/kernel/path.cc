@@ -36,7 +36,7 @@ tl::expected<std::string, Status> Path::read() const {
   }
   std::array<char, 8192> buffer;
   const auto count = read_some(file.get(), buffer);
-  // Even EPERM passes: amdgpu answers so while it resets or suspends.
+  // A failed read counts as a temporary error even if it is EPERM, which amdgpu returns while it resets or suspends.
   if (!count) return tl::unexpected(Status::error);
   std::string content(buffer.data(), *count);
   note(ReadLog::Entry::Kind::file, content);

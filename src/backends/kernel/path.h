@@ -11,37 +11,39 @@
 
 namespace gpuvane::kernel {
 
-// A place in /sys, /proc or /dev, under the platform's root. All that is read through it goes into the read log.
+// A path in /sys, /proc or /dev, below the platform's root. Everything that is read through it is noted in the read
+// log, and so becomes part of a capture.
 class Path {
  public:
-  // The root.
+  // Makes the path of the root directory itself.
   explicit Path(const Platform& platform) : root_(platform.root), read_log_(platform.read_log) {}
 
   Path operator/(std::string_view name) const;
 
-  // "/sys/class/drm/card0", whatever the root is.
+  // Returns the path without the platform's root, as in "/sys/class/drm/card0". actual() includes the root.
   const std::string& shown() const { return path_; }
   std::string actual() const { return root_ + path_; }
   std::string_view name() const { return std::string_view(path_).substr(path_.rfind('/') + 1); }
 
   bool exists() const;
 
-  // With one read and no retry: a second read of gpu_metrics can give zeros, and some sensors say EAGAIN for ever.
+  // Makes a single read() and never retries. A second read of gpu_metrics can give zeros, and some sensors answer
+  // EAGAIN forever.
   tl::expected<std::string, Status> read() const;
 
-  // Trimmed; empty if it cannot be read.
+  // Returns the trimmed content, or "" if the file cannot be read.
   std::string text() const;
 
-  // The number that the file starts with, divided by `per_unit`.
+  // Returns the number that the file starts with, divided by `per_unit`.
   Value number(double per_unit = 1) const;
 
-  // In the order of their names, with "card9" before "card10".
+  // Returns the entries of a directory, shorter names first, so that "card9" comes before "card10".
   std::vector<Path> children() const;
 
-  // The children that are named `prefix` and a number, and nothing more.
+  // Returns the entries whose whole name is `prefix` followed by a number.
   std::vector<Path> numbered(std::string_view prefix) const;
 
-  // Tells the read log of something here that was read by other means.
+  // Adds this path to the read log, for content that was read without this class.
   void note(ReadLog::Entry::Kind kind, std::string_view content = {}) const;
 
  private:

@@ -9,7 +9,8 @@
 namespace gpuvane::kernel {
 namespace {
 
-// Past the read log: a unit's type number would select some other unit on the machine that replays it.
+// This path bypasses the read log, so that no capture includes the units. Their type numbers would select unrelated
+// units on the machine that replays the capture.
 Path units_of(const Platform& platform) { return Path({.root = platform.root}) / "sys/bus/event_source/devices"; }
 
 template <typename Integer>
@@ -55,7 +56,8 @@ tl::expected<Sources::Read, Status> Pmu::open(std::string_view event, std::strin
   };
 }
 
-// "event=0xff,umask=0x20", where format/umask holds "config:8-15".
+// Packs terms such as "event=0xff,umask=0x20" into perf's config word. A file such as format/umask gives the bits of
+// each term, as in "config:8-15".
 std::optional<std::uint64_t> Pmu::encode(std::string_view terms) const {
   std::uint64_t config = 0;
   for (const std::string_view term : split(terms, ',')) {

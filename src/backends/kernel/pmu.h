@@ -10,18 +10,19 @@
 
 namespace gpuvane::kernel {
 
-// A unit of perf's counters, as /sys/bus/event_source/devices describes it.
+// A performance monitoring unit (PMU): a group of perf's counters, as /sys/bus/event_source/devices describes it.
 class Pmu {
  public:
   Pmu(const Platform& platform, std::string_view name);
 
-  // The names of the units that start so.
+  // Returns the names of the units that start with `prefix`.
   static std::vector<std::string> list(const Platform& platform, std::string_view prefix);
 
   const std::string& name() const { return name_; }
   std::vector<std::string> events() const;
 
-  // The event's running total, in its own unit. `terms` are more of its settings, as in "gt=1,engine_class=2".
+  // Opens a source of the event's running total, scaled to the event's own unit. `terms` gives further settings of the
+  // event, as in "gt=1,engine_class=2".
   tl::expected<Sources::Read, Status> open(std::string_view event, std::string_view terms = "") const;
 
  private:

@@ -12,7 +12,7 @@ namespace {
 
 constexpr int kMostChannels = 8;
 
-// Unlike highest_of(), this passes over a sensor that does not answer.
+// Gives the highest number in any of the files. Unlike highest_of(), it skips a sensor that does not answer.
 Sources::Read highest_answer(std::vector<Path> files, double per_unit, Advice if_missing) {
   return [files = std::move(files), per_unit, if_missing] {
     Reading best(Value::unknown(Status::not_supported), if_missing);
@@ -65,7 +65,7 @@ void Hwmon::add_labelled(Sources& sources, Field field, std::string_view kind, s
 }
 
 void Hwmon::add_fans(Sources& sources, Advice if_missing) const {
-  // A header with no fan on it reads 0, and need not be the last.
+  // A connector without a fan reads 0 and can have any number, so all are read and the fastest is reported.
   std::vector<Path> fans;
   for (int channel = 1; channel <= kMostChannels; ++channel) {
     if (Path fan = folder_ / fmt::format("fan{}_input", channel); fan.exists()) fans.push_back(std::move(fan));

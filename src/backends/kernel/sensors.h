@@ -10,7 +10,7 @@
 
 namespace gpuvane::kernel {
 
-// How many of sysfs's units make one of ours.
+// These are divisors that convert the units of sysfs to gpuvane's.
 inline constexpr double kMilli = 1e3;
 inline constexpr double kMicro = 1e6;
 inline constexpr double kHertzPerMhz = 1e6;
@@ -18,13 +18,14 @@ inline constexpr double kHertzPerMhz = 1e6;
 Sources::Read number_in(const Path& file, double per_unit = 1, Advice if_missing = {});
 void add_file(Sources& sources, Field field, const Path& file, double per_unit = 1, Advice if_missing = {});
 
-// A device's hwmon folder. Its number changes from boot to boot, and so does the meaning of a channel's.
+// A device's hwmon folder. The folder's number can change between boots, and so can the number of each sensor, so
+// sensors are best found by their labels.
 class Hwmon {
  public:
   explicit Hwmon(Path folder) : folder_(std::move(folder)) {}
   static Hwmon of(const Path& device);
 
-  // One of the host's, by its `name`.
+  // Finds a hwmon folder anywhere on the machine by the content of its `name` file.
   static std::optional<Hwmon> find(const Path& root, std::string_view name);
 
   Path operator/(std::string_view file) const { return folder_ / file; }
@@ -32,7 +33,7 @@ class Hwmon {
   // ("temp", "junction") gives temp2_input if temp2_label says "junction".
   std::optional<Path> input(std::string_view kind, std::string_view label) const;
 
-  // Adds that channel, if there is one.
+  // Adds the sensor that has this label as a source of `field`. Does nothing if there is no such sensor.
   void add_labelled(Sources& sources, Field field, std::string_view kind, std::string_view label,
                     double per_unit) const;
 
@@ -42,14 +43,14 @@ class Hwmon {
   Path folder_;
 };
 
-// The first devfreq device whose name, after any address and its dot, is one of `names`.
+// Finds the first devfreq device that has one of `names`. An address before the name, as in "5000000.gpu", is ignored.
 std::optional<Path> find_devfreq(const Path& root, std::initializer_list<std::string_view> names);
 void add_devfreq(Sources& sources, const Path& devfreq);
 
-// The hottest of the thermal zones that are named after the GPU.
+// Adds a source of the temperature: the hottest of the thermal zones whose type starts with "gpu".
 void add_gpu_thermal_zones(Sources& sources, const Path& root);
 
-// For a GPU with no memory of its own.
+// Reports the host's memory as the GPU's, marked `shared`, for a GPU that has no memory of its own.
 void add_host_memory(Sources& sources, const Path& root);
 
 }  // namespace gpuvane::kernel

@@ -200,7 +200,7 @@ struct GpmMetrics {
   std::array<GpmMetric, 512> metrics{};  // NOLINT(bugprone-invalid-enum-default-initialization): `id` has a default
 };
 
-// Exported names, with their version suffixes: the plain name of a versioned function is its oldest form.
+// These are the exported names with their version suffixes. A versioned function's plain name is its oldest version.
 // clang-format off
 #define GPUVANE_NVML_FUNCTIONS(FUNCTION) \
   FUNCTION(nvmlInit_v2, ()) \

@@ -11,7 +11,8 @@ Result<std::vector<FoundDevice>> find_devices(const Platform& platform) {
   if (!loaded) return propagate(loaded);
   const Api& api = **loaded;
 
-  // There is no matching shutdown: it can block on a hung GPU, and starting again has hung some drivers.
+  // gpuvane never calls nvmlShutdown(). It can block on a hung GPU, and initialising again after it has hung some
+  // drivers.
   if (const Return code = api.nvmlInit_v2(); code != Return::success) {
     return failure("cannot start NVML: {}", describe(code));
   }

@@ -1,10 +1,18 @@
 #pragma once
 
+// NVIDIA GPUs, read through the driver's NVML library.
+//
+// The library is loaded at run time (library.h) against our own declarations (api.h), so gpuvane builds and runs
+// without it. A function that an older driver lacks simply returns an error code. Each GPU has one reader (reader.h),
+// which combines the plain fields (metrics.h), the profiling fields (gpm.h), the processes (processes.h), the MIG
+// instances (mig.h) and the Xid errors (xid_listener.h). Return codes go through a ReadSession (session.h), which tells
+// one failed call from a GPU that has failed as a whole.
+
 #include "backends/backend.h"
 
 namespace gpuvane::nvml {
 
-// NVIDIA's GPUs, in nvidia-smi's order.
+// Finds NVIDIA's GPUs, in the same order as nvidia-smi.
 Result<std::vector<FoundDevice>> find_devices(const Platform& platform);
 
 }  // namespace gpuvane::nvml

@@ -11,7 +11,7 @@ namespace {
 // NVML wants "more than 100 ms" between samples.
 constexpr Duration kShortestWindow = 105ms;
 
-// NVML already gives them in our units: percent, and MiB/s.
+// NVML already reports these in gpuvane's units, which are percent and MiB/s.
 constexpr auto kGpmFields = std::to_array<std::pair<Field, GpmId>>({
     {Field::graphics_active_percent, GpmId::graphics},
     {Field::sm_active_percent, GpmId::sm},

@@ -7,10 +7,11 @@
 
 namespace gpuvane::nvml {
 
-// The profiling fields.
+// Returns the fields that come from GPM, NVML's GPU performance monitoring.
 FieldSet gpm_fields();
 
-// Profiling metrics (Hopper and later) of a GPU or one MIG GPU instance. Each is a mean between two samples.
+// Reads the profiling metrics of a GPU, or of one MIG GPU instance, on Hopper and later. Each metric is the mean
+// between two samples.
 class GpmSampler {
  public:
   explicit GpmSampler(const Api& api, std::optional<unsigned> gpu_instance = std::nullopt)
@@ -19,7 +20,8 @@ class GpmSampler {
   GpmSampler& operator=(const GpmSampler&) = delete;
   ~GpmSampler();
 
-  // Takes the first sample, if that is still to do. Priming several samplers first lets them share one wait.
+  // Takes the first sample unless that has been done. Priming several samplers before reading any lets them share one
+  // wait.
   Status prime(Session& session);
 
   // Sets gpm_fields(), or none of them if the last read was too recent. The first read waits for its second sample.

@@ -15,11 +15,11 @@ namespace {
 constexpr double kMilli = 1e3;
 constexpr double kNano = 1e9;
 constexpr double kKibPerMib = 1024;
-constexpr double kHottestCelsius = 200;  // DCGM, too, discards what is above
+constexpr double kHottestCelsius = 200;  // DCGM also discards temperatures above this
 
 Value divided(Value value, double divisor) { return value.number() ? Value::known(*value.number() / divisor) : value; }
 
-// For a call that has a newer and an older form.
+// Returns `newer`, unless the driver does not support that call. It then makes the older form of the call.
 template <typename Older>
 Value or_older(Value newer, Older older) {
   return newer.status() == Status::not_supported ? older() : newer;
@@ -52,7 +52,7 @@ Value read_bar1(Session& session, U64 Bar1Memory::* part) {
   return session.value(code, whole_mib(memory.*part));
 }
 
-// A card that needs no licence has none, so that it reads 0.
+// Gives 1 if any vGPU feature is licensed. A card that needs no licence lists none, so it gives 0.
 Value read_licence(Session& session) {
   LicensableFeatures list{};
   const Return code = session.api.nvmlDeviceGetGridLicensableFeatures_v4(session.gpu, &list);
@@ -61,7 +61,7 @@ Value read_licence(Session& session) {
   return session.value(code, is_licensed ? 1 : 0);
 }
 
-// Nothing if the field has no call of its own.
+// Returns nothing if the field has no NVML call of its own.
 std::optional<Value> read_by_call(Session& session, Field field) {
   const Api& api = session.api;
   switch (field) {
@@ -193,9 +193,10 @@ double number_in(const FieldValue& entry) {
 }
 
 Return result_of(const FieldValue& entry) {
-  // Our ids and scopes are constants, so an invalid one is one that this driver or card does not have.
+  // The ids and scopes that we pass are constants, so "invalid argument" means that this driver or card lacks the
+  // field.
   if (entry.result == Return::invalid_argument) return Return::not_supported;
-  // With ECC off, some drivers leave these entries unfilled, which shows only in the missing time.
+  // With ECC off, some drivers leave the ECC and retired-page entries unfilled. The only sign is a timestamp of 0.
   const bool is_unfilled = entry.time_us == 0 && (entry.result == Return::success || entry.result == Return::no_data);
   if (is_unfilled && entry.id <= FieldId::retired_pending) return Return::not_supported;
   const bool is_nonsense = entry.id == FieldId::memory_temperature && number_in(entry) > kHottestCelsius;
@@ -209,7 +210,7 @@ void read_batched_fields(Session& session, const FieldSet& wanted, Metrics& metr
   }
   if (entries.empty()) return;
 
-  // The call's success says nothing about any one entry.
+  // Each entry has its own result, which can be a failure even when the call succeeds.
   const Return code =
       session.api.nvmlDeviceGetFieldValues(session.gpu, static_cast<int>(entries.size()), entries.data());
   auto entry = entries.begin();
@@ -241,7 +242,8 @@ void read_memory(Session& session, Handle device, Metrics& metrics) {
     Memory old{};
     status = session.check(session.api.nvmlDeviceGetMemoryInfo(device, &old));
     memory = {.total = old.total, .free = old.free, .used = old.used};
-    // Since R510, which brought the newer call, nvidia-smi leaves out the driver's reserve and the older call does not.
+    // R510 introduced the newer call, and since then nvidia-smi leaves the driver's reserve out of used memory. The
+    // older call includes the reserve, so on such a driver its figure is only an estimate of nvidia-smi's.
     if (session.api.nvmlDeviceGetMemoryInfo_v2.address != nullptr) used_status = Status::estimated;
   }
   if (status == Status::ok && (memory.total == 0 || memory.total == kNotAvailable)) status = Status::not_supported;

@@ -11,10 +11,10 @@ namespace {
 constexpr Duration kModePeriod = 30s;
 constexpr unsigned kMostSlots = 64;
 
-// From "NVIDIA H200 MIG 2g.35gb".
+// Takes the profile, "2g.35gb", from a name such as "NVIDIA H200 MIG 2g.35gb".
 std::string profile_in(const std::string& name) { return name.substr(name.rfind(' ') + 1); }
 
-// Nothing if it has been destroyed since its handle was given.
+// Returns nothing if the instance has been destroyed since NVML gave out its handle.
 std::optional<Instance> read_instance(Session& session, Handle handle) {
   const Api& api = session.api;
   unsigned gpu_instance = 0;

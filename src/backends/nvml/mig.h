@@ -8,10 +8,12 @@
 
 namespace gpuvane::nvml {
 
-// The MIG instances of one GPU. They are listed afresh each time, because handles are reused after a reconfiguration.
+// Reads the MIG instances of one GPU. They are listed afresh each time, because NVML reuses their handles after a
+// reconfiguration.
 class MigReader {
  public:
-  // Sets `instances`, and completes the processes that the whole GPU gave: its own list needs privileges.
+  // Sets `instances`, and adds each instance's processes to the sample. Those are needed because listing the processes
+  // of a whole GPU in MIG mode takes privileges. If `profile` is set, it also reads each instance's SM activity.
   void read(Session& session, bool profile, DeviceSample& sample);
 
  private:

@@ -19,7 +19,8 @@ template <typename Entry, typename Call>
 Return fetch_list(std::vector<Entry>& entries, Call call) {
   unsigned capacity = 128;
   for (int tries = 0; tries < 8 && capacity <= 2 * kMaxProcesses; ++tries) {
-    // Twice the room that we admit to: drivers 535.43 to 535.86 write larger entries than they declare.
+    // The buffer is twice as large as we tell the driver, because drivers 535.43 to 535.86 write larger entries than
+    // they declare.
     entries.assign(2 * capacity, Entry{});
     unsigned count = capacity;
     const Return code = call(entries.data(), &count);
@@ -51,7 +52,7 @@ Return merge_list(const ListFunction<Entry>& function, Handle device, ClientKind
                          .may_draw = kind == ClientKind::graphics});
   }
   std::ranges::stable_sort(processes, {}, &Process::pid);
-  // A process can be on several lists. Its first entry stays.
+  // A process can be on several lists. Its first entry is kept, and takes over the kinds of context of the others.
   for (std::size_t i = processes.size(); i-- > 1;) {
     if (processes[i].pid != processes[i - 1].pid) continue;
     processes[i - 1].may_compute |= processes[i].may_compute;
@@ -62,7 +63,8 @@ Return merge_list(const ListFunction<Entry>& function, Handle device, ClientKind
   return code;
 }
 
-// _v3 comes last because of the 535 drivers. It tells us nothing more.
+// _v3 is tried last, because its entries are too large on the 535 drivers (see fetch_list) and it reports nothing that
+// _v2 does not.
 Return merge_best_list(const ListFunction<ProcessInfoV1>& v1, const ListFunction<ProcessInfoV2>& v2,
                        const ListFunction<ProcessInfoV2>& v3, Handle device, ClientKind kind,
                        std::vector<Process>& processes) {
@@ -121,11 +123,12 @@ void ProcessReader::read_utilization(Session& session, const std::vector<Process
   });
   utilization_due_ = session.clock.steady() + kUtilizationPeriod;
 
-  // Only active processes are listed, and NOT_FOUND means that none was.
+  // The driver lists only the processes that were active, so the others are at 0%. NOT_FOUND means that none was
+  // active.
   const Value unlisted = session.value(code == Return::not_found ? Return::success : code, 0).at(now);
   utilization_.clear();
   for (const Process& process : processes) utilization_[process.pid] = unlisted;
-  // The work of an MPS client may be booked to the server, so its absence does not mean that it is idle.
+  // The driver may credit an MPS client's work to the MPS server, so an unlisted client is not necessarily idle.
   for (const int pid : mps_clients_) utilization_[pid] = Value::unknown(Status::not_supported);
   std::ranges::sort(samples, {}, &ProcessUtilization::time_us);
   for (const ProcessUtilization& sample : samples) {

@@ -12,10 +12,11 @@ namespace gpuvane::nvml {
 // NVML keeps a list for each kind of client.
 enum class ClientKind { compute, graphics, mps };
 
-// Merges one list of a GPU or a MIG instance into `processes`. A pid on several lists holds its memory once.
+// Merges one list of a GPU or a MIG instance into `processes`. A pid that is on several lists gets a single entry, so
+// its memory is counted once.
 Status list_processes(Session& session, Handle device, ClientKind kind, std::vector<Process>& processes);
 
-// The processes of one GPU and their utilization, in as few calls as will do.
+// Reads the processes of one GPU and their utilization, with as few driver calls as possible.
 class ProcessReader {
  public:
   // Sets `processes` and `process_status`.

@@ -24,7 +24,8 @@ void read_host_memory(const ProcFs& proc, Metrics& metrics) {
   metrics.set(Field::memory_free_mib, shared(memory->available_mib));
 }
 
-// A dead GPU often says "unknown error" rather than "lost", but so can one bad sensor on a healthy GPU.
+// A dead GPU often returns "unknown error" rather than "lost", but so can one bad sensor on a healthy GPU. This tells
+// the two apart by trying three basic readings: the GPU is dead if none of them works.
 bool fails_basic_calls(Session& session) {
   Metrics probe;
   read_plain_fields(session, {Field::utilization_percent, Field::temperature_c, Field::power_w}, probe);
@@ -36,7 +37,7 @@ bool fails_basic_calls(Session& session) {
   return failed;
 }
 
-// In the order of nvmlBrandType_t.
+// The names are in the order of NVML's nvmlBrandType_t.
 std::string brand_name(unsigned brand) {
   constexpr auto kBrands = std::to_array<std::string_view>(
       {"", "Quadro", "Tesla", "NVS", "Grid", "GeForce", "Titan", "NVIDIA Virtual Applications", "NVIDIA Virtual PC",
@@ -45,7 +46,8 @@ std::string brand_name(unsigned brand) {
   return std::string(brand < kBrands.size() ? kBrands[brand] : "");
 }
 
-// Each start of NVML after the first leaves every handle stale. The library is the whole process's, and so is this.
+// Counts how often NVML has been initialised again, which invalidates every device handle. The count is global because
+// the whole process shares the library.
 std::atomic<unsigned> restarts = 0;
 
 class Reader final : public DeviceReader {
@@ -57,7 +59,8 @@ class Reader final : public DeviceReader {
     restarts_seen_ = restarts;
     attached_ = find_handle();
     if (attached_ == Return::uninitialized) attached_ = restart();
-    // The Xid that explains a loss can come after the call that failed. read() hands it over, and then fails.
+    // The Xid error that explains a lost GPU can arrive after the call that failed. If one is waiting, attach() reports
+    // success so that read() is called, which delivers the Xid and then reports the outage.
     if (attached_ == Return::success || (xids_ && xids_->has_unread())) return {};
     return failure_to_attach();
   }
@@ -105,7 +108,8 @@ class Reader final : public DeviceReader {
   }
 
  private:
-  // A driver that has been reloaded without one card gives its index to the next.
+  // After a restart this finds the card by its UUID. If the driver was reloaded without one of the cards, the cards
+  // after it have moved to lower indices.
   Return find_handle() {
     const Return code = api_->nvmlDeviceGetHandleByIndex_v2(index_, &gpu_);
     if (restarts_seen_ == 0 || uuid_.empty() || code == Return::uninitialized) return code;
@@ -171,7 +175,7 @@ class Reader final : public DeviceReader {
   }
 
   void read_xids(DeviceSample& sample) {
-    // Asked first, because a listener's last Xid comes just before its end.
+    // The status is read before the Xids are taken, because a listener can deliver its last Xid just before it stops.
     const bool is_listening = xids_ && xids_->status() == Status::ok;
     take_xids(sample);
     if (!is_listening) xids_.emplace(api_, gpu_);
@@ -202,7 +206,7 @@ std::unique_ptr<DeviceReader> make_reader(std::shared_ptr<const Api> api, unsign
 }
 
 bool has_unified_memory(std::string_view name) {
-  // Whole words: the GB100 has memory of its own.
+  // Only whole words match, because "GB10" must not match the GB100, which has memory of its own.
   constexpr auto kParts =
       std::to_array<std::string_view>({"GB10", "Tegra", "Jetson", "Xavier", "Orin", "Thor", "(nvgpu)"});
   const auto words = split(name, ' ');

@@ -10,7 +10,7 @@ namespace gpuvane::nvml {
 
 std::unique_ptr<DeviceReader> make_reader(std::shared_ptr<const Api> api, unsigned index, const Platform& platform);
 
-// Whether the part of this name is known to have no memory of its own.
+// Says whether the product of this name is known to use the host's memory and have none of its own.
 bool has_unified_memory(std::string_view name);
 
 }  // namespace gpuvane::nvml

@@ -10,12 +10,12 @@
 
 namespace gpuvane::nvml {
 
-// "it needs a reset (NVML error 16)"
+// Explains a return code to the user, as in "it needs a reset (NVML error 16)".
 std::string describe(Return code);
 
 Status status_of(Return code);
 
-// Calls a function whose last arguments are a buffer and its size. Empty if it fails.
+// Calls a function whose last arguments are a buffer and its size, and returns the text, or "" if the call fails.
 template <typename Signature, typename... Args>
 std::string read_text(const Function<Signature>& function, Args... args) {
   std::array<char, kLongestText + 1> text{};
@@ -23,15 +23,16 @@ std::string read_text(const Function<Signature>& function, Args... args) {
   return function(args..., text.data(), kLongestText) == Return::success ? printable(text.data()) : "";
 }
 
-// One read of one GPU. Every return code passes through it, so that it can tell a failed call from a failed GPU.
+// Lasts for one read of one GPU. Return codes pass through it, so that it can tell a failed call from a failed GPU.
 class Session {
  public:
   Session(const Api& functions, Handle handle, const Clock& time) : api(functions), gpu(handle), clock(time) {}
 
-  // Notes what `code` says about the GPU's health.
+  // Converts `code` to a Status, and remembers if it means that the GPU is lost or may be.
   Status check(Return code);
 
-  // Pass `number` from a separate statement: the call that gives `code` must have filled it by now.
+  // Make the NVML call in an earlier statement and not in this argument list. C++ may evaluate `number` first, before
+  // the call has filled it in.
   Value value(Return code, double number) {
     const Status status = check(code);
     return status == Status::ok ? Value::known(number) : Value::unknown(status);
