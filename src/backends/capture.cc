@@ -33,15 +33,15 @@ void add_anonymous_processes(ReadLog::Entries& entries, const Frame& frame) {
   }
 }
 
-Result<> save_entry(const std::filesystem::path& place, const ReadLog::Entry& entry) {
+Result<> save_entry(const std::filesystem::path& destination, const ReadLog::Entry& entry) {
   using Kind = ReadLog::Entry::Kind;
-  auto made = make_directories(entry.kind == Kind::folder ? place : place.parent_path(), Privacy::open);
+  auto made = make_directories(entry.kind == Kind::folder ? destination : destination.parent_path(), Privacy::open);
   if (!made || entry.kind == Kind::folder) return made;
   if (entry.kind != Kind::link)
-    return append_to_file(place, Privacy::open, without_private_lines(place, entry.content));
+    return append_to_file(destination, Privacy::open, without_private_lines(destination, entry.content));
   std::error_code error;
-  std::filesystem::create_symlink(entry.content, place, error);
-  if (error) return failure("cannot make {}: {}", printable(place.string()), error.message());
+  std::filesystem::create_symlink(entry.content, destination, error);
+  if (error) return failure("cannot make {}: {}", printable(destination.string()), error.message());
   return {};
 }
 

@@ -17,6 +17,7 @@ class RateMeter {
     const Duration window = now - std::exchange(last_time_, now);
     if (!before || window > kLongestWindow) return Reading::pending();
     double growth = *total - *before;
+    // A counter that has wrapped goes from the upper half of its range to the lower half.
     if (growth < 0 && wraps_at_ && *before > *wraps_at_ / 2 && *total < *wraps_at_ / 2) growth += *wraps_at_;
     if (growth < 0) return Reading::pending();
     reading.value = Value::known(growth / to_seconds(window), reading.value.status());

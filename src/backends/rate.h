@@ -11,20 +11,23 @@ namespace gpuvane {
 // asked for again within this time repeats its last value.
 inline constexpr Duration kShortestRateWindow = 90ms;
 
+// An engine that is busy for this many nanoseconds in each second has a load of 1%.
+inline constexpr double kBusyNsPerPercent = 1e7;
+
 // Wraps `read` so that its result is reused until it is `lifetime` old. This lets several fields share one read.
 template <typename Read>
 auto cached(const Clock& clock, Duration lifetime, Read read) {
-  struct Memory {
+  struct Cache {
     Read read;
     std::optional<std::invoke_result_t<Read&>> value;
     SteadyTime time;
   };
-  return [&clock, lifetime, memory = std::make_shared<Memory>(Memory{std::move(read)})]() -> const auto& {
-    if (!memory->value || clock.steady() - memory->time >= lifetime) {
-      memory->value = memory->read();
-      memory->time = clock.steady();
+  return [&clock, lifetime, cache = std::make_shared<Cache>(Cache{std::move(read)})]() -> const auto& {
+    if (!cache->value || clock.steady() - cache->time >= lifetime) {
+      cache->value = cache->read();
+      cache->time = clock.steady();
     }
-    return *memory->value;
+    return *cache->value;
   };
 }
 

@@ -28,7 +28,7 @@ class SourcesReader final : public DeviceReader {
 
 // Ranks a failure by how much it tells the user. Any other status outranks "not supported", and within each of those
 // two groups a failure with a reason outranks one without.
-int interest_of(const Reading& failed) {
+int usefulness_of(const Reading& failed) {
   if (failed.value.status() != Status::not_supported) return failed.advice.reason.empty() ? 2 : 3;
   return failed.advice.reason.empty() ? 0 : 1;
 }
@@ -100,7 +100,7 @@ Reading Sources::read_field(Field field, std::string* source_name) {
   for (auto [entry, end] = sources_.equal_range(field); entry != end; ++entry) {
     const Reading reading = entry->second.read();
     const bool is_final = reading.value.number() || reading.is_pending;
-    if (!is_final && best && interest_of(reading) <= interest_of(*best)) continue;
+    if (!is_final && best && usefulness_of(reading) <= usefulness_of(*best)) continue;
     best = reading;
     if (source_name != nullptr) *source_name = entry->second.name;
     if (is_final) break;

@@ -13,7 +13,7 @@ class VendorLibrary {
   // If the environment variable `variable` is set, opens the library that it names, and fails if that does not load.
   // Otherwise opens the first of `paths` that loads.
   static Result<VendorLibrary> open(std::string_view title, const char* variable,
-                                    std::initializer_list<const char*> places);
+                                    std::initializer_list<const char*> paths);
 
   // This is false if the variable was not set and none of the paths loaded.
   explicit operator bool() const { return handle_ != nullptr; }

@@ -19,19 +19,19 @@ constexpr int kMostLinks = 40;  // the same limit as the kernel's
 
 mode_t mode_for(Privacy privacy, mode_t widest) { return privacy == Privacy::open ? widest : widest & S_IRWXU; }
 
-// An error in this namespace holds only the reason. about() later puts "cannot write PATH: " in front of it.
+// An error in this namespace holds only the reason. prefix_with_action() later adds "cannot write PATH: ".
 tl::unexpected<Error> errno_reason(int code = errno) {
-  const bool is_the_path = code == ENOENT || code == ENOTDIR || code == EISDIR || code == EACCES || code == EPERM ||
-                           code == EROFS || code == EEXIST || code == ELOOP || code == ENAMETOOLONG;
-  return tl::unexpected(Error{is_the_path ? Error::Kind::bad_input : Error::Kind::failure, errno_text(code)});
+  const bool is_path_error = code == ENOENT || code == ENOTDIR || code == EISDIR || code == EACCES || code == EPERM ||
+                             code == EROFS || code == EEXIST || code == ELOOP || code == ENAMETOOLONG;
+  return tl::unexpected(Error{is_path_error ? Error::Kind::bad_input : Error::Kind::failure, errno_text(code)});
 }
 
-tl::unexpected<Error> planted(std::string_view name, const struct stat& entry) {
-  return bad_input("{} is {}another user's (uid {}); remove it, or choose another place", printable(name),
+tl::unexpected<Error> foreign_owner_error(std::string_view name, const struct stat& entry) {
+  return bad_input("{} is {}another user's (uid {}); remove it, or choose another path", printable(name),
                    S_ISLNK(entry.st_mode) ? "a link, and " : "", entry.st_uid);
 }
 
-auto about(std::string_view verb, const std::string& path) {
+auto prefix_with_action(std::string_view verb, const std::string& path) {
   return [verb, &path](const Error& why) {
     return Error{why.kind, fmt::format("cannot {} {}: {}", verb, printable(path), why.message)};
   };
@@ -53,14 +53,14 @@ class PathWalk {
 
   int here() const { return here_ ? here_.get() : AT_FDCWD; }
 
-  // Moves into the directory `path`. `is_whole_way` is false when `path` is the target of a link in the middle of a
+  // Moves into the directory `path`. `ends_the_path` is false when `path` is the target of a link in the middle of a
   // longer path, so that its last name is not the final directory.
-  Result<> enter(std::string_view path, bool is_whole_way = true) {
+  Result<> enter(std::string_view path, bool ends_the_path = true) {
     if (path.starts_with('/') && !move_to("/", O_NOFOLLOW)) return errno_reason();
     auto names = split(path, '/');
     std::erase(names, "");
     for (const std::string_view& name : names) {
-      const bool is_guarded = privacy_ == Privacy::internal && is_whole_way && &name == &names.back();
+      const bool is_guarded = privacy_ == Privacy::internal && ends_the_path && &name == &names.back();
       if (const auto entered = step(std::string(name), is_guarded); !entered || has_stopped_) return entered;
     }
     return {};
@@ -79,7 +79,7 @@ class PathWalk {
     if (!S_ISLNK(seen.st_mode)) return open_existing(name, seen, flags);
 
     if (is_in_proc()) return open_here(name, flags);
-    if (!is_ours(seen)) return planted(name, seen);
+    if (!is_ours(seen)) return foreign_owner_error(name, seen);
     return target_of(name).and_then([&](const std::string& target) { return create(target, flags); });
   }
 
@@ -104,7 +104,8 @@ class PathWalk {
     // Another user's link is normally followed, because project directories often have a colleague's link to a big
     // disk. It is refused in a directory that everyone can write, such as /tmp, and as the directory of an internal
     // file.
-    if ((is_link ? is_guarded || anyone_may_write() : must_be_ours) && !is_ours(seen)) return planted(name, seen);
+    if ((is_link ? is_guarded || anyone_may_write() : must_be_ours) && !is_ours(seen))
+      return foreign_owner_error(name, seen);
     if (is_link && !is_in_proc())
       return target_of(name).and_then([&](const std::string& target) { return enter(target, is_guarded); });
     if (!move_to(name, is_link ? 0 : O_NOFOLLOW)) return errno_reason();
@@ -122,12 +123,13 @@ class PathWalk {
 
   Result<> check_existing(const std::string& name, const struct stat& entry) const {
     if (S_ISREG(entry.st_mode) && entry.st_nlink > 1 && anyone_may_write())
-      return bad_input("it has a second name, as a hard link planted by another user would; remove it");
+      return bad_input("it has a second name, as a hard link foreign_owner_error by another user would; remove it");
     // Any owner is accepted for a device: only root can make one, and a terminal belongs to whoever logged in on it.
     if (is_ours(entry) || S_ISCHR(entry.st_mode) || S_ISDIR(entry.st_mode)) return {};
     // The directory's owner is trusted too. This lets root, under sudo or in a container, rewrite a user's report.
-    const bool is_at_home = privacy_ != Privacy::internal && entry.st_uid == directory().st_uid && !anyone_may_write();
-    if (!is_at_home) return planted(name, entry);
+    const bool is_directory_owners =
+        privacy_ != Privacy::internal && entry.st_uid == directory().st_uid && !anyone_may_write();
+    if (!is_directory_owners) return foreign_owner_error(name, entry);
     return {};
   }
 
@@ -210,7 +212,7 @@ Result<> replace_here(const PathWalk& walk, const std::string& name, Privacy pri
 }  // namespace
 
 Result<CreatedFile> create_file(const std::string& path, Privacy privacy, int flags) {
-  return PathWalk(privacy).create(path, flags).map_error(about("write", path));
+  return PathWalk(privacy).create(path, flags).map_error(prefix_with_action("write", path));
 }
 
 void remove_new_file(const std::string& path) {
@@ -226,7 +228,7 @@ Result<> append_to_file(const std::string& path, Privacy privacy, std::string_vi
   return PathWalk(privacy)
       .create(path, O_WRONLY | O_APPEND)
       .and_then([&](const CreatedFile& file) { return write_and_deliver(file.fd, text); })
-      .map_error(about("write", path));
+      .map_error(prefix_with_action("write", path));
 }
 
 Result<> replace_file(const std::string& path, Privacy privacy, std::string_view text) {
@@ -235,15 +237,15 @@ Result<> replace_file(const std::string& path, Privacy privacy, std::string_view
   return walk.enter(parts.first)
       .map_error([](const Error& why) { return Error{Error::Kind::failure, why.message}; })
       .and_then([&] { return replace_here(walk, parts.second, privacy, text); })
-      .map_error(about("write", path));
+      .map_error(prefix_with_action("write", path));
 }
 
 Result<> make_directories(const std::string& path, Privacy privacy) {
-  return PathWalk(privacy, PathWalk::Missing::make).enter(path).map_error(about("make", path));
+  return PathWalk(privacy, PathWalk::Missing::make).enter(path).map_error(prefix_with_action("make", path));
 }
 
 Result<> check_links_to_directory(const std::string& path) {
-  return PathWalk(Privacy::personal, PathWalk::Missing::stop).enter(path).map_error(about("use", path));
+  return PathWalk(Privacy::personal, PathWalk::Missing::stop).enter(path).map_error(prefix_with_action("use", path));
 }
 
 }  // namespace gpuvane

@@ -13,6 +13,9 @@ namespace {
 // A term that starts with this many hex digits is read as a UUID prefix. No index is that long, given kMaxDevices.
 constexpr std::size_t kShortestBarePrefix = 4;
 
+// Fewer consecutive indices than this are listed one by one.
+constexpr std::size_t kShortestRange = 4;
+
 std::string_view without_kind(std::string_view lowered_uuid) {
   return lowered_uuid.substr(lowered_uuid.starts_with("gpu-") ? 4 : 0);
 }
@@ -36,7 +39,7 @@ std::string format_indices(std::span<const int> indices) {
   while (!indices.empty()) {
     std::size_t run = 1;
     while (run < indices.size() && indices[run] == indices[run - 1] + 1) ++run;
-    if (run < 4) run = 1;
+    if (run < kShortestRange) run = 1;
     items.push_back(run == 1 ? std::to_string(indices[0]) : fmt::format("{}-{}", indices[0], indices[run - 1]));
     indices = indices.subspan(run);
   }

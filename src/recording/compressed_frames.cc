@@ -10,8 +10,8 @@ namespace {
 
 // These sizes are a compromise. Small chunks waste memory, because each repeats the names of all devices and processes.
 // Large chunks make seeking slow, because a chunk is always unpacked whole.
-constexpr std::uint64_t kFramesPerTapeChunk = 128;
-constexpr std::size_t kFullTapeChunkBytes = std::size_t{256} << 10;
+constexpr std::uint64_t kFramesPerBufferChunk = 128;
+constexpr std::size_t kFullBufferChunkBytes = std::size_t{256} << 10;
 
 struct FrameCollector final : FrameSink {
   void add(const Frame& frame) override { frames.push_back(frame); }
@@ -34,7 +34,7 @@ void CompressedFrameBuffer::add(const Frame& frame) {
   if (added_++ == sealed_) encoder_.forget_texts();
   encoder_.add(frame);
   last_elapsed_ = frame.elapsed.value_or(0s);
-  if (added_ - sealed_ == kFramesPerTapeChunk || encoder_.size() >= kFullTapeChunkBytes) seal();
+  if (added_ - sealed_ == kFramesPerBufferChunk || encoder_.size() >= kFullBufferChunkBytes) seal();
 }
 
 std::vector<Frame> CompressedFrameBuffer::read_from(std::uint64_t number) {

@@ -39,7 +39,7 @@ WallTime as_time(std::int64_t microseconds) {
 // Resizes a list and frees its spare capacity if it has shrunk a lot. Otherwise every GPU's list could keep the memory
 // of the longest list that it ever held.
 template <typename Item>
-void resize_snugly(std::vector<Item>& list, std::size_t size) {
+void resize_and_shrink(std::vector<Item>& list, std::size_t size) {
   list.resize(size);
   if (list.capacity() > 4 * size + 64) list.shrink_to_fit();
 }
@@ -174,7 +174,7 @@ void Decoder::read_record(Record kind, ByteReader body) {
 void Decoder::read_text(ByteReader& body) {
   const std::int64_t id = body.integer();
   const std::string_view parts = body.bytes().substr(0, kLongestParts);
-  text_bytes_ += sizeof(Text) + parts.size();
+  text_bytes_ += sizeof(StoredText) + parts.size();
   if (text_bytes_ <= kMostTextBytes) texts_[id] = {.parts = std::string(parts)};
 }
 
@@ -207,7 +207,7 @@ Decoder::RowReader Decoder::read_row(std::size_t position, ByteReader& body) {
     if (i == row.size()) row.push_back(0);
     if ((changed & 1) != 0) row[i] = wrapping_add(row[i], body.integer());
   }
-  resize_snugly(row, length);
+  resize_and_shrink(row, length);
   return RowReader(row);
 }
 
@@ -223,7 +223,7 @@ void Decoder::read_gpu(RowReader row, DeviceSample& gpu) {
     const auto value = row.value_if_present();
     if (field && value) gpu.metrics.set(*field, *value);
   }
-  resize_snugly(gpu.instances, row.count(kMaxInstances));
+  resize_and_shrink(gpu.instances, row.count(kMaxInstances));
   for (Instance& instance : gpu.instances) {
     instance.uuid = plain_text(row.integer(), kLongestInstanceId);
     instance.profile = plain_text(row.integer(), kLongestInstanceId);
@@ -231,7 +231,7 @@ void Decoder::read_gpu(RowReader row, DeviceSample& gpu) {
     instance.compute_instance = row.small();
     for (const Field field : kStoredInstanceFields) instance.metrics.set(field, row.value());
   }
-  resize_snugly(gpu.processes, row.count(kMaxProcesses));
+  resize_and_shrink(gpu.processes, row.count(kMaxProcesses));
   for (Process& process : gpu.processes) {
     process.pid = row.small();
     const std::int64_t identity_id = row.integer();
@@ -239,7 +239,7 @@ void Decoder::read_gpu(RowReader row, DeviceSample& gpu) {
     process.instance = plain_text(row.integer(), kLongestInstanceId);
     for (const Field field : kStoredProcessFields) process.metrics.set(field, row.value());
   }
-  resize_snugly(gpu.xids, row.count(kMaxProcesses));
+  resize_and_shrink(gpu.xids, row.count(kMaxProcesses));
   for (int& xid : gpu.xids) xid = row.small();
 }
 
@@ -267,8 +267,8 @@ std::shared_ptr<const Device> Decoder::device(int index, std::int64_t id) {
 std::shared_ptr<const ProcessIdentity> Decoder::identity(std::int64_t id, bool of_command) {
   if (id == 0) return nullptr;
   const auto text = texts_.find(id);
-  Text nameless;
-  Text& source = text != texts_.end() ? text->second : nameless;
+  StoredText nameless;
+  StoredText& source = text != texts_.end() ? text->second : nameless;
   auto& made = source.identities[of_command ? 1 : 0];
   if (!made) {
     const auto parts = split_parts(source.parts, 5);

@@ -30,7 +30,7 @@ class Decoder {
  private:
   class RowReader;
 
-  struct Text {
+  struct StoredText {
     std::string parts;
     // These are built from `parts` when a frame first refers to the text.
     std::shared_ptr<const Device> device;
@@ -52,7 +52,7 @@ class Decoder {
   std::uint64_t frames_ = 0;
   std::uint64_t lost_chunks_ = 0;
   std::int64_t next_chunk_ = 0;
-  std::unordered_map<std::int64_t, Text> texts_;
+  std::unordered_map<std::int64_t, StoredText> texts_;
   std::size_t text_bytes_ = 0;
   std::vector<std::shared_ptr<const Device>> known_devices_{kMaxDevices};
   Frame frame_;

@@ -28,8 +28,8 @@ struct RecordingWriter::State {
 
   void close_chunk() {
     const std::string chunk = packer.pack(encoder.take_payload());
-    last_was_lost = chunk.empty() || !append(is_signed ? chunk : std::string(recording::kSignature) + chunk);
-    is_signed |= !last_was_lost;
+    last_was_lost = chunk.empty() || !append(has_signature ? chunk : std::string(recording::kSignature) + chunk);
+    has_signature |= !last_was_lost;
     ++chunks;
     chunk_began.reset();
   }
@@ -41,7 +41,7 @@ struct RecordingWriter::State {
   recording::ChunkPacker packer;
   std::uint64_t chunks = 0;
   std::optional<Duration> chunk_began;
-  bool is_signed = false;
+  bool has_signature = false;
   bool last_was_lost = false;
 };
 

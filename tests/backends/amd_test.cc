@@ -28,7 +28,7 @@ TEST(GpuMetrics, RenoirGivesHundredthsOfAPercentAndWholeWatts) {
 }
 
 // The expected scale is that of the kernel's yellow_carp_ppt.c, smu_v13_0_4_ppt.c and smu_v13_0_5_ppt.c.
-TEST(GpuMetrics, SoDoRembrandtPhoenixAndRaphael) {
+TEST(GpuMetrics, RembrandtPhoenixAndRaphaelGiveHundredthsOfAPercent) {
   for (const unsigned device : {0x1681U, 0x15BFU, 0x164EU}) {
     EXPECT_EQ(amd::parse_gpu_metrics(metrics_table(2, 1, 120, {{30, 50}}), device).number(Field::video_percent), 0.5);
   }
@@ -78,12 +78,12 @@ class Amd : public FakeMachine {
 };
 
 TEST_F(Amd, ARavenThatAlwaysSays100IsMeasuredByItsClients) {
-  write(add_card(0, "amdgpu", kSlot, "1002:15D8") + "gpu_busy_percent", "100\n");
+  write(add_card(0, "amdgpu", kDiscretePci, "1002:15D8") + "gpu_busy_percent", "100\n");
   EXPECT_EQ(shown(sample()), "0");
-  set_client(100, 3, client("amdgpu", kSlot, 1, busy_ms("gfx", 5000)));
+  set_client(100, 3, client("amdgpu", kDiscretePci, 1, busy_ms("gfx", 5000)));
   sample();
   EXPECT_EQ(shown(sample()), "0");
-  set_client(100, 3, client("amdgpu", kSlot, 1, busy_ms("gfx", 5950)));
+  set_client(100, 3, client("amdgpu", kDiscretePci, 1, busy_ms("gfx", 5950)));
   EXPECT_EQ(shown(sample()), "100");
   remove("proc/100");
   hide_other_processes();
@@ -91,11 +91,11 @@ TEST_F(Amd, ARavenThatAlwaysSays100IsMeasuredByItsClients) {
 }
 
 TEST_F(Amd, AFullLoadFromRocmIsBelievedThoughFdinfoIsFlat) {
-  const std::string device = add_card(0, "amdgpu", kSlot, "1002:1586");
+  const std::string device = add_card(0, "amdgpu", kDiscretePci, "1002:1586");
   write(device + "gpu_busy_percent", "100\n");
   write(device + "hwmon/hwmon2/in1_label", "vddnb\n");
   add_node(1, 111, 0x300);
-  set_client(100, 3, client("amdgpu", kSlot, 1, busy_ms("gfx", 5000)));
+  set_client(100, 3, client("amdgpu", kDiscretePci, 1, busy_ms("gfx", 5000)));
   sample();
   EXPECT_EQ(shown(sample()), "100 estimated");
   set_rocm_memory(100, 111, 4000);
@@ -103,12 +103,12 @@ TEST_F(Amd, AFullLoadFromRocmIsBelievedThoughFdinfoIsFlat) {
 }
 
 TEST_F(Amd, KfdShowsEveryUsersJobsOnTheCardsThatTheyUse) {
-  add_card(0, "amdgpu", kSlot);
+  add_card(0, "amdgpu", kDiscretePci);
   add_card(1, "amdgpu", "0000:c1:00.0");
   add_node(0, 0, 0);
   add_node(1, 222, 49408);
   add_node(2, 111, 0x300, 0x1234abcd);
-  set_client(100, 3, client("amdgpu", kSlot, 1, "drm-resident-vram:\t900 MiB"));
+  set_client(100, 3, client("amdgpu", kDiscretePci, 1, "drm-resident-vram:\t900 MiB"));
   set_rocm_memory(100, 111, 1000);
   set_rocm_memory(100, 222, 0);
   set_rocm_memory(200, 111, 50);
@@ -121,17 +121,17 @@ TEST_F(Amd, KfdShowsEveryUsersJobsOnTheCardsThatTheyUse) {
 }
 
 TEST_F(Amd, InAContainerAJobIsNotListedUnderBothItsPids) {
-  add_card(0, "amdgpu", kSlot);
+  add_card(0, "amdgpu", kDiscretePci);
   add_node(1, 111, 0x300);
   hide_other_processes();
-  set_client(17, 3, client("amdgpu", kSlot, 1, "drm-resident-vram:\t8010 MiB"));
+  set_client(17, 3, client("amdgpu", kDiscretePci, 1, "drm-resident-vram:\t8010 MiB"));
   set_rocm_memory(52'000, 111, 8000);
   set_rocm_memory(53'000, 111, 2000);
   EXPECT_EQ(processes_of(sample()), "17: not_supported%, 8010 MiB; 53000: not_supported%, 2000 MiB");
 }
 
 TEST_F(Amd, AnMi300sPartitionsArePartsOfOneDevice) {
-  const std::string device = add_card(0, "amdgpu", kSlot, "1002:74A1");
+  const std::string device = add_card(0, "amdgpu", kDiscretePci, "1002:74A1");
   write(device + "current_compute_partition", "DPX\n");
   write(device + "current_memory_partition", "NPS1\n");
   write(device + "hwmon/hwmon0/temp2_label", "junction\n");
@@ -141,7 +141,7 @@ TEST_F(Amd, AnMi300sPartitionsArePartsOfOneDevice) {
   add_node(1, 111, 0x300, 5);
   add_node(2, 112, 0x301, 5);
   set_rocm_memory(100, 112, 3000);
-  set_client(200, 3, client("amdgpu", kSlot, 1, "drm-resident-vram:\t1 MiB"), "renderD129");
+  set_client(200, 3, client("amdgpu", kDiscretePci, 1, "drm-resident-vram:\t1 MiB"), "renderD129");
   const DeviceSample gpu = sample();
   ASSERT_EQ(devices.size(), 1);
   EXPECT_EQ(devices[0].device.runtime_id, "0,1");

@@ -14,10 +14,10 @@ namespace {
 using Clients = FakeMachine;
 
 TEST_F(Clients, OneClientUnderSeveralDescriptorsAndPidsCountsOnce) {
-  add_card(0, "amdgpu", kSlot);
+  add_card(0, "amdgpu", kDiscretePci);
   add_card(1, "amdgpu", "0000:04:00.0");
   for (const long ms : {1000, 1500}) {
-    const std::string shared = client("amdgpu", kSlot, 7, busy_ms("gfx", ms) + "drm-memory-vram:\t2048 KiB");
+    const std::string shared = client("amdgpu", kDiscretePci, 7, busy_ms("gfx", ms) + "drm-memory-vram:\t2048 KiB");
     set_client(100, 3, shared);
     set_client(100, 4, shared);
     set_client(101, 3, shared);
@@ -31,19 +31,19 @@ TEST_F(Clients, OneClientUnderSeveralDescriptorsAndPidsCountsOnce) {
   }
 }
 
-TEST_F(Clients, ACardNodeBelongsToWhomLogindHandedItTo) {
+TEST_F(Clients, ACardNodeIsCreditedToTheProcessThatGotItFromLogind) {
   add_card(0, "v3d", "");
   for (const int pid : {1, 400, 900}) set_client(pid, 9, client("v3d", "", 1, "drm-total-memory:\t1 MiB"), "card0");
   EXPECT_EQ(sample().processes.at(0).pid, 900);
 }
 
 TEST_F(Clients, AClassIsSummedOverClientsAndDividedByItsCapacity) {
-  add_card(0, "i915", kIntegratedSlot);
+  add_card(0, "i915", kIntegratedPci);
   const auto work = [&](long ms) {
     const std::string two = "drm-engine-capacity-video:\t2\n";
-    set_client(100, 3, client("i915", kIntegratedSlot, 1, busy_ms("render", ms * 3) + busy_ms("video", ms * 8) + two));
-    set_client(100, 4, client("i915", kIntegratedSlot, 2, two + busy_ms("video", ms * 4)));
-    set_client(200, 3, client("i915", kIntegratedSlot, 3, two + busy_ms("video", ms * 2)));
+    set_client(100, 3, client("i915", kIntegratedPci, 1, busy_ms("render", ms * 3) + busy_ms("video", ms * 8) + two));
+    set_client(100, 4, client("i915", kIntegratedPci, 2, two + busy_ms("video", ms * 4)));
+    set_client(200, 3, client("i915", kIntegratedPci, 3, two + busy_ms("video", ms * 2)));
     return sample();
   };
   EXPECT_EQ(shown(work(100)), "no_data");
@@ -56,11 +56,11 @@ TEST_F(Clients, AClassIsSummedOverClientsAndDividedByItsCapacity) {
 }
 
 TEST_F(Clients, CyclesAreMeasuredAgainstTheGpusOwnClock) {
-  add_card(0, "xe", kSlot);
+  add_card(0, "xe", kDiscretePci);
   const auto work = [&](long cycles, long total) {
     const auto lines =
         fmt::format("drm-cycles-ccs:\t{}\ndrm-total-cycles-ccs:\t{}\ndrm-engine-capacity-ccs:\t4", cycles, total);
-    for (const int id : {1, 2}) set_client(100 + id, 3, client("xe", kSlot, id, lines));
+    for (const int id : {1, 2}) set_client(100 + id, 3, client("xe", kDiscretePci, id, lines));
     return sample(7s);
   };
   work(500, 10'000);
@@ -87,7 +87,7 @@ TEST_F(Clients, MemoryKeepsItsMeaningAsItsUnitChanges) {
   }
 }
 
-TEST_F(Clients, ANewcomersPastIsNotTakenForLoadNorALeaversForNegativeLoad) {
+TEST_F(Clients, AClientThatJoinsOrLeavesDoesNotDistortTheLoad) {
   add_card(0, "panfrost", "");
   set_client(100, 3, client("panfrost", "", 1, busy_ms("fragment", 90'000)));
   sample();
@@ -129,10 +129,10 @@ TEST_F(Clients, ALiveProcessIsSeenToOpenAndCloseANode) {
   drm::HandleScanner scanner({.clock = &clock});
   const auto ours = [&] {
     clock.advance(2s);
-    return std::ranges::count(scanner.handles()->all, getpid(), &drm::Handle::pid);
+    return std::ranges::count(scanner.handles()->all, getpid(), &drm::NodeHandle::pid);
   };
   EXPECT_EQ(ours(), 0);
-  Fd node = open_file(place("dev/dri/renderD128"), O_RDONLY).value();
+  Fd node = open_file(full_path("dev/dri/renderD128"), O_RDONLY).value();
   EXPECT_EQ(ours(), 1);
   node.close();
   EXPECT_EQ(ours(), 0);

@@ -24,17 +24,17 @@ class FakeMachine : public ::testing::Test {
   }
   ~FakeMachine() override { std::filesystem::remove_all(platform.root); }
 
-  std::filesystem::path place(const std::string& path) const {
+  std::filesystem::path full_path(const std::string& path) const {
     std::filesystem::path full = platform.root + '/' + path;
     std::filesystem::create_directories(full.parent_path());
     return full;
   }
 
-  void write(const std::string& path, const auto& content) const { std::ofstream(place(path)) << content; }
+  void write(const std::string& path, const auto& content) const { std::ofstream(full_path(path)) << content; }
   void link(const std::string& path, const std::string& target) const {
-    std::filesystem::create_symlink(target, place(path));
+    std::filesystem::create_symlink(target, full_path(path));
   }
-  void remove(const std::string& path) const { std::filesystem::remove_all(place(path)); }
+  void remove(const std::string& path) const { std::filesystem::remove_all(full_path(path)); }
 
   // Adds card N with the render node 128 + N, and returns the folder of its device.
   std::string add_card(int number, std::string_view driver, std::string_view pci,
@@ -106,7 +106,7 @@ inline std::string busy_ms(std::string_view engine, long milliseconds) {
   return fmt::format("drm-engine-{}:\t{} ns\n", engine, milliseconds * 1'000'000);
 }
 
-inline constexpr std::string_view kSlot = "0000:03:00.0";
-inline constexpr std::string_view kIntegratedSlot = "0000:00:02.0";
+inline constexpr std::string_view kDiscretePci = "0000:03:00.0";
+inline constexpr std::string_view kIntegratedPci = "0000:00:02.0";
 
 }  // namespace gpuvane

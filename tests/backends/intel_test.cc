@@ -43,12 +43,12 @@ class Intel : public FakeMachine {
 };
 
 TEST_F(Intel, UtilizationFallsFromFdinfoToPartialToTimeAwake) {
-  add_card(0, "i915", kIntegratedSlot);
+  add_card(0, "i915", kIntegratedPci);
   long seconds = 0;
   const auto tick = [&](bool has_client) {
     write(rc6, ++seconds * 400);
     remove("proc/100");
-    if (has_client) set_client(100, 3, client("i915", kIntegratedSlot, 1, busy_ms("render", seconds * 70)));
+    if (has_client) set_client(100, 3, client("i915", kIntegratedPci, 1, busy_ms("render", seconds * 70)));
     return sample();
   };
   tick(true);
@@ -61,7 +61,7 @@ TEST_F(Intel, UtilizationFallsFromFdinfoToPartialToTimeAwake) {
 }
 
 TEST_F(Intel, AKernelBefore519GivesTimeAwakeClocksAndWhoHasTheCardOpen) {
-  add_card(0, "i915", kIntegratedSlot);
+  add_card(0, "i915", kIntegratedPci);
   write("sys/class/drm/card0/gt_act_freq_mhz", 350);
   set_client(100, 3, "pos:\t0\nflags:\t0100002\n");
   write("sys/class/drm/card0/power/rc6_residency_ms", 4'294'967'000);
@@ -74,8 +74,8 @@ TEST_F(Intel, AKernelBefore519GivesTimeAwakeClocksAndWhoHasTheCardOpen) {
 }
 
 TEST_F(Intel, CountersThatNeverLeaveZeroAreNotBelieved) {
-  add_card(0, "i915", kIntegratedSlot);
-  set_client(100, 3, client("i915", kIntegratedSlot, 1, busy_ms("render", 0)));
+  add_card(0, "i915", kIntegratedPci);
+  set_client(100, 3, client("i915", kIntegratedPci, 1, busy_ms("render", 0)));
   write(rc6, 0);
   sample();
   write(rc6, 100);
@@ -83,7 +83,7 @@ TEST_F(Intel, CountersThatNeverLeaveZeroAreNotBelieved) {
 }
 
 TEST_F(Intel, WithRc6SwitchedOffTimeAwakeMeansNothing) {
-  add_card(0, "i915", kIntegratedSlot);
+  add_card(0, "i915", kIntegratedPci);
   hide_other_processes();
   write(rc6, 0);
   write("sys/class/drm/card0/gt/gt0/rc6_enable", "0\n");
@@ -92,7 +92,7 @@ TEST_F(Intel, WithRc6SwitchedOffTimeAwakeMeansNothing) {
 }
 
 TEST_F(Intel, TheMediaGtCountsTowardsTimeAwakeAndThrottling) {
-  const std::string tile = add_card(0, "xe", kSlot) + "tile0/";
+  const std::string tile = add_card(0, "xe", kDiscretePci) + "tile0/";
   write(tile + "gt0/freq0/throttle/reason_pl1", 1);
   write(tile + "gt1/freq0/throttle/reason_thermal", 1);
   for (const char* gt : {"gt0", "gt1"}) write(tile + gt + "/gtidle/idle_residency_ms", 5000);
@@ -105,7 +105,7 @@ TEST_F(Intel, TheMediaGtCountsTowardsTimeAwakeAndThrottling) {
 }
 
 TEST_F(Intel, PowerIsTheGrowthOfWhicheverEnergyCounterRuns) {
-  const std::string hwmon = add_card(0, "xe", kSlot) + "hwmon/hwmon4/";
+  const std::string hwmon = add_card(0, "xe", kDiscretePci) + "hwmon/hwmon4/";
   write(hwmon + "energy1_input", 0);
   std::vector<std::string> watts;
   for (const auto& [microjoules, after] :
@@ -118,19 +118,19 @@ TEST_F(Intel, PowerIsTheGrowthOfWhicheverEnergyCounterRuns) {
 }
 
 TEST_F(Intel, VramThatTheDriverWithholdsIsNotZero) {
-  add_card(0, "i915", kSlot);
+  add_card(0, "i915", kDiscretePci);
   set_regions(16, 16'225'243'136, 16'225'243'136);
   const DeviceSample gpu = sample();
   EXPECT_NEAR(*gpu.metrics.number(Field::memory_total_mib), 15473.6, 0.05);
   EXPECT_EQ(shown(gpu, Field::memory_used_mib), "no_permission");
-  set_client(100, 3, client("i915", kSlot, 1, "drm-resident-local0:\t700 MiB\ndrm-resident-system0:\t9 MiB"));
+  set_client(100, 3, client("i915", kDiscretePci, 1, "drm-resident-local0:\t700 MiB\ndrm-resident-system0:\t9 MiB"));
   EXPECT_EQ(shown(sample(), Field::memory_used_mib), "700 partial");
   set_regions(16, 16'225'243'136, 16'225'243'136 - (900 << 20));
   EXPECT_EQ(shown(sample(), Field::memory_used_mib), "900");
 }
 
 TEST_F(Intel, XeReportsUsedVramWhereI915ReportsFree) {
-  add_card(0, "xe", kSlot);
+  add_card(0, "xe", kDiscretePci);
   set_regions(8, std::uint64_t{12} << 30, 1 << 30);
   const DeviceSample gpu = sample();
   EXPECT_EQ(shown(gpu, Field::memory_used_mib), "1024");
@@ -138,9 +138,9 @@ TEST_F(Intel, XeReportsUsedVramWhereI915ReportsFree) {
 }
 
 TEST_F(Intel, ThePmuOutranksFdinfoAndAddsWhatOnlyItKnows) {
-  add_card(0, "i915", kIntegratedSlot);
+  add_card(0, "i915", kIntegratedPci);
   hide_other_processes();
-  set_client(100, 3, client("i915", kIntegratedSlot, 1, busy_ms("render", 5)));
+  set_client(100, 3, client("i915", kIntegratedPci, 1, busy_ms("render", 5)));
   for (const auto& [name, config] : {std::pair("rcs0-busy", 0x0),
                                      {"rcs0-wait", 0x1},
                                      {"rcs0-sema", 0x2},
@@ -174,7 +174,7 @@ TEST_F(Intel, ThePmuOutranksFdinfoAndAddsWhatOnlyItKnows) {
 }
 
 TEST_F(Intel, ARefusedPmuIsNoPermissionAndTheRestGoesOn) {
-  add_card(0, "i915", kSlot);
+  add_card(0, "i915", kDiscretePci);
   add_event("i915_0000_03_00.0", 12, "rcs0-busy", "config=0x0", 0);
   add_event("i915_0000_03_00.0", 12, "interrupts", "config=0x100002", 0x100002);
   platform.open_counter = [](const os::PerfEvent&) -> tl::expected<os::PerfCounter, int> {
@@ -189,7 +189,7 @@ TEST_F(Intel, ARefusedPmuIsNoPermissionAndTheRestGoesOn) {
 }
 
 TEST_F(Intel, XesEnginesAreFoundByOpeningTheirCounters) {
-  add_card(0, "xe", kSlot);
+  add_card(0, "xe", kDiscretePci);
   const std::string unit = "xe_0000_03_00.0";
   for (const auto& [name, bits] :
        {std::pair("event", "0-11"), {"engine_instance", "12-19"}, {"engine_class", "20-27"}, {"gt", "60-63"}}) {
@@ -209,8 +209,8 @@ TEST_F(Intel, XesEnginesAreFoundByOpeningTheirCounters) {
 }
 
 TEST_F(Intel, LevelZeroCountsDiscreteCardsFirst) {
-  add_card(0, "i915", kIntegratedSlot);
-  add_card(1, "xe", kSlot);
+  add_card(0, "i915", kIntegratedPci);
+  add_card(1, "xe", kDiscretePci);
   sample();
   EXPECT_TRUE(devices[0].device.is_integrated);
   EXPECT_EQ(devices[0].device.runtime_id, "1");

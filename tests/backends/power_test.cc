@@ -13,12 +13,12 @@ class Power : public FakeMachine {
     write(device + "power/runtime_status", "active\n");
   }
 
-  const std::string device = add_card(0, "amdgpu", kSlot);
+  const std::string device = add_card(0, "amdgpu", kDiscretePci);
 };
 
 TEST_F(Power, ASleepingXeCardsClientsAreNotReadForAnotherCardsSake) {
   write(add_card(1, "xe", "0000:04:00.0") + "power/runtime_status", "suspended\n");
-  set_client(100, 3, client("amdgpu", kSlot, 1, ""));
+  set_client(100, 3, client("amdgpu", kDiscretePci, 1, ""));
   set_client(100, 4, client("xe", "0000:04:00.0", 1, ""), "renderD129");
   platform.read_log = std::make_shared<ReadLog>();
   EXPECT_EQ(sample().state, DeviceState::ok);
@@ -35,7 +35,7 @@ TEST_F(Power, AnUnusedCardIsLeftAloneLongEnoughToFallAsleep) {
   EXPECT_TRUE(is_read());
   for (int second = 1; second <= 6; ++second) EXPECT_FALSE(is_read()) << second;
   EXPECT_TRUE(is_read());
-  set_client(100, 3, client("amdgpu", kSlot, 1, ""));
+  set_client(100, 3, client("amdgpu", kDiscretePci, 1, ""));
   EXPECT_TRUE(is_read());
   EXPECT_TRUE(is_read());
 }
@@ -81,7 +81,7 @@ TEST_F(Power, AnUnpluggedCardIsLostAndIsFoundAgainUnderAnotherNumber) {
   EXPECT_EQ(sample().state, DeviceState::lost);
   write(add_card(0, "amdgpu", "0000:09:00.0") + "gpu_busy_percent", "99\n");
   EXPECT_EQ(sample().state, DeviceState::lost);
-  write(add_card(5, "amdgpu", kSlot) + "gpu_busy_percent", "12\n");
+  write(add_card(5, "amdgpu", kDiscretePci) + "gpu_busy_percent", "12\n");
   EXPECT_EQ(shown(sample()), "12");
 }
 

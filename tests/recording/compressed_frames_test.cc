@@ -5,20 +5,20 @@
 namespace gpuvane {
 namespace {
 
-void fill_tape(CompressedFrameBuffer& tape, int seconds) {
+void fill_buffer(CompressedFrameBuffer& buffer, int seconds) {
   Frame frame{.gpus = {{.device = std::make_shared<Device>(Device{.name = "card"})}}};
   for (int second = 0; second < seconds; ++second) {
     frame.elapsed = second * 1s;
     frame.gpus[0].metrics.set(Field::memory_used_mib, Value::known(second * second % 9973));
-    tape.add(frame);
+    buffer.add(frame);
   }
 }
 
 TEST(CompressedFrameBuffer, ReadsFromAnyFrameWithItsNames) {
-  CompressedFrameBuffer tape(1 << 20, 1h);
-  fill_tape(tape, 300);
+  CompressedFrameBuffer buffer(1 << 20, 1h);
+  fill_buffer(buffer, 300);
   for (const int number : {299, 0, 127, 128, 200}) {
-    const Frame frame = tape.read_from(number).at(0);
+    const Frame frame = buffer.read_from(number).at(0);
     EXPECT_EQ(frame.elapsed, number * 1s);
     EXPECT_EQ(frame.gpus.at(0).metrics.number(Field::memory_used_mib), number * number % 9973);
     EXPECT_EQ(frame.gpus.at(0).device->name, "card");
@@ -27,11 +27,11 @@ TEST(CompressedFrameBuffer, ReadsFromAnyFrameWithItsNames) {
 
 TEST(CompressedFrameBuffer, DropsTheOldestPastEitherBound) {
   CompressedFrameBuffer by_age(1 << 20, 500s);
-  fill_tape(by_age, 2000);
+  fill_buffer(by_age, 2000);
   EXPECT_THAT(by_age.end() - by_age.begin(), ::testing::AllOf(::testing::Ge(500), ::testing::Lt(800)));
 
   CompressedFrameBuffer by_size(1000, 1h);
-  fill_tape(by_size, 2000);
+  fill_buffer(by_size, 2000);
   EXPECT_GT(by_size.begin(), 1000);
   EXPECT_EQ(by_size.read_from(by_size.begin()).at(0).elapsed, by_size.begin() * 1s);
 }

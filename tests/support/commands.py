@@ -17,8 +17,8 @@ class Use:
     def words(self) -> list[str]:
         return shlex.split(self.line)
 
-    def to(self, place: object) -> list[str]:
-        return [word.replace("OUT", str(place)) for word in self.words]
+    def to(self, path: object) -> list[str]:
+        return [word.replace("OUT", str(path)) for word in self.words]
 
     def __str__(self) -> str:
         return self.line

@@ -19,6 +19,9 @@ using namespace kernel;
 // The gpu_metrics table is cached just long enough for all the fields of one sample to share one read.
 constexpr Duration kTableLifetime = 900us;
 
+constexpr unsigned kRavenDeviceId = 0x15DD;
+constexpr unsigned kPicassoDeviceId = 0x15D8;
+
 void identify_amd(const Path& root, const drm::Card& card, Device& device) {
   const std::vector<KfdNode> nodes = find_kfd_nodes(root, card);
   std::vector<int> ranks;
@@ -55,7 +58,7 @@ class Rocm {
     merge_kfd_processes(found, nodes_, pids_differ_, sample.processes);
     if (nodes_.size() < 2) return;
     for (std::size_t i = 0; i < nodes_.size(); ++i) {
-      Instance partition{.uuid = derived_uuid(fmt::format("{} partition {}", card_.place, i)),
+      Instance partition{.uuid = derived_uuid(fmt::format("{} partition {}", card_.location, i)),
                          .profile = mode_,
                          .gpu_instance = static_cast<int>(i),
                          .metrics = {{Field::memory_total_mib, nodes_[i].memory_total_mib},
@@ -94,7 +97,7 @@ class Rocm {
 
 // Checks a reported load of 100% against the clients' own counters. The firmware of some APUs, above all Raven and
 // Picasso, reports 100% whatever the load is.
-Reading doubt_full_load(drm::ClientMeter& clients, bool is_raven) {
+Reading verify_full_load(drm::ClientMeter& clients, bool is_raven) {
   constexpr double kPlausiblePercent = 50;
   const Reading counted = clients.busiest();
   const auto percent = counted.value.number();
@@ -107,14 +110,14 @@ Reading doubt_full_load(drm::ClientMeter& clients, bool is_raven) {
 
 void add_load(const drm::Context& context, Sources& sources, const std::shared_ptr<Rocm>& rocm) {
   const Path& device = context.card.device;
-  const bool is_raven = context.card.device_id == 0x15DD || context.card.device_id == 0x15D8;
+  const bool is_raven = context.card.device_id == kRavenDeviceId || context.card.device_id == kPicassoDeviceId;
   const Path file = device / "gpu_busy_percent";
   sources.add(Field::utilization_percent, file.shown(),
               [=, clients = context.clients, may_stick = is_raven || context.is_integrated]() -> Reading {
                 const Value busy = file.number();
                 if (busy.number() > 100 || busy.number().value_or(0) < 0) return Value::unknown(Status::error);
                 const bool is_doubtful = may_stick && busy.number() == 100 && !rocm->is_in_use();
-                return is_doubtful ? doubt_full_load(*clients, is_raven) : busy;
+                return is_doubtful ? verify_full_load(*clients, is_raven) : busy;
               });
   add_file(sources, Field::memory_busy_percent, device / "mem_busy_percent");
   add_file(sources, Field::video_percent, device / "vcn_busy_percent");

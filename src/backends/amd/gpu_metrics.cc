@@ -12,7 +12,7 @@ namespace {
 
 // The byte offset of each figure in some versions of the table, or 0 if they lack it. The version in the table's header
 // selects the layout, because different layouts can have the same size.
-struct Layout {
+struct TableLayout {
   int format;
   int first_content;
   int last_content;
@@ -30,7 +30,7 @@ struct Layout {
 };
 
 // clang-format off
-constexpr auto kLayouts = std::to_array<Layout>({
+constexpr auto kLayouts = std::to_array<TableLayout>({
   // version    temperatures   activities    power  clocks    fan  throttle
   {1, 0, 0,     16, 18, 20,    28, 30, 32,   34,    54,  58,  72,  0},
   {1, 1, 2,     4,  6,  8,     16, 18, 20,   22,    54,  58,  72,  0},
@@ -61,15 +61,19 @@ std::optional<Integer> integer_at(std::string_view table, std::size_t offset) {
 // The driver uses the same bits for all chips: 0 to 15 for power limits, 16 to 31 for current limits, 32 to 43 for
 // temperature limits, and 44 to 47 for hardware heat alarms.
 std::uint64_t throttle_reasons_in(std::uint64_t bits, std::optional<double> hotspot_c) {
+  constexpr std::uint64_t kPowerAndCurrentBits = 0xffff'ffff;
+  constexpr std::uint64_t kTemperatureBits = std::uint64_t{0xfff} << 32;
+  constexpr std::uint64_t kHotspotBit = std::uint64_t{1} << 36;
+  constexpr std::uint64_t kHeatAlarmBits = std::uint64_t{0xf} << 44;
   // Navi 3x firmware sets the bit for the hotspot's temperature even when the card is idle and cool.
   constexpr double kCoolHotspotC = 85;
-  if (hotspot_c && *hotspot_c < kCoolHotspotC) bits &= ~(std::uint64_t{1} << 36);
-  return ((bits & 0xffff'ffff) != 0 ? throttle::kPowerCap : 0) |
-         ((bits >> 32 & 0xfff) != 0 ? throttle::kSoftwareThermal : 0) |
-         ((bits >> 44 & 0xf) != 0 ? throttle::kHardwareThermal : 0);
+  if (hotspot_c && *hotspot_c < kCoolHotspotC) bits &= ~kHotspotBit;
+  return ((bits & kPowerAndCurrentBits) != 0 ? throttle::kPowerCap : 0) |
+         ((bits & kTemperatureBits) != 0 ? throttle::kSoftwareThermal : 0) |
+         ((bits & kHeatAlarmBits) != 0 ? throttle::kHardwareThermal : 0);
 }
 
-std::optional<double> watts_in(std::string_view table, const Layout& layout) {
+std::optional<double> watts_in(std::string_view table, const TableLayout& layout) {
   if (layout.format == 3) {
     const auto milliwatts = integer_at<std::uint32_t>(table, layout.power);
     return milliwatts ? std::optional(*milliwatts / 1e3) : std::nullopt;
@@ -85,7 +89,7 @@ std::optional<double> watts_in(std::string_view table, const Layout& layout) {
 
 Metrics parse_gpu_metrics(std::string_view table, unsigned device_id) {
   Metrics metrics;
-  const auto layout = std::ranges::find_if(kLayouts, [&](const Layout& known) {
+  const auto layout = std::ranges::find_if(kLayouts, [&](const TableLayout& known) {
     return table.size() >= 4 && table[2] == known.format && table[3] >= known.first_content &&
            table[3] <= known.last_content;
   });

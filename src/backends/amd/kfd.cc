@@ -94,8 +94,8 @@ void merge_kfd_processes(const std::vector<KfdProcess>& found, const std::vector
     // they hold the same amount of memory, to within 2%.
     auto process = std::ranges::find_if(processes, [&](const Process& known) {
       const double difference = std::abs(known.metrics.number(Field::memory_used_mib).value_or(0) - total.vram_mib);
-      return known.pid == total.pid ||
-             (pids_differ && !matched.contains(known.pid) && difference < total.vram_mib / 50);
+      const bool holds_same_memory = difference < total.vram_mib / 50;
+      return known.pid == total.pid || (pids_differ && !matched.contains(known.pid) && holds_same_memory);
     });
     if (process == processes.end()) process = processes.insert(process, {.pid = total.pid});
     matched.insert(process->pid);

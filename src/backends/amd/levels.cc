@@ -10,17 +10,17 @@ namespace {
 
 using kernel::Path;
 
-enum class Level { current, highest };
+enum class WhichLevel { current, highest };
 
 // Returns the number that follows `marker` in a line such as "S: 500Mhz *" or "1: 16.0GT/s, x16 619Mhz". The lines are
 // not always in ascending order.
-Value read_level(const Path& file, Level wanted, std::string_view marker) {
+Value read_level(const Path& file, WhichLevel wanted, std::string_view marker) {
   const auto text = file.read();
   if (!text) return Value::unknown(text.error());
   std::optional<double> found;
   for (const std::string_view line : split(*text, '\n')) {
     const std::size_t start = line.find(marker);
-    if (start == std::string_view::npos || (wanted == Level::current && !trim(line).ends_with('*'))) continue;
+    if (start == std::string_view::npos || (wanted == WhichLevel::current && !trim(line).ends_with('*'))) continue;
     if (const auto level = parse_quantity(trim(line.substr(start + marker.size())))) {
       found = std::max(found.value_or(0), level->number);
     }
@@ -37,22 +37,22 @@ Value generation_of(Value gigatransfers) {
 }
 
 void add_clock_levels(Sources& sources, const Path& file, Field current, Field highest) {
-  sources.add(current, file.shown(), [file] { return read_level(file, Level::current, ":"); });
-  sources.add(highest, file.shown(), [file] { return read_level(file, Level::highest, ":"); });
+  sources.add(current, file.shown(), [file] { return read_level(file, WhichLevel::current, ":"); });
+  sources.add(highest, file.shown(), [file] { return read_level(file, WhichLevel::highest, ":"); });
 }
 
 void add_link(Sources& sources, const Path& device) {
   // Since Navi, the standard PCI files describe a link inside the card, so the firmware's list is preferred to them.
   const Path levels = device / "pp_dpm_pcie";
-  const auto add = [&](Level level, std::string_view prefix, Field generation, Field lanes) {
+  const auto add = [&](WhichLevel level, std::string_view prefix, Field generation, Field lanes) {
     const Path speed = device / fmt::format("{}_link_speed", prefix);
     sources.add(generation, levels.shown(), [=] { return generation_of(read_level(levels, level, ":")); });
     sources.add(generation, speed.shown(), [=] { return generation_of(speed.number()); });
     sources.add(lanes, levels.shown(), [=] { return read_level(levels, level, ", x"); });
     kernel::add_file(sources, lanes, device / fmt::format("{}_link_width", prefix));
   };
-  add(Level::current, "current", Field::pcie_generation, Field::pcie_lanes);
-  add(Level::highest, "max", Field::pcie_max_generation, Field::pcie_max_lanes);
+  add(WhichLevel::current, "current", Field::pcie_generation, Field::pcie_lanes);
+  add(WhichLevel::highest, "max", Field::pcie_max_generation, Field::pcie_max_lanes);
 }
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include "backends/rate.h"
 #include "backends/uuid.h"
 #include "base/text.h"
+#include "model/vendor.h"
 
 namespace gpuvane::ascend {
 namespace {
@@ -54,11 +55,11 @@ struct Chip {
 Device describe(const Chip& chip, const std::string& driver_version) {
   Device device{.uuid = derived_uuid(fmt::format("ascend {} {}", chip.card, chip.index)),
                 .name = "Ascend",
-                .vendor = "huawei",
+                .vendor = std::string(info(Vendor::huawei).name),
                 .driver = "dcmi",
                 .driver_version = driver_version};
-  if (ChipInfo info{}; chip.api->dcmi_get_device_chip_info(chip.card, chip.index, &info) == 0) {
-    const std::string model = text_of(info.name);
+  if (ChipInfo chip_info{}; chip.api->dcmi_get_device_chip_info(chip.card, chip.index, &chip_info) == 0) {
+    const std::string model = text_of(chip_info.name);
     device.name = model.starts_with("Ascend") ? model : "Ascend " + model;
   }
   if (PcieInfo pci{}; chip.api->dcmi_get_device_pcie_info_v2(chip.card, chip.index, &pci) == 0) {

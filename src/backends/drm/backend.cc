@@ -32,7 +32,7 @@ Result<std::vector<FoundDevice>> find_devices(const Platform& platform) {
   for (Card& card : list_cards(root)) {
     const Driver* const driver = card.does_work ? driver_for(card, root) : nullptr;
     if (driver == nullptr) continue;
-    Device device{.uuid = derived_uuid(fmt::format("{} {:x}:{:x}", card.place, card.vendor_id, card.device_id)),
+    Device device{.uuid = derived_uuid(fmt::format("{} {:x}:{:x}", card.location, card.vendor_id, card.device_id)),
                   .name = name_of(card, root),
                   .vendor = vendor_of(card),
                   .driver = card.driver,

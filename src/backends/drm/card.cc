@@ -18,7 +18,7 @@ constexpr auto kDisplayOnlyDrivers = std::to_array<std::string_view>(
      "simple-framebuffer", "simpledrm", "efi-framebuffer", "vesa-framebuffer", "evdi", "udl", "vkms", "vgem",
      "faux_driver"});
 
-std::string place_in(std::string_view uevent) {
+std::string location_in(std::string_view uevent) {
   for (const std::string_view key : {"PCI_SLOT_NAME", "OF_FULLNAME", "DRIVER"}) {
     if (const auto value = find_entry(uevent, key, '='); !value.empty()) return printable(value);
   }
@@ -31,7 +31,7 @@ Card describe_card(const Path& folder) {
   card.driver = printable(find_entry(uevent, "DRIVER", '='));
   card.pci = printable(find_entry(uevent, "PCI_SLOT_NAME", '='));
   card.compatible = printable(find_entry(uevent, "OF_COMPATIBLE_0", '='));
-  card.place = place_in(uevent);
+  card.location = location_in(uevent);
   const auto ids = split(find_entry(uevent, "PCI_ID", '='), ':');
   card.vendor_id = parse_integer<unsigned>(ids.front(), 16).value_or(0);
   card.device_id = parse_integer<unsigned>(ids.back(), 16).value_or(0);
@@ -58,7 +58,7 @@ std::vector<Card> list_cards(const Path& root) {
   return cards;
 }
 
-bool is_present(const Card& card) { return place_in((card.device / "uevent").text()) == card.place; }
+bool is_present(const Card& card) { return location_in((card.device / "uevent").text()) == card.location; }
 
 bool is_asleep(const Card& card) {
   const std::string status = (card.device / "power/runtime_status").text();

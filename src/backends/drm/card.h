@@ -18,7 +18,7 @@ struct Card {
   std::string compatible;  // from the device tree: "rockchip,rk3588-mali"
   // The PCI address, or else the device-tree path or the driver's name. Unlike the card's number, it stays the same
   // after a reboot or a replug.
-  std::string place;
+  std::string location;
   std::vector<std::string> nodes;  // "card1", "renderD128"
   bool does_work = true;           // false if the card only drives a display
 

@@ -23,7 +23,7 @@ Value busy_percent(EngineCounters& now, const EngineCounters& before, Duration w
   const auto busy_ns = static_cast<double>(growth(now.busy_ns, before.busy_ns));
   const auto cycles = static_cast<double>(growth(now.cycles, before.cycles));
   const auto total_cycles = static_cast<double>(growth(now.total_cycles, before.total_cycles));
-  if (now.busy_ns) return Value::known(busy_ns / 1e7 / to_seconds(window));
+  if (now.busy_ns) return Value::known(busy_ns / kBusyNsPerPercent / to_seconds(window));
   if (cycles == 0) return Value::known(0);
   if (before.total_cycles && total_cycles > 0) return Value::known(100 * cycles / total_cycles);
   if (now.max_hertz.value_or(0) == 0) return Value::unknown(Status::no_data);
@@ -93,7 +93,7 @@ class ProcessTally {
 };
 
 // Adds what one client did since `before` to its process and to the device.
-void add_work(Fdinfo& now, const Fdinfo& before, Duration window, ProcessTally& process, Usage& usage) {
+void add_work(Fdinfo& now, const Fdinfo& before, Duration window, ProcessTally& process, ClientUsage& usage) {
   now.engines.insert(before.engines.begin(), before.engines.end());
   const bool lists_only_used_engines = now.driver == "amdgpu";
   if (process.load_status == Status::no_data && (!now.engines.empty() || lists_only_used_engines)) {
@@ -128,18 +128,18 @@ ClientMeter::ClientMeter(const Platform& platform, std::shared_ptr<HandleScanner
       foreign_nodes_(std::move(foreign_nodes)),
       is_integrated_(is_integrated) {}
 
-const Usage& ClientMeter::usage() {
+const ClientUsage& ClientMeter::usage() {
   if (!measured_ || clock_.steady() - *measured_ >= kShortestRateWindow) measure();
   return usage_;
 }
 
 bool ClientMeter::has_handles() {
   return std::ranges::any_of(scanner_->handles()->all,
-                             [&](const Handle& handle) { return !foreign_nodes_.contains(handle.node); });
+                             [&](const NodeHandle& handle) { return !foreign_nodes_.contains(handle.node); });
 }
 
 Reading ClientMeter::busiest(const std::function<bool(std::string_view)>& selects) {
-  const Usage& now = usage();
+  const ClientUsage& now = usage();
   if (now.is_pending) return Reading::pending();
   if (!has_number(now.coverage)) return {Value::unknown(Status::no_data), {.reason = "there is no /proc"}};
   std::optional<double> highest;
@@ -156,7 +156,7 @@ Reading ClientMeter::busiest(const std::function<bool(std::string_view)>& select
 }
 
 Reading ClientMeter::list_processes(DeviceSample& sample) {
-  const Usage& now = usage();
+  const ClientUsage& now = usage();
   sample.processes = now.processes;
   if (!has_number(now.coverage)) return {Value::unknown(Status::no_data), {.reason = "there is no /proc"}};
   Reading list(Value::known(static_cast<double>(now.processes.size()), now.coverage), kHiddenProcesses);
@@ -164,7 +164,7 @@ Reading ClientMeter::list_processes(DeviceSample& sample) {
   return list;
 }
 
-bool ClientMeter::owns(const Handle& handle, const Fdinfo& info) const {
+bool ClientMeter::owns(const NodeHandle& handle, const Fdinfo& info) const {
   if (!info.pci.empty()) return info.pci == card_.pci;
   if (std::ranges::find(card_.nodes, handle.node) != card_.nodes.end()) return true;
   // A saved tree may not show which card a node belongs to, so fall back on the driver's name. Only its start is
@@ -172,9 +172,9 @@ bool ClientMeter::owns(const Handle& handle, const Fdinfo& info) const {
   return !info.driver.empty() && card_.driver.starts_with(info.driver);
 }
 
-auto ClientMeter::read_clients(const Handles& handles) const -> std::map<Key, Client> {
-  std::map<Key, Client> clients;
-  for (const Handle& handle : handles.all) {
+auto ClientMeter::read_clients(const NodeHandles& handles) const -> std::map<ClientKey, Client> {
+  std::map<ClientKey, Client> clients;
+  for (const NodeHandle& handle : handles.all) {
     if (foreign_nodes_.contains(handle.node)) continue;
     const auto text = (proc_ / fmt::format("{}/fdinfo/{}", handle.pid, handle.fd)).read();
     if (!text) continue;
@@ -185,7 +185,8 @@ auto ClientMeter::read_clients(const Handles& handles) const -> std::map<Key, Cl
           .note(ReadLog::Entry::Kind::link,
                 fmt::format("/dev/{}/{}", card_.is_accelerator() ? "accel" : "dri", handle.node));
     }
-    const Key key = client.info.client_id ? Key(*client.info.client_id, 0) : Key(handle.fd, handle.pid);
+    const ClientKey key =
+        client.info.client_id ? ClientKey(*client.info.client_id, 0) : ClientKey(handle.fd, handle.pid);
     // Several processes can share one client, which is then credited to one of them. For a render node that is the
     // lowest pid, because a parent opens it and its children inherit it. For a card node it is the highest pid, because
     // logind opens it and hands it to the display server.
@@ -196,13 +197,13 @@ auto ClientMeter::read_clients(const Handles& handles) const -> std::map<Key, Cl
 
 void ClientMeter::measure() {
   const auto handles = scanner_->handles();
-  std::map<Key, Client> clients = read_clients(*handles);
+  std::map<ClientKey, Client> clients = read_clients(*handles);
   const SteadyTime now = clock_.steady();
   const bool has_baseline = measured_ && now - *measured_ <= kLongestWindow;
   if (!has_baseline) clients_.clear();
   measured_ = now;
 
-  Usage usage{.coverage = handles->coverage};
+  ClientUsage usage{.coverage = handles->coverage};
   std::map<int, ProcessTally> tallies;
   for (auto& [key, client] : clients) {
     ProcessTally& process = tallies[client.pid];

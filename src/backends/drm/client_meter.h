@@ -15,8 +15,8 @@
 namespace gpuvane::drm {
 
 // What the clients of one device did between two readings of their fdinfo.
-struct Usage {
-  Status coverage = Status::no_data;  // says whether all processes could be seen, as in Handles
+struct ClientUsage {
+  Status coverage = Status::no_data;  // says whether all processes could be seen, as in NodeHandles
   Status load_status = Status::ok;
   bool is_pending = false;        // true if this is a first reading, so that no load is known yet
   bool has_ever_counted = false;  // some client has an engine counter above 0, which proves that the driver counts
@@ -33,7 +33,7 @@ class ClientMeter {
   ClientMeter(const Platform& platform, std::shared_ptr<HandleScanner> scanner, Card card,
               std::set<std::string> foreign_nodes, bool is_integrated);
 
-  const Usage& usage();
+  const ClientUsage& usage();
 
   // Says whether any process that we can see has the device open. This does not wake the device.
   bool has_handles();
@@ -46,7 +46,7 @@ class ClientMeter {
  private:
   using Engines = decltype(Fdinfo::engines);
   // Identifies a client as (client id, 0), or as (descriptor, pid) on a kernel that reports no client ids.
-  using Key = std::pair<std::uint64_t, int>;
+  using ClientKey = std::pair<std::uint64_t, int>;
 
   struct Client {
     int pid = 0;
@@ -54,8 +54,8 @@ class ClientMeter {
     Fdinfo info;
   };
 
-  std::map<Key, Client> read_clients(const Handles& handles) const;
-  bool owns(const Handle& handle, const Fdinfo& info) const;
+  std::map<ClientKey, Client> read_clients(const NodeHandles& handles) const;
+  bool owns(const NodeHandle& handle, const Fdinfo& info) const;
   void measure();
 
   kernel::Path proc_;
@@ -65,9 +65,9 @@ class ClientMeter {
   std::set<std::string> foreign_nodes_;
   bool is_integrated_;
 
-  std::map<Key, Client> clients_;  // with the highest counts seen so far
+  std::map<ClientKey, Client> clients_;  // with the highest counts seen so far
   std::optional<SteadyTime> measured_;
-  Usage usage_;
+  ClientUsage usage_;
 };
 
 inline constexpr std::string_view kFdinfoSource = "/proc/*/fdinfo";

@@ -16,11 +16,11 @@ namespace {
 
 // This is well under a second, so that a monitor with a period of one second scans at every tick, even after a late
 // one.
-constexpr Duration kSweepPeriod = 700ms;
+constexpr Duration kScanPeriod = 700ms;
 
 // A process is skipped for this long for each descriptor that it has. So a server with 50,000 sockets is inspected
 // every 25 s, while a process with up to 1,400 descriptors can be inspected at every scan.
-constexpr Duration kRestPerDescriptor = 500us;
+constexpr Duration kSkipPerDescriptor = 500us;
 
 bool is_refusal(int error) { return error == EACCES || error == EPERM; }
 
@@ -31,45 +31,45 @@ HandleScanner::HandleScanner(const Platform& platform) : root_(platform.root), c
   kind_ = self == std::to_string(getpid()) ? ProcKind::ours : self.empty() ? ProcKind::saved : ProcKind::foreign;
 }
 
-std::shared_ptr<const Handles> HandleScanner::handles() {
+std::shared_ptr<const NodeHandles> HandleScanner::handles() {
   const std::lock_guard lock(mutex_);
   if (const SteadyTime now = clock_.steady(); !latest_ || now >= due_) {
-    latest_ = std::make_shared<const Handles>(sweep(now));
-    due_ = now + kSweepPeriod;
+    latest_ = std::make_shared<const NodeHandles>(scan_all(now));
+    due_ = now + kScanPeriod;
   }
   return latest_;
 }
 
-Handles HandleScanner::sweep(SteadyTime now) {
+NodeHandles HandleScanner::scan_all(SteadyTime now) {
   Directory proc(root_ + "/proc");
   if (!proc) return {};
-  ++sweeps_;
-  Handles found;
+  ++scans_;
+  NodeHandles found;
   bool some_are_hidden = ProcFs(root_).in_nested_pid_namespace();
   while (const char* name = proc.next()) {
     const auto pid = parse_integer<int>(name);
     if (!pid) continue;
-    Seen& seen = processes_[*pid];
-    seen.last_sweep = sweeps_;
-    if (now >= seen.rests_until) {
-      const auto stamp = stamp_of(proc.fd(), *pid);
-      if (!stamp || stamp != seen.stamp) scan(proc.fd(), *pid, now, seen);
+    ScannedProcess& seen = processes_[*pid];
+    seen.last_scan = scans_;
+    if (now >= seen.skip_until) {
+      const auto stamp = activity_stamp(proc.fd(), *pid);
+      if (!stamp || stamp != seen.stamp) scan_process(proc.fd(), *pid, now, seen);
       seen.stamp = stamp;
     }
     some_are_hidden |= seen.is_hidden;
     found.all.insert(found.all.end(), seen.handles.begin(), seen.handles.end());
   }
-  std::erase_if(processes_, [&](const auto& process) { return process.second.last_sweep != sweeps_; });
+  std::erase_if(processes_, [&](const auto& process) { return process.second.last_scan != scans_; });
   // If pid 1 is missing, /proc is mounted with hidepid and does not list other users' processes at all.
   some_are_hidden |= kind_ != ProcKind::saved && !processes_.contains(1);
   found.coverage = some_are_hidden ? Status::partial : Status::ok;
-  std::ranges::sort(found.all, {}, [](const Handle& handle) { return std::pair(handle.pid, handle.fd); });
+  std::ranges::sort(found.all, {}, [](const NodeHandle& handle) { return std::pair(handle.pid, handle.fd); });
   return found;
 }
 
 // Returns a number that changes whenever the process may have opened a file: its CPU time, or in a saved tree the time
 // at which its fdinfo folder last changed. Returns nothing if there is no reliable number.
-std::optional<std::uint64_t> HandleScanner::stamp_of(int proc, int pid) const {
+std::optional<std::uint64_t> HandleScanner::activity_stamp(int proc, int pid) const {
   if (kind_ == ProcKind::ours) return os::cpu_time_ns(pid);
   struct stat folder{};
   if (kind_ == ProcKind::foreign || fstatat(proc, fmt::format("{}/fdinfo", pid).c_str(), &folder, 0) != 0) {
@@ -79,16 +79,16 @@ std::optional<std::uint64_t> HandleScanner::stamp_of(int proc, int pid) const {
   return std::time(nullptr) - folder.st_ctime > 1 ? std::optional<std::uint64_t>(folder.st_ctime) : std::nullopt;
 }
 
-void HandleScanner::scan(int proc, int pid, SteadyTime now, Seen& seen) {
+void HandleScanner::scan_process(int proc, int pid, SteadyTime now, ScannedProcess& seen) {
   seen.handles.clear();
   Directory descriptors(fmt::format("{}/fd", pid), proc);
   if (!descriptors && errno == ENOENT) descriptors = Directory(fmt::format("{}/fdinfo", pid), proc);
   seen.is_hidden = !descriptors && is_refusal(errno);
-  seen.rests_until = now;
+  seen.skip_until = now;
   while (const char* name = descriptors.next()) {
     const auto fd = parse_integer<int>(name);
     if (!fd) continue;
-    seen.rests_until += kRestPerDescriptor;
+    seen.skip_until += kSkipPerDescriptor;
     const std::string target = read_link(name, descriptors.fd());
     if (target.empty()) {
       if (errno == EINVAL) seen.handles.push_back({pid, *fd});  // a plain file in a saved tree

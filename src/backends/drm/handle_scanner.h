@@ -13,14 +13,14 @@
 namespace gpuvane::drm {
 
 // A process's descriptor of a DRM or accel node.
-struct Handle {
+struct NodeHandle {
   int pid = 0;
   int fd = 0;
   std::string node;  // "renderD128"; empty in a tree that has no links
 };
 
-struct Handles {
-  std::vector<Handle> all;  // sorted by pid
+struct NodeHandles {
+  std::vector<NodeHandle> all;  // sorted by pid
   // The coverage is `partial` if some processes are hidden from us, and `no_data` if there is no /proc.
   Status coverage = Status::no_data;
 };
@@ -35,32 +35,32 @@ class HandleScanner {
   explicit HandleScanner(const Platform& platform);
 
   // The result is at most a second old. Any thread may call this.
-  std::shared_ptr<const Handles> handles();
+  std::shared_ptr<const NodeHandles> handles();
 
  private:
   // /proc is `ours` if it shows our own pid namespace, `foreign` if it shows another, and `saved` if it is a capture.
   enum class ProcKind { ours, foreign, saved };
 
-  struct Seen {
+  struct ScannedProcess {
     std::optional<std::uint64_t> stamp;
-    SteadyTime rests_until;
-    std::uint64_t last_sweep = 0;
+    SteadyTime skip_until;
+    std::uint64_t last_scan = 0;
     bool is_hidden = false;
-    std::vector<Handle> handles;
+    std::vector<NodeHandle> handles;
   };
 
-  Handles sweep(SteadyTime now);
-  std::optional<std::uint64_t> stamp_of(int proc, int pid) const;
-  static void scan(int proc, int pid, SteadyTime now, Seen& seen);
+  NodeHandles scan_all(SteadyTime now);
+  std::optional<std::uint64_t> activity_stamp(int proc, int pid) const;
+  static void scan_process(int proc, int pid, SteadyTime now, ScannedProcess& seen);
 
   std::string root_;
   const Clock& clock_;
   ProcKind kind_;
 
   std::mutex mutex_;
-  std::unordered_map<int, Seen> processes_;
-  std::uint64_t sweeps_ = 0;
-  std::shared_ptr<const Handles> latest_;
+  std::unordered_map<int, ScannedProcess> processes_;
+  std::uint64_t scans_ = 0;
+  std::shared_ptr<const NodeHandles> latest_;
   SteadyTime due_;
 };
 

@@ -9,15 +9,16 @@ namespace gpuvane::drm {
 namespace {
 
 constexpr std::size_t kLongestList = 8 << 20;
+constexpr unsigned kAmdGpuVendorId = 0x1002;
 
-struct Vendor {
+struct KnownVendor {
   unsigned pci_id;
   std::string_view drivers;  // identifies the parts that are not on PCI; each name has a space on both sides
   std::string_view title;
 };
 
-constexpr auto kVendors = std::to_array<Vendor>({
-    {0x1002, "", "AMD"},
+constexpr auto kKnownVendors = std::to_array<KnownVendor>({
+    {kAmdGpuVendorId, "", "AMD"},
     {0x1022, "", "AMD"},
     {0x8086, "", "Intel"},
     {0x10de, " nouveau ", "NVIDIA"},
@@ -30,11 +31,11 @@ constexpr auto kVendors = std::to_array<Vendor>({
 });
 
 std::string_view title_of(const Card& card) {
-  const auto vendor = std::ranges::find_if(kVendors, [&](const Vendor& known) {
+  const auto vendor = std::ranges::find_if(kKnownVendors, [&](const KnownVendor& known) {
     return card.vendor_id != 0 ? known.pci_id == card.vendor_id
                                : known.drivers.find(' ' + card.driver + ' ') != std::string_view::npos;
   });
-  return vendor != kVendors.end() ? vendor->title : "";
+  return vendor != kKnownVendors.end() ? vendor->title : "";
 }
 
 // Returns the rest of the first line that begins with `start`. The very first line of the text is not searched.
@@ -72,11 +73,11 @@ std::string_view find_in_pci_ids(std::string_view list, std::string_view vendor,
 std::string name_in_pci_ids(const Card& card, const kernel::Path& root) {
   const std::string vendor = fmt::format("{:04x}  ", card.vendor_id);
   const std::string device = fmt::format("\t{:04x}  ", card.device_id);
-  for (const std::string_view place : {"usr/share/hwdata/pci.ids", "usr/share/misc/pci.ids", "usr/share/pci.ids"}) {
-    const std::string list = read_file((root / place).actual(), kLongestList).value_or("");
+  for (const std::string_view path : {"usr/share/hwdata/pci.ids", "usr/share/misc/pci.ids", "usr/share/pci.ids"}) {
+    const std::string list = read_file((root / path).actual(), kLongestList).value_or("");
     const std::string_view name = find_in_pci_ids(list, vendor, device);
     if (name.empty()) continue;
-    note_excerpt(root / place, fmt::format("{}{}\n{}{}\n", vendor, title_of(card), device, name));
+    note_excerpt(root / path, fmt::format("{}{}\n{}{}\n", vendor, title_of(card), device, name));
     // A name such as "DG2 [Arc A380]" gives the chip and then, in brackets, the product.
     const std::size_t bracket = name.find('[');
     const bool has_product = bracket != std::string_view::npos && name.ends_with(']');
@@ -89,7 +90,7 @@ std::string model_of(const Card& card, const kernel::Path& root) {
   if (card.vendor_id == 0) {
     return card.compatible.empty() ? card.driver : card.compatible.substr(card.compatible.find(',') + 1);
   }
-  std::string name = card.vendor_id == 0x1002 ? name_in_amdgpu_ids(card, root) : "";
+  std::string name = card.vendor_id == kAmdGpuVendorId ? name_in_amdgpu_ids(card, root) : "";
   if (name.empty()) name = name_in_pci_ids(card, root);
   if (!name.empty()) return printable(name);
   return fmt::format("{} {:04x}:{:04x}", card.is_accelerator() ? "NPU" : "GPU", card.vendor_id, card.device_id);

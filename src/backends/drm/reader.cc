@@ -19,7 +19,7 @@ class CardReader final : public DeviceReader {
     // A card that comes back may have another number.
     foreign_nodes_.clear();
     for (Card& card : list_cards(root_)) {
-      if (card.place == card_.place) {
+      if (card.location == card_.location) {
         card_ = std::move(card);
       } else if (!card.driver.empty()) {
         foreign_nodes_.insert(card.nodes.begin(), card.nodes.end());
@@ -33,13 +33,13 @@ class CardReader final : public DeviceReader {
   ReadResult read(const Query& query, DeviceSample& sample) override {
     if (ReadResult reachable = check(); !reachable) return reachable;
     if (query.fields.empty() && !query.processes) return {};
-    if (is_resting(query)) {
+    if (is_paused(query)) {
       sample.process_status = process_status_;
       return {};
     }
     if (!sources_) make_sources();
     sources_->read(query, sample);
-    consider_rest(query, sample);
+    pause_if_unused(query, sample);
     return {};
   }
 
@@ -48,7 +48,7 @@ class CardReader final : public DeviceReader {
     const bool is_there = is_present(card_);
     if (is_there && !is_asleep(card_)) return {};
     sources_.reset();
-    rests_until_ = {};
+    paused_until_ = {};
     is_in_a_watch_ = true;
     return tl::unexpected(is_there ? Outage{DeviceState::asleep, Status::no_data}
                                    : Outage{.message = "unplugged, or no longer bound to its driver"});
@@ -69,7 +69,7 @@ class CardReader final : public DeviceReader {
   // Each read of a sensor restarts the timer that would put the card to sleep. So if the card is unused and has slept
   // before, reading pauses until that timer can run out. Meanwhile its last values are repeated with their original
   // times.
-  void consider_rest(const Query& query, const DeviceSample& sample) {
+  void pause_if_unused(const Query& query, const DeviceSample& sample) {
     answered_ = answered_ | query.fields;
     if (query.processes) process_status_ = sample.process_status;
     if (!sample.processes.empty()) return;
@@ -78,7 +78,7 @@ class CardReader final : public DeviceReader {
     if (!has_slept || (power / "control").text() != "auto" || clients_->has_handles()) return;
     const double delay_ms = (power / "autosuspend_delay_ms").number().number().value_or(kUsualAutosuspendMs);
     if (delay_ms < 0 || delay_ms > kLongestAutosuspendMs || !is_idle(sample)) return;
-    rests_until_ = platform_.clock->steady() + from_seconds(delay_ms / 1000) + kTimeToSuspend;
+    paused_until_ = platform_.clock->steady() + from_seconds(delay_ms / 1000) + kTimeToSuspend;
     if (keeps_awake_) sources_.reset();
   }
 
@@ -91,10 +91,10 @@ class CardReader final : public DeviceReader {
     return sample.metrics.number(Field::utilization_percent).value_or(100) <= kIdlePercent;
   }
 
-  bool is_resting(const Query& query) {
+  bool is_paused(const Query& query) {
     const bool asks_nothing_new = (answered_ | query.fields) == answered_ && !query.provenance &&
                                   (!query.processes || process_status_ != Status::no_data);
-    return platform_.clock->steady() < rests_until_ && asks_nothing_new && !clients_->has_handles();
+    return platform_.clock->steady() < paused_until_ && asks_nothing_new && !clients_->has_handles();
   }
 
   Platform platform_;
@@ -109,7 +109,7 @@ class CardReader final : public DeviceReader {
   bool keeps_awake_ = false;
   bool is_in_a_watch_ = false;
 
-  SteadyTime rests_until_;
+  SteadyTime paused_until_;
   FieldSet answered_;
   Status process_status_ = Status::no_data;
 };

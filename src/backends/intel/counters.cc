@@ -52,7 +52,7 @@ Opened i915_class_percent(const Pmu& pmu, std::string_view engines, std::string_
     sum.add(pmu.open(fmt::format("{}{}-{}", engines, instance, sample)));
   }
   return sum.rate(clock).map([count = sum.count()](const Sources::Read& ns_per_s) {
-    return converted(ns_per_s, [count](double ns) { return clamp_percent(ns / 1e7 / count); });
+    return converted(ns_per_s, [count](double ns) { return clamp_percent(ns / kBusyNsPerPercent / count); });
   });
 }
 

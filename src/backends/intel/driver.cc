@@ -25,7 +25,7 @@ void identify_intel(const Path& root, const drm::Card& card, Device& device) {
   std::vector<drm::Card> cards = drm::list_cards(root);
   std::erase_if(cards, [](const drm::Card& other) { return other.driver != "i915" && other.driver != "xe"; });
   std::ranges::stable_sort(cards, {}, is_on_the_processor);
-  device.runtime_id = std::to_string(std::ranges::find(cards, card.place, &drm::Card::place) - cards.begin());
+  device.runtime_id = std::to_string(std::ranges::find(cards, card.location, &drm::Card::location) - cards.begin());
 }
 
 // Adds the fallbacks for when perf's counters cannot be used. Call it after add_perf_sources().

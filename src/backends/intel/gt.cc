@@ -94,6 +94,7 @@ Sources::Read add_gt_sources(const drm::Context& context, Sources& sources) {
   if (gts.empty()) gts.push_back(whole_i915(card.folder));
   add_clocks(sources, gts.front());
   if (card.driver != "xe") add_clocks(sources, whole_i915(card.folder));
+  // A second GT on the first tile is the video GT. On a second tile, it is another GT that renders.
   if (gts.size() > 1 && (gts[1].idle_ms.shown().find("tile1") == std::string::npos)) {
     kernel::add_file(sources, Field::video_clock_mhz, gts[1].actual_mhz);
   }

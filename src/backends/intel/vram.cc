@@ -100,7 +100,8 @@ Vram read_vram(const kernel::Path& node, bool is_xe) {
   }
   double total = 0;
   double used = 0;
-  for (std::size_t offset = is_xe ? 8 : 16; offset + sizeof(Region) <= reply->size(); offset += sizeof(Region)) {
+  const std::size_t header_bytes = is_xe ? 8 : 16;
+  for (std::size_t offset = header_bytes; offset + sizeof(Region) <= reply->size(); offset += sizeof(Region)) {
     Region region{};
     std::memcpy(&region, reply->data() + offset, sizeof region);
     if (region.memory_class != kDeviceMemory) continue;

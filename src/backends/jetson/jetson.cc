@@ -6,6 +6,7 @@
 #include "backends/rate.h"
 #include "backends/uuid.h"
 #include "base/text.h"
+#include "model/vendor.h"
 
 namespace gpuvane::jetson {
 namespace {
@@ -13,10 +14,10 @@ namespace {
 using namespace kernel;
 
 std::optional<Path> find_load(const Path& root, const std::optional<Path>& devfreq) {
-  std::vector places{root / "sys/devices/platform/gpu.0/load", root / "sys/devices/gpu.0/load"};
-  if (devfreq) places.push_back(*devfreq / "device/load");
-  const auto found = std::ranges::find_if(places, &Path::exists);
-  return found != places.end() ? std::optional(*found) : std::nullopt;
+  std::vector candidates{root / "sys/devices/platform/gpu.0/load", root / "sys/devices/gpu.0/load"};
+  if (devfreq) candidates.push_back(*devfreq / "device/load");
+  const auto found = std::ranges::find_if(candidates, &Path::exists);
+  return found != candidates.end() ? std::optional(*found) : std::nullopt;
 }
 
 // A power rail is named after everything that it feeds, as in VDD_GPU_SOC or VDD_CPU_GPU_CV. The reading is exact only
@@ -101,7 +102,7 @@ Result<std::vector<FoundDevice>> add_to(Result<std::vector<FoundDevice>> nvml, c
   const std::string model = (root / "proc/device-tree/model").text();
   const Device device{.uuid = derived_uuid("tegra"),
                       .name = model.empty() ? "NVIDIA Jetson" : printable(model.substr(0, model.find('\0'))),
-                      .vendor = "nvidia",
+                      .vendor = std::string(info(Vendor::nvidia).name),
                       .driver = "nvgpu",
                       .is_integrated = true};
   devices.push_back({device, make_reader(std::move(sources))});

@@ -3,6 +3,7 @@
 #include "backends/nvml/library.h"
 #include "backends/nvml/reader.h"
 #include "backends/nvml/session.h"
+#include "model/vendor.h"
 
 namespace gpuvane::nvml {
 
@@ -23,8 +24,9 @@ Result<std::vector<FoundDevice>> find_devices(const Platform& platform) {
   if (count == 0) return failure("the NVIDIA driver is loaded, but NVML lists no devices");
   if (count > kMaxDevices) return failure("NVML lists {} devices, past the limit of {}", count, kMaxDevices);
 
-  const Device common{
-      .vendor = "nvidia", .driver = "nvidia", .driver_version = read_text(api.nvmlSystemGetDriverVersion)};
+  const Device common{.vendor = std::string(info(Vendor::nvidia).name),
+                      .driver = "nvidia",
+                      .driver_version = read_text(api.nvmlSystemGetDriverVersion)};
   std::vector<FoundDevice> found;
   found.reserve(count);
   for (unsigned index = 0; index < count; ++index) found.push_back({common, make_reader(*loaded, index, platform)});

@@ -45,7 +45,7 @@ GpmSampler::~GpmSampler() {
   }
 }
 
-Status GpmSampler::prime(Session& session) {
+Status GpmSampler::prime(ReadSession& session) {
   if (earlier_time_) return Status::ok;
   GpmSupport support;
   Status status = session.check(api_.nvmlGpmQueryDeviceSupport(session.gpu, &support));
@@ -55,7 +55,7 @@ Status GpmSampler::prime(Session& session) {
   return status;
 }
 
-void GpmSampler::read(Session& session, Metrics& metrics) {
+void GpmSampler::read(ReadSession& session, Metrics& metrics) {
   Status status = prime(session);
   if (status == Status::ok) {
     const Duration too_early_by = *earlier_time_ + kShortestWindow - session.clock.steady();
@@ -73,7 +73,7 @@ void GpmSampler::read(Session& session, Metrics& metrics) {
   std::swap(earlier_, later_);
 }
 
-Status GpmSampler::take(Session& session, GpmSample& sample) {
+Status GpmSampler::take(ReadSession& session, GpmSample& sample) {
   if (sample == nullptr) {
     if (const Return code = api_.nvmlGpmSampleAlloc(&sample); code != Return::success) return session.check(code);
   }
@@ -81,7 +81,7 @@ Status GpmSampler::take(Session& session, GpmSample& sample) {
                                      : api_.nvmlGpmSampleGet(session.gpu, sample));
 }
 
-void GpmSampler::compute(Session& session, Metrics& metrics) {
+void GpmSampler::compute(ReadSession& session, Metrics& metrics) {
   const auto request = std::make_unique<GpmMetrics>();
   request->earlier = earlier_;
   request->later = later_;

@@ -22,14 +22,14 @@ class GpmSampler {
 
   // Takes the first sample unless that has been done. Priming several samplers before reading any lets them share one
   // wait.
-  Status prime(Session& session);
+  Status prime(ReadSession& session);
 
   // Sets gpm_fields(), or none of them if the last read was too recent. The first read waits for its second sample.
-  void read(Session& session, Metrics& metrics);
+  void read(ReadSession& session, Metrics& metrics);
 
  private:
-  Status take(Session& session, GpmSample& sample);
-  void compute(Session& session, Metrics& metrics);
+  Status take(ReadSession& session, GpmSample& sample);
+  void compute(ReadSession& session, Metrics& metrics);
 
   const Api& api_;
   std::optional<unsigned> gpu_instance_;

@@ -25,35 +25,35 @@ Value or_older(Value newer, Older older) {
   return newer.status() == Status::not_supported ? older() : newer;
 }
 
-Value read_temperature(Session& session) {
+Value read_temperature(ReadSession& session) {
   Temperature temperature;
   const Return code = session.api.nvmlDeviceGetTemperatureV(session.gpu, &temperature);
   return or_older(session.value(code, temperature.celsius),
                   [&] { return session.read(session.api.nvmlDeviceGetTemperature, kCoreSensor); });
 }
 
-Value read_codec_load(Session& session, const Function<Return(Handle, unsigned*, unsigned*)>& function) {
+Value read_codec_load(ReadSession& session, const Function<Return(Handle, unsigned*, unsigned*)>& function) {
   unsigned percent = 0;
   unsigned period_us = 0;
   const Return code = function(session.gpu, &percent, &period_us);
   return session.value(code, percent);
 }
 
-Value read_mig_mode(Session& session) {
+Value read_mig_mode(ReadSession& session) {
   unsigned current = 0;
   unsigned pending = 0;
   const Return code = session.api.nvmlDeviceGetMigMode(session.gpu, &current, &pending);
   return session.value(code, current);
 }
 
-Value read_bar1(Session& session, U64 Bar1Memory::* part) {
+Value read_bar1(ReadSession& session, U64 Bar1Memory::* part) {
   Bar1Memory memory{};
   const Return code = session.api.nvmlDeviceGetBAR1MemoryInfo(session.gpu, &memory);
   return session.value(code, whole_mib(memory.*part));
 }
 
 // Gives 1 if any vGPU feature is licensed. A card that needs no licence lists none, so it gives 0.
-Value read_licence(Session& session) {
+Value read_licence(ReadSession& session) {
   LicensableFeatures list{};
   const Return code = session.api.nvmlDeviceGetGridLicensableFeatures_v4(session.gpu, &list);
   const auto listed = std::span(list.features).first(std::min<std::size_t>(list.count, list.features.size()));
@@ -62,7 +62,7 @@ Value read_licence(Session& session) {
 }
 
 // Returns nothing if the field has no NVML call of its own.
-std::optional<Value> read_by_call(Session& session, Field field) {
+std::optional<Value> read_by_call(ReadSession& session, Field field) {
   const Api& api = session.api;
   switch (field) {
     case Field::temperature_c:
@@ -187,9 +187,11 @@ double number_in(const FieldValue& entry) {
       return static_cast<std::uint16_t>(entry.bits);
     case ValueType::i64:
       return static_cast<double>(static_cast<std::int64_t>(entry.bits));
-    default:
-      return static_cast<double>(entry.bits);
+    case ValueType::ulong:
+    case ValueType::u64:
+      break;
   }
+  return static_cast<double>(entry.bits);
 }
 
 Return result_of(const FieldValue& entry) {
@@ -203,7 +205,7 @@ Return result_of(const FieldValue& entry) {
   return is_nonsense && entry.result == Return::success ? Return::no_data : entry.result;
 }
 
-void read_batched_fields(Session& session, const FieldSet& wanted, Metrics& metrics) {
+void read_batched_fields(ReadSession& session, const FieldSet& wanted, Metrics& metrics) {
   std::vector<FieldValue> entries;
   for (const BatchedField& row : kBatchedFields) {
     if (wanted.contains(row.field)) entries.push_back({.id = row.id, .scope = row.scope, .result = Return::no_data});
@@ -222,7 +224,7 @@ void read_batched_fields(Session& session, const FieldSet& wanted, Metrics& metr
   }
 }
 
-void read_utilization(Session& session, Metrics& metrics) {
+void read_utilization(ReadSession& session, Metrics& metrics) {
   Utilization rates{};
   const Return code = session.api.nvmlDeviceGetUtilizationRates(session.gpu, &rates);
   metrics.set(Field::utilization_percent, session.value(code, rates.gpu));
@@ -233,7 +235,7 @@ void read_utilization(Session& session, Metrics& metrics) {
 
 double whole_mib(U64 bytes) { return std::ceil(static_cast<double>(bytes) / kBytesPerMib); }
 
-void read_memory(Session& session, Handle device, Metrics& metrics) {
+void read_memory(ReadSession& session, Handle device, Metrics& metrics) {
   MemoryV2 memory;
   Status status = session.check(session.api.nvmlDeviceGetMemoryInfo_v2(device, &memory));
   Status used_status = Status::ok;
@@ -256,7 +258,7 @@ void read_memory(Session& session, Handle device, Metrics& metrics) {
               has_reserve ? Value::known(whole_mib(memory.reserved)) : Value::unknown(Status::not_supported));
 }
 
-void read_plain_fields(Session& session, const FieldSet& wanted, Metrics& metrics) {
+void read_plain_fields(ReadSession& session, const FieldSet& wanted, Metrics& metrics) {
   if (wanted.contains(Field::utilization_percent) || wanted.contains(Field::memory_busy_percent)) {
     read_utilization(session, metrics);
   }

@@ -14,9 +14,9 @@ inline constexpr FieldSet kMemoryFields{Field::memory_used_mib, Field::memory_to
 double whole_mib(U64 bytes);
 
 // Sets kMemoryFields, for the GPU or one of its MIG instances.
-void read_memory(Session& session, Handle device, Metrics& metrics);
+void read_memory(ReadSession& session, Handle device, Metrics& metrics);
 
 // Sets each field of `wanted` that NVML gives through a call of its own or through nvmlDeviceGetFieldValues.
-void read_plain_fields(Session& session, const FieldSet& wanted, Metrics& metrics);
+void read_plain_fields(ReadSession& session, const FieldSet& wanted, Metrics& metrics);
 
 }  // namespace gpuvane::nvml

@@ -15,7 +15,7 @@ constexpr unsigned kMostSlots = 64;
 std::string profile_in(const std::string& name) { return name.substr(name.rfind(' ') + 1); }
 
 // Returns nothing if the instance has been destroyed since NVML gave out its handle.
-std::optional<Instance> read_instance(Session& session, Handle handle) {
+std::optional<Instance> read_instance(ReadSession& session, Handle handle) {
   const Api& api = session.api;
   unsigned gpu_instance = 0;
   unsigned compute_instance = 0;
@@ -33,7 +33,7 @@ std::optional<Instance> read_instance(Session& session, Handle handle) {
                               {Field::memory_total_mib, memory[Field::memory_total_mib]}}};
 }
 
-void add_processes(Session& session, Handle handle, const std::string& uuid, DeviceSample& sample) {
+void add_processes(ReadSession& session, Handle handle, const std::string& uuid, DeviceSample& sample) {
   std::vector<Process> own;
   if (list_processes(session, handle, ClientKind::compute, own) != Status::ok) return;
   if (!has_number(sample.process_status)) sample.process_status = Status::partial;
@@ -46,7 +46,7 @@ void add_processes(Session& session, Handle handle, const std::string& uuid, Dev
 
 }  // namespace
 
-void MigReader::read(Session& session, bool profile, DeviceSample& sample) {
+void MigReader::read(ReadSession& session, bool profile, DeviceSample& sample) {
   if (!enabled(session)) return;
   unsigned slots = 0;
   session.check(session.api.nvmlDeviceGetMaxMigDeviceCount(session.gpu, &slots));
@@ -62,7 +62,7 @@ void MigReader::read(Session& session, bool profile, DeviceSample& sample) {
   if (profile) read_profiles(session, sample.instances);
 }
 
-bool MigReader::enabled(Session& session) {
+bool MigReader::enabled(ReadSession& session) {
   if (session.clock.steady() < mode_due_) return enabled_;
   unsigned current = 0;
   unsigned pending = 0;
@@ -72,7 +72,7 @@ bool MigReader::enabled(Session& session) {
   return enabled_;
 }
 
-void MigReader::read_profiles(Session& session, std::vector<Instance>& instances) {
+void MigReader::read_profiles(ReadSession& session, std::vector<Instance>& instances) {
   std::erase_if(profiles_, [&](const auto& entry) {
     return std::ranges::find(instances, entry.first, &Instance::gpu_instance) == instances.end();
   });

@@ -14,7 +14,7 @@ class MigReader {
  public:
   // Sets `instances`, and adds each instance's processes to the sample. Those are needed because listing the processes
   // of a whole GPU in MIG mode takes privileges. If `profile` is set, it also reads each instance's SM activity.
-  void read(Session& session, bool profile, DeviceSample& sample);
+  void read(ReadSession& session, bool profile, DeviceSample& sample);
 
  private:
   struct Profile {
@@ -24,8 +24,8 @@ class MigReader {
     Metrics latest;
   };
 
-  bool enabled(Session& session);
-  void read_profiles(Session& session, std::vector<Instance>& instances);
+  bool enabled(ReadSession& session);
+  void read_profiles(ReadSession& session, std::vector<Instance>& instances);
 
   bool enabled_ = false;
   SteadyTime mode_due_;

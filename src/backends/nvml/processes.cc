@@ -76,7 +76,7 @@ Return merge_best_list(const ListFunction<ProcessInfoV1>& v1, const ListFunction
 
 }  // namespace
 
-Status list_processes(Session& session, Handle device, ClientKind kind, std::vector<Process>& processes) {
+Status list_processes(ReadSession& session, Handle device, ClientKind kind, std::vector<Process>& processes) {
   const auto merge = [&](const auto& v1, const auto& v2, const auto& v3) {
     return session.check(merge_best_list(v1, v2, v3, device, kind, processes));
   };
@@ -95,7 +95,7 @@ Status list_processes(Session& session, Handle device, ClientKind kind, std::vec
   return Status::error;
 }
 
-void ProcessReader::read(Session& session, DeviceSample& sample) {
+void ProcessReader::read(ReadSession& session, DeviceSample& sample) {
   std::vector<Process>& processes = sample.processes;
   if (reads_++ % kRareListStride == 0 || has_graphics_or_mps_) {
     list_processes(session, session.gpu, ClientKind::mps, processes);
@@ -108,13 +108,13 @@ void ProcessReader::read(Session& session, DeviceSample& sample) {
   if (processes.empty()) return;
   if (sample.process_status != Status::ok) sample.process_status = Status::partial;
 
-  const bool has_newcomer =
+  const bool has_new_process =
       std::ranges::any_of(processes, [&](const Process& p) { return !utilization_.contains(p.pid); });
-  if (has_newcomer || session.clock.steady() >= utilization_due_) read_utilization(session, processes);
+  if (has_new_process || session.clock.steady() >= utilization_due_) read_utilization(session, processes);
   for (Process& process : processes) process.metrics.set(Field::utilization_percent, utilization_.at(process.pid));
 }
 
-void ProcessReader::read_utilization(Session& session, const std::vector<Process>& processes) {
+void ProcessReader::read_utilization(ReadSession& session, const std::vector<Process>& processes) {
   const WallTime now = session.clock.wall();
   const auto since_us = static_cast<U64>((now - kUtilizationWindow).time_since_epoch().count());
   std::vector<ProcessUtilization> samples;

@@ -14,16 +14,16 @@ enum class ClientKind { compute, graphics, mps };
 
 // Merges one list of a GPU or a MIG instance into `processes`. A pid that is on several lists gets a single entry, so
 // its memory is counted once.
-Status list_processes(Session& session, Handle device, ClientKind kind, std::vector<Process>& processes);
+Status list_processes(ReadSession& session, Handle device, ClientKind kind, std::vector<Process>& processes);
 
 // Reads the processes of one GPU and their utilization, with as few driver calls as possible.
 class ProcessReader {
  public:
   // Sets `processes` and `process_status`.
-  void read(Session& session, DeviceSample& sample);
+  void read(ReadSession& session, DeviceSample& sample);
 
  private:
-  void read_utilization(Session& session, const std::vector<Process>& processes);
+  void read_utilization(ReadSession& session, const std::vector<Process>& processes);
 
   unsigned reads_ = 0;
   bool has_graphics_or_mps_ = false;

@@ -26,7 +26,7 @@ void read_host_memory(const ProcFs& proc, Metrics& metrics) {
 
 // A dead GPU often returns "unknown error" rather than "lost", but so can one bad sensor on a healthy GPU. This tells
 // the two apart by trying three basic readings: the GPU is dead if none of them works.
-bool fails_basic_calls(Session& session) {
+bool fails_basic_calls(ReadSession& session) {
   Metrics probe;
   read_plain_fields(session, {Field::utilization_percent, Field::temperature_c, Field::power_w}, probe);
   bool failed = false;
@@ -50,9 +50,9 @@ std::string brand_name(unsigned brand) {
 // the whole process shares the library.
 std::atomic<unsigned> restarts = 0;
 
-class Reader final : public DeviceReader {
+class NvmlReader final : public DeviceReader {
  public:
-  Reader(std::shared_ptr<const Api> api, unsigned index, const Platform& platform)
+  NvmlReader(std::shared_ptr<const Api> api, unsigned index, const Platform& platform)
       : api_(std::move(api)), index_(index), clock_(*platform.clock), proc_(platform.root), gpm_(*api_) {}
 
   ReadResult attach() override {
@@ -95,7 +95,7 @@ class Reader final : public DeviceReader {
       take_xids(sample);
       return failure_to_attach();
     }
-    Session session(*api_, gpu_, clock_);
+    ReadSession session(*api_, gpu_, clock_);
     if (query.fields.contains(Field::last_xid)) read_xids(sample);
     read_plain_fields(session, query.fields, sample.metrics);
     if (!session.lost()) read_the_rest(session, query, sample);
@@ -136,7 +136,7 @@ class Reader final : public DeviceReader {
     return tl::unexpected(Outage{DeviceState::lost, status, describe(attached_)});
   }
 
-  void read_the_rest(Session& session, const Query& query, DeviceSample& sample) {
+  void read_the_rest(ReadSession& session, const Query& query, DeviceSample& sample) {
     if (!(query.fields & kMemoryFields).empty()) {
       unified_memory_ ? read_host_memory(proc_, sample.metrics) : read_memory(session, gpu_, sample.metrics);
     }
@@ -202,7 +202,7 @@ class Reader final : public DeviceReader {
 }  // namespace
 
 std::unique_ptr<DeviceReader> make_reader(std::shared_ptr<const Api> api, unsigned index, const Platform& platform) {
-  return std::make_unique<Reader>(std::move(api), index, platform);
+  return std::make_unique<NvmlReader>(std::move(api), index, platform);
 }
 
 bool has_unified_memory(std::string_view name) {

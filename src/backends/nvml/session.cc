@@ -59,7 +59,7 @@ Status status_of(Return code) {
   }
 }
 
-Status Session::check(Return code) {
+Status ReadSession::check(Return code) {
   if (code == Return::gpu_is_lost || code == Return::reset_required || code == Return::gpu_not_found) lost_by_ = code;
   if (code == Return::uninitialized || code == Return::driver_not_loaded) lost_by_ = code;
   saw_unknown_error_ |= code == Return::unknown;

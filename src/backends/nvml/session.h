@@ -24,9 +24,9 @@ std::string read_text(const Function<Signature>& function, Args... args) {
 }
 
 // Lasts for one read of one GPU. Return codes pass through it, so that it can tell a failed call from a failed GPU.
-class Session {
+class ReadSession {
  public:
-  Session(const Api& functions, Handle handle, const Clock& time) : api(functions), gpu(handle), clock(time) {}
+  ReadSession(const Api& functions, Handle handle, const Clock& time) : api(functions), gpu(handle), clock(time) {}
 
   // Converts `code` to a Status, and remembers if it means that the GPU is lost or may be.
   Status check(Return code);
