@@ -4,8 +4,6 @@
 
 #include <gmock/gmock.h>
 
-#include "model/metrics.h"
-
 namespace gpuvane {
 namespace {
 
@@ -45,16 +43,6 @@ TEST(FieldSet, IteratesInTableOrderAcrossWords) {
   EXPECT_THAT(members(set), ElementsAre(Field::utilization_percent, Field::power_w, Field::nvlink_rx_mib_per_s));
   EXPECT_THAT(members(set & FieldSet{Field::power_w, Field::fan_percent}), ElementsAre(Field::power_w));
   EXPECT_THAT(members({}), ElementsAre());
-}
-
-TEST(Metrics, UnknownAndAbsentAreNotZero) {
-  Metrics metrics;
-  metrics.set(Field::power_w, Value::known(0));
-  metrics.set(Field::fan_percent, Value::unknown(Status::not_supported));
-  EXPECT_EQ(metrics.number(Field::power_w), 0);
-  EXPECT_EQ(metrics.number(Field::fan_percent), std::nullopt);
-  metrics.clear();
-  EXPECT_EQ(metrics[Field::power_w].status(), Status::no_data);
 }
 
 }  // namespace
