@@ -8,7 +8,8 @@
 namespace gpuvane {
 namespace {
 
-// KFD's ids are serial numbers, and a program chooses its client's name.
+// Removes KFD's unique and hive ids, which are serial numbers, and the DRM client's name, which a program can set
+// freely.
 std::string without_private_lines(const std::string& path, const std::string& content) {
   if (!path.ends_with("/properties") && path.find("/fdinfo/") == std::string::npos) return content;
   std::string kept;
@@ -20,7 +21,8 @@ std::string without_private_lines(const std::string& path, const std::string& co
   return kept;
 }
 
-// A replay needs processes to look up, but not the real ones' owners, names or arguments.
+// Gives each process a made-up status file. A replay needs such a file to look the process up, but must not reveal its
+// real owner, name or arguments.
 void add_anonymous_processes(ReadLog::Entries& entries, const Frame& frame) {
   for (const DeviceSample& gpu : frame.gpus) {
     for (const Process& process : gpu.processes) {
@@ -31,15 +33,15 @@ void add_anonymous_processes(ReadLog::Entries& entries, const Frame& frame) {
   }
 }
 
-Result<> save_entry(const std::filesystem::path& place, const ReadLog::Entry& entry) {
+Result<> save_entry(const std::filesystem::path& destination, const ReadLog::Entry& entry) {
   using Kind = ReadLog::Entry::Kind;
-  auto made = make_directories(entry.kind == Kind::folder ? place : place.parent_path(), Privacy::open);
+  auto made = make_directories(entry.kind == Kind::folder ? destination : destination.parent_path(), Privacy::open);
   if (!made || entry.kind == Kind::folder) return made;
   if (entry.kind != Kind::link)
-    return append_to_file(place, Privacy::open, without_private_lines(place, entry.content));
+    return append_to_file(destination, Privacy::open, without_private_lines(destination, entry.content));
   std::error_code error;
-  std::filesystem::create_symlink(entry.content, place, error);
-  if (error) return failure("cannot make {}: {}", printable(place.string()), error.message());
+  std::filesystem::create_symlink(entry.content, destination, error);
+  if (error) return failure("cannot make {}: {}", printable(destination.string()), error.message());
   return {};
 }
 

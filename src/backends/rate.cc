@@ -17,6 +17,7 @@ class RateMeter {
     const Duration window = now - std::exchange(last_time_, now);
     if (!before || window > kLongestWindow) return Reading::pending();
     double growth = *total - *before;
+    // A counter that has wrapped goes from the upper half of its range to the lower half.
     if (growth < 0 && wraps_at_ && *before > *wraps_at_ / 2 && *total < *wraps_at_ / 2) growth += *wraps_at_;
     if (growth < 0) return Reading::pending();
     reading.value = Value::known(growth / to_seconds(window), reading.value.status());
@@ -34,7 +35,7 @@ class RateMeter {
 Sources::Read combined(std::vector<Sources::Read> reads, double (*combine)(double, double)) {
   return [reads = std::move(reads), combine] {
     std::optional<Reading> result;
-    // All are read even after a failure, so that each rate keeps its place.
+    // Every source is read even after one has failed, so that each rate among them has a recent previous reading.
     for (const Sources::Read& read : reads) {
       const Reading reading = read();
       if (result && !result->value.number()) continue;

@@ -13,7 +13,7 @@
 namespace gpuvane::drm {
 namespace {
 
-// Null for a card that is another backend's: NVML's, or a Jetson's display and host engine.
+// Returns null for a card that another backend handles: an NVML card, or a Jetson's display and host engine.
 const Driver* driver_for(const Card& card, const kernel::Path& root) {
   constexpr auto kLeftToOthers = std::to_array<std::string_view>({"nvidia", "nv_platform", "tegra", "drm"});
   if (std::ranges::count(kLeftToOthers, card.driver) > 0) return nullptr;
@@ -32,7 +32,7 @@ Result<std::vector<FoundDevice>> find_devices(const Platform& platform) {
   for (Card& card : list_cards(root)) {
     const Driver* const driver = card.does_work ? driver_for(card, root) : nullptr;
     if (driver == nullptr) continue;
-    Device device{.uuid = derived_uuid(fmt::format("{} {:x}:{:x}", card.place, card.vendor_id, card.device_id)),
+    Device device{.uuid = derived_uuid(fmt::format("{} {:x}:{:x}", card.location, card.vendor_id, card.device_id)),
                   .name = name_of(card, root),
                   .vendor = vendor_of(card),
                   .driver = card.driver,

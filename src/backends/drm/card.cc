@@ -11,13 +11,14 @@ namespace {
 
 using kernel::Path;
 
-// Most of these have no render node, which gives them away; but a saved tree may not show its nodes.
+// These drivers only run a display. Most of them could be recognised by having no render node, but a saved tree may not
+// include the nodes, so they are also listed by name.
 constexpr auto kDisplayOnlyDrivers = std::to_array<std::string_view>(
     {"ast", "mgag200", "hibmc-drm", "bochs", "bochs-drm", "cirrus", "cirrus-qemu", "qxl", "vboxvideo", "hyperv_drm",
      "simple-framebuffer", "simpledrm", "efi-framebuffer", "vesa-framebuffer", "evdi", "udl", "vkms", "vgem",
      "faux_driver"});
 
-std::string place_in(std::string_view uevent) {
+std::string location_in(std::string_view uevent) {
   for (const std::string_view key : {"PCI_SLOT_NAME", "OF_FULLNAME", "DRIVER"}) {
     if (const auto value = find_entry(uevent, key, '='); !value.empty()) return printable(value);
   }
@@ -30,7 +31,7 @@ Card describe_card(const Path& folder) {
   card.driver = printable(find_entry(uevent, "DRIVER", '='));
   card.pci = printable(find_entry(uevent, "PCI_SLOT_NAME", '='));
   card.compatible = printable(find_entry(uevent, "OF_COMPATIBLE_0", '='));
-  card.place = place_in(uevent);
+  card.location = location_in(uevent);
   const auto ids = split(find_entry(uevent, "PCI_ID", '='), ':');
   card.vendor_id = parse_integer<unsigned>(ids.front(), 16).value_or(0);
   card.device_id = parse_integer<unsigned>(ids.back(), 16).value_or(0);
@@ -38,7 +39,7 @@ Card describe_card(const Path& folder) {
   card.nodes.emplace_back(folder.name());
   const Path siblings = card.device / "drm";
   for (const Path& node : siblings.numbered("renderD")) card.nodes.emplace_back(node.name());
-  // An MI300's extra partitions have no driver, and are found through KFD.
+  // A card without a driver is skipped. An MI300's extra partitions look like that, and are found through KFD instead.
   card.does_work = !card.driver.empty() && std::ranges::count(kDisplayOnlyDrivers, card.driver) == 0 &&
                    (card.nodes.size() > 1 || card.is_accelerator() || !siblings.exists());
   return card;
@@ -57,7 +58,7 @@ std::vector<Card> list_cards(const Path& root) {
   return cards;
 }
 
-bool is_present(const Card& card) { return place_in((card.device / "uevent").text()) == card.place; }
+bool is_present(const Card& card) { return location_in((card.device / "uevent").text()) == card.location; }
 
 bool is_asleep(const Card& card) {
   const std::string status = (card.device / "power/runtime_status").text();

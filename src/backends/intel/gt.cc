@@ -30,7 +30,7 @@ std::vector<Gt> gts_of_i915(const Path& card) {
   return gts;
 }
 
-// All that a kernel before 5.19 has.
+// Describes the whole GPU as one GT, from the only files that kernels before 5.19 have.
 Gt whole_i915(const Path& card) {
   return {
       card / "power/rc6_residency_ms", card / "power/rc6_enable", card / "gt_act_freq_mhz", card / "gt_cur_freq_mhz",
@@ -79,7 +79,7 @@ Value throttle_reasons_of(const std::vector<Gt>& gts) {
   return mask ? Value::known(static_cast<double>(*mask)) : Value::unknown(Status::not_supported);
 }
 
-// The clocks are the first GT's, which renders and computes.
+// Callers pass the first GT, because that is the one that renders and computes.
 void add_clocks(Sources& sources, const Gt& gt) {
   kernel::add_file(sources, Field::clock_mhz, gt.actual_mhz);
   kernel::add_file(sources, Field::requested_clock_mhz, gt.requested_mhz);
@@ -94,6 +94,7 @@ Sources::Read add_gt_sources(const drm::Context& context, Sources& sources) {
   if (gts.empty()) gts.push_back(whole_i915(card.folder));
   add_clocks(sources, gts.front());
   if (card.driver != "xe") add_clocks(sources, whole_i915(card.folder));
+  // A second GT on the first tile is the video GT. On a second tile, it is another GT that renders.
   if (gts.size() > 1 && (gts[1].idle_ms.shown().find("tile1") == std::string::npos)) {
     kernel::add_file(sources, Field::video_clock_mhz, gts[1].actual_mhz);
   }

@@ -6,6 +6,7 @@
 #include "backends/rate.h"
 #include "backends/uuid.h"
 #include "base/text.h"
+#include "model/vendor.h"
 
 namespace gpuvane::jetson {
 namespace {
@@ -13,13 +14,14 @@ namespace {
 using namespace kernel;
 
 std::optional<Path> find_load(const Path& root, const std::optional<Path>& devfreq) {
-  std::vector places{root / "sys/devices/platform/gpu.0/load", root / "sys/devices/gpu.0/load"};
-  if (devfreq) places.push_back(*devfreq / "device/load");
-  const auto found = std::ranges::find_if(places, &Path::exists);
-  return found != places.end() ? std::optional(*found) : std::nullopt;
+  std::vector candidates{root / "sys/devices/platform/gpu.0/load", root / "sys/devices/gpu.0/load"};
+  if (devfreq) candidates.push_back(*devfreq / "device/load");
+  const auto found = std::ranges::find_if(candidates, &Path::exists);
+  return found != candidates.end() ? std::optional(*found) : std::nullopt;
 }
 
-// The rail that feeds the GPU has a name such as VDD_GPU_SOC or VDD_CPU_GPU_CV, after all that is on it.
+// A power rail is named after everything that it feeds, as in VDD_GPU_SOC or VDD_CPU_GPU_CV. The reading is exact only
+// if the GPU is alone on its rail.
 void add_power_rail(const Path& root, Sources& sources) {
   for (const Path& monitor : (root / "sys/class/hwmon").children()) {
     if ((monitor / "name").text() != "ina3221") continue;
@@ -39,7 +41,7 @@ void add_power_rail(const Path& root, Sources& sources) {
   }
 }
 
-// sysfs comes first. NVML, which refuses most questions on an Orin, fills the gaps and lists the processes.
+// Reads sysfs first. It then asks NVML for the fields that sysfs lacks, and for the processes.
 class JoinedReader final : public DeviceReader {
  public:
   JoinedReader(Sources sources, std::unique_ptr<DeviceReader> nvml)
@@ -78,7 +80,7 @@ Result<std::vector<FoundDevice>> add_to(Result<std::vector<FoundDevice>> nvml, c
   const Path root(platform);
   const auto devfreq = find_devfreq(root, {"gpu", "gp10b", "gv11b", "ga10b", "gb10b", "gpu-gpc-0"});
   const auto load = find_load(root, devfreq);
-  // Thor has no such file, and answers through NVML.
+  // Either this is not a Jetson, or it is a Thor, which has no load file and is read through NVML alone.
   if (!load) return nvml;
 
   Sources sources(platform);
@@ -100,7 +102,7 @@ Result<std::vector<FoundDevice>> add_to(Result<std::vector<FoundDevice>> nvml, c
   const std::string model = (root / "proc/device-tree/model").text();
   const Device device{.uuid = derived_uuid("tegra"),
                       .name = model.empty() ? "NVIDIA Jetson" : printable(model.substr(0, model.find('\0'))),
-                      .vendor = "nvidia",
+                      .vendor = std::string(info(Vendor::nvidia).name),
                       .driver = "nvgpu",
                       .is_integrated = true};
   devices.push_back({device, make_reader(std::move(sources))});
