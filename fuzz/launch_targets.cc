@@ -16,11 +16,11 @@ namespace {
 void journal(std::string_view input) {
   SweepState state;
   for (const std::string_view line : split(input, '\n')) {
-    const auto record = decode_record(line);
+    const auto record = decode_message(line);
     if (!record) continue;
-    std::string written = encode_record(*record);
+    std::string written = encode_message(*record);
     written.pop_back();
-    require(decode_record(written) == record);
+    require(decode_message(written) == record);
     const auto number = state.apply(*record);
     if (!succeeded(number)) return;
     if (!*number) continue;
@@ -46,7 +46,7 @@ void sweep_plan(std::string_view input) {
 
   SweepState resumed;
   for (const std::string written = plan_records(plan); const std::string_view line : split(written, '\n')) {
-    if (const auto record = decode_record(line)) require(resumed.apply(*record).has_value());
+    if (const auto record = decode_message(line)) require(resumed.apply(*record).has_value());
   }
   require(resumed.has_plan() && resumed.plan() == plan);
 }
@@ -80,17 +80,17 @@ void ledger(std::string_view input) {
     locks.push_back({std::uint64_t{1} << 60 | word(0) % (1 << 18) << 42 | field << 33 | first, word(3) + 1});
   }
   std::ranges::sort(locks, {}, &ByteRange::start);
-  const Entries entries = decode_entries(locks, 1);
+  const LedgerEntries entries = decode_entries(locks, 1);
 
   const std::array candidates{empty[0].key, empty[1].key};
   for (const Need& need : {Need{}, Need{.count = 2, .mib = 30'000}}) {
-    Decision decision{.need = need, .places = SlotMapper().map(frame, entries.claims)};
-    serve_queue(decision.places, entries.tickets);
-    decision.choice = choose_places(decision.places, candidates, need);
+    Decision decision{.need = need, .slots = SlotMapper().map(frame, entries.reservations)};
+    serve_queue(decision.slots, entries.queue);
+    decision.choice = choose_slots(decision.slots, candidates, need);
     require(decision.choice.chosen.empty() || std::ssize(decision.choice.chosen) == need.count);
     for (const std::size_t chosen : decision.choice.chosen) {
-      const GpuSlot& place = decision.places[chosen];
-      require(need.mib ? place.committed_mib() + *need.mib <= 80'000 : place.ledger_view.empty());
+      const GpuSlot& slot = decision.slots[chosen];
+      require(need.mib ? slot.committed_mib() + *need.mib <= 80'000 : slot.reservations.empty());
     }
     require_lines(decision.explain_all());
     if (!decision.allows_start()) require_lines(decision.explain_wait());

@@ -26,33 +26,35 @@ Result<LaunchSettings> read_keywords(const Keywords& keywords, const Task::Tell&
     arguments.settings[option] = {text, keyword};
   }
   const auto warn = [&](std::string_view message) { tell(std::string(message)); };
-  return apply_configuration({kGatesSection}, with_limit_options({kNoMaskOption}), arguments, warn).and_then([&] {
+  return apply_configuration({kLimitsSection}, with_limit_options({kNoMaskOption}), arguments, warn).and_then([&] {
     return read_launch_settings(arguments);
   });
 }
 
 // A claim that is this process's alone: a child that had a copy of the descriptor would keep it after we are killed.
-struct OwnClaim {
-  explicit OwnClaim(Lease opened) : lease(std::move(opened)), privacy(lease.descriptor()) {}
-  OwnClaim(const OwnClaim&) = delete;
-  OwnClaim& operator=(const OwnClaim&) = delete;
-  ~OwnClaim() { lease.release(); }
+struct OwnReservation {
+  explicit OwnReservation(LedgerHandle opened)
+      : ledger_handle(std::move(opened)), privacy(ledger_handle.descriptor()) {}
+  OwnReservation(const OwnReservation&) = delete;
+  OwnReservation& operator=(const OwnReservation&) = delete;
+  ~OwnReservation() { ledger_handle.release(); }
 
-  static Result<std::shared_ptr<OwnClaim>> open() {
+  static Result<std::shared_ptr<OwnReservation>> open() {
     const DriverCall holds_off_forks;
-    return open_lease().map([](Lease lease) { return std::make_shared<OwnClaim>(std::move(lease)); });
+    return open_ledger_handle().map(
+        [](LedgerHandle ledger_handle) { return std::make_shared<OwnReservation>(std::move(ledger_handle)); });
   }
 
-  Lease lease;
+  LedgerHandle ledger_handle;
   ClosedInChildren privacy;
 };
 
 struct LeaseHandle {
-  LeaseHandle(std::shared_ptr<OwnClaim> held, Assignment given)
-      : claim(std::move(held)), assignment(std::move(given)) {}
+  LeaseHandle(std::shared_ptr<OwnReservation> held, Assignment given)
+      : own(std::move(held)), assignment(std::move(given)) {}
   LeaseHandle(LeaseHandle&&) = default;
 
-  ProcessLocal<OwnClaim> claim;
+  ProcessLocal<OwnReservation> own;
   Assignment assignment;
 };
 
@@ -61,20 +63,21 @@ using Outcome = std::tuple<std::optional<LeaseHandle>, std::string>;
 Result<Outcome> wait_for_turn(const Keywords& keywords, const std::stop_token& stop, const Task::Tell& tell) {
   const auto settings = read_keywords(keywords, tell);
   if (!settings) return propagate(settings);
-  const Request& request = settings->request;
+  const LaunchRequest& request = settings->request;
   const Patience patience{.timeout = settings->timeout,
-                          .on_news = [&](const std::string& news) { tell("waiting for " + news); },
+                          .on_message = [&](const std::string& message) { tell("waiting for " + message); },
                           .keep_waiting = [&] { return !stop.stop_requested(); }};
 
   auto admission = process_engine(stop).and_then([&](Engine* engine) { return Admission::open(*engine, request); });
   if (!admission) return propagate(admission);
-  const auto claim = OwnClaim::open();
-  if (!claim) return propagate(claim);
-  Lease& lease = (*claim)->lease;
-  const auto grant = wait_for_grant(*admission, request.need, lease, patience);
-  if (!grant) return propagate(grant);
-  if (!*grant) return Outcome(std::nullopt, stop.stop_requested() ? "" : admission->decision().explain_wait());
-  return lease.name_keeper(getpid()).map([&] { return Outcome(LeaseHandle(*claim, (*grant)->assignment), ""); });
+  const auto own = OwnReservation::open();
+  if (!own) return propagate(own);
+  LedgerHandle& ledger_handle = (*own)->ledger_handle;
+  const auto placement = wait_for_placement(*admission, request.need, ledger_handle, patience);
+  if (!placement) return propagate(placement);
+  if (!*placement) return Outcome(std::nullopt, stop.stop_requested() ? "" : admission->decision().explain_wait());
+  return ledger_handle.name_keeper(getpid()).map(
+      [&] { return Outcome(LeaseHandle(*own, (*placement)->assignment), ""); });
 }
 
 Task reserve(const Keywords& keywords) {
@@ -89,7 +92,7 @@ std::vector<int> numbers_in(std::string_view list) {
 }
 
 void release(const LeaseHandle& handle) {
-  if (const auto claim = handle.claim.get()) claim->lease.release();
+  if (const auto own = handle.own.get()) own->ledger_handle.release();
 }
 
 nb::list environment_of(const LeaseHandle& handle) {
@@ -102,7 +105,7 @@ nb::list environment_of(const LeaseHandle& handle) {
 
 void bind_reserve(nb::module_& module) {
   nb::class_<LeaseHandle>(module, "Lease")
-      .def("is_inherited", [](const LeaseHandle& handle) { return handle.claim.is_inherited(); })
+      .def("is_inherited", [](const LeaseHandle& handle) { return handle.own.is_inherited(); })
       .def("release", release)
       .def("gpus", [](const LeaseHandle& handle) { return numbers_in(handle.assignment.gpus); })
       .def("devices", [](const LeaseHandle& handle) { return numbers_in(handle.assignment.devices); })

@@ -7,7 +7,8 @@
 
 namespace gpuvane {
 
-// For ids and delays, not for secrets. It keeps no state, so that forked processes do not draw the same numbers.
+// A random number for ids and delays, not for secrets. It keeps no state, so that forked processes do not draw the same
+// numbers.
 inline std::uint32_t random_below(std::uint32_t limit) {
   // SplitMix64's finalizer.
   auto bits = static_cast<std::uint64_t>(std::chrono::steady_clock::now().time_since_epoch().count()) +

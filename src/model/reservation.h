@@ -1,6 +1,7 @@
 #pragma once
 
-// What launchers have reserved and wait for, as shown to people. All text has been through printable().
+// What launchers have reserved and what they wait for, in the form that is shown to people. All text has been through
+// printable().
 
 #include <optional>
 #include <string>
@@ -17,12 +18,12 @@ struct Holder {
   std::string command;  // empty if it cannot be read
 };
 
-// One job's claim on one GPU.
+// The room that one job has reserved on one GPU.
 struct Reservation {
   int gpu = 0;
-  std::string instance;                // the UUID, if the claim is on a MIG instance
+  std::string instance;                // the UUID, if the reservation is on a MIG instance
   std::optional<double> reserved_mib;  // none for the whole card
-  double unallocated_mib = 0;          // the part of the claim that is not yet among the card's used memory
+  double unallocated_mib = 0;          // the part that the job has yet to allocate
   Holder holder;
   WallTime since;
 };
@@ -30,7 +31,7 @@ struct Reservation {
 struct QueuedJob {
   int num_gpus = 1;
   std::optional<double> reserved_mib;  // none for whole cards
-  std::vector<int> gpus;               // those that it would take
+  std::vector<int> gpus;               // the GPUs that it would accept
   Holder holder;
   WallTime since;
 };

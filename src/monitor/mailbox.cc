@@ -48,7 +48,8 @@ Result<Mailbox> Mailbox::named(const std::string& path) {
 }
 
 void Mailbox::stop_on(int signal) const {
-  // A copy that is never closed: a late signal must not write into whatever file comes to have the number.
+  // The handler gets a copy of the descriptor that is never closed. Otherwise a late signal could write into another
+  // file that has since been given the same number.
   if (signal_mailbox < 0) signal_mailbox = fcntl(pipe_.write_end.get(), F_DUPFD_CLOEXEC, 0);
   struct sigaction action{};
   action.sa_handler = post_stop;

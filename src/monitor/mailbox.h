@@ -17,8 +17,8 @@ inline constexpr std::string_view kStopMessage = "stop\n";
 inline constexpr std::string_view kWakeMessage = "\n";
 std::string exit_message(const CommandExit& exit);
 
-// The one thing that a monitor's main thread waits on. Signal handlers, the sampling thread, the supervisor of a
-// command, `gpuvane mark` and `gpuvane stop` all write to it.
+// A pipe that is the only thing on which a monitor's main thread waits. Signal handlers, the sampling thread, the
+// supervisor of a command, `gpuvane mark` and `gpuvane stop` all write to it.
 class Mailbox {
  public:
   static Result<Mailbox> anonymous();
@@ -28,10 +28,10 @@ class Mailbox {
 
   void post(std::string_view message) const { post_to(pipe_.write_end, message); }
 
-  // For waiting on it among other things: it can be read when a message has come.
+  // The reading end, for polling along with other descriptors. It is readable when a message has come.
   const Fd& incoming() const { return pipe_.read_end; }
 
-  // Has `signal` post a stop from now on. There can be one such mailbox in a process.
+  // Makes `signal` post a stop from now on. Only one mailbox in a process can do this.
   void stop_on(int signal) const;
 
   // Handles the messages that have arrived; with `wait`, after waiting for one.
@@ -53,7 +53,7 @@ class Mailbox {
   std::shared_ptr<MarkQueue> marks_ = std::make_shared<MarkQueue>();
 };
 
-// SIGINT, SIGTERM, and SIGHUP unless nohup has it ignored.
+// Makes SIGINT and SIGTERM post a stop, and SIGHUP too unless it is ignored, as under nohup.
 void stop_on_usual_signals(const Mailbox& mailbox);
 
 }  // namespace gpuvane

@@ -31,7 +31,7 @@ bool post_to(const Fd& mailbox, std::string_view message) {
 Fd connect_to_mailbox(const std::string& path) {
   Fd fifo(open(path.c_str(), O_WRONLY | O_NONBLOCK | O_CLOEXEC | O_NOFOLLOW | O_NOCTTY));
   struct stat file{};
-  // Once a monitor has ended, anyone may make a FIFO where its was.
+  // Once a monitor has ended, another user could make a FIFO at its path and read our marks.
   const auto is_ours = [&] { return file.st_uid == geteuid() || geteuid() == 0; };
   if (fifo && (fstat(fifo.get(), &file) != 0 || !S_ISFIFO(file.st_mode) || !is_ours())) fifo.close();
   return fifo;

@@ -16,15 +16,16 @@ inline constexpr std::size_t kLongestMark = 256;  // bytes
 // Tells a monitored command the path of its monitor's mailbox.
 inline constexpr const char* kMailboxVariable = "GPUVANE_MONITOR";
 
-// The name made printable, unless it is empty or too long.
+// Returns the name made printable, or an error if it is empty or too long.
 Result<std::string> parse_phase_name(std::string_view text);
 
 std::string mark_message(std::string_view printable_name, SteadyTime time);
 
-// The writing end of a named mailbox. Not open if no monitor is there.
+// Opens the writing end of a named mailbox. The result is not open if no monitor is there.
 Fd connect_to_mailbox(const std::string& path);
 
-// Gives up after a second: if the pipe stays full, nobody is reading it.
+// Returns false if the message could not be written. It gives up after a second, since a pipe that stays full has no
+// reader.
 bool post_to(const Fd& mailbox, std::string_view message);
 
 }  // namespace gpuvane

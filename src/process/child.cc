@@ -11,7 +11,7 @@ Result<int> fork_child(const std::function<int()>& body) {
   const pid_t pid = fork();
   if (pid < 0) return failure("cannot start a process: {}", errno_text(errno));
   if (pid > 0) return pid;
-  // An exception must not unwind into the parent's code.
+  // An exception must not unwind into the child's copy of the parent's code, which would then run twice.
   try {
     _exit(body());
   } catch (...) {

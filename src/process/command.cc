@@ -33,7 +33,7 @@ NotStarted not_started(const CommandSpec& command, int error) {
           fmt::format("cannot run {}: {}", printable(command.arguments.front()), why)};
 }
 
-// Both at once, as the writer stalls when either is full.
+// Reads both pipes to their ends at once, because the writer stalls when either is full.
 std::array<std::string, 2> drain(const Fd& first, const Fd& second) {
   std::array<std::string, 2> texts;
   std::array<pollfd, 2> open{{{first.get(), POLLIN, 0}, {second.get(), POLLIN, 0}}};

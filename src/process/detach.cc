@@ -30,7 +30,7 @@ Result<int> fork_until_ready(const std::function<int(const std::function<void()>
 void close_inherited_descriptors() {
   Directory open_files("/dev/fd");
   if (!open_files) return;
-  // Ours, and that of the listing, are all closed on exec.
+  // Our own descriptors, the listing's among them, are all close-on-exec. Any other one was inherited.
   while (const char* const name = open_files.next()) {
     const int fd = parse_integer<int>(name).value_or(0);
     if (fd > STDERR_FILENO && (fcntl(fd, F_GETFD) & FD_CLOEXEC) == 0) close(fd);

@@ -1,6 +1,6 @@
 #pragma once
 
-// For a process that stays behind when the command that started it returns.
+// Helpers for a process that stays behind when the command that started it returns.
 
 #include <functional>
 
@@ -8,17 +8,19 @@
 
 namespace gpuvane {
 
-// Runs `body` in a child. Gives 0 as soon as that calls `ready`, and else its exit status. Call it before any thread
-// has started.
+// Runs `body` in a child. Returns 0 as soon as the child calls `ready`, or the child's exit status if it ends before
+// that. Call it before any thread has started.
 Result<int> fork_until_ready(const std::function<int(const std::function<void()>& ready)>& body);
 
-// A CI runner waits until every copy of its pipes is closed, and a `flock` in a script holds while its file is open.
+// Closes what our parent left open for us. Otherwise a CI runner would wait for our copy of its pipes to close, and a
+// `flock` in a script would stay locked.
 void close_inherited_descriptors();
 
 // Points a descriptor at /dev/null.
 void discard_stream(int stream);
 
-// Starts a session of its own, with no streams but `messages`, if given, as stderr.
+// Starts a new session and points the three standard streams at /dev/null. If `messages` is given, stderr goes there
+// instead.
 void leave_the_terminal(int messages = -1);
 
 }  // namespace gpuvane

@@ -12,7 +12,7 @@
 namespace gpuvane {
 namespace {
 
-// A launcher has two watches, and needs descriptors for its jobs too.
+// A launcher has two watches and needs descriptors for its jobs too, so each watch may use a third of the limit.
 std::size_t most_watched() {
   constexpr long kSpared = 32;
   return std::clamp((sysconf(_SC_OPEN_MAX) - kSpared) / 3, 0L, 512L);

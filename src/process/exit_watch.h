@@ -8,7 +8,8 @@
 
 namespace gpuvane {
 
-// Sleeps until some process ends, be it anyone's. Before Linux 5.3 it can only sleep.
+// Sleeps until one of a set of processes ends, whoever owns them. Linux before 5.3 has no pidfd, so there it sleeps for
+// the whole time.
 class ExitWatch {
  public:
   // Replaces the processes to watch.
@@ -17,7 +18,7 @@ class ExitWatch {
   // False if it has ended, or the kernel cannot watch it.
   bool is_watching(int pid) const { return pidfds_.contains(pid) && pidfds_.at(pid); }
 
-  // Also ends for a signal, or when one of `descriptors` can be read. Whether a process ended.
+  // Returns true if a watched process ended. It also wakes for a signal, or when one of `descriptors` can be read.
   bool wait(Duration longest, std::span<const int> descriptors = {});
 
  private:

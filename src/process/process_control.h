@@ -10,20 +10,21 @@
 
 namespace gpuvane {
 
-// Takes one of these blocked signals, and gives its number. It may give up sooner than `longest`, with -1.
+// Waits for one of these signals, which must be blocked, and returns its number. It returns -1 if none came, and may do
+// so before `longest` has passed.
 int take_signal(const sigset_t& signals, std::optional<Duration> longest = std::nullopt);
 
-// Our descendants' orphans become our children. macOS cannot do that.
+// Makes the orphans of our descendants our own children. macOS cannot do that.
 void adopt_orphans();
 
-// The name that `pkill` sees, and the command line that `ps` and `pkill -f` see. macOS can change neither.
+// These set the name that `pkill` sees, and the command line that `ps` and `pkill -f` see. macOS can change neither.
 void rename_process(std::string_view name);
 void replace_command_line(std::string_view text);
 
-// The end of our parent will raise this signal; 0 takes that back.
+// Asks for this signal when our parent ends. 0 cancels the request.
 void signal_when_orphaned(int signal);
 
-// One that nobody else sends.
+// A signal that no other program is likely to send us.
 int spare_signal();
 
 }  // namespace gpuvane

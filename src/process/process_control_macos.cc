@@ -8,7 +8,7 @@
 
 namespace gpuvane {
 
-// There is no timed wait, and a SIGCHLD that has no handler is dropped even while it is blocked. So this polls.
+// This polls, because macOS has no sigtimedwait(), and drops a SIGCHLD that has no handler even while it is blocked.
 int take_signal(const sigset_t& signals, std::optional<Duration> longest) {
   sigset_t pending;
   sigpending(&pending);

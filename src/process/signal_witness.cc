@@ -17,7 +17,8 @@ namespace {
 constexpr int kLongestAnswerMs = 1000;
 
 int answer_questions(const Fd& socket) {
-  // Under our own name, `pkill gpuvane` would reach the witness but not the command, and look like a signal to all.
+  // If the witness kept our name, `pkill gpuvane` would reach it as well as us. We would then conclude that the whole
+  // group had the signal, and not pass it on to the command.
   constexpr std::string_view kName = "signal-witness";
   rename_process(kName);
   replace_command_line(kName);

@@ -11,7 +11,8 @@
 namespace gpuvane {
 namespace {
 
-// Some senders signal one process after another. This is how long they get to reach the witness.
+// Some senders, such as systemd, signal the processes of a group one after another. We wait this long for them to reach
+// the witness.
 constexpr Duration kSenderGrace = 30ms;
 
 sigset_t supervised_signals() {
@@ -91,7 +92,8 @@ void Supervisor::reap() {
 void Supervisor::pass_on(int signal) const {
   std::this_thread::sleep_for(kSenderGrace);
   if (witness_ && witness_->received(signal)) {
-    take_pending(signal);  // `timeout` signals its child and then the group
+    take_pending(
+        signal);  // `timeout` signals its child and then the whole group, so we may have a second copy to discard.
     if (getpgid(command_) == getpgrp()) return;
   }
   kill(command_, signal);

@@ -12,11 +12,12 @@ namespace gpuvane {
 
 struct StartedCommand {
   int pid = 0;
-  // If the command is not our child: a non-blocking pipe on which its exit status comes, as a byte, before a SIGCHLD.
+  // Set only if the command is not our child. Its parent writes the exit status to this non-blocking pipe as one byte,
+  // and then sends us SIGCHLD.
   Fd exit_report;
 };
 
-// `prepare` must run in the command's process.
+// The usual way to start a supervised command. Like every Starter, it runs `prepare` in the command's process.
 tl::expected<StartedCommand, NotStarted> start_as_child(const CommandSpec& command,
                                                         const std::function<void()>& prepare);
 
@@ -52,7 +53,8 @@ class Supervisor {
   sigset_t signals_;
   SteadyTime started_;
   std::optional<SignalWitness> witness_;
-  std::map<int, std::optional<int>> statuses_;  // of the children that matter
+  // By pid, for the command and the expected helpers. A status is empty while its process runs.
+  std::map<int, std::optional<int>> statuses_;
 };
 
 }  // namespace gpuvane

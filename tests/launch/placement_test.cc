@@ -30,16 +30,16 @@ DeviceSample card(int index, std::string vendor, bool is_integrated = false, std
 }
 
 // What a job would be told on an empty machine.
-Assignment assign(const Frame& frame, Request request, const std::map<std::string, std::string>& variables = {}) {
+Assignment assign(const Frame& frame, LaunchRequest request, const std::map<std::string, std::string>& variables = {}) {
   request.need.policy = Policy::first;
   const auto inherited = [&](const char* name) {
     return variables.contains(name) ? std::optional(variables.at(name)) : std::nullopt;
   };
   const auto candidates = Candidates::find(request, frame, false, inherited).value();
-  const auto places = SlotMapper().map(frame, {});
+  const auto slots = SlotMapper().map(frame, {});
   std::vector<const GpuSlot*> chosen;
-  for (const std::size_t at : choose_places(places, candidates.keys(places), request.need).chosen)
-    chosen.push_back(&places[at]);
+  for (const std::size_t at : choose_slots(slots, candidates.keys(slots), request.need).chosen)
+    chosen.push_back(&slots[at]);
   return chosen.empty() ? Assignment() : candidates.assign(chosen);
 }
 
@@ -71,7 +71,7 @@ TEST(Candidates, HipsMaskCountsWithinRocrs) {
   EXPECT_EQ(assign(frame, {}, {{"ROCR_VISIBLE_DEVICES", "2"}, {"CUDA_VISIBLE_DEVICES", "2"}}).gpus, "2");
 }
 
-TEST(Places, APartialUtilizationIsJudgedByItsUpperBound) {
+TEST(Slots, APartialUtilizationIsJudgedByItsUpperBound) {
   Frame frame{.gpus = {card(0, "intel")}};
   Metrics& metrics = frame.gpus[0].metrics;
   metrics.set(Field::utilization_percent, Value::known(0, Status::partial));
@@ -82,22 +82,22 @@ TEST(Places, APartialUtilizationIsJudgedByItsUpperBound) {
   EXPECT_EQ(assign(frame, {}).gpus, "0");
 }
 
-TEST(Places, TheHostsUseOfUnifiedMemoryTakesRoomButLeavesTheCardIdle) {
+TEST(Slots, TheHostsUseOfUnifiedMemoryTakesRoomButLeavesTheCardIdle) {
   Frame frame{.gpus = {card(0, "nvidia", true)}};
   frame.gpus[0].metrics.set(Field::memory_used_mib, Value::known(10'000, Status::shared));
   EXPECT_EQ(assign(frame, {}).gpus, "0");
   EXPECT_EQ(assign(frame, {.need = {.mib = 14'001}}).gpus, "");
 }
 
-TEST(Places, AJobThatAllocatesBetweenTwoDriverCallsHidesNoStranger) {
+TEST(Slots, AJobThatAllocatesBetweenTwoDriverCallsHidesNoOtherProcess) {
   Frame frame{.gpus = {card(0, "nvidia")}};
   const auto identity = std::make_shared<ProcessIdentity>();
   frame.gpus[0].metrics.set(Field::memory_used_mib, Value::known(8000));
   frame.gpus[0].processes = {
       {.pid = 1, .metrics = {{Field::memory_used_mib, Value::known(8000)}}, .identity = identity},
       {.pid = getpid(), .metrics = {{Field::memory_used_mib, Value::known(10'000)}}, .identity = identity}};
-  const Claim claim{{.shares = {{SlotMapper().map(frame, {})[0].key, 10'000}}}, getpid()};
-  EXPECT_EQ(SlotMapper().map(frame, std::array{claim})[0].committed_mib(), 18'000);
+  const ReservationEntry reservation{{.shares = {{SlotMapper().map(frame, {})[0].key, 10'000}}}, getpid()};
+  EXPECT_EQ(SlotMapper().map(frame, std::array{reservation})[0].committed_mib(), 18'000);
 }
 
 RC_GTEST_PROP(RangeLocks, ListsEveryLockInWhateverOrderTheyWereTaken, ()) {

@@ -7,16 +7,16 @@ namespace gpuvane::slurm {
 namespace {
 
 // A sweep of one submitted job, after what Slurm and the task's file say has been taken in.
-Job job_after(std::optional<TaskState> task_state, const std::vector<JournalRecord>& reported,
-              bool has_array_id = true) {
+SweepJob job_after(std::optional<TaskState> task_state, const std::vector<JournalRecord>& reported,
+                   bool has_array_id = true) {
   SweepState state;
   std::vector<JournalRecord> journal{{"gpuvane-sweep", "1"}, {"shell", "true"}, {"jobs", "1"}, {"submit", "t", "1"}};
   if (has_array_id) journal.push_back({"array", "t", "77"});
   for (const JournalRecord& record : journal) state.apply(record).value();
-  const Task task{"77", task_state.value_or(TaskState::queued)};
+  const ArrayTask task{"77", task_state.value_or(TaskState::queued)};
   const std::string records = records_for(1, state, task_state ? &task : nullptr, reported);
   for (const std::string_view line : split(records, '\n')) {
-    if (const auto record = decode_record(line)) state.apply(*record).value();
+    if (const auto record = decode_message(line)) state.apply(*record).value();
   }
   EXPECT_EQ(state.submissions().empty(), !task_state || task.is_over());
   return state.job(1);

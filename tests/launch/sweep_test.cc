@@ -30,12 +30,12 @@ TEST(Plan, HoldsAMillionJobsAndNoMore) {
 RC_GTEST_PROP(Journal, ARecordOfAnyBytesComesBackEvenAfterOneThatWasCut, (JournalRecord cut, JournalRecord whole)) {
   cut.insert(cut.begin(), "end");
   whole.insert(whole.begin(), "start");
-  std::string line = encode_record(cut);
+  std::string line = encode_message(cut);
   line.resize(*rc::gen::inRange<std::size_t>(0, line.size()));
-  line += encode_record(whole);
+  line += encode_message(whole);
   RC_ASSERT(line.find('\n') == line.size() - 1);
   line.pop_back();
-  RC_ASSERT(decode_record(line) == whole);
+  RC_ASSERT(decode_message(line) == whole);
 }
 
 RC_GTEST_PROP(SweepState, KeepsEveryJobInOneStateWhateverTheJournalSays, ()) {

@@ -136,7 +136,7 @@ bool is_under_way(const JobSelection& selection) {
   const auto& submitted = selection.folder.state().submissions();
   if (selection.jobs.empty()) return alive.has_launcher || !alive.jobs.empty() || !submitted.empty();
   return std::ranges::any_of(selection.jobs, [&](JobNumber number) {
-    const Job& job = selection.folder.state().job(number);
+    const SweepJob& job = selection.folder.state().job(number);
     const bool may_start = is_unfinished(job.state) || selection.folder.state().will_be_retried(job);
     return alive.jobs.contains(number) || submitted.contains(number) || (alive.has_launcher && may_start);
   });

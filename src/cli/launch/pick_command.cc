@@ -17,27 +17,27 @@ namespace {
 
 constexpr Duration kHoldPeriod = 100ms;
 
-void hold_until(SteadyTime deadline, OccupancyReader& surveyor, const Grant& grant, const Need& need,
-                const Lease& lease) {
-  std::vector<Hold> holds;
+void hold_until(SteadyTime deadline, OccupancyReader& occupancy, const Placement& placement, const Need& need,
+                const LedgerHandle& handle) {
+  std::vector<PickReservation> holds;
   std::vector<int> gpus;
-  for (const GpuSlot& place : grant.places) {
-    holds.emplace_back(place, need.mib, geteuid(), user_name(geteuid()));
-    gpus.push_back(place.gpu());
+  for (const GpuSlot& slot : placement.slots) {
+    holds.emplace_back(slot, need.mib, geteuid(), user_name(geteuid()));
+    gpus.push_back(slot.gpu());
   }
-  while (!std::ranges::all_of(holds, &Hold::is_fulfilled) && system_clock().steady() < deadline) {
+  while (!std::ranges::all_of(holds, &PickReservation::is_fulfilled) && system_clock().steady() < deadline) {
     std::this_thread::sleep_until(std::min(deadline, system_clock().steady() + kHoldPeriod));
-    if (!surveyor.confirm(gpus)) continue;
-    const std::vector<GpuSlot> places = surveyor.places(lease.id());
+    if (!occupancy.confirm(gpus)) continue;
+    const std::vector<GpuSlot> slots = occupancy.slots(handle.id());
     for (std::size_t i = 0; i < holds.size(); ++i) {
-      Hold& hold = holds[i];
-      const auto place = std::ranges::find(places, hold.place(), &GpuSlot::key);
-      if (place != places.end()) hold.observe(*place);
+      PickReservation& hold = holds[i];
+      const auto slot = std::ranges::find(slots, hold.slot(), &GpuSlot::key);
+      if (slot != slots.end()) hold.observe(*slot);
       if (hold.is_fulfilled() || need.mib)
-        lease.shrink(i, hold.place(), hold.is_fulfilled() ? std::nullopt : hold.outstanding_mib());
+        handle.shrink(i, hold.slot(), hold.is_fulfilled() ? std::nullopt : hold.outstanding_mib());
     }
   }
-  lease.release();
+  handle.release();
 }
 
 Result<int> pick_main(const Arguments& arguments) {
@@ -55,32 +55,32 @@ Result<int> pick_main(const Arguments& arguments) {
 
 Result<int> pick_and_hold(const LaunchSettings& settings, Duration hold,
                           const std::function<std::string(const Assignment&)>& answer) {
-  auto lease = open_lease();
-  if (!lease) return propagate(lease);
+  auto handle = open_ledger_handle();
+  if (!handle) return propagate(handle);
   const auto assignment =
-      wait_through_scout(settings, *lease, [&](Admission& admission, const Grant& grant, const auto& report) {
-        std::ignore = lease->name_keeper(getpid(), /*is_hold=*/true);
+      wait_through_scout(settings, *handle, [&](Admission& admission, const Placement& placement, const auto& report) {
+        std::ignore = handle->name_keeper(getpid(), /*is_pick=*/true);
         signal_when_orphaned(0);
         leave_the_terminal();
-        if (hold == 0s) lease->release();
+        if (hold == 0s) handle->release();
         report();
-        hold_until(system_clock().steady() + hold, admission.surveyor(), grant, settings.request.need, *lease);
+        hold_until(system_clock().steady() + hold, admission.occupancy(), placement, settings.request.need, *handle);
       });
   if (!assignment) return assignment.error();
   const auto delivered = write_output(STDOUT_FILENO, answer(*assignment));
-  if (!delivered.value_or(false)) lease->release();
+  if (!delivered.value_or(false)) handle->release();
   return delivered.map([](bool /*delivered*/) { return kSuccess; });
 }
 
 Command pick_command() {
   return {.name = "pick",
-          .summary = "Wait for a free GPU, print its index, and hold it until the job's memory shows up",
+          .summary = "Wait for a free GPU, print its index, and reserve it until the job's memory shows up",
           .examples =
               "  device=$(gpuvane pick --mem 5G)\n"
               "  CUDA_DEVICE_ORDER=PCI_BUS_ID CUDA_VISIBLE_DEVICES=$(gpuvane pick -n 2) python train.py\n"
               "  gpuvane pick --mem 40G --dry-run\n",
           .options = with_limit_options({{"hold", "TIME", "Keep the reservation no longer than this (default: 60 s)"}}),
-          .shared_section = kGatesSection,
+          .shared_section = kLimitsSection,
           .run = pick_main};
 }
 

@@ -16,17 +16,17 @@ constexpr Duration kFirstConductCheck = 100ms;
 constexpr Duration kConductPeriod = 2s;
 
 // In the scout, for as long as the launcher lives.
-void watch_conduct(OccupancyReader& surveyor, EntryId ours) {
-  std::optional<OveruseWatcher> conduct;
+void watch_conduct(OccupancyReader& occupancy, EntryId ours) {
+  std::optional<OveruseWatcher> overuse;
   for (Duration pause = kFirstConductCheck;; pause = std::min(pause * 5 / 4, kConductPeriod)) {
     std::this_thread::sleep_for(pause);
-    if (!surveyor.glance()) return;
-    const auto& claims = surveyor.entries().claims;
-    const auto claim = std::ranges::find(claims, ours, &Claim::id);
-    if (claim == claims.end()) return;
-    if (claim->keeper == 0) continue;
-    if (!conduct) conduct.emplace(claim->keeper);
-    for (const std::string& fault : conduct->new_faults(surveyor.places())) warn("the job " + fault);
+    if (!occupancy.refresh()) return;
+    const auto& reservations = occupancy.entries().reservations;
+    const auto reservation = std::ranges::find(reservations, ours, &ReservationEntry::id);
+    if (reservation == reservations.end()) return;
+    if (reservation->keeper == 0) continue;
+    if (!overuse) overuse.emplace(reservation->keeper);
+    for (const std::string& fault : overuse->new_faults(occupancy.slots())) warn("the job " + fault);
   }
 }
 
@@ -47,7 +47,7 @@ CommandSpec command_on(const Assignment& assignment, const Arguments& arguments)
 
 void say_if_still_held(EntryId ours) {
   const auto entries = Ledger::open().and_then([](const Ledger& ledger) { return ledger.read(); });
-  if (entries && std::ranges::count(entries->claims, ours, &Claim::id) > 0) {
+  if (entries && std::ranges::count(entries->reservations, ours, &ReservationEntry::id) > 0) {
     say("the command has left processes behind, which keep its reservation until they end");
   }
 }
@@ -63,28 +63,28 @@ Result<int> run_main(const Arguments& arguments) {
                                                   .overwrites = arguments.flag("force")});
   if (!paths_are_good) return propagate(paths_are_good);
 
-  auto lease = open_lease();
-  if (!lease) return propagate(lease);
+  auto handle = open_ledger_handle();
+  if (!handle) return propagate(handle);
   const auto assignment =
-      wait_through_scout(*settings, *lease, [&](Admission& admission, const Grant&, const auto& report) {
-        // What becomes of a signal is now for the command to decide.
+      wait_through_scout(*settings, *handle, [&](Admission& admission, const Placement&, const auto& report) {
+        // From now on only the command decides what a signal to the process group does, so this process ignores them.
         for (const int signal : {SIGINT, SIGTERM, SIGQUIT, SIGHUP, SIGUSR1, SIGUSR2, SIGALRM, SIGTTOU})
           std::signal(signal, SIG_IGN);
-        lease->let_go();
+        handle->let_go();
         report();
-        watch_conduct(admission.surveyor(), lease->id());
+        watch_conduct(admission.occupancy(), handle->id());
       });
   if (!assignment) return assignment.error();
 
   say("running on " + assignment->name);
-  auto supervisor = Supervisor::start(command_on(*assignment, arguments), under_keeper(*lease));
+  auto supervisor = Supervisor::start(command_on(*assignment, arguments), under_keeper(*handle));
   if (!supervisor) {
     say(supervisor.error().message);
     return supervisor.error().status;
   }
   const int status = supervisor->wait_for_command().status;
-  lease->let_go();
-  say_if_still_held(lease->id());
+  handle->let_go();
+  say_if_still_held(handle->id());
   return status;
 }
 
@@ -103,7 +103,7 @@ Command run_command() {
                                          {"summary", "FILE", "Monitor the run, and write its summary there"},
                                          {"force", "", "Overwrite the recording if it exists"}}),
           .wraps_a_command = true,
-          .shared_section = kGatesSection,
+          .shared_section = kLimitsSection,
           .run = run_main};
 }
 

@@ -50,7 +50,7 @@ Result<int> parse_position(std::string_view text) {
   return bad_input("'{}' is not a position in available_devices", printable(text));
 }
 
-// Scripts turn a gate off with a limit over 100.
+// Scripts turn a limit off by setting it above 100.
 Result<double> parse_open_percent(std::string_view text) {
   const auto quantity = parse_quantity(trim(text));
   return quantity && quantity->unit.empty() && quantity->number > 100 ? kAnyUtilization : parse_percent(text);
@@ -66,9 +66,9 @@ Result<std::vector<int>> parse_device_list(std::string_view text) {
   return devices;
 }
 
-Result<> read_shell_gates(const Arguments& variables, Request& request) {
+Result<> read_shell_limits(const Arguments& variables, LaunchRequest& request) {
   double utilization = kBusyUtilization;
-  Thresholds host{kPoliteCpuPercent, kPoliteRamPercent};
+  LoadLimits host{kPoliteCpuPercent, kPoliteRamPercent};
   bool limits_host = true;
   bool limits_user = false;
   double shares = kUsualShares;
@@ -107,7 +107,7 @@ Result<int> shell_helper_main(const Arguments& arguments) {
   options.read("available_devices", devices, parse_device_list);
   options.read("current_device_idx", position, parse_position);
   if (!options.result()) return propagate(options.result());
-  if (const auto read = read_shell_gates(variables, settings.request); !read) return propagate(read);
+  if (const auto read = read_shell_limits(variables, settings.request); !read) return propagate(read);
 
   const auto count = std::ssize(devices);
   const auto start = (position % count + 1 + count) % count;

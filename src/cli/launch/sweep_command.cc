@@ -83,8 +83,8 @@ Result<int> launch_with(const Launcher& launcher, const std::string& directory, 
   if (const auto started = on_start(entry); !started) return propagate(started);
 
   const auto result = [&] {
-    SweepProgressPrinter talk(*folder);
-    return launcher(*folder, entry, talk);
+    SweepProgressPrinter printer(*folder);
+    return launcher(*folder, entry, printer);
   }();
   if (!result && result.error().kind == Error::Kind::bad_input) return propagate(result);
   if (!result)
@@ -95,8 +95,8 @@ Result<int> launch_with(const Launcher& launcher, const std::string& directory, 
 Result<int> launch_sweep(const std::string& directory, const Plan& plan, const SweepSettings& settings,
                          const OnStart& on_start) {
   if (settings.slurm) {
-    const Launcher on_slurm = [&](SweepFolder& folder, const CatalogEntry& entry, SweepObserver& talk) {
-      return slurm::run_sweep(folder, array_pattern(settings, entry), settings.options.fails_fast, talk);
+    const Launcher on_slurm = [&](SweepFolder& folder, const CatalogEntry& entry, SweepObserver& printer) {
+      return slurm::run_sweep(folder, array_pattern(settings, entry), settings.options.fails_fast, printer);
     };
     return slurm::read_largest_array().and_then(
         [&](std::size_t /*size*/) { return launch_with(on_slurm, directory, plan, settings, on_start); });
@@ -105,11 +105,11 @@ Result<int> launch_sweep(const std::string& directory, const Plan& plan, const S
   if (!engine) return propagate(engine);
   auto admission = Admission::open(**engine, settings.launch.request, kJobMeterFields);
   if (!admission) return propagate(admission);
-  const Launcher here = [&](SweepFolder& folder, const CatalogEntry& /*entry*/, SweepObserver& talk) {
-    auto result = run_sweep(folder, *admission, settings.options, talk);
+  const Launcher here = [&](SweepFolder& folder, const CatalogEntry& /*entry*/, SweepObserver& printer) {
+    auto result = run_sweep(folder, *admission, settings.options, printer);
     if (result && result->end == SweepEnd::timed_out) {
-      talk.on_news(fmt::format("gave up after {} of waiting for {}", format_duration(*settings.options.timeout),
-                               admission->decision().explain_wait()));
+      printer.on_message(fmt::format("gave up after {} of waiting for {}", format_duration(*settings.options.timeout),
+                                     admission->decision().explain_wait()));
     }
     return result;
   };
@@ -176,11 +176,12 @@ Command sweep_command() {
               "  gpuvane sweep --dir runs      # resumes it\n",
           .options = with_limit_options(
               {{"param", "NAME=VALUES", "Values for {NAME} in the command, as in a,b,c or 0..4", 'p', /*repeats=*/true},
-               {"file", "FILE", "One shell command a line (- is stdin), or a .toml file", 'f'},
-               {"dir", "DIR", "For the journal and the logs (default: one in the state directory)"},
+               {"file", "FILE",
+                "Read the jobs from a .toml file, or from a file with a shell command on each line (- is stdin)", 'f'},
+               {"dir", "DIR", "Keep the journal and the logs here (default: a folder in the state directory)"},
                {"retries", "N", "Run a failed job again, up to this many times"},
                {"max-parallel", "N", "Run no more jobs than this at once", 'j'},
-               {"job-timeout", "TIME", "End a job that takes longer"},
+               {"job-timeout", "TIME", "End a job that runs for longer than this"},
                {"fail-fast", "", "Start no more jobs once one has failed"},
                {"record", "", "Record each job, for `report` and `compare`"},
                {"detach", "", "Go on in the background, even after logout"},
@@ -193,7 +194,7 @@ Command sweep_command() {
                kNoMaskOption}),
           .operands = {"FILE.toml", "The same as --file", 0, 1},
           .wraps_a_command = true,
-          .shared_section = kGatesSection,
+          .shared_section = kLimitsSection,
           .run = sweep_main};
 }
 

@@ -20,15 +20,15 @@ std::string progress_text(const SweepProgress& progress, bool with_running) {
   return text;
 }
 
-std::string what_became_of(const Job& job, bool runs_again) {
+std::string what_became_of(const SweepJob& job, bool runs_again) {
   const std::string time = job.end && job.end->run_time ? format_duration(*job.end->run_time) : "";
-  const std::string place = job.start ? " on GPU " + describe_place(*job.start) : "";
-  if (job.state == JobState::done) return fmt::format("done in {}{}", time, place);
+  const std::string where = job.start ? " on GPU " + describe_gpus(*job.start) : "";
+  if (job.state == JobState::done) return fmt::format("done in {}{}", time, where);
   if (job.state == JobState::cancelled || !job.end) return "cancelled";
   if (job.state == JobState::pending) return describe_ending(*job.end) + ", and stays to be run";
   const std::string failed =
-      fmt::format("failed{}{}: {}", time.empty() ? "" : " after " + time, place, describe_ending(*job.end));
-  const char* const retry = job.outgrew_its_claim() ? "; retrying with a larger claim" : "; retrying";
+      fmt::format("failed{}{}: {}", time.empty() ? "" : " after " + time, where, describe_ending(*job.end));
+  const char* const retry = job.outgrew_its_reservation() ? "; retrying with a larger reservation" : "; retrying";
   return failed + (runs_again ? retry : "");
 }
 
@@ -37,13 +37,13 @@ std::string what_became_of(const Job& job, bool runs_again) {
 SweepProgressPrinter::SweepProgressPrinter(const SweepFolder& folder)
     : folder_(folder), is_live_(isatty(STDERR_FILENO) != 0 && environment("TERM") != "dumb") {}
 
-void SweepProgressPrinter::on_job_end(JobNumber number, const Job& job, bool runs_again,
+void SweepProgressPrinter::on_job_end(JobNumber number, const SweepJob& job, bool runs_again,
                                       const SweepProgress& progress) {
   std::string line = fmt::format("job {} {}", number, what_became_of(job, runs_again));
   if (!is_live_) line += fmt::format(" ({})", progress_text(progress, false));
   if (job.state == JobState::failed && !runs_again)
     line += "\n  see " + printable(job_file_path(folder_.directory(), number, "log"));
-  on_news(line);
+  on_message(line);
 }
 
 void SweepProgressPrinter::on_progress(const SweepProgress& progress) {
@@ -54,7 +54,7 @@ void SweepProgressPrinter::on_progress(const SweepProgress& progress) {
                  output_width(STDERR_FILENO) - 1));
 }
 
-void SweepProgressPrinter::on_news(const std::string& message) {
+void SweepProgressPrinter::on_message(const std::string& message) {
   draw("");
   say(message);
 }

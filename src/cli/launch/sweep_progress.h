@@ -6,7 +6,7 @@
 
 namespace gpuvane {
 
-// A sweep's talk on stderr: a line for each job that ends, and on a terminal a live one below them.
+// Writes a sweep's messages to stderr: a line for each job that ends, and on a terminal a progress bar below them.
 class SweepProgressPrinter : public SweepObserver {
  public:
   explicit SweepProgressPrinter(const SweepFolder& folder);
@@ -14,10 +14,10 @@ class SweepProgressPrinter : public SweepObserver {
   SweepProgressPrinter& operator=(const SweepProgressPrinter&) = delete;
   ~SweepProgressPrinter() override { draw(""); }
 
-  void on_job_end(JobNumber number, const Job& job, bool runs_again, const SweepProgress& progress) override;
+  void on_job_end(JobNumber number, const SweepJob& job, bool runs_again, const SweepProgress& progress) override;
   void on_progress(const SweepProgress& progress) override;
-  void on_news(const std::string& message) override;
-  void on_warning(const std::string& message) override { on_news("warning: " + message); }
+  void on_message(const std::string& message) override;
+  void on_warning(const std::string& message) override { on_message("warning: " + message); }
 
  private:
   void draw(const std::string& line);

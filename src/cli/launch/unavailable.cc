@@ -1,4 +1,4 @@
-// The launcher on systems that lack what reservations rest on.
+// Stands in for the launcher's commands on systems that lack the file locks which reservations need.
 
 #include "cli/command.h"
 
@@ -8,7 +8,7 @@ std::vector<Command> launch_commands() {
   std::vector<Command> commands;
   for (const std::string_view name : {"run", "pick", "sweep", "jobs", "shell-init"}) {
     commands.push_back({.name = name,
-                        .summary = "Not on this system",
+                        .summary = "Not available on this system",
                         .shared_section = "gates",
                         .refusal = "works only on Linux, whose file locks hold the reservations"});
   }

@@ -14,7 +14,7 @@ std::string without_directory(const std::string& command) {
   return slash == std::string::npos ? command : command.substr(slash + 1);
 }
 
-Holder holder_with_pid(const Entry& entry, int pid) {
+Holder holder_with_pid(const LedgerEntry& entry, int pid) {
   Holder holder{.pid = pid, .user = entry.uid ? user_name(*entry.uid) : "someone"};
   if (pid == 0) return holder;
   const std::string line = ProcFs("").command_line(pid);
@@ -26,11 +26,11 @@ Holder holder_with_pid(const Entry& entry, int pid) {
 
 }  // namespace
 
-Holder holder_of(const Claim& claim) {
-  return holder_with_pid(claim, claim.keeper != 0 ? claim.keeper : claim.launcher);
+Holder holder_of(const ReservationEntry& reservation) {
+  return holder_with_pid(reservation, reservation.keeper != 0 ? reservation.keeper : reservation.launcher);
 }
 
-Holder holder_of(const Ticket& ticket) { return holder_with_pid(ticket, ticket.launcher); }
+Holder holder_of(const QueueEntry& queued) { return holder_with_pid(queued, queued.launcher); }
 
 Holder holder_of(const Process& process) {
   if (!process.identity) return {.pid = process.pid, .user = "someone"};

@@ -8,9 +8,10 @@
 
 namespace gpuvane {
 
-// Who is behind an entry. There are no label files to trust: the command is that of the process itself.
-Holder holder_of(const Claim& claim);
-Holder holder_of(const Ticket& ticket);
+// The user and command behind an entry or a process. The command is read from /proc, because anything stored in the
+// ledger could be forged.
+Holder holder_of(const ReservationEntry& reservation);
+Holder holder_of(const QueueEntry& queued);
 Holder holder_of(const Process& process);
 
 // "alice (pid 4242: python train.py)"

@@ -1,7 +1,10 @@
 #pragma once
 
-// The machine's reservations and waiting jobs. There is no file: each entry is a set of locks on a directory that
-// everyone can read, so none can be deleted, forged by a link or left behind. docs/stored-formats.md has the layout.
+// The ledger lists the machine's reservations (room held for a job) and its queue entries (jobs that wait).
+//
+// It is not a file. Each entry is a set of byte-range locks on a directory that everyone can read, and the offset and
+// length of a lock carry its data. So any user can add an entry and list the others, nobody can delete another's, and
+// the kernel removes an entry when its processes end. docs/stored-formats.md has the layout.
 
 #include <cstdint>
 #include <optional>
@@ -14,78 +17,83 @@
 
 namespace gpuvane {
 
-// A hash that every launcher gives to the same card or MIG instance.
+// Names a slot, which is a card or a MIG instance. It is a hash that every launcher computes alike.
 using SlotKey = std::uint32_t;
 using EntryId = std::uint32_t;
 
-struct Share {
-  SlotKey place = 0;
-  std::optional<double> mib;  // none for all of it
+struct SlotShare {
+  SlotKey slot = 0;
+  std::optional<double> mib;  // none for the whole slot
 };
 
-// It is read lock by lock, so a new entry may lack some of its parts. Pids are 0 if they are of another namespace.
-struct Entry {
+// What reservations and queue entries have in common. An entry is written and read one lock at a time, so a new one may
+// lack some of its parts. A pid is 0 if it belongs to another pid namespace.
+struct LedgerEntry {
   EntryId id = 0;
   std::optional<unsigned> uid;
   int launcher = 0;
   WallTime since;
-  std::vector<Share> shares;
+  std::vector<SlotShare> shares;
 };
 
-struct Claim : Entry {
-  int keeper = 0;        // the process whose descendants' memory counts towards the claim
-  bool is_hold = false;  // made by `pick`: its keeper has no descendants, and shrinks it instead
+struct ReservationEntry : LedgerEntry {
+  // The pid of its keeper (see run/keeper.h). The memory of the keeper's descendants counts towards the reservation.
+  int keeper = 0;
+  // True if `pick` made it. Such a keeper has no descendants, and shrinks the reservation as the job's memory shows up.
+  bool is_pick = false;
 };
 
-// Its shares are the places that it would take, in order of preference.
-struct Ticket : Entry {
+// A job that waits. Its shares name the slots that it would accept, in order of preference.
+struct QueueEntry : LedgerEntry {
   std::uint32_t number = 0;
   Need need;
   WallTime expires;
 
-  bool is_ahead_of(const Ticket& other) const { return std::pair(number, id) < std::pair(other.number, other.id); }
+  bool is_ahead_of(const QueueEntry& other) const { return std::pair(number, id) < std::pair(other.number, other.id); }
 };
 
-struct Entries {
-  std::vector<Claim> claims;
-  std::vector<Ticket> tickets;  // first in line first
+struct LedgerEntries {
+  std::vector<ReservationEntry> reservations;
+  std::vector<QueueEntry> queue;  // first in line first
 };
 
-// `locks` must be in order.
-Entries decode_entries(std::span<const ByteRange> locks, std::uint32_t our_pid_namespace);
+// `locks` must be sorted by their start.
+LedgerEntries decode_entries(std::span<const ByteRange> locks, std::uint32_t our_pid_namespace);
 
-// One entry of ours. It lasts until it is released, or until the last copy of its descriptor is closed.
-class Lease {
+// Writes one entry of our own. The entry lasts until it is released, or until the last copy of the descriptor is
+// closed.
+class LedgerHandle {
  public:
   // Takes over the descriptor of an entry that another process made.
-  Lease(Fd descriptor, EntryId id) : locks_(std::move(descriptor)), id_(id) {}
+  LedgerHandle(Fd descriptor, EntryId id) : locks_(std::move(descriptor)), id_(id) {}
 
-  Result<> claim(std::span<const Share> shares);
-  Result<> name_keeper(int pid, bool is_hold = false) const;
+  Result<> reserve(std::span<const SlotShare> shares);
+  Result<> name_keeper(int pid, bool is_pick = false) const;
 
-  // Lowers the `position`th share of a claim to `mib`, or to nothing at all.
-  void shrink(std::size_t position, SlotKey place, std::optional<double> mib) const;
+  // Lowers the share at `position` of a reservation to `mib`. Without `mib`, it removes that share.
+  void shrink(std::size_t position, SlotKey slot, std::optional<double> mib) const;
 
-  // A ticket counts only until it expires, which at first it has.
-  Result<> queue(const Ticket& ticket);
+  // A queue entry counts only until it expires. A new one has already expired, so that nobody acts on it half written:
+  // call set_expiry() next.
+  Result<> enqueue(const QueueEntry& queued);
   Result<> set_expiry(WallTime since, WallTime expires) const;
 
-  // Ends it for every copy of the descriptor. The lease can be used again.
+  // Removes the entry, whoever else has a copy of the descriptor. The handle can be used again.
   void release() const;
 
-  // Closes our copy of the descriptor, and leaves the entry to the others.
+  // Closes our copy of the descriptor. The entry lasts as long as another process has one.
   void let_go() { locks_ = RangeLocks(Fd()); }
 
   EntryId id() const { return id_; }
   int descriptor() const { return locks_.descriptor(); }
 
-  // For when a forked copy of us made the entry.
+  // Tells the handle which entry a forked copy of this process has made through it.
   void adopt(EntryId id) { id_ = id; }
 
  private:
-  Result<> take_slot(bool is_ticket, std::uint32_t number, WallTime since);
+  Result<> take_id(bool is_queued, std::uint32_t number, WallTime since);
   Result<> write(unsigned field, std::uint32_t first, std::uint32_t second) const;
-  Result<> write_shares(std::span<const Share> shares) const;
+  Result<> write_shares(std::span<const SlotShare> shares) const;
 
   RangeLocks locks_;
   EntryId id_;
@@ -94,14 +102,14 @@ class Lease {
 // GPUVANE_LEASE_DIR, or /dev/shm.
 std::string lease_directory();
 
-// A lease that holds nothing yet.
-Result<Lease> open_lease();
+// A handle that has no entry yet.
+Result<LedgerHandle> open_ledger_handle();
 
 class Ledger {
  public:
   static Result<Ledger> open();
 
-  Result<Entries> read() const;
+  Result<LedgerEntries> read() const;
 
  private:
   explicit Ledger(Fd directory) : locks_(std::move(directory)) {}

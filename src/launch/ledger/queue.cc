@@ -7,56 +7,59 @@
 namespace gpuvane {
 namespace {
 
-// The ledger rounds down to whole seconds, and a waiter can spend over two on a slow card.
-constexpr Duration kTicketLife = 4s;
+// How long an entry lasts without being renewed. The ledger rounds times down to whole seconds, and one try can take
+// over two seconds on a slow card.
+constexpr Duration kQueueEntryLife = 4s;
 
 bool is_stopped(int pid) { return pid > 0 && ProcFs("").stat(pid).value_or(ProcessStat()).state == 'T'; }
 
-// The upper bound matters when the wall clock has stepped back.
-bool is_current(const Ticket& ticket, WallTime now) {
-  return now < ticket.expires && ticket.expires <= now + 2 * kTicketLife;
+// After the date has been set back, an abandoned entry would seem to last far into the future. The upper bound rules
+// that out.
+bool is_current(const QueueEntry& entry, WallTime now) {
+  return now < entry.expires && entry.expires <= now + 2 * kQueueEntryLife;
 }
 
 }  // namespace
 
-std::vector<Ticket> live_tickets(std::span<const Ticket> tickets, WallTime now) {
-  std::vector<Ticket> live;
-  std::ranges::copy_if(tickets, std::back_inserter(live),
-                       [&](const Ticket& ticket) { return is_current(ticket, now) && !is_stopped(ticket.launcher); });
+std::vector<QueueEntry> live_entries(std::span<const QueueEntry> queue, WallTime now) {
+  std::vector<QueueEntry> live;
+  std::ranges::copy_if(queue, std::back_inserter(live),
+                       [&](const QueueEntry& entry) { return is_current(entry, now) && !is_stopped(entry.launcher); });
   return live;
 }
 
-std::vector<Ticket> QueuePlace::ahead(std::span<const Ticket> tickets) {
-  looked_ = system_clock().steady();
-  if (looked_ - renewed_ >= kTicketLife) leave();
+std::vector<QueueEntry> QueuePosition::ahead(std::span<const QueueEntry> queue) {
+  read_at_ = system_clock().steady();
+  if (read_at_ - renewed_ >= kQueueEntryLife) leave();
   const WallTime now = system_clock().wall();
-  const auto is_behind = [&](const Ticket& other) { return ticket_ && !other.is_ahead_of(*ticket_); };
-  std::vector<Ticket> before = live_tickets({tickets.begin(), std::ranges::find_if(tickets, is_behind)}, now);
-  std::erase_if(before, [&](const Ticket& other) { return other.id == lease_.id(); });
+  const auto is_behind = [&](const QueueEntry& other) { return entry_ && !other.is_ahead_of(*entry_); };
+  std::vector<QueueEntry> before = live_entries({queue.begin(), std::ranges::find_if(queue, is_behind)}, now);
+  std::erase_if(before, [&](const QueueEntry& other) { return other.id == handle_.id(); });
   return before;
 }
 
-Result<> QueuePlace::stay(const Need& need, std::span<const SlotKey> candidates, std::span<const Ticket> tickets) {
+Result<> QueuePosition::stay(const Need& need, std::span<const SlotKey> candidates, std::span<const QueueEntry> queue) {
   const WallTime now = system_clock().wall();
-  Ticket wanted{{.since = now}, tickets.empty() ? 0 : tickets.back().number + 1, need};
-  if (ticket_) wanted = {{.since = std::min(ticket_->since, now)}, ticket_->number, need};
+  QueueEntry wanted{{.since = now}, queue.empty() ? 0 : queue.back().number + 1, need};
+  if (entry_) wanted = {{.since = std::min(entry_->since, now)}, entry_->number, need};
   for (const SlotKey key : candidates) wanted.shares.push_back({key, need.mib});
-  // A share that names no card still tells the size.
+  // The size is stored in the shares, so an entry without candidates gets one that names no slot.
   if (wanted.shares.empty()) wanted.shares.push_back({0, need.mib});
 
-  if (!ticket_ || ticket_->need != need || ticket_->since != wanted.since ||
-      !std::ranges::equal(ticket_->shares, wanted.shares, {}, &Share::place, &Share::place)) {
-    if (const auto queued = lease_.queue(wanted); !queued) return queued;
-    ticket_ = std::move(wanted);
-    ticket_->id = lease_.id();
+  if (!entry_ || entry_->need != need || entry_->since != wanted.since ||
+      !std::ranges::equal(entry_->shares, wanted.shares, {}, &SlotShare::slot, &SlotShare::slot)) {
+    if (const auto written = handle_.enqueue(wanted); !written) return written;
+    entry_ = std::move(wanted);
+    entry_->id = handle_.id();
   }
-  renewed_ = looked_;  // not now, which would hide a stop since ahead()
-  ticket_->expires = now + kTicketLife;
-  return lease_.set_expiry(ticket_->since, ticket_->expires);
+  // The time of ahead() and not the present: if we were stopped since then, the next ahead() must notice.
+  renewed_ = read_at_;
+  entry_->expires = now + kQueueEntryLife;
+  return handle_.set_expiry(entry_->since, entry_->expires);
 }
 
-void QueuePlace::leave() {
-  if (std::exchange(ticket_, std::nullopt)) lease_.release();
+void QueuePosition::leave() {
+  if (std::exchange(entry_, std::nullopt)) handle_.release();
 }
 
 }  // namespace gpuvane

@@ -1,5 +1,9 @@
 #pragma once
 
+// The queue has no server. Each waiting launcher writes a queue entry with a number one above the highest that it saw,
+// and renews the entry every time it tries to start. An entry that is not renewed expires, so a launcher that is
+// stopped or stuck delays the others by a few seconds at most.
+
 #include <optional>
 #include <span>
 #include <vector>
@@ -8,27 +12,28 @@
 
 namespace gpuvane {
 
-// The tickets that still count: not expired, and not of a process that has been stopped.
-std::vector<Ticket> live_tickets(std::span<const Ticket> tickets, WallTime now);
+// The entries that still count: those that have not expired, and whose launcher is not stopped (as by Ctrl-Z).
+std::vector<QueueEntry> live_entries(std::span<const QueueEntry> queue, WallTime now);
 
-// One launcher's place in the queue, which it must keep renewing.
-class QueuePlace {
+// One launcher's position in the queue, which it must keep renewing by calling ahead() and then stay().
+class QueuePosition {
  public:
-  explicit QueuePlace(Lease lease) : lease_(std::move(lease)) {}
+  explicit QueuePosition(LedgerHandle handle) : handle_(std::move(handle)) {}
 
-  // The live tickets that come before us: all of them if we have none, or have let ours expire.
-  std::vector<Ticket> ahead(std::span<const Ticket> tickets);
+  // The live entries that come before ours. That is all of them if we have none, or have let ours expire.
+  std::vector<QueueEntry> ahead(std::span<const QueueEntry> queue);
 
-  // Joins the back of the queue, or stays in it. A ticket without candidates keeps its place and holds nobody up.
-  Result<> stay(const Need& need, std::span<const SlotKey> candidates, std::span<const Ticket> tickets);
+  // Joins the back of the queue, or renews our entry. An entry without candidates keeps its position but delays nobody.
+  Result<> stay(const Need& need, std::span<const SlotKey> candidates, std::span<const QueueEntry> queue);
 
   void leave();
 
  private:
-  Lease lease_;
-  std::optional<Ticket> ticket_;
-  SteadyTime renewed_;  // by this clock, so that a step of the date costs nobody their place
-  SteadyTime looked_;
+  LedgerHandle handle_;
+  std::optional<QueueEntry> entry_;
+  // These are by the steady clock, so that setting the date costs nobody their position.
+  SteadyTime renewed_;
+  SteadyTime read_at_;
 };
 
 }  // namespace gpuvane

@@ -9,7 +9,7 @@
 namespace gpuvane {
 namespace {
 
-// Linux has had these since 3.15, but glibc 2.17 does not name them.
+// F_OFD_GETLK and F_OFD_SETLK. Linux has had them since 3.15, but glibc 2.17 does not name them.
 constexpr int kGetOpenFileLock = 36;
 constexpr int kSetOpenFileLock = 37;
 

@@ -23,7 +23,7 @@ class RangeLocks {
  public:
   explicit RangeLocks(Fd file) : file_(std::move(file)) {}
 
-  // A shared lock, which never has to wait.
+  // Takes a shared lock. It never has to wait.
   Result<> lock(ByteRange range) const;
 
   // False if another description has a lock there. The file must be open for writing.

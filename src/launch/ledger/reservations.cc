@@ -10,29 +10,29 @@ namespace gpuvane {
 
 LedgerView read_ledger_view(const Frame& frame) {
   const auto entries = Ledger::open().and_then([](const Ledger& ledger) { return ledger.read(); });
-  if (!entries || (entries->claims.empty() && entries->tickets.empty())) return {};
+  if (!entries || (entries->reservations.empty() && entries->queue.empty())) return {};
 
   LedgerView ledger_view;
-  const std::vector<GpuSlot> places = SlotMapper().map(frame, entries->claims);
-  for (const GpuSlot& place : places) {
-    for (const Booking& booking : place.ledger_view) {
-      const double claimed = booking.mib.value_or(std::max(place.total_mib - place.foreign_mib, 0.0));
-      ledger_view.reservations.push_back({.gpu = place.gpu(),
-                                          .instance = place.is_mig() ? place.instances.front().uuid : "",
-                                          .reserved_mib = booking.mib,
-                                          .unallocated_mib = std::max(claimed - booking.allocated_mib, 0.0),
-                                          .holder = holder_of(booking.claim),
-                                          .since = booking.claim.since});
+  const std::vector<GpuSlot> slots = SlotMapper().map(frame, entries->reservations);
+  for (const GpuSlot& slot : slots) {
+    for (const SlotReservation& reservation : slot.reservations) {
+      const double reserved = reservation.mib.value_or(std::max(slot.total_mib - slot.unreserved_mib, 0.0));
+      ledger_view.reservations.push_back({.gpu = slot.gpu(),
+                                          .instance = slot.is_mig() ? slot.instances.front().uuid : "",
+                                          .reserved_mib = reservation.mib,
+                                          .unallocated_mib = std::max(reserved - reservation.allocated_mib, 0.0),
+                                          .holder = holder_of(reservation.entry),
+                                          .since = reservation.entry.since});
     }
   }
-  for (const Ticket& ticket : live_tickets(entries->tickets, system_clock().wall())) {
-    QueuedJob waiter{.num_gpus = ticket.need.count,
-                     .reserved_mib = ticket.need.mib,
-                     .holder = holder_of(ticket),
-                     .since = ticket.since};
-    for (const GpuSlot& place : places) {
-      const bool is_wanted = std::ranges::count(ticket.shares, place.key, &Share::place) > 0;
-      if (is_wanted && std::ranges::count(waiter.gpus, place.gpu()) == 0) waiter.gpus.push_back(place.gpu());
+  for (const QueueEntry& queued : live_entries(entries->queue, system_clock().wall())) {
+    QueuedJob waiter{.num_gpus = queued.need.count,
+                     .reserved_mib = queued.need.mib,
+                     .holder = holder_of(queued),
+                     .since = queued.since};
+    for (const GpuSlot& slot : slots) {
+      const bool is_wanted = std::ranges::count(queued.shares, slot.key, &SlotShare::slot) > 0;
+      if (is_wanted && std::ranges::count(waiter.gpus, slot.gpu()) == 0) waiter.gpus.push_back(slot.gpu());
     }
     ledger_view.queue.push_back(std::move(waiter));
   }

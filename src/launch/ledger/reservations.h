@@ -5,8 +5,8 @@
 
 namespace gpuvane {
 
-// What launchers hold and wait for on the GPUs of a live frame, which should have processes. Nothing if the ledger
-// cannot be read: then no launcher can use it either.
+// The reservations and the waiting jobs on the GPUs of a live frame, which should include processes. The view is empty
+// if the ledger cannot be read, since no launcher can use it then either.
 LedgerView read_ledger_view(const Frame& frame);
 
 }  // namespace gpuvane

@@ -9,11 +9,13 @@
 namespace gpuvane {
 namespace {
 
-// A mean may reach this much further back than its window. Beyond that it is no longer of the present.
+// A mean may start this much earlier than its window does. An older reading says too little about the present.
 constexpr Duration kWindowSlack = 1s;
+// Proportional memory is slow to read, so a figure that is over the limit is reused for this long.
 constexpr Duration kProportionalPeriod = 2s;
 
-// Adds a reading, and keeps only those that a window may yet start at. Gives the start of the one that ends now.
+// Adds a reading, and drops those at which no future window can start. Returns the reading that starts the window which
+// ends now, or null if none is old enough.
 template <typename Reading>
 const Reading* slide_window(std::deque<Reading>& readings, Reading latest, Duration window) {
   const SteadyTime now = latest.time;
@@ -69,7 +71,8 @@ void HostLimitChecker::check_share(SteadyTime now, HostVerdict& verdict) {
   if (const auto whole_mib = use_->ram_mib()) {
     memory.percent = 100 * latest.resident_mib() / *whole_mib;
     if (!memory.passes()) {
-      // A figure that refuses is kept for a while; one that would let the job start is always fresh.
+      // Resident memory is only an upper bound, so the proportional figure decides. One that is over the limit is
+      // reused for a while, but a job never starts on an old one.
       const bool is_kept = now < proportional_due_ && 100 * proportional_mib_ / *whole_mib >= memory.limit;
       if (!is_kept) {
         proportional_mib_ = proportional_mib(root_, latest);

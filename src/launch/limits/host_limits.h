@@ -21,18 +21,19 @@ struct HostCheck {
 
 struct HostVerdict {
   std::vector<HostCheck> checks;
-  std::optional<SteadyTime> measuring_until;  // a window of CPU time has yet to pass
+  // Set while CPU use has not yet been measured over a whole --cpu-window.
+  std::optional<SteadyTime> measuring_until;
 
   bool is_refusal() const;
   bool is_open() const { return !measuring_until && !is_refusal(); }
 };
 
-// --max-cpu, --max-ram and --share. The first window starts at construction.
+// Checks --max-cpu, --max-ram and --share. It starts to measure CPU use when it is constructed.
 class HostLimitChecker {
  public:
   HostLimitChecker(const HostLimits& limits, const std::string& root, SteadyTime now);
 
-  // Reading every process is dear, so it is done only `with_share`: when nothing else stands in the job's way.
+  // --share needs a costly pass over all processes. Set `with_share` only when nothing else keeps the job waiting.
   HostVerdict check(SteadyTime now, bool with_share);
 
  private:
@@ -42,7 +43,7 @@ class HostLimitChecker {
   std::string root_;
   unsigned uid_;
   std::string whose_;
-  std::optional<HostUse> use_;  // none if there are no gates
+  std::optional<HostUse> use_;  // none if no limit is set
   std::deque<HostUse::CpuReading> cpu_readings_;
   std::deque<UserReading> user_readings_;
   double proportional_mib_ = 0;

@@ -53,7 +53,8 @@ HostUse::HostUse(std::string root, std::vector<int> cpus) : root_(std::move(root
   }
 }
 
-// Any group above ours can be the one that binds. In a container only the topmost directory may exist.
+// Collects the limits of our control group and of every group above it, since any of them can be the tightest. In a
+// container only the topmost directory may exist.
 void HostUse::add_limits(std::string_view controllers, std::string path) {
   const bool is_v2 = controllers.empty();
   const auto has = [&](std::string_view name) {
@@ -87,7 +88,7 @@ HostUse::CpuReading HostUse::read_cpu(SteadyTime now) const {
     reading.busy_ticks += ticks.busy;
     reading.all_ticks += ticks.all;
   }
-  // A container's own /proc/stat can number its CPUs afresh.
+  // A container's /proc/stat may number the CPUs differently from our affinity mask. If none matched, use the total.
   if (const auto ticks = reading.all_ticks == 0 ? parse_cpu_ticks(stat) : std::nullopt) {
     reading.busy_ticks = ticks->busy;
     reading.all_ticks = ticks->all;

@@ -17,7 +17,7 @@ class HostUse {
     SteadyTime time;
     double busy_ticks = 0;  // of the CPUs that we may run on
     double all_ticks = 0;
-    std::vector<double> group_seconds;  // for each quota
+    std::vector<double> group_seconds;  // CPU time used, for each control group that has a quota
   };
 
   // `root` stands in for "/". `cpus` are the numbers of those that we may run on.
@@ -25,7 +25,7 @@ class HostUse {
 
   CpuReading read_cpu(SteadyTime now) const;
 
-  // These give the fullest of the machine and the groups.
+  // Each returns the highest percentage among the machine and our control groups.
   std::optional<double> cpu_percent(const CpuReading& earlier, const CpuReading& later) const;
   std::optional<double> ram_percent() const;
 
@@ -34,7 +34,7 @@ class HostUse {
 
  private:
   struct GroupLimit {
-    std::string directory;  // where its use is counted
+    std::string directory;  // where the kernel counts the group's use
     double limit;           // in cores, or in bytes
     bool is_v2;
   };

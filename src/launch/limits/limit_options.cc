@@ -23,25 +23,26 @@ Result<> read_host_limits(const Arguments& arguments, HostLimits& limits) {
 }  // namespace
 
 std::vector<Option> with_limit_options(std::vector<Option> own) {
-  own.insert(own.end(),
-             {{"mem", "SIZE",
-               "The GPU memory that the job needs, as in 20G; in a sweep, auto too (default: a whole idle GPU)", 'm'},
-              {"num-gpus", "N", "Take this many GPUs, all or none (default: 1)", 'n'},
-              {"gpus", "LIST", "The GPUs to choose from, in order of preference (default: all)", 'g'},
-              {"vendor", "nvidia|amd|intel|huawei", "Whose GPUs to use (default: the first with discrete GPUs)"},
-              {"policy", "spread|pack|first|round-robin", "Which of the GPUs that fit to take (default: spread)"},
-              {"max-util", "PCT", "Skip a GPU this busy (default: 90, or 10 without --mem; 100: never)"},
-              {"max-jobs-per-gpu", "N", "Skip a GPU that has this many jobs"},
-              {"max-gpus", "N", "Hold no more than this many GPUs, counting your other jobs"},
-              {"leave-free", "N", "Leave this many GPUs idle for others"},
-              {"max-cpu", "PCT", "Wait while the host's CPU is this busy"},
-              {"max-ram", "PCT", "Wait while the host's memory is this full"},
-              {"polite", "", "The same as --max-cpu 77 --max-ram 80"},
-              {"cpu-window", "TIME", "Over which CPU use is averaged (default: 200ms)"},
-              {"share", "N", "Wait while you use an Nth of those limits"},
-              {"user", "USER", "Whose share that is (default: yours)"},
-              {"timeout", "TIME", "Give up after waiting this long, and exit 4"},
-              {"dry-run", "", "Explain the decision, and start nothing"}});
+  own.insert(
+      own.end(),
+      {{"mem", "SIZE", "Reserve this much GPU memory, as in 20G; a sweep also takes auto (default: a whole idle GPU)",
+        'm'},
+       {"num-gpus", "N", "Take this many GPUs, all or none (default: 1)", 'n'},
+       {"gpus", "LIST", "The GPUs to choose from, in order of preference (default: all)", 'g'},
+       {"vendor", "nvidia|amd|intel|huawei", "Use this vendor's GPUs (default: the first that has discrete ones)"},
+       {"policy", "spread|pack|first|round-robin", "How to choose among the GPUs that have room (default: spread)"},
+       {"max-util", "PCT", "Skip a GPU that is this busy; 100 skips none (default: 90, or 10 without --mem)"},
+       {"max-jobs-per-gpu", "N", "Skip a GPU that has this many jobs"},
+       {"max-gpus", "N", "Wait rather than use more GPUs than this, counting your other jobs"},
+       {"leave-free", "N", "Leave this many GPUs idle for others"},
+       {"max-cpu", "PCT", "Wait while the host's CPU is this busy"},
+       {"max-ram", "PCT", "Wait while the host's memory is this full"},
+       {"polite", "", "The same as --max-cpu 77 --max-ram 80"},
+       {"cpu-window", "TIME", "Average CPU use over this long (default: 200ms)"},
+       {"share", "N", "Wait while your own processes use 1/N or more of the CPU or memory limit"},
+       {"user", "USER", "Apply --share to this user's processes (default: your own)"},
+       {"timeout", "TIME", "Give up after waiting this long, and exit 4"},
+       {"dry-run", "", "Explain the decision, and start nothing"}});
   return own;
 }
 
@@ -51,17 +52,17 @@ Result<LaunchSettings> read_launch_settings(const Arguments& arguments, bool may
                                       .masks = !arguments.flag(kNoMaskOption.name)},
                           .is_dry_run = arguments.flag("dry-run"),
                           .learns_memory = may_learn_memory && arguments.text("mem") == "auto"};
-  Request& request = settings.request;
+  LaunchRequest& request = settings.request;
   if (arguments.text("gpus") == "") return bad_input("--gpus names no GPU");
   if (request.vendor == "ascend") request.vendor = "huawei";
   OptionReader options(arguments);
-  if (!settings.learns_memory) options.read("mem", request.need.mib, parse_claim);
+  if (!settings.learns_memory) options.read("mem", request.need.mib, parse_reservation_size);
   options.read("num-gpus", request.need.count, parse_positive);
   options.read("policy", request.need.policy, parse_policy);
   options.read("max-util", request.need.max_utilization, parse_utilization_limit);
   options.read("max-jobs-per-gpu", request.need.max_jobs, parse_positive);
-  options.read("max-gpus", request.manners.max_gpus, parse_positive);
-  options.read("leave-free", request.manners.leave_free, parse_natural);
+  options.read("max-gpus", request.fair_share.max_gpus, parse_positive);
+  options.read("leave-free", request.fair_share.leave_free, parse_natural);
   options.read("timeout", settings.timeout, parse_duration);
   return options.result().and_then([&] { return read_host_limits(arguments, request.host); }).map([&] {
     return settings;

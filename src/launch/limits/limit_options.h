@@ -11,20 +11,20 @@
 
 namespace gpuvane {
 
-// The table of the configuration that gives them defaults for all of these.
-inline constexpr std::string_view kGatesSection = "gates";
+// The table of the configuration that gives defaults to all of these options. [limits] is another name for it.
+inline constexpr std::string_view kLimitsSection = "gates";
 
 inline constexpr Option kNoMaskOption{"no-mask", "",
                                       "Leave all cards visible, for programs that take --device {device}"};
 
 struct LaunchSettings {
-  Request request;
+  LaunchRequest request;
   std::optional<Duration> timeout;
   bool is_dry_run = false;
   bool learns_memory = false;  // --mem auto
 };
 
-// `own` come first in the help.
+// A command's own options, followed by the limits.
 std::vector<Option> with_limit_options(std::vector<Option> own);
 
 Result<LaunchSettings> read_launch_settings(const Arguments& arguments, bool may_learn_memory = false);

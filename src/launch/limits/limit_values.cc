@@ -24,10 +24,10 @@ Result<Policy> parse_policy(std::string_view text) {
   return bad_input("'{}' is not one of {}", printable(text), fmt::join(kPolicyNames.names, ", "));
 }
 
-Result<double> parse_claim(std::string_view text) {
+Result<double> parse_reservation_size(std::string_view text) {
   if (text == "auto") return bad_input("only a sweep can measure its jobs; give a size, such as 20G");
   return parse_size_mib(text).and_then([](double mib) -> Result<double> {
-    if (mib <= 0) return bad_input("a job must claim some memory; leave the option out to take a whole GPU");
+    if (mib <= 0) return bad_input("a job must reserve some memory; leave the option out to take a whole GPU");
     return std::ceil(mib);
   });
 }
@@ -72,7 +72,7 @@ Result<int> parse_positive(std::string_view text) { return parse_at_least(text, 
 
 Result<int> parse_natural(std::string_view text) { return parse_at_least(text, 0); }
 
-Thresholds share_of(const Thresholds& host, double shares) {
+LoadLimits share_of(const LoadLimits& host, double shares) {
   return {host.cpu_percent.value_or(kPoliteCpuPercent) / shares, host.ram_percent.value_or(kPoliteRamPercent) / shares};
 }
 

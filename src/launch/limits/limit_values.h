@@ -9,7 +9,7 @@
 
 namespace gpuvane {
 
-Result<double> parse_claim(std::string_view text);  // in whole MiB
+Result<double> parse_reservation_size(std::string_view text);  // in whole MiB
 Result<Policy> parse_policy(std::string_view text);
 Result<int> parse_utilization_limit(std::string_view text);
 Result<Duration> parse_cpu_window(std::string_view text);
@@ -19,7 +19,7 @@ Result<unsigned> parse_user(std::string_view text);
 Result<int> parse_positive(std::string_view text);
 Result<int> parse_natural(std::string_view text);  // 0 or more
 
-// The limits for one of `shares` users.
-Thresholds share_of(const Thresholds& host, double shares);
+// The limits for each user, if `shares` users divide the host's between them.
+LoadLimits share_of(const LoadLimits& host, double shares);
 
 }  // namespace gpuvane

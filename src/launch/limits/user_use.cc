@@ -11,7 +11,7 @@ namespace {
 
 double mib_of_pages(double pages) { return pages * static_cast<double>(sysconf(_SC_PAGESIZE)) / kBytesPerMib; }
 
-// The directory's owner is quicker to ask for than the status, but means nothing in a copied tree.
+// The owner of /proc/PID is quicker to get than the status file, but it means nothing in a copy of /proc.
 bool belongs_to(const std::string& root, int pid, unsigned uid) {
   struct stat directory{};
   if (stat(fmt::format("{}/proc/{}", root, pid).c_str(), &directory) != 0) return false;
@@ -52,7 +52,8 @@ double cores_used(const UserReading& earlier, const UserReading& later) {
   double ticks = 0;
   for (const auto& [pid, stat] : later.processes) ticks += stat.cpu_ticks;
   for (const auto& [pid, stat] : earlier.processes) {
-    // The whole time of a process that has ended passes to the parent that waits for it.
+    // When a process ends, all of its CPU time is added to the parent that waits for it. So its earlier time is
+    // subtracted if either it or its parent is among those summed above.
     if (later.processes.contains(pid) || earlier.processes.contains(stat.parent)) ticks -= stat.cpu_ticks;
   }
   return std::max(ticks, 0.0) / static_cast<double>(sysconf(_SC_CLK_TCK)) / to_seconds(later.time - earlier.time);

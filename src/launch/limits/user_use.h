@@ -24,8 +24,8 @@ UserReading read_user(const std::string& root, unsigned uid, SteadyTime now);
 // The mean number of cores in use, counting processes that came and went in between.
 double cores_used(const UserReading& earlier, const UserReading& later);
 
-// Each shared page is divided among its users. It is slow, and the kernel tells it only of one's own processes: another
-// user's count by their resident size.
+// The user's proportional set size (PSS), in which a shared page is divided among the processes that map it. It is slow
+// to read. The kernel shows it only for our own processes, so another user's count by their resident size.
 double proportional_mib(const std::string& root, const UserReading& reading);
 
 }  // namespace gpuvane

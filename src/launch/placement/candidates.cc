@@ -47,7 +47,8 @@ std::vector<Candidate> unmasked(const Gpus& gpus) {
 }
 
 std::vector<Candidate> cuda_candidates(const Gpus& gpus, bool hides_gpus, const Candidates::Variables& inherited) {
-  // CUDA skips a card that it cannot open, and numbers MIG instances its own way.
+  // CUDA skips a card that it cannot open, and numbers MIG instances its own way. Where an index could therefore mean
+  // another card, the mask names cards by UUID.
   bool numbers_mislead = std::ranges::any_of(
       gpus, [](const DeviceSample& gpu) { return gpu.state == DeviceState::lost || !gpu.instances.empty(); });
   std::vector<Candidate> list;
@@ -84,7 +85,7 @@ std::vector<Candidate> filtered(const std::vector<Candidate>& all, std::string_v
   return left;
 }
 
-// Of one vendor's cards, those that an inherited mask leaves.
+// The cards that an inherited mask leaves visible. `gpus` are all of one vendor.
 std::vector<Candidate> visible_candidates(const Gpus& gpus, bool hides_gpus, const Candidates::Variables& inherited) {
   const std::string& vendor = gpus.front().device->vendor;
   if (vendor == "nvidia") return cuda_candidates(gpus, hides_gpus, inherited);
@@ -93,14 +94,15 @@ std::vector<Candidate> visible_candidates(const Gpus& gpus, bool hides_gpus, con
   const auto mask = variable != nullptr ? inherited(variable) : std::nullopt;
   if (mask) list = filtered(list, *mask);
   if (vendor != "amd") return list;
-  // HIP's mask counts within what ROCr's has left. Slurm sets CUDA's as well, to the same cards as ROCr's.
+  // HIP's mask selects among the cards that ROCr's mask has left. HIP falls back on CUDA's variable, but Slurm sets
+  // that to the same cards as ROCr's, so it counts only when ROCr's is not set.
   auto second = inherited("HIP_VISIBLE_DEVICES");
   if (!second && !mask) second = inherited("CUDA_VISIBLE_DEVICES");
   return second ? filtered(list, *second) : list;
 }
 
 // The cards that --gpus names, in its order.
-Result<std::vector<Candidate>> named_cards(const Request& request, const Frame& frame) {
+Result<std::vector<Candidate>> named_cards(const LaunchRequest& request, const Frame& frame) {
   std::vector<Device> devices;
   devices.reserve(frame.gpus.size());
   for (const DeviceSample& gpu : frame.gpus) devices.push_back(*gpu.device);
@@ -124,7 +126,8 @@ Result<std::vector<Candidate>> named_cards(const Request& request, const Frame& 
   return named;
 }
 
-Result<std::string> choose_vendor(const Request& request, const Frame& frame, const std::vector<Candidate>& named) {
+Result<std::string> choose_vendor(const LaunchRequest& request, const Frame& frame,
+                                  const std::vector<Candidate>& named) {
   std::vector<const Device*> devices;
   std::vector<std::string_view> vendors;
   for (const DeviceSample& gpu : frame.gpus) {
@@ -144,12 +147,11 @@ Result<std::string> choose_vendor(const Request& request, const Frame& frame, co
 
 }  // namespace
 
-bool Candidate::covers(const GpuSlot& place) const {
-  return gpu == place.gpu() &&
-         (!gpu_instance || (place.is_mig() && gpu_instance == place.instances.front().gpu_instance));
+bool Candidate::covers(const GpuSlot& slot) const {
+  return gpu == slot.gpu() && (!gpu_instance || (slot.is_mig() && gpu_instance == slot.instances.front().gpu_instance));
 }
 
-Result<Candidates> Candidates::find(const Request& request, const Frame& frame, bool hides_gpus,
+Result<Candidates> Candidates::find(const LaunchRequest& request, const Frame& frame, bool hides_gpus,
                                     const Variables& inherited) {
   const auto named = named_cards(request, frame);
   if (!named) return propagate(named);
@@ -189,12 +191,12 @@ Result<Candidates> Candidates::find(const Request& request, const Frame& frame, 
       request.gpus.empty() ? "" : " among " + printable(request.gpus));
 }
 
-std::vector<SlotKey> Candidates::keys(std::span<const GpuSlot> places) const {
+std::vector<SlotKey> Candidates::keys(std::span<const GpuSlot> slots) const {
   std::vector<SlotKey> keys;
   for (const Candidate& candidate : list_) {
-    for (const GpuSlot& place : places) {
-      if (!candidate.covers(place) || (place.is_mig() && !takes_instances_)) continue;
-      if (std::ranges::find(keys, place.key) == keys.end()) keys.push_back(place.key);
+    for (const GpuSlot& slot : slots) {
+      if (!candidate.covers(slot) || (slot.is_mig() && !takes_instances_)) continue;
+      if (std::ranges::find(keys, slot.key) == keys.end()) keys.push_back(slot.key);
     }
   }
   return keys;
@@ -204,12 +206,12 @@ Assignment Candidates::assign(std::span<const GpuSlot* const> chosen) const {
   std::vector<int> gpus;
   std::vector<int> devices;
   std::vector<std::string> tokens;
-  for (const GpuSlot* place : chosen) {
-    const Candidate& candidate = *std::ranges::find_if(list_, [&](const Candidate& c) { return c.covers(*place); });
+  for (const GpuSlot* slot : chosen) {
+    const Candidate& candidate = *std::ranges::find_if(list_, [&](const Candidate& c) { return c.covers(*slot); });
     devices.push_back(masks_ && mask_variable(vendor_) != nullptr ? static_cast<int>(gpus.size()) : candidate.ordinal);
-    gpus.push_back(place->gpu());
-    if (place->is_mig()) {
-      tokens.push_back(candidate.instance.empty() ? place->instances.front().uuid : candidate.instance);
+    gpus.push_back(slot->gpu());
+    if (slot->is_mig()) {
+      tokens.push_back(candidate.instance.empty() ? slot->instances.front().uuid : candidate.instance);
     } else {
       tokens.push_back(candidate.token);
     }

@@ -18,12 +18,12 @@ struct Candidate {
   std::optional<int> gpu_instance;  // none for the card, or for any of its MIG instances
   std::string instance;             // the UUID of the compute instance, if one was named
   std::string token;                // what the visible-devices variable calls the card
-  int ordinal = 0;                  // its number for a job that sees all that we see
+  int ordinal = 0;                  // its device number in a job that keeps our own mask
 
-  bool covers(const GpuSlot& place) const;
+  bool covers(const GpuSlot& slot) const;
 };
 
-// What a job is told.
+// The GPUs that a job got, in the forms in which it and its user are told.
 struct Assignment {
   std::string gpus;     // for {gpu}: "2,3"
   std::string devices;  // for {device}: "0,1"
@@ -34,17 +34,18 @@ struct Assignment {
 
 class Candidates {
  public:
-  // Unlike environment(), this tells an empty variable, which hides every card, from one that is not set.
+  // Looks up an inherited environment variable. Unlike environment(), it tells an empty variable, which hides every
+  // card, from one that is not set.
   using Variables = std::function<std::optional<std::string>(const char* name)>;
 
-  // `hides_gpus`: some cards are not in the frame, for lack of permission.
-  static Result<Candidates> find(const Request& request, const Frame& frame, bool hides_gpus,
+  // `hides_gpus` says that some cards are missing from the frame because we may not open them.
+  static Result<Candidates> find(const LaunchRequest& request, const Frame& frame, bool hides_gpus,
                                  const Variables& inherited);
 
   const std::string& vendor() const { return vendor_; }
 
-  // In order of preference.
-  std::vector<SlotKey> keys(std::span<const GpuSlot> places) const;
+  // The keys of the slots that the job may be given, in order of preference.
+  std::vector<SlotKey> keys(std::span<const GpuSlot> slots) const;
 
   Assignment assign(std::span<const GpuSlot* const> chosen) const;
 

@@ -8,34 +8,35 @@
 
 namespace gpuvane {
 
-// One look at whether a job may start, and the words for it.
+// The result of checking once whether a job may start, and its explanation for the user.
 struct Decision {
   Need need;
-  FairShareLimits manners;
-  std::vector<GpuSlot> places;
-  Choice choice;
+  FairShareLimits fair_share;
+  std::vector<GpuSlot> slots;
+  SlotChoice choice;
   HostVerdict host;
 
   bool allows_start() const { return !choice.chosen.empty() && host.is_open(); }
 
-  // Whether nothing is in the way but that the CPU has yet to be measured.
+  // Whether the job waits only for CPU use to be measured.
   bool is_pending() const { return !choice.chosen.empty() && host.measuring_until && !host.is_refusal(); }
 
-  // Changes when the reasons or the people do, and not with every figure.
+  // A text that changes when the reasons for waiting or the other jobs change, but not with every figure. It is
+  // compared to decide whether a wait needs explaining again.
   std::string signature() const;
 
   // "20480 MiB on one GPU", "the host's load to fall"
   std::string awaited() const;
 
-  // The same, and then indented lines: who holds each card.
+  // awaited(), followed by an indented line for each card that says who is using it.
   std::string explain_wait() const;
 
-  // A line for every gate and card, passed or not.
+  // A line for every limit and card, whether or not it is in the way.
   std::string explain_all() const;
 };
 
 // Refuses a job that could not start even on an empty machine.
-Result<> check_can_ever_fit(std::span<const GpuSlot> places, std::span<const SlotKey> candidates, const Need& need,
-                            const FairShareLimits& manners);
+Result<> check_can_ever_fit(std::span<const GpuSlot> slots, std::span<const SlotKey> candidates, const Need& need,
+                            const FairShareLimits& fair_share);
 
 }  // namespace gpuvane

@@ -16,89 +16,91 @@ SlotKey key_of(const Device& device, std::optional<int> gpu_instance) {
   return static_cast<SlotKey>(stable_hash(identity) >> 32);
 }
 
-// A partial figure leaves out other users' work, so it proves nothing idle.
+// An upper bound on the card's utilization. A partial figure leaves out other users' work, so the share of time that
+// the card was awake is used instead.
 std::optional<double> utilization_bound(const Metrics& metrics) {
   const Value utilization = metrics[Field::utilization_percent];
   return utilization.status() == Status::partial ? metrics.number(Field::awake_percent) : utilization.number();
 }
 
-struct Memory {
+struct SlotMemory {
   Value used;
   std::optional<double> total_mib;
-  double driver_mib = 0;  // neither used nor to be had
+  double driver_mib = 0;  // set aside by the driver: neither used nor free
 };
 
-void add_reservations(GpuSlot& place, std::span<const Claim> claims) {
+void add_reservations(GpuSlot& slot, std::span<const ReservationEntry> entries) {
   std::map<int, double> unassigned;  // by keeper
-  for (const GpuProcess& tenant : place.tenants) unassigned[tenant.keeper] += tenant.mib();
+  for (const GpuProcess& gpu_process : slot.processes) unassigned[gpu_process.keeper] += gpu_process.mib();
   unassigned.erase(0);
-  for (const Claim& claim : claims) {
-    const auto share = std::ranges::find(claim.shares, place.key, &Share::place);
-    if (share != claim.shares.end()) place.ledger_view.push_back({claim, share->mib});
+  for (const ReservationEntry& entry : entries) {
+    const auto share = std::ranges::find(entry.shares, slot.key, &SlotShare::slot);
+    if (share != entry.shares.end()) slot.reservations.push_back({entry, share->mib});
   }
-  // A keeper with several claims fills them in turn, and the last takes any excess.
-  for (auto booking = place.ledger_view.begin(); booking != place.ledger_view.end(); ++booking) {
-    const int keeper = booking->claim.keeper;
-    const bool is_last =
-        std::none_of(booking + 1, place.ledger_view.end(), [&](const Booking& b) { return b.claim.keeper == keeper; });
+  // A keeper's memory fills its reservations one after another, and the last of them takes any excess.
+  for (auto reservation = slot.reservations.begin(); reservation != slot.reservations.end(); ++reservation) {
+    const int keeper = reservation->entry.keeper;
+    const bool is_last = std::none_of(reservation + 1, slot.reservations.end(),
+                                      [&](const SlotReservation& b) { return b.entry.keeper == keeper; });
     double& left = unassigned[keeper];
-    booking->allocated_mib = is_last ? left : std::min(left, booking->mib.value_or(left));
-    left -= booking->allocated_mib;
+    reservation->allocated_mib = is_last ? left : std::min(left, reservation->mib.value_or(left));
+    left -= reservation->allocated_mib;
   }
 }
 
-void add_memory(GpuSlot& place, const Memory& memory) {
-  double booked_mib = 0;
-  double strangers_mib = 0;
-  for (const GpuProcess& tenant : place.tenants)
-    (place.is_stranger(tenant) ? strangers_mib : booked_mib) += tenant.mib();
-  // The card and its processes are read at different instants. If a job allocates in between, the difference falls
-  // short, and the strangers' own figures make up for it.
+void add_memory(GpuSlot& slot, const SlotMemory& memory) {
+  double reserved_jobs_mib = 0;
+  double other_processes_mib = 0;
+  for (const GpuProcess& gpu_process : slot.processes)
+    (slot.is_unreserved(gpu_process) ? other_processes_mib : reserved_jobs_mib) += gpu_process.mib();
+  // The card's total and its processes are read at different instants. If a job allocates in between, subtracting its
+  // memory from the total gives too little, so the sum of the unreserved processes is a lower bound.
   const auto used = memory.used.number();
-  place.foreign_mib = std::max(used.value_or(0) - booked_mib, strangers_mib);
-  place.foreign_job_mib = memory.used.status() == Status::shared ? strangers_mib : place.foreign_mib;
+  slot.unreserved_mib = std::max(used.value_or(0) - reserved_jobs_mib, other_processes_mib);
+  slot.unreserved_job_mib = memory.used.status() == Status::shared ? other_processes_mib : slot.unreserved_mib;
   // An idle Ascend chip already has about 3 GiB in use, by its own system.
   constexpr double kAscendSystemMib = 3072;
-  if (place.device->vendor == "huawei") {
-    place.foreign_job_mib = std::max(place.foreign_mib - kAscendSystemMib, strangers_mib);
+  if (slot.device->vendor == "huawei") {
+    slot.unreserved_job_mib = std::max(slot.unreserved_mib - kAscendSystemMib, other_processes_mib);
   }
-  place.total_mib = memory.total_mib.value_or(0);
+  slot.total_mib = memory.total_mib.value_or(0);
   if (used && memory.total_mib && memory.used.status() != Status::partial) {
-    place.capacity_mib = *memory.total_mib - memory.driver_mib;
-  } else if (place.trouble.empty() && !place.device->is_integrated && place.device->vendor != "intel") {
-    // Intel's drivers may keep it from ordinary users for good. Such a card is judged by its load, and taken whole.
-    place.trouble = "its memory use is unknown";
+    slot.capacity_mib = *memory.total_mib - memory.driver_mib;
+  } else if (slot.trouble.empty() && !slot.device->is_integrated && slot.device->vendor != "intel") {
+    // Some drivers never show memory use to ordinary users. Their cards are judged by their load, and taken whole.
+    slot.trouble = "its memory use is unknown";
   }
 }
 
-GpuSlot whole_card(const DeviceSample& gpu, std::vector<GpuProcess> tenants, std::span<const Claim> claims) {
-  GpuSlot place{.key = key_of(*gpu.device, std::nullopt), .device = gpu.device, .tenants = std::move(tenants)};
-  add_reservations(place, claims);
+GpuSlot whole_card(const DeviceSample& gpu, std::vector<GpuProcess> processes,
+                   std::span<const ReservationEntry> entries) {
+  GpuSlot slot{.key = key_of(*gpu.device, std::nullopt), .device = gpu.device, .processes = std::move(processes)};
+  add_reservations(slot, entries);
   if (gpu.state == DeviceState::asleep) {
-    place.utilization = 0;
-    return place;
+    slot.utilization = 0;
+    return slot;
   }
   if (gpu.state != DeviceState::ok)
-    place.trouble = fmt::format("{}{}{}", state_name(gpu.state), gpu.error.empty() ? "" : ": ", gpu.error);
+    slot.trouble = fmt::format("{}{}{}", state_name(gpu.state), gpu.error.empty() ? "" : ": ", gpu.error);
   const Metrics& metrics = gpu.metrics;
-  place.utilization = utilization_bound(metrics);
-  add_memory(place, {metrics[Field::memory_used_mib], metrics.number(Field::memory_total_mib),
-                     metrics.number(Field::memory_reserved_mib).value_or(0)});
-  return place;
+  slot.utilization = utilization_bound(metrics);
+  add_memory(slot, {metrics[Field::memory_used_mib], metrics.number(Field::memory_total_mib),
+                    metrics.number(Field::memory_reserved_mib).value_or(0)});
+  return slot;
 }
 
-GpuSlot gpu_instance(const DeviceSample& gpu, const Instance& first, std::vector<GpuProcess> tenants,
-                     std::span<const Claim> claims) {
-  GpuSlot place{.key = key_of(*gpu.device, first.gpu_instance), .device = gpu.device};
-  std::ranges::copy_if(gpu.instances, std::back_inserter(place.instances),
+GpuSlot gpu_instance(const DeviceSample& gpu, const Instance& first, std::vector<GpuProcess> processes,
+                     std::span<const ReservationEntry> entries) {
+  GpuSlot slot{.key = key_of(*gpu.device, first.gpu_instance), .device = gpu.device};
+  std::ranges::copy_if(gpu.instances, std::back_inserter(slot.instances),
                        [&](const Instance& instance) { return instance.gpu_instance == first.gpu_instance; });
-  std::erase_if(tenants, [&](const GpuProcess& tenant) {
-    return std::ranges::find(place.instances, tenant.process.instance, &Instance::uuid) == place.instances.end();
+  std::erase_if(processes, [&](const GpuProcess& gpu_process) {
+    return std::ranges::find(slot.instances, gpu_process.process.instance, &Instance::uuid) == slot.instances.end();
   });
-  place.tenants = std::move(tenants);
-  add_reservations(place, claims);
-  add_memory(place, {first.metrics[Field::memory_used_mib], first.metrics.number(Field::memory_total_mib)});
-  return place;
+  slot.processes = std::move(processes);
+  add_reservations(slot, entries);
+  add_memory(slot, {first.metrics[Field::memory_used_mib], first.metrics.number(Field::memory_total_mib)});
+  return slot;
 }
 
 }  // namespace
@@ -108,56 +110,59 @@ std::string GpuSlot::name() const {
   return fmt::format("GPU {} (MIG {}, instance {})", gpu(), instances.front().profile, instances.front().gpu_instance);
 }
 
-bool GpuSlot::is_stranger(const GpuProcess& tenant) const {
-  return tenant.keeper == 0 || std::ranges::none_of(ledger_view, [&](const Booking& booking) {
-           return booking.claim.keeper == tenant.keeper;
+bool GpuSlot::is_unreserved(const GpuProcess& gpu_process) const {
+  return gpu_process.keeper == 0 || std::ranges::none_of(reservations, [&](const SlotReservation& reservation) {
+           return reservation.entry.keeper == gpu_process.keeper;
          });
 }
 
 bool GpuSlot::is_taken_whole() const {
-  return std::ranges::any_of(ledger_view, [](const Booking& booking) { return !booking.mib; });
+  return std::ranges::any_of(reservations, [](const SlotReservation& reservation) { return !reservation.mib; });
 }
 
 double GpuSlot::committed_mib() const {
-  double sum = foreign_mib;
-  for (const Booking& booking : ledger_view) sum += std::max(booking.mib.value_or(total_mib), booking.allocated_mib);
+  double sum = unreserved_mib;
+  for (const SlotReservation& reservation : reservations)
+    sum += std::max(reservation.mib.value_or(total_mib), reservation.allocated_mib);
   return sum;
 }
 
 double GpuSlot::small_mib() const { return small_use_mib(total_mib); }
 
 int GpuSlot::jobs() const {
-  const auto is_job = [&](const GpuProcess& tenant) { return is_stranger(tenant) && tenant.mib() >= small_mib(); };
-  return static_cast<int>(std::ssize(ledger_view) + std::ranges::count_if(tenants, is_job));
+  const auto is_job = [&](const GpuProcess& gpu_process) {
+    return is_unreserved(gpu_process) && gpu_process.mib() >= small_mib();
+  };
+  return static_cast<int>(std::ssize(reservations) + std::ranges::count_if(processes, is_job));
 }
 
-std::vector<GpuSlot> SlotMapper::map(const Frame& frame, std::span<const Claim> claims) {
+std::vector<GpuSlot> SlotMapper::map(const Frame& frame, std::span<const ReservationEntry> entries) {
   earlier_ancestries_ = std::exchange(ancestries_, {});
-  std::vector<GpuSlot> places;
+  std::vector<GpuSlot> slots;
   for (const DeviceSample& gpu : frame.gpus) {
-    std::vector<GpuProcess> tenants;
-    tenants.reserve(gpu.processes.size());
-    for (const Process& process : gpu.processes) tenants.push_back({process, find_keeper(process, claims)});
+    std::vector<GpuProcess> processes;
+    processes.reserve(gpu.processes.size());
+    for (const Process& process : gpu.processes) processes.push_back({process, find_keeper(process, entries)});
     // AMD's partitions are devices of their own to ROCm, and have no name that a mask could use.
     if (gpu.instances.empty() || gpu.device->vendor != "nvidia") {
-      places.push_back(whole_card(gpu, std::move(tenants), claims));
+      slots.push_back(whole_card(gpu, std::move(processes), entries));
       continue;
     }
     for (const Instance& instance : gpu.instances) {
       const auto first = std::ranges::find(gpu.instances, instance.gpu_instance, &Instance::gpu_instance);
-      if (&*first == &instance) places.push_back(gpu_instance(gpu, instance, tenants, claims));
+      if (&*first == &instance) slots.push_back(gpu_instance(gpu, instance, processes, entries));
     }
   }
-  return places;
+  return slots;
 }
 
-int SlotMapper::find_keeper(const Process& process, std::span<const Claim> claims) {
-  // Without an identity the pid may be of another namespace.
-  if (claims.empty() || !process.identity) return 0;
+int SlotMapper::find_keeper(const Process& process, std::span<const ReservationEntry> entries) {
+  // A process without an identity may be of another pid namespace, where its pid means something else.
+  if (entries.empty() || !process.identity) return 0;
   ancestries_.insert(earlier_ancestries_.extract(process.pid));
   const auto [ancestry, is_new] = ancestries_.try_emplace(process.pid);
   if (is_new) ancestry->second = ProcFs("").ancestry(process.pid);
-  const auto keeper = std::ranges::find_first_of(ancestry->second, claims, {}, {}, &Claim::keeper);
+  const auto keeper = std::ranges::find_first_of(ancestry->second, entries, {}, {}, &ReservationEntry::keeper);
   return keeper == ancestry->second.end() ? 0 : *keeper;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
-// The ledger laid over a frame: for each card, who has reserved what, and how much of that is already in use.
+// Combines the ledger with a frame. For each slot, this tells who has reserved what, and how much of that is already
+// allocated, so that memory is never counted both as reserved and as used.
 
 #include <map>
 #include <optional>
@@ -13,68 +14,75 @@
 
 namespace gpuvane {
 
-inline constexpr FieldSet kPlaceFields{Field::utilization_percent, Field::awake_percent, Field::memory_used_mib,
-                                       Field::memory_total_mib, Field::memory_reserved_mib};
+inline constexpr FieldSet kSlotFields{Field::utilization_percent, Field::awake_percent, Field::memory_used_mib,
+                                      Field::memory_total_mib, Field::memory_reserved_mib};
 
 // A process on a card.
 struct GpuProcess {
   Process process;
-  int keeper = 0;  // the nearest process above it that keeps a claim, on this card or another
+  // The pid of its nearest ancestor that keeps a reservation, on this card or another. 0 if there is none.
+  int keeper = 0;
 
   double mib() const { return process.metrics.number(Field::memory_used_mib).value_or(0); }
 };
 
-struct Booking {
-  Claim claim;
+// The part of a reservation that falls on one slot.
+struct SlotReservation {
+  ReservationEntry entry;
   std::optional<double> mib;  // none for the whole card
   double allocated_mib = 0;
-  bool is_expected = false;  // not made yet: a job that is ahead in the queue is about to
+  // True if it has not been made yet, but a job that is ahead in the queue is about to make it.
+  bool is_expected = false;
 };
 
-// Where a job can run: a card, or a GPU instance of a card in MIG mode.
+// What a job can be given: a card, or one GPU instance of a card in MIG mode.
 struct GpuSlot {
   SlotKey key = 0;
   std::shared_ptr<const Device> device;
   std::vector<Instance> instances;  // the compute instances that share its memory
-  std::string trouble;              // why nothing can be placed here now, as in "lost"
+  std::string trouble;              // why no job can start here now, as in "lost"
 
-  // Unknown only where that is no trouble: on a card that sleeps or has no memory of its own.
+  // The memory that jobs can have. It is unknown on a card that sleeps or has no memory of its own, which can still be
+  // taken whole.
   std::optional<double> capacity_mib;
   double total_mib = 0;
   std::optional<double> utilization;  // an upper bound
-  double foreign_mib = 0;             // in use outside every booking
-  double foreign_job_mib = 0;         // the same, but without the host's use of unified memory
+  double unreserved_mib = 0;          // in use outside every reservation
+  // The same, but without what the host uses of unified memory, or what an idle card uses itself.
+  double unreserved_job_mib = 0;
 
-  std::vector<GpuProcess> tenants;
-  std::vector<Booking> ledger_view;
-  std::optional<Ticket> kept_for;  // a job ahead in the queue that is waiting for this card to drain
+  std::vector<GpuProcess> processes;
+  std::vector<SlotReservation> reservations;
+  // A job that is ahead in the queue, and waits for this card to drain.
+  std::optional<QueueEntry> kept_for;
 
   int gpu() const { return device->index; }
   bool is_mig() const { return !instances.empty(); }
   std::string name() const;  // "GPU 0", "GPU 1 (MIG 2g.35gb, instance 3)"
 
-  bool is_stranger(const GpuProcess& tenant) const;
+  bool is_unreserved(const GpuProcess& gpu_process) const;
   bool is_taken_whole() const;
 
-  // In use or promised.
+  // The memory that is in use or reserved.
   double committed_mib() const;
 
-  // The foreign memory up to which a card still counts as idle: a desktop, or a forgotten notebook.
+  // The unreserved memory up to which a card still counts as idle, which allows for a desktop or a forgotten notebook.
   double small_mib() const;
 
-  // LedgerView, and strangers too large to be small.
+  // Counts the reservations, and the unreserved processes that use small_mib() or more.
   int jobs() const;
 };
 
 class SlotMapper {
  public:
-  // In the order of the frame.
-  std::vector<GpuSlot> map(const Frame& frame, std::span<const Claim> claims);
+  // The slots of the frame's GPUs, in the frame's order.
+  std::vector<GpuSlot> map(const Frame& frame, std::span<const ReservationEntry> entries);
 
  private:
-  int find_keeper(const Process& process, std::span<const Claim> claims);
+  int find_keeper(const Process& process, std::span<const ReservationEntry> entries);
 
-  // By pid, for the processes of this frame and of the one before. Orphans go to their keeper, so this stays true.
+  // A cache of each GPU process's ancestors, by pid, for this frame and the one before. A keeper adopts its job's
+  // orphans, so a cached list keeps naming the right keeper.
   std::map<int, std::vector<int>> ancestries_;
   std::map<int, std::vector<int>> earlier_ancestries_;
 };

@@ -5,43 +5,45 @@
 namespace gpuvane {
 namespace {
 
-BlockReason lack_of_room(const GpuSlot& place, const Need& need) {
-  if (!place.trouble.empty()) return BlockReason::trouble;
+BlockReason lack_of_room(const GpuSlot& slot, const Need& need) {
+  if (!slot.trouble.empty()) return BlockReason::trouble;
   // Without figures for its memory, a card can only be taken whole.
-  const bool takes_whole = !need.mib || !place.capacity_mib;
-  if (takes_whole ? !place.ledger_view.empty() : place.is_taken_whole()) return BlockReason::reserved;
-  if (takes_whole) return place.foreign_job_mib < place.small_mib() ? BlockReason::none : BlockReason::in_use;
-  if (place.committed_mib() + *need.mib > *place.capacity_mib) return BlockReason::memory;
-  return need.max_jobs && place.jobs() >= *need.max_jobs ? BlockReason::jobs : BlockReason::none;
+  const bool takes_whole = !need.mib || !slot.capacity_mib;
+  if (takes_whole ? !slot.reservations.empty() : slot.is_taken_whole()) return BlockReason::reserved;
+  if (takes_whole) return slot.unreserved_job_mib < slot.small_mib() ? BlockReason::none : BlockReason::in_use;
+  if (slot.committed_mib() + *need.mib > *slot.capacity_mib) return BlockReason::memory;
+  return need.max_jobs && slot.jobs() >= *need.max_jobs ? BlockReason::jobs : BlockReason::none;
 }
 
-bool is_idle(const GpuSlot& place) { return hindrance_at(place, {}) == BlockReason::none; }
+bool is_idle(const GpuSlot& slot) { return block_reason_at(slot, {}) == BlockReason::none; }
 
-bool is_held_by(const GpuSlot& place, const Chooser& chooser) {
-  const auto is_own_job = [&](const GpuProcess& tenant) {
-    return tenant.process.identity && tenant.process.identity->user == chooser.user &&
-           tenant.mib() >= place.small_mib();
+bool is_held_by(const GpuSlot& slot, const Chooser& chooser) {
+  const auto is_own_job = [&](const GpuProcess& gpu_process) {
+    return gpu_process.process.identity && gpu_process.process.identity->user == chooser.user &&
+           gpu_process.mib() >= slot.small_mib();
   };
-  const auto is_own_claim = [&](const Booking& b) { return !b.is_expected && b.claim.uid == chooser.uid; };
-  return std::ranges::any_of(place.ledger_view, is_own_claim) || std::ranges::any_of(place.tenants, is_own_job);
+  const auto is_own_reservation = [&](const SlotReservation& b) {
+    return !b.is_expected && b.entry.uid == chooser.uid;
+  };
+  return std::ranges::any_of(slot.reservations, is_own_reservation) || std::ranges::any_of(slot.processes, is_own_job);
 }
 
-// Keeps count of --max-gpus and --leave-free as places are taken.
-class MannersTally {
+// Keeps count of --max-gpus and --leave-free as slots are taken.
+class FairShareTally {
  public:
-  MannersTally(std::span<const GpuSlot> places, const Chooser& chooser, std::string_view vendor) : chooser_(chooser) {
-    for (const GpuSlot& place : places) {
-      if (place.device->vendor != vendor) continue;
-      held_ += is_held_by(place, chooser) ? 1 : 0;
-      idle_ += is_idle(place) ? 1 : 0;
+  FairShareTally(std::span<const GpuSlot> slots, const Chooser& chooser, std::string_view vendor) : chooser_(chooser) {
+    for (const GpuSlot& slot : slots) {
+      if (slot.device->vendor != vendor) continue;
+      held_ += is_held_by(slot, chooser) ? 1 : 0;
+      idle_ += is_idle(slot) ? 1 : 0;
     }
   }
 
-  BlockReason take(const GpuSlot& place) {
-    const int held = held_ + (is_held_by(place, chooser_) ? 0 : 1);
-    const int idle = idle_ - (is_idle(place) ? 1 : 0);
-    if (held > chooser_.manners.max_gpus.value_or(held)) return BlockReason::max_gpus;
-    if (idle < idle_ && idle < chooser_.manners.leave_free) return BlockReason::leave_free;
+  BlockReason take(const GpuSlot& slot) {
+    const int held = held_ + (is_held_by(slot, chooser_) ? 0 : 1);
+    const int idle = idle_ - (is_idle(slot) ? 1 : 0);
+    if (held > chooser_.fair_share.max_gpus.value_or(held)) return BlockReason::max_gpus;
+    if (idle < idle_ && idle < chooser_.fair_share.leave_free) return BlockReason::leave_free;
     held_ = held;
     idle_ = idle;
     return BlockReason::none;
@@ -53,97 +55,100 @@ class MannersTally {
   int idle_ = 0;
 };
 
-// The lowest goes first. Small users count for nothing, so that a desktop does not upset the order of preference.
-std::pair<double, double> rank_of(const GpuSlot& place, Policy policy) {
+// Slots are tried from the lowest rank up. Small unreserved use counts as none, so that a desktop does not upset the
+// order of preference.
+std::pair<double, double> rank_of(const GpuSlot& slot, Policy policy) {
   const double committed =
-      place.ledger_view.empty() && place.foreign_job_mib < place.small_mib() ? 0 : place.committed_mib();
-  if (policy == Policy::spread) return {place.jobs(), committed};
-  if (policy == Policy::pack) return {committed > 0 ? 0 : 1, committed > 0 ? place.total_mib - committed : 0};
+      slot.reservations.empty() && slot.unreserved_job_mib < slot.small_mib() ? 0 : slot.committed_mib();
+  if (policy == Policy::spread) return {slot.jobs(), committed};
+  if (policy == Policy::pack) return {committed > 0 ? 0 : 1, committed > 0 ? slot.total_mib - committed : 0};
   return {};
 }
 
-void keep_cards_for(const Ticket& ticket, std::span<GpuSlot> places, const Choice& choice) {
+// Marks the cards that would suit a waiting job once their reservations have ended, so that later jobs leave them
+// alone.
+void keep_cards_for(const QueueEntry& queued, std::span<GpuSlot> slots, const SlotChoice& choice) {
   std::vector<GpuSlot*> draining;
-  for (const Verdict& verdict : choice.verdicts) {
-    GpuSlot drained = places[verdict.place];
-    if (!drained.ledger_view.empty()) drained.utilization = 0;
-    drained.ledger_view.clear();
-    std::erase_if(drained.tenants,
-                  [&](const GpuProcess& tenant) { return !places[verdict.place].is_stranger(tenant); });
-    if (hindrance_at(drained, ticket.need) == BlockReason::none) draining.push_back(&places[verdict.place]);
+  for (const SlotVerdict& verdict : choice.verdicts) {
+    GpuSlot drained = slots[verdict.slot];
+    if (!drained.reservations.empty()) drained.utilization = 0;
+    drained.reservations.clear();
+    std::erase_if(drained.processes,
+                  [&](const GpuProcess& gpu_process) { return !slots[verdict.slot].is_unreserved(gpu_process); });
+    if (block_reason_at(drained, queued.need) == BlockReason::none) draining.push_back(&slots[verdict.slot]);
   }
-  if (std::ssize(draining) < ticket.need.count) return;
-  // A card that is kept only empties, so the choice settles.
-  std::ranges::stable_sort(draining, {}, [](const GpuSlot* place) { return rank_of(*place, Policy::spread); });
-  for (GpuSlot* place : std::span(draining).first(ticket.need.count)) place->kept_for = ticket;
+  if (std::ssize(draining) < queued.need.count) return;
+  // The emptiest are kept. A kept card gets no new jobs, so it stays among the emptiest and the choice does not flip.
+  std::ranges::stable_sort(draining, {}, [](const GpuSlot* slot) { return rank_of(*slot, Policy::spread); });
+  for (GpuSlot* slot : std::span(draining).first(queued.need.count)) slot->kept_for = queued;
 }
 
 }  // namespace
 
-BlockReason hindrance_at(const GpuSlot& place, const Need& need) {
-  if (const BlockReason lack = lack_of_room(place, need); lack != BlockReason::none) return lack;
+BlockReason block_reason_at(const GpuSlot& slot, const Need& need) {
+  if (const BlockReason lack = lack_of_room(slot, need); lack != BlockReason::none) return lack;
   // A MIG instance has no utilization figure.
-  if (need.utilization_limit() < kAnyUtilization && !place.is_mig()) {
-    if (!place.utilization) return BlockReason::unknown_load;
-    if (*place.utilization >= need.utilization_limit()) return BlockReason::busy;
+  if (need.utilization_limit() < kAnyUtilization && !slot.is_mig()) {
+    if (!slot.utilization) return BlockReason::unknown_load;
+    if (*slot.utilization >= need.utilization_limit()) return BlockReason::busy;
   }
-  return place.kept_for ? BlockReason::queue : BlockReason::none;
+  return slot.kept_for ? BlockReason::queue : BlockReason::none;
 }
 
-bool Choice::is_held_back(const Need& need) const {
-  const auto has_room = [](const Verdict& verdict) {
-    return verdict.hindrance == BlockReason::none || verdict.hindrance >= BlockReason::max_gpus;
+bool SlotChoice::is_held_back(const Need& need) const {
+  const auto has_room = [](const SlotVerdict& verdict) {
+    return verdict.reason == BlockReason::none || verdict.reason >= BlockReason::max_gpus;
   };
   return chosen.empty() && std::ranges::count_if(verdicts, has_room) >= need.count;
 }
 
-Choice choose_places(std::span<const GpuSlot> places, std::span<const SlotKey> candidates, const Need& need,
-                     const Chooser& chooser) {
-  Choice choice;
+SlotChoice choose_slots(std::span<const GpuSlot> slots, std::span<const SlotKey> candidates, const Need& need,
+                        const Chooser& chooser) {
+  SlotChoice choice;
   for (const SlotKey key : candidates) {
-    const auto place = std::ranges::find(places, key, &GpuSlot::key);
-    if (place != places.end()) choice.verdicts.emplace_back(place - places.begin(), hindrance_at(*place, need));
+    const auto slot = std::ranges::find(slots, key, &GpuSlot::key);
+    if (slot != slots.end()) choice.verdicts.emplace_back(slot - slots.begin(), block_reason_at(*slot, need));
   }
-  std::vector<Verdict*> open;
-  for (Verdict& verdict : choice.verdicts) {
+  std::vector<SlotVerdict*> open;
+  for (SlotVerdict& verdict : choice.verdicts) {
     // One process can use only one MIG instance.
-    const bool is_usable = need.count == 1 || !places[verdict.place].is_mig();
-    if (is_usable && verdict.hindrance == BlockReason::none) open.push_back(&verdict);
+    const bool is_usable = need.count == 1 || !slots[verdict.slot].is_mig();
+    if (is_usable && verdict.reason == BlockReason::none) open.push_back(&verdict);
   }
   if (open.empty()) return choice;
 
   std::ranges::stable_sort(open, {},
-                           [&](const Verdict* verdict) { return rank_of(places[verdict->place], need.policy); });
-  MannersTally manners(places, chooser, places[open.front()->place].device->vendor);
-  for (Verdict* verdict : open) {
+                           [&](const SlotVerdict* verdict) { return rank_of(slots[verdict->slot], need.policy); });
+  FairShareTally fair_share(slots, chooser, slots[open.front()->slot].device->vendor);
+  for (SlotVerdict* verdict : open) {
     if (std::ssize(choice.chosen) == need.count) return choice;
-    verdict->hindrance = manners.take(places[verdict->place]);
-    if (verdict->hindrance == BlockReason::none) choice.chosen.push_back(verdict->place);
+    verdict->reason = fair_share.take(slots[verdict->slot]);
+    if (verdict->reason == BlockReason::none) choice.chosen.push_back(verdict->slot);
   }
   if (std::ssize(choice.chosen) < need.count) choice.chosen.clear();
   return choice;
 }
 
-std::vector<SlotKey> within_max_gpus(std::span<const GpuSlot> places, std::vector<SlotKey> candidates,
+std::vector<SlotKey> within_max_gpus(std::span<const GpuSlot> slots, std::vector<SlotKey> candidates,
                                      const Chooser& chooser) {
-  const auto is_held = [&](const GpuSlot& place) { return is_held_by(place, chooser); };
-  if (!chooser.manners.max_gpus || std::ranges::count_if(places, is_held) < *chooser.manners.max_gpus)
+  const auto is_held = [&](const GpuSlot& slot) { return is_held_by(slot, chooser); };
+  if (!chooser.fair_share.max_gpus || std::ranges::count_if(slots, is_held) < *chooser.fair_share.max_gpus)
     return candidates;
-  for (const GpuSlot& place : places) {
-    if (!is_held(place)) std::erase(candidates, place.key);
+  for (const GpuSlot& slot : slots) {
+    if (!is_held(slot)) std::erase(candidates, slot.key);
   }
   return candidates;
 }
 
-void serve_queue(std::span<GpuSlot> places, std::span<const Ticket> ahead) {
-  for (const Ticket& ticket : ahead) {
+void serve_queue(std::span<GpuSlot> slots, std::span<const QueueEntry> ahead) {
+  for (const QueueEntry& queued : ahead) {
     std::vector<SlotKey> candidates;
-    candidates.reserve(ticket.shares.size());
-    for (const Share& share : ticket.shares) candidates.push_back(share.place);
-    const Choice choice = choose_places(places, candidates, ticket.need);
-    if (choice.chosen.empty()) keep_cards_for(ticket, places, choice);
+    candidates.reserve(queued.shares.size());
+    for (const SlotShare& share : queued.shares) candidates.push_back(share.slot);
+    const SlotChoice choice = choose_slots(slots, candidates, queued.need);
+    if (choice.chosen.empty()) keep_cards_for(queued, slots, choice);
     for (const std::size_t position : choice.chosen) {
-      places[position].ledger_view.push_back({.claim = {ticket}, .mib = ticket.need.mib, .is_expected = true});
+      slots[position].reservations.push_back({.entry = {queued}, .mib = queued.need.mib, .is_expected = true});
     }
   }
 }

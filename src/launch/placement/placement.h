@@ -1,6 +1,10 @@
 #pragma once
 
-// Which cards a job gets. Pure functions of the places.
+// Decides which slots a job gets. These are pure functions, which read no clock, file or driver.
+//
+// A launcher first calls serve_queue(), which plays through what the jobs ahead of it are about to take, and then
+// choose_slots() on what is left. Every launcher runs the same rules on the same ledger, so they agree without asking
+// each other.
 
 #include <span>
 #include <string_view>
@@ -10,7 +14,7 @@
 
 namespace gpuvane {
 
-// Why a job cannot go to a place now; the first that applies.
+// Why a job cannot start on a slot now. If several apply, the first is given.
 enum class BlockReason {
   none,
   trouble,
@@ -25,37 +29,40 @@ enum class BlockReason {
   leave_free
 };
 
-BlockReason hindrance_at(const GpuSlot& place, const Need& need);
+BlockReason block_reason_at(const GpuSlot& slot, const Need& need);
 
-struct Verdict {
-  std::size_t place;  // its position among the places
-  BlockReason hindrance = BlockReason::none;
+struct SlotVerdict {
+  std::size_t slot;  // its position among the slots
+  BlockReason reason = BlockReason::none;
 };
 
-struct Choice {
-  std::vector<Verdict> verdicts;    // for each candidate that exists, in order of preference
-  std::vector<std::size_t> chosen;  // as many places as the job needs, or none
+struct SlotChoice {
+  std::vector<SlotVerdict> verdicts;  // for each candidate that exists, in order of preference
+  std::vector<std::size_t> chosen;    // the positions of as many slots as the job needs, or none
 
-  // Whether the job could start but for its own manners.
+  // Whether there is room for the job, and only its own --max-gpus or --leave-free stops it.
   bool is_held_back(const Need& need) const;
 };
 
+// The user for whom slots are chosen.
 struct Chooser {
-  FairShareLimits manners;
+  FairShareLimits fair_share;
   unsigned uid = 0;
   std::string_view user;
 };
 
 // `candidates` are in order of preference, and of one vendor.
-Choice choose_places(std::span<const GpuSlot> places, std::span<const SlotKey> candidates, const Need& need,
-                     const Chooser& chooser = {});
+SlotChoice choose_slots(std::span<const GpuSlot> slots, std::span<const SlotKey> candidates, const Need& need,
+                        const Chooser& chooser = {});
 
-// The candidates; but for a user who holds as many cards as they may, only those cards.
-std::vector<SlotKey> within_max_gpus(std::span<const GpuSlot> places, std::vector<SlotKey> candidates,
+// Returns the candidates unchanged, unless the user has reached --max-gpus. Then only the cards that they already use
+// are left.
+std::vector<SlotKey> within_max_gpus(std::span<const GpuSlot> slots, std::vector<SlotKey> candidates,
                                      const Chooser& chooser);
 
-// Gives the jobs that are ahead in the queue their due: the room that they are about to take, or else the cards that
-// will suit them soonest. A job that only strangers keep waiting gets nothing, as they may never leave.
-void serve_queue(std::span<GpuSlot> places, std::span<const Ticket> ahead);
+// Sets room aside for the jobs that are ahead in the queue. A job that can start gets the room that it is about to
+// take. One that cannot gets the cards that will suit it soonest, which are then left to drain. A job that waits only
+// for unreserved processes gets nothing, because those may never end.
+void serve_queue(std::span<GpuSlot> slots, std::span<const QueueEntry> ahead);
 
 }  // namespace gpuvane

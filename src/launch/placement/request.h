@@ -1,6 +1,6 @@
 #pragma once
 
-// What a job asks for, and the gates that it must pass. docs/share-a-server.md explains each.
+// What a job asks for, and the limits on starting it. docs/share-a-server.md explains each.
 
 #include <optional>
 #include <string>
@@ -15,8 +15,8 @@ enum class Policy { spread, pack, first, round_robin };
 
 inline constexpr EnumNames<Policy, 4> kPolicyNames{{"spread", "pack", "first", "round-robin"}};
 
-inline constexpr int kBusyUtilization = 90;  // percent; the limit for sharing a card
-inline constexpr int kIdleUtilization = 10;  // the limit for taking a whole one
+inline constexpr int kBusyUtilization = 90;  // percent; the default --max-util for sharing a card
+inline constexpr int kIdleUtilization = 10;  // the default for taking a whole card
 inline constexpr int kAnyUtilization = 101;
 
 // The part of a request that other launchers see while it waits.
@@ -24,42 +24,44 @@ struct Need {
   int count = 1;
   std::optional<double> mib;           // on each card; none for whole idle cards
   std::optional<int> max_utilization;  // a card is skipped at or above it
-  std::optional<int> max_jobs;         // on each card, with this one
+  std::optional<int> max_jobs;         // on each card, counting this job
   Policy policy = Policy::spread;
 
   int utilization_limit() const { return max_utilization.value_or(mib ? kBusyUtilization : kIdleUtilization); }
   friend bool operator==(const Need&, const Need&) = default;
 };
 
+// Limits that a user accepts in order to leave GPUs for others.
 struct FairShareLimits {
-  std::optional<int> max_gpus;  // held by this user
+  std::optional<int> max_gpus;  // the most that this user may have at once
   int leave_free = 0;
 };
 
 inline constexpr double kPoliteCpuPercent = 77;
 inline constexpr double kPoliteRamPercent = 80;
 
-struct Thresholds {
+struct LoadLimits {
   std::optional<double> cpu_percent;
   std::optional<double> ram_percent;
 };
 
 struct HostLimits {
-  Thresholds host;
-  Thresholds user;              // already divided by the number of shares
+  LoadLimits host;
+  LoadLimits user;              // already divided by the number of shares
   std::optional<unsigned> uid;  // whose share; by default the caller's
   Duration cpu_window = 200ms;
 };
 
-// The rule of `update_device_idx`: a card is skipped once its use reaches a stated size less the claim.
+// The memory rule of the shell function `update_device_idx`: a card is skipped once its used memory reaches `total_mib`
+// less the size of the reservation.
 struct ShellRule {
   std::optional<double> total_mib;  // by default the card's own
   bool ignores_absent_gpus = false;
 };
 
-struct Request {
+struct LaunchRequest {
   Need need;
-  FairShareLimits manners;
+  FairShareLimits fair_share;
   HostLimits host;
   std::string gpus;    // as in --gpus, in order of preference; empty for all
   std::string vendor;  // empty for the first that has discrete cards

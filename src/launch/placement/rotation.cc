@@ -22,12 +22,12 @@ void rotate_past_last(std::vector<SlotKey>& candidates) {
   if (position != candidates.end()) std::ranges::rotate(candidates, position + 1);
 }
 
-void remember_last(SlotKey place) {
+void remember_last(SlotKey slot) {
   const auto directory = state_directory();
   if (!directory || !make_directories(*directory, Privacy::personal)) return;
-  // Of one width, so that it can be overwritten in place.
+  // The key always has eight digits, so that the file can be overwritten without truncating it.
   if (const auto file = create_file(*directory + std::string(kRotationFile), Privacy::internal)) {
-    std::ignore = write_all(file->fd.get(), fmt::format("{:08x}\n", place));
+    std::ignore = write_all(file->fd.get(), fmt::format("{:08x}\n", slot));
   }
 }
 

@@ -8,10 +8,10 @@
 
 namespace gpuvane {
 
-// Moves the places up to and with the last one given to the back.
+// Rotates the candidates so that the slot after the one last given comes first.
 void rotate_past_last(std::vector<SlotKey>& candidates);
 
-// Without a state directory to write to, every launch starts at the front.
-void remember_last(SlotKey place);
+// If there is no state directory to write to, every launch starts from the first candidate.
+void remember_last(SlotKey slot);
 
 }  // namespace gpuvane

@@ -12,12 +12,14 @@
 namespace gpuvane {
 namespace {
 
-// After a change the next may follow soon, as when a driver frees a dead job's memory, so pauses start short.
+// One change is often soon followed by another, as when a driver frees a dead job's memory. So the pauses between tries
+// start short, and double.
 constexpr Duration kShortestPause = 5ms;
 constexpr Duration kLongestPause = 400ms;
-constexpr Duration kLongestWatchedPause = 700ms;  // when every claim ends with a process that we can watch
+// This longer limit applies when every reservation ends with a process whose end wakes us.
+constexpr Duration kLongestWatchedPause = 700ms;
 
-// A new reason to wait is said once it has lasted this long.
+// A new reason for waiting is reported only once it has lasted this long.
 constexpr Duration kSettleTime = 300ms;
 
 std::optional<std::string> inherited_variable(const char* name) {
@@ -27,117 +29,119 @@ std::optional<std::string> inherited_variable(const char* name) {
 
 }  // namespace
 
-Admission::Admission(const Request& request, HostLimitChecker gates, OccupancyReader surveyor, Candidates candidates,
-                     Lease ticket)
+Admission::Admission(const LaunchRequest& request, HostLimitChecker host_limits, OccupancyReader occupancy,
+                     Candidates candidates, LedgerHandle queue_handle)
     : request_(request),
-      user_(request.manners.max_gpus ? user_name(geteuid()) : ""),
-      gates_(std::move(gates)),
-      surveyor_(std::move(surveyor)),
+      user_(request.fair_share.max_gpus ? user_name(geteuid()) : ""),
+      host_limits_(std::move(host_limits)),
+      occupancy_(std::move(occupancy)),
       candidates_(std::move(candidates)),
-      queue_(std::move(ticket)) {}
+      queue_(std::move(queue_handle)) {}
 
-Result<Admission> Admission::open(Engine& engine, const Request& request, const FieldSet& more_fields) {
-  HostLimitChecker gates(request.host, engine.platform().root, system_clock().steady());
+Result<Admission> Admission::open(Engine& engine, const LaunchRequest& request, const FieldSet& more_fields) {
+  HostLimitChecker host_limits(request.host, engine.platform().root, system_clock().steady());
   auto ledger = Ledger::open();
   if (!ledger) return propagate(ledger);
-  auto ticket = open_lease();
-  if (!ticket) return propagate(ticket);
-  OccupancyReader surveyor(engine, std::move(*ledger), more_fields);
-  surveyor.ignore_own_ancestors();
-  if (const auto read = surveyor.glance(); !read) return propagate(read);
-  auto candidates = Candidates::find(request, surveyor.frame(), !engine.forbidden().empty(), inherited_variable);
+  auto queued = open_ledger_handle();
+  if (!queued) return propagate(queued);
+  OccupancyReader occupancy(engine, std::move(*ledger), more_fields);
+  occupancy.ignore_own_ancestors();
+  if (const auto read = occupancy.refresh(); !read) return propagate(read);
+  auto candidates = Candidates::find(request, occupancy.frame(), !engine.forbidden().empty(), inherited_variable);
   if (!candidates) return propagate(candidates);
 
-  Admission admission(request, std::move(gates), std::move(surveyor), std::move(*candidates), std::move(*ticket));
-  const auto& places = admission.decision_.places = admission.places();
-  admission.keys_ = admission.candidates_.keys(places);
-  if (const auto fits = check_can_ever_fit(places, admission.keys_, request.need, request.manners); !fits)
+  Admission admission(request, std::move(host_limits), std::move(occupancy), std::move(*candidates),
+                      std::move(*queued));
+  const auto& slots = admission.decision_.slots = admission.slots();
+  admission.keys_ = admission.candidates_.keys(slots);
+  if (const auto fits = check_can_ever_fit(slots, admission.keys_, request.need, request.fair_share); !fits)
     return propagate(fits);
   return admission;
 }
 
 Result<> Admission::decide(const Need& need) {
   const SteadyTime now = system_clock().steady();
-  // Before the ledger is read, so that little time passes between that and a claim.
+  // The host is checked before the ledger is read, so that little time passes between reading the ledger and reserving.
   const bool had_room = decision_.choice.verdicts.empty() || !decision_.choice.chosen.empty();
-  HostVerdict host = gates_.check(now, had_room);
-  if (const auto read = surveyor_.glance(); !read) return read;
+  HostVerdict host = host_limits_.check(now, had_room);
+  if (const auto read = occupancy_.refresh(); !read) return read;
 
-  decision_ = {.need = need, .manners = request_.manners, .places = places(), .host = std::move(host)};
-  keys_ = candidates_.keys(decision_.places);
+  decision_ = {.need = need, .fair_share = request_.fair_share, .slots = slots(), .host = std::move(host)};
+  keys_ = candidates_.keys(decision_.slots);
   std::vector<SlotKey> order = keys_;
   if (need.policy == Policy::round_robin) rotate_past_last(order);
-  std::vector<Ticket> ahead = queue_.ahead(surveyor_.entries().tickets);
-  // Those who wait for the job that we are part of cannot go before us.
-  for (Ticket& ticket : ahead)
-    std::erase_if(ticket.shares, [&](const Share& share) { return surveyor_.is_ours_already(share.place); });
-  serve_queue(decision_.places, ahead);
-  decision_.choice = choose_places(decision_.places, order, need, chooser());
-  if (!had_room && !decision_.choice.chosen.empty()) decision_.host = gates_.check(system_clock().steady(), true);
+  std::vector<QueueEntry> ahead = queue_.ahead(occupancy_.entries().queue);
+  // If we run inside a job, those who wait for its cards are waiting for us to end. They cannot go before us.
+  for (QueueEntry& queued : ahead)
+    std::erase_if(queued.shares, [&](const SlotShare& share) { return occupancy_.is_ours_already(share.slot); });
+  serve_queue(decision_.slots, ahead);
+  decision_.choice = choose_slots(decision_.slots, order, need, chooser());
+  if (!had_room && !decision_.choice.chosen.empty()) decision_.host = host_limits_.check(system_clock().steady(), true);
   return {};
 }
 
-Result<std::optional<Grant>> Admission::try_to_claim(const Need& need, Lease& lease) {
+Result<std::optional<Placement>> Admission::try_to_reserve(const Need& need, LedgerHandle& handle) {
   if (const auto decided = decide(need); !decided) return propagate(decided);
   if (decision_.allows_start()) {
-    const auto held = claim_and_check(lease);
+    const auto held = reserve_and_check(handle);
     if (held && *held) {
-      Grant grant{.assignment = assignment()};
-      for (const std::size_t position : decision_.choice.chosen) grant.places.push_back(decision_.places[position]);
-      if (need.policy == Policy::round_robin) remember_last(grant.places.back().key);
+      Placement placement{.assignment = assignment()};
+      for (const std::size_t position : decision_.choice.chosen) placement.slots.push_back(decision_.slots[position]);
+      if (need.policy == Policy::round_robin) remember_last(placement.slots.back().key);
       queue_.leave();
       collisions_ = 0;
       next_pause_ = {};
-      return grant;
+      return placement;
     }
-    lease.release();
+    handle.release();
     if (!held) return propagate(held);
-    // Rivals that saw each other have all stepped back, and must not all return at once.
+    // Launchers that raced may all have stepped back. Each waits a random time, so that they do not all return at once.
     constexpr int kMostDoublings = 7;
     next_pause_ = Duration(1 + random_below(2000U << std::min(collisions_++, kMostDoublings)));
   } else {
     collisions_ = 0;
   }
-  // A job that could not use a free card must not keep others from it.
+  // A job that waits for the host, or for its own fair-share limits, could not use a free card. Its queue entry names
+  // no cards, so that it keeps nobody from them.
   const bool is_blocked_elsewhere = decision_.host.is_refusal() || decision_.choice.is_held_back(need);
   const auto awaited =
-      is_blocked_elsewhere ? std::vector<SlotKey>() : within_max_gpus(decision_.places, keys_, chooser());
-  const auto stayed = queue_.stay(need, awaited, surveyor_.entries().tickets);
-  return stayed.map([] { return std::optional<Grant>(); });
+      is_blocked_elsewhere ? std::vector<SlotKey>() : within_max_gpus(decision_.slots, keys_, chooser());
+  const auto stayed = queue_.stay(need, awaited, occupancy_.entries().queue);
+  return stayed.map([] { return std::optional<Placement>(); });
 }
 
-Result<bool> Admission::claim_and_check(Lease& lease) {
+Result<bool> Admission::reserve_and_check(LedgerHandle& handle) {
   std::ranges::sort(decision_.choice.chosen);
-  std::vector<Share> shares;
+  std::vector<SlotShare> shares;
   std::vector<SlotKey> keys;
   std::vector<int> gpus;
   for (const std::size_t position : decision_.choice.chosen) {
-    const GpuSlot& place = decision_.places[position];
-    shares.push_back({place.key, decision_.need.mib});
-    keys.push_back(place.key);
-    gpus.push_back(place.gpu());
+    const GpuSlot& slot = decision_.slots[position];
+    shares.push_back({slot.key, decision_.need.mib});
+    keys.push_back(slot.key);
+    gpus.push_back(slot.gpu());
   }
-  if (const auto read = lease.claim(shares).and_then([&] { return surveyor_.confirm(gpus); }); !read)
+  if (const auto read = handle.reserve(shares).and_then([&] { return occupancy_.confirm(gpus); }); !read)
     return propagate(read);
 
   Need need = decision_.need;
   need.policy = Policy::first;
-  decision_.places = places(lease.id());
-  decision_.choice = choose_places(decision_.places, keys, need, chooser());
+  decision_.slots = slots(handle.id());
+  decision_.choice = choose_slots(decision_.slots, keys, need, chooser());
   return !decision_.choice.chosen.empty();
 }
 
 void Admission::pause(std::optional<SteadyTime> latest, std::span<const int> descriptors) {
   std::vector<int> pids;
-  for (const Claim& claim : surveyor_.entries().claims)
-    pids.push_back(claim.keeper != 0 ? claim.keeper : claim.launcher);
+  for (const ReservationEntry& reservation : occupancy_.entries().reservations)
+    pids.push_back(reservation.keeper != 0 ? reservation.keeper : reservation.launcher);
   exits_.watch(pids);
-  // A launcher that keeps its own claim lives on after it.
-  const auto is_watched = [&](const Claim& claim) {
-    return claim.keeper != claim.launcher && exits_.is_watching(claim.keeper);
+  // A launcher that is its own keeper, as in Python, outlives its reservation, so its end would wake us too late.
+  const auto is_watched = [&](const ReservationEntry& reservation) {
+    return reservation.keeper != reservation.launcher && exits_.is_watching(reservation.keeper);
   };
   const Duration longest =
-      std::ranges::all_of(surveyor_.entries().claims, is_watched) ? kLongestWatchedPause : kLongestPause;
+      std::ranges::all_of(occupancy_.entries().reservations, is_watched) ? kLongestWatchedPause : kLongestPause;
 
   const SteadyTime now = system_clock().steady();
   if (next_pause_ == 0s) next_pause_ = kShortestPause;
@@ -148,64 +152,66 @@ void Admission::pause(std::optional<SteadyTime> latest, std::span<const int> des
 }
 
 bool Admission::is_undecided() const {
-  // Failing again and again is no race, but a card that changes its answer.
+  // If the check after reserving fails this often in a row, the cause is not a race but a card whose readings keep
+  // changing.
   constexpr int kMostCollisions = 10;
   return decision_.is_pending() || (collisions_ > 0 && collisions_ < kMostCollisions);
 }
 
-std::optional<std::string> Admission::news() {
+std::optional<std::string> Admission::new_reason_to_wait() {
   if (is_undecided()) return std::nullopt;
   const SteadyTime now = system_clock().steady();
   if (std::string signature = decision_.signature(); signature != seen_) {
     seen_ = std::move(signature);
     seen_since_ = now;
   }
-  if (seen_ == said_ || (!said_.empty() && now - seen_since_ < kSettleTime)) return std::nullopt;
-  said_ = seen_;
+  if (seen_ == reported_ || (!reported_.empty() && now - seen_since_ < kSettleTime)) return std::nullopt;
+  reported_ = seen_;
   return decision_.explain_wait();
 }
 
 Assignment Admission::assignment() const {
   std::vector<const GpuSlot*> chosen;
   chosen.reserve(decision_.choice.chosen.size());
-  for (const std::size_t position : decision_.choice.chosen) chosen.push_back(&decision_.places[position]);
+  for (const std::size_t position : decision_.choice.chosen) chosen.push_back(&decision_.slots[position]);
   std::ranges::sort(chosen);
   return candidates_.assign(chosen);
 }
 
-std::optional<double> Admission::largest_claim_mib(int count) const {
+std::optional<double> Admission::largest_reservation_mib(int count) const {
   std::vector<double> sizes;
-  for (const GpuSlot& place : decision_.places) {
-    if (place.capacity_mib && std::ranges::count(keys_, place.key) > 0)
-      sizes.push_back(*place.capacity_mib - place.small_mib());
+  for (const GpuSlot& slot : decision_.slots) {
+    if (slot.capacity_mib && std::ranges::count(keys_, slot.key) > 0)
+      sizes.push_back(*slot.capacity_mib - slot.small_mib());
   }
   std::ranges::sort(sizes, std::greater());
   return std::ssize(sizes) >= count ? std::optional(sizes[count - 1]) : std::nullopt;
 }
 
-std::vector<GpuSlot> Admission::places(std::optional<EntryId> ours) {
-  std::vector<GpuSlot> places = surveyor_.places(ours);
-  for (GpuSlot& place : places) {
-    // Less one: that rule already skips a card which the claim would fill exactly.
-    if (request_.shell_rule && place.capacity_mib)
-      place.capacity_mib = request_.shell_rule->total_mib.value_or(place.total_mib) - 1;
+std::vector<GpuSlot> Admission::slots(std::optional<EntryId> ours) {
+  std::vector<GpuSlot> slots = occupancy_.slots(ours);
+  for (GpuSlot& slot : slots) {
+    // `update_device_idx` skips a card that the reservation would fill exactly, hence the 1 MiB less.
+    if (request_.shell_rule && slot.capacity_mib)
+      slot.capacity_mib = request_.shell_rule->total_mib.value_or(slot.total_mib) - 1;
   }
-  return places;
+  return slots;
 }
 
-Chooser Admission::chooser() const { return {request_.manners, geteuid(), user_}; }
+Chooser Admission::chooser() const { return {request_.fair_share, geteuid(), user_}; }
 
-Result<std::optional<Grant>> wait_for_grant(Admission& admission, const Need& need, Lease& lease,
-                                            const Patience& patience) {
+Result<std::optional<Placement>> wait_for_placement(Admission& admission, const Need& need, LedgerHandle& handle,
+                                                    const Patience& patience) {
   std::optional<SteadyTime> deadline;
   if (patience.timeout) deadline = system_clock().steady() + *patience.timeout;
   while (!patience.keep_waiting || patience.keep_waiting()) {
-    auto grant = admission.try_to_claim(need, lease);
-    if (!grant || *grant) return grant;
-    // Even `--timeout 0` gets a whole look.
+    auto placement = admission.try_to_reserve(need, handle);
+    if (!placement || *placement) return placement;
+    // Even with `--timeout 0`, the job is not given up until one try has come to a decision.
     const bool is_undecided = admission.is_undecided();
     if (!is_undecided && deadline && system_clock().steady() >= *deadline) break;
-    if (const auto news = patience.on_news ? admission.news() : std::nullopt) patience.on_news(*news);
+    if (const auto message = patience.on_message ? admission.new_reason_to_wait() : std::nullopt)
+      patience.on_message(*message);
     admission.pause(is_undecided ? std::nullopt : deadline);
   }
   admission.withdraw();

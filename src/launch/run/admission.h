@@ -1,7 +1,13 @@
 #pragma once
 
-// Lets jobs start. There is no lock to take turns by, so nobody can be blocked by a launcher that is stopped: each
-// places its claim first and then checks it against all the others. Of two rivals, the later always sees the earlier.
+// Admission decides when and where a job may start, for `run`, `pick`, `sweep` and Python's reserve(). Each try reads
+// the cards and the ledger (occupancy_reader.h), sets room aside for the jobs that are ahead in the queue, and chooses
+// among what is left (placement/). The job then either has a reservation, which it hands to a keeper (keeper.h), or an
+// entry in the queue (ledger/).
+//
+// Launchers take no lock to decide in turn, so one that is stopped cannot block the rest. Instead, each writes its
+// reservation first and then checks it against all the others. Of two that race for the same room, the later always
+// sees the earlier.
 
 #include <functional>
 #include <optional>
@@ -16,76 +22,79 @@
 
 namespace gpuvane {
 
-struct Grant {
+// Where a job may start.
+struct Placement {
   Assignment assignment;
-  std::vector<GpuSlot> places;  // as they were just before, in the order of the claim's shares
+  // As they were just before the reservation was made, in the order of its shares.
+  std::vector<GpuSlot> slots;
 };
 
 class Admission {
  public:
   // Refuses a request that can never fit. The engine must outlive the admission.
-  static Result<Admission> open(Engine& engine, const Request& request, const FieldSet& more_fields = {});
+  static Result<Admission> open(Engine& engine, const LaunchRequest& request, const FieldSet& more_fields = {});
 
-  // Reads the machine and decides, without claiming anything.
+  // Reads the machine and decides, without reserving anything.
   Result<> decide(const Need& need);
 
-  // One try. If the job may start, `lease` holds its claim, and should be told its keeper. If not, the job is in the
-  // queue.
-  Result<std::optional<Grant>> try_to_claim(const Need& need, Lease& lease);
+  // Tries once. If the job may start, `handle` holds its reservation, and the caller must name its keeper. If not, the
+  // result is empty and the job is in the queue.
+  Result<std::optional<Placement>> try_to_reserve(const Need& need, LedgerHandle& handle);
 
   // Sleeps until another try is worthwhile, `latest` has come, or one of `descriptors` can be read.
   void pause(std::optional<SteadyTime> latest, std::span<const int> descriptors = {});
 
-  // Gives up our place in the queue.
+  // Leaves the queue.
   void withdraw() { queue_.leave(); }
 
-  // Whether the last try ended without an answer: the CPU is still being measured, or a rival came in between.
+  // Whether the last try ended without an answer, because CPU use is still being measured or another launcher raced us.
   bool is_undecided() const;
 
-  // What the job waits for, if that has not been said yet.
-  std::optional<std::string> news();
+  // What the job waits for, if that differs from what this last returned.
+  std::optional<std::string> new_reason_to_wait();
 
   const Decision& decision() const { return decision_; }
   Assignment assignment() const;
-  OccupancyReader& surveyor() { return surveyor_; }
+  OccupancyReader& occupancy() { return occupancy_; }
 
   // The most memory that a job could ever be given on each of its cards, if known.
-  std::optional<double> largest_claim_mib(int count) const;
+  std::optional<double> largest_reservation_mib(int count) const;
 
  private:
-  Admission(const Request& request, HostLimitChecker gates, OccupancyReader surveyor, Candidates candidates,
-            Lease ticket);
+  Admission(const LaunchRequest& request, HostLimitChecker host_limits, OccupancyReader occupancy,
+            Candidates candidates, LedgerHandle queue_handle);
 
-  std::vector<GpuSlot> places(std::optional<EntryId> ours = std::nullopt);
+  std::vector<GpuSlot> slots(std::optional<EntryId> ours = std::nullopt);
   Chooser chooser() const;
-  Result<bool> claim_and_check(Lease& lease);
+  Result<bool> reserve_and_check(LedgerHandle& handle);
 
-  Request request_;
+  LaunchRequest request_;
   std::string user_;
-  HostLimitChecker gates_;
-  OccupancyReader surveyor_;
+  HostLimitChecker host_limits_;
+  OccupancyReader occupancy_;
   Candidates candidates_;
-  QueuePlace queue_;
+  QueuePosition queue_;
   ExitWatch exits_;
 
   Decision decision_;
-  std::vector<SlotKey> keys_;  // of the candidates, for that decision
+  std::vector<SlotKey> keys_;  // of the slots that the job could be given in that decision
   Duration next_pause_{};
   int collisions_ = 0;
 
-  std::string said_;
+  std::string reported_;
   std::string seen_;
   SteadyTime seen_since_;
 };
 
+// How long to wait, and whom to tell.
 struct Patience {
   std::optional<Duration> timeout;
-  std::function<void(const std::string&)> on_news;
+  std::function<void(const std::string&)> on_message;
   std::function<bool()> keep_waiting;  // asked before each try, at least once a second
 };
 
-// Waits for the job's turn. Nothing if the patience ran out.
-Result<std::optional<Grant>> wait_for_grant(Admission& admission, const Need& need, Lease& lease,
-                                            const Patience& patience);
+// Waits for the job's turn. The result is empty if the time ran out, or `keep_waiting` said no.
+Result<std::optional<Placement>> wait_for_placement(Admission& admission, const Need& need, LedgerHandle& handle,
+                                                    const Patience& patience);
 
 }  // namespace gpuvane

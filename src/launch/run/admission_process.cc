@@ -51,7 +51,8 @@ Assignment decode_grant(std::span<const std::string_view> fields) {
   return assignment;
 }
 
-Result<int> scout(const LaunchSettings& settings, Lease& lease, const AfterGrant& after_grant, const Fd& parent) {
+Result<int> scout(const LaunchSettings& settings, LedgerHandle& handle, const AfterGrant& after_grant,
+                  const Fd& parent) {
   const auto engine = start_engine();
   if (!engine) return propagate(engine);
   auto admission = Admission::open(**engine, settings.request);
@@ -61,24 +62,25 @@ Result<int> scout(const LaunchSettings& settings, Lease& lease, const AfterGrant
   const auto parent_answers = [&] {
     return send_message(parent, {std::string(kPing)}) && !receive_message(parent).empty();
   };
-  const auto grant = wait_for_grant(*admission, settings.request.need, lease,
-                                    {.timeout = settings.timeout,
-                                     .on_news = [](const std::string& news) { say("waiting for " + news); },
-                                     .keep_waiting = parent_answers});
-  if (!grant) return propagate(grant);
-  if (!*grant) {
+  const auto placement =
+      wait_for_placement(*admission, settings.request.need, handle,
+                         {.timeout = settings.timeout,
+                          .on_message = [](const std::string& message) { say("waiting for " + message); },
+                          .keep_waiting = parent_answers});
+  if (!placement) return propagate(placement);
+  if (!*placement) {
     say(fmt::format("gave up after {} of waiting for {}", format_duration(settings.timeout.value_or(0s)),
                     admission->decision().explain_wait()));
     return kTimedOut;
   }
-  const auto message = encode_grant(lease.id(), (*grant)->assignment);
-  after_grant(*admission, **grant, [&] { send_message(parent, message); });
+  const auto message = encode_grant(handle.id(), (*placement)->assignment);
+  after_grant(*admission, **placement, [&] { send_message(parent, message); });
   return kSuccess;
 }
 
 }  // namespace
 
-tl::expected<Assignment, int> wait_through_scout(const LaunchSettings& settings, Lease& lease,
+tl::expected<Assignment, int> wait_through_scout(const LaunchSettings& settings, LedgerHandle& handle,
                                                  const AfterGrant& after_grant) {
   const auto fail = [](std::string_view message) {
     say(message);
@@ -94,7 +96,7 @@ tl::expected<Assignment, int> wait_through_scout(const LaunchSettings& settings,
     ours.close();
     close_inherited_descriptors();
     for (const int stream : {STDIN_FILENO, STDOUT_FILENO}) discard_stream(stream);
-    const int status = conclude([&] { return scout(settings, lease, after_grant, theirs); });
+    const int status = conclude([&] { return scout(settings, handle, after_grant, theirs); });
     // The parent does not wait for our end, which a driver can put off for good.
     send_message(theirs, {std::string(kEnded), std::to_string(status)});
     return status;
@@ -107,7 +109,7 @@ tl::expected<Assignment, int> wait_through_scout(const LaunchSettings& settings,
     const auto fields = split(message, '\0');
     if (fields.front() == kEnded) return tl::unexpected(parse_integer<int>(fields.back()).value_or(kFailure));
     if (fields.front() == kGranted) {
-      lease.adopt(parse_integer<EntryId>(fields[1]).value_or(0));
+      handle.adopt(parse_integer<EntryId>(fields[1]).value_or(0));
       return decode_grant(fields);
     }
     if (message.empty() || !send_message(ours, {std::string(kPing)})) {

@@ -6,7 +6,7 @@
 
 namespace gpuvane {
 
-Result<std::string> explain_decision(const Request& request) {
+Result<std::string> explain_decision(const LaunchRequest& request) {
   const auto engine = start_engine();
   if (!engine) return propagate(engine);
   auto admission = Admission::open(**engine, request);

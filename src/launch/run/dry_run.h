@@ -7,6 +7,6 @@
 namespace gpuvane {
 
 // What a job would do now, and why, with a line for each gate and card. It claims nothing and joins no queue.
-Result<std::string> explain_decision(const Request& request);
+Result<std::string> explain_decision(const LaunchRequest& request);
 
 }  // namespace gpuvane

@@ -16,15 +16,16 @@
 namespace gpuvane {
 namespace {
 
-// Helpers often end a moment after their program. The claim should be gone by the time that its launcher returns.
+// A program's helper processes often end a moment after it. The keeper waits this long for them before it reports the
+// exit status, so that the reservation is gone when `gpuvane run` returns.
 constexpr Duration kHelperGrace = 100ms;
 
 // `start_report` gets "<pid>", or "0 <status> <why not>".
-int keep_for_supervisor(const CommandSpec& command, const Lease& lease, const std::function<void()>& prepare,
+int keep_for_supervisor(const CommandSpec& command, const LedgerHandle& handle, const std::function<void()>& prepare,
                         Fd start_report, const Fd& exit_report) {
   const int supervisor = getppid();
-  auto keeper = Keeper::start(command, lease, prepare);
-  // Only now, as the command must stay in the supervisor's process group.
+  auto keeper = Keeper::start(command, handle, prepare);
+  // The keeper leaves the terminal only now, because the command must stay in the supervisor's process group.
   close_inherited_descriptors();
   leave_the_terminal();
   std::ignore =
@@ -51,17 +52,17 @@ std::string read_to_end(const Fd& pipe) {
 
 }  // namespace
 
-tl::expected<Keeper, NotStarted> Keeper::start(const CommandSpec& command, const Lease& lease,
+tl::expected<Keeper, NotStarted> Keeper::start(const CommandSpec& command, const LedgerHandle& handle,
                                                const std::function<void()>& prepare) {
   adopt_orphans();
-  // If this fails, the job's memory is counted twice, which harms nobody's job.
-  std::ignore = lease.name_keeper(getpid());
+  // If this fails, the job's memory is counted beside its reservation, which wastes room but harms no job.
+  std::ignore = handle.name_keeper(getpid());
   const auto pid = spawn_command(command, [&] {
-    fcntl(lease.descriptor(), F_SETFD, 0);
+    fcntl(handle.descriptor(), F_SETFD, 0);
     prepare();
   });
-  if (!pid) lease.release();
-  return pid.map([&](int command_pid) { return Keeper(command_pid, lease); });
+  if (!pid) handle.release();
+  return pid.map([&](int command_pid) { return Keeper(command_pid, handle); });
 }
 
 void Keeper::reap() {
@@ -70,7 +71,7 @@ void Keeper::reap() {
   while ((pid = waitpid(-1, &status, WNOHANG)) > 0) {
     if (pid == command_ && !status_) status_ = exit_status_of(status);
   }
-  if (pid < 0 && errno == ECHILD && !std::exchange(is_done_, true)) lease_->release();
+  if (pid < 0 && errno == ECHILD && !std::exchange(is_done_, true)) handle_->release();
 }
 
 int Keeper::wait(std::optional<Duration> longest, std::initializer_list<int> others) {
@@ -89,9 +90,9 @@ void Keeper::signal_all(int signal) const {
   for (const int pid : ProcFs("").descendants(getpid())) kill(pid, signal);
 }
 
-Supervisor::Starter under_keeper(const Lease& lease) {
-  return [&lease](const CommandSpec& command,
-                  const std::function<void()>& prepare) -> tl::expected<StartedCommand, NotStarted> {
+Supervisor::Starter under_keeper(const LedgerHandle& handle) {
+  return [&handle](const CommandSpec& command,
+                   const std::function<void()>& prepare) -> tl::expected<StartedCommand, NotStarted> {
     const auto cannot_run = [](const Error& error) { return tl::unexpected(NotStarted{kCannotRun, error.message}); };
     auto start_report = make_pipe();
     if (!start_report) return cannot_run(start_report.error());
@@ -99,7 +100,7 @@ Supervisor::Starter under_keeper(const Lease& lease) {
     if (!exit_report) return cannot_run(exit_report.error());
     const auto keeper = fork_child([&] {
       exit_report->read_end.close();
-      return keep_for_supervisor(command, lease, prepare, std::move(start_report->write_end), exit_report->write_end);
+      return keep_for_supervisor(command, handle, prepare, std::move(start_report->write_end), exit_report->write_end);
     });
     if (!keeper) return cannot_run(keeper.error());
 

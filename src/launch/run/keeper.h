@@ -8,17 +8,22 @@
 
 namespace gpuvane {
 
-// The parent of a job, which holds its claim for as long as anything that the job started is alive. The job gets the
-// claim's descriptor too, in case the keeper is killed. A process can be the keeper of only one job.
+// A keeper is the process that holds a job's reservation. It is the parent of the job's command and adopts its orphans,
+// so it knows when the last of the job's processes has ended, and it releases the reservation then. Other launchers
+// take all GPU memory of the keeper's descendants to be the job's.
+//
+// The job inherits the reservation's descriptor too, in case the keeper is killed. A process can be the keeper of only
+// one job.
 class Keeper {
  public:
   // Call it with SIGCHLD blocked, and before any thread has started. `prepare` runs in the command's process.
-  static tl::expected<Keeper, NotStarted> start(const CommandSpec& command, const Lease& lease,
+  static tl::expected<Keeper, NotStarted> start(const CommandSpec& command, const LedgerHandle& handle,
                                                 const std::function<void()>& prepare);
 
   int command_pid() const { return command_; }
 
-  // Waits for a process to end or one of `others` to come, which must be blocked. Gives that signal, or else 0.
+  // Waits until a process of the job ends or one of the signals `others` comes, which must be blocked. Returns that
+  // signal, or else 0.
   int wait(std::optional<Duration> longest, std::initializer_list<int> others = {});
 
   const std::optional<int>& exit_status() const { return status_; }  // the command's
@@ -28,18 +33,18 @@ class Keeper {
   void signal_all(int signal) const;
 
  private:
-  Keeper(int command, const Lease& lease) : command_(command), lease_(&lease) {}
+  Keeper(int command, const LedgerHandle& handle) : command_(command), handle_(&handle) {}
 
-  // Collects the processes that have ended, and releases the claim with the last.
+  // Collects the processes that have ended, and releases the reservation after the last.
   void reap();
 
   int command_;
-  const Lease* lease_;
+  const LedgerHandle* handle_;
   std::optional<int> status_;
   bool is_done_ = false;
 };
 
 // For a Supervisor: starts the command under a keeper, which is our child and may outlive us.
-Supervisor::Starter under_keeper(const Lease& lease);
+Supervisor::Starter under_keeper(const LedgerHandle& handle);
 
 }  // namespace gpuvane

@@ -9,8 +9,8 @@
 namespace gpuvane {
 namespace {
 
-// A card that hangs costs each glance half of this.
-constexpr Duration kGlanceWait = 40ms;
+// How long refresh() waits for the cards. One that hangs delays each refresh by half of this.
+constexpr Duration kRefreshWait = 40ms;
 
 std::vector<int> all_indices(const Engine& engine) {
   std::vector<int> indices;
@@ -23,12 +23,12 @@ std::vector<int> all_indices(const Engine& engine) {
 OccupancyReader::OccupancyReader(Engine& engine, Ledger ledger, const FieldSet& more)
     : engine_(engine),
       ledger_(std::move(ledger)),
-      query_{.fields = kPlaceFields | more, .processes = true},
+      query_{.fields = kSlotFields | more, .processes = true},
       sampler_(engine, all_indices(engine), query_) {}
 
-Result<> OccupancyReader::glance() {
+Result<> OccupancyReader::refresh() {
   sampler_.refresh();
-  frame_ = frame_.gpus.empty() ? sampler_.sample_patiently() : sampler_.sample(kGlanceWait);
+  frame_ = frame_.gpus.empty() ? sampler_.sample_patiently() : sampler_.sample(kRefreshWait);
   return read_ledger();
 }
 
@@ -41,10 +41,10 @@ Result<> OccupancyReader::confirm(std::span<const int> gpus) {
   return {};
 }
 
-std::vector<GpuSlot> OccupancyReader::places(std::optional<EntryId> ours) {
-  std::vector<Claim> claims = entries_.claims;
-  std::erase_if(claims, [&](const Claim& claim) { return claim.id == ours; });
-  return mapper_.map(frame_, claims);
+std::vector<GpuSlot> OccupancyReader::slots(std::optional<EntryId> ours) {
+  std::vector<ReservationEntry> reservations = entries_.reservations;
+  std::erase_if(reservations, [&](const ReservationEntry& reservation) { return reservation.id == ours; });
+  return mapper_.map(frame_, reservations);
 }
 
 void OccupancyReader::ignore_own_ancestors() { ancestors_ = ProcFs("").ancestry(getppid()); }
@@ -53,13 +53,15 @@ Result<> OccupancyReader::read_ledger() {
   auto entries = ledger_.read();
   if (!entries) return propagate(entries);
   entries_ = std::move(*entries);
-  const auto is_above_us = [&](const Claim& claim) { return std::ranges::count(ancestors_, claim.keeper) > 0; };
+  const auto is_above_us = [&](const ReservationEntry& reservation) {
+    return std::ranges::count(ancestors_, reservation.keeper) > 0;
+  };
   inherited_.clear();
-  for (const Claim& claim : entries_.claims) {
-    if (!is_above_us(claim)) continue;
-    for (const Share& share : claim.shares) inherited_.insert(share.place);
+  for (const ReservationEntry& reservation : entries_.reservations) {
+    if (!is_above_us(reservation)) continue;
+    for (const SlotShare& share : reservation.shares) inherited_.insert(share.slot);
   }
-  std::erase_if(entries_.claims, is_above_us);
+  std::erase_if(entries_.reservations, is_above_us);
   return {};
 }
 

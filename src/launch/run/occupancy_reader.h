@@ -12,27 +12,28 @@ namespace gpuvane {
 // Reads the ledger and the cards together. The engine must outlive it.
 class OccupancyReader {
  public:
-  // `more` are fields that the frames should have beyond those of the places.
+  // `more` are fields that the frames should have besides kSlotFields.
   OccupancyReader(Engine& engine, Ledger ledger, const FieldSet& more = {});
 
-  // The cards first and the ledger last: what to decide on, as it leaves rivals the least time. A slow card may have
-  // values of up to a second ago.
-  Result<> glance();
+  // Reads the cards and then the ledger. Decide on this reading: its ledger is as fresh as can be, which leaves other
+  // launchers the least time to race us. A slow card's values may be up to a second old.
+  Result<> refresh();
 
-  // The ledger first and then these cards afresh, so that memory which took the place of a claim cannot be missed.
+  // Reads the ledger and then these cards afresh. In this order, a reservation that ends in between cannot hide the
+  // memory that its job has allocated.
   Result<> confirm(std::span<const int> gpus);
 
-  // Those of the last reading, without the entry `ours`.
-  std::vector<GpuSlot> places(std::optional<EntryId> ours = std::nullopt);
+  // The slots as of the last reading, leaving out the reservation `ours`.
+  std::vector<GpuSlot> slots(std::optional<EntryId> ours = std::nullopt);
 
-  // Leaves out from now on the claims under which we ourselves run: what they reserve is ours to hand out.
+  // From now on, leaves out the reservations of the jobs inside which we run. Their room is ours to hand out.
   void ignore_own_ancestors();
 
-  // Whether one of those claims is on this place.
-  bool is_ours_already(SlotKey place) const { return inherited_.contains(place); }
+  // Whether one of those reservations is on this slot.
+  bool is_ours_already(SlotKey slot) const { return inherited_.contains(slot); }
 
   const Frame& frame() const { return frame_; }
-  const Entries& entries() const { return entries_; }
+  const LedgerEntries& entries() const { return entries_; }
 
  private:
   Result<> read_ledger();
@@ -45,7 +46,7 @@ class OccupancyReader {
   std::vector<int> ancestors_;
   std::set<SlotKey> inherited_;
   Frame frame_;
-  Entries entries_;
+  LedgerEntries entries_;
 };
 
 }  // namespace gpuvane

@@ -6,22 +6,23 @@
 
 namespace gpuvane {
 
-std::vector<std::string> OveruseWatcher::new_faults(std::span<const GpuSlot> places) {
+std::vector<std::string> OveruseWatcher::new_faults(std::span<const GpuSlot> slots) {
   std::vector<std::string> faults;
-  for (const GpuSlot& place : places) {
-    if (reported_.contains(place.key) || std::ranges::count(place.tenants, keeper_, &GpuProcess::keeper) == 0) continue;
-    const auto booking = std::ranges::find(place.ledger_view, keeper_, [](const Booking& b) { return b.claim.keeper; });
-    if (booking == place.ledger_view.end()) {
+  for (const GpuSlot& slot : slots) {
+    if (reported_.contains(slot.key) || std::ranges::count(slot.processes, keeper_, &GpuProcess::keeper) == 0) continue;
+    const auto reservation =
+        std::ranges::find(slot.reservations, keeper_, [](const SlotReservation& b) { return b.entry.keeper; });
+    if (reservation == slot.reservations.end()) {
       faults.push_back(
-          fmt::format("uses {}, which it was not given; does it set its own visible devices?", place.name()));
-    } else if (booking->mib && booking->allocated_mib > *booking->mib) {
-      faults.push_back(fmt::format("uses {} on {}, more than the {} that it claimed",
-                                   with_unit(booking->allocated_mib, "MiB"), place.name(),
-                                   with_unit(booking->mib, "MiB")));
+          fmt::format("uses {}, which it was not given; does it set its own visible devices?", slot.name()));
+    } else if (reservation->mib && reservation->allocated_mib > *reservation->mib) {
+      faults.push_back(fmt::format("uses {} on {}, more than the {} that it reserved",
+                                   with_unit(reservation->allocated_mib, "MiB"), slot.name(),
+                                   with_unit(reservation->mib, "MiB")));
     } else {
       continue;
     }
-    reported_.insert(place.key);
+    reported_.insert(slot.key);
   }
   return faults;
 }

@@ -14,8 +14,9 @@ class OveruseWatcher {
  public:
   explicit OveruseWatcher(int keeper) : keeper_(keeper) {}
 
-  // What has not been said before, each to follow the job's name: "uses GPU 1, which it was not given".
-  std::vector<std::string> new_faults(std::span<const GpuSlot> places);
+  // The faults that have not been reported yet. Each is worded to follow the job's name: "uses GPU 1, which it was not
+  // given".
+  std::vector<std::string> new_faults(std::span<const GpuSlot> slots);
 
  private:
   int keeper_;

@@ -8,23 +8,24 @@
 
 namespace gpuvane {
 
-// The claim of `pick` on one card. The job is not its descendant, so it takes this user's new memory for the job's,
-// after the earlier holds have had theirs.
-class Hold {
+// What `pick` has reserved on one slot. The job is not a descendant of `pick`, so its memory cannot be traced. Instead,
+// any new memory of this user's on the slot is taken to be the job's, once the user's earlier picks have been credited
+// with theirs.
+class PickReservation {
  public:
-  // `before` is the place as it was when the claim was made.
-  Hold(const GpuSlot& before, std::optional<double> reserved_mib, unsigned uid, std::string user);
+  // `before` is the slot as it was when the reservation was made.
+  PickReservation(const GpuSlot& before, std::optional<double> reserved_mib, unsigned uid, std::string user);
 
   void observe(const GpuSlot& now);
 
   bool is_fulfilled() const;
   std::optional<double> outstanding_mib() const;  // none for the whole card
-  SlotKey place() const { return place_; }
+  SlotKey slot() const { return slot_; }
 
  private:
   double arrived_mib() const;
 
-  SlotKey place_;
+  SlotKey slot_;
   std::optional<double> reserved_mib_;
   std::string user_;
   double small_mib_;

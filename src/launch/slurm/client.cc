@@ -26,8 +26,8 @@ TaskState state_named(std::string_view name) {
   return TaskState::running;
 }
 
-// In a process group of its own, so that a Ctrl-C for us does not cut it short. Variables such as SQUEUE_PARTITION
-// would hide tasks from us.
+// Runs a Slurm command in a process group of its own, so that a Ctrl-C meant for us does not cut it short. Variables
+// such as SQUEUE_PARTITION are removed, because they would hide tasks from us.
 Result<std::string> ask(std::vector<std::string> arguments, int held = -1) {
   CommandSpec command{std::move(arguments)};
   for (char** variable = environ; *variable != nullptr; ++variable) {
@@ -81,8 +81,8 @@ std::vector<std::string> with_dependency(std::vector<std::string> arguments, con
 
 }  // namespace
 
-Queue parse_queue(std::string_view text) {
-  Queue queue;
+TasksByTag parse_queue(std::string_view text) {
+  TasksByTag queue;
   for (const std::string_view line : split(text, '\n')) {
     const auto cells = split(trim(line), '|');
     const auto index = cells.size() >= 4 ? parse_integer<std::size_t>(cells[1]) : std::nullopt;
@@ -92,7 +92,7 @@ Queue parse_queue(std::string_view text) {
   return queue;
 }
 
-Result<Queue> read_queue() {
+Result<TasksByTag> read_queue() {
   return ask({"squeue", "--noheader", "--all", "--array", "--states=all", fmt::format("--user={}", getuid()),
               "--format=%F|%K|%T|%j"})
       .map(parse_queue);
@@ -142,7 +142,7 @@ bool says_queue_is_full(const Error& refusal) {
                              [&](std::string_view sign) { return refusal.message.find(sign) != std::string::npos; });
 }
 
-std::string granted_gpus() {
+std::string task_gpus() {
   // Which of these Slurm sets depends on the vendor and on gres.conf.
   for (const char* variable : {"CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "ZE_AFFINITY_MASK"}) {
     if (auto gpus = environment(variable)) return std::move(*gpus);

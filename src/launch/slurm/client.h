@@ -1,6 +1,6 @@
 #pragma once
 
-// Slurm's own commands, which are its one stable interface. None needs the accounting database.
+// Runs Slurm's own commands, which are its only stable interface. None of them needs the accounting database.
 
 #include <map>
 #include <optional>
@@ -14,19 +14,20 @@ namespace gpuvane::slurm {
 
 enum class TaskState { queued, running, cancelled, timed_out, failed, lost, completed };
 
-struct Task {
+struct ArrayTask {
   std::string array_id;
   TaskState state = TaskState::queued;
 
   bool is_over() const { return state != TaskState::queued && state != TaskState::running; }
 };
 
-// By the tag of their array, which ends its job name, and their index. Slurm forgets a task minutes after its end.
-using Queue = std::map<std::pair<std::string, std::size_t>, Task>;
+// Tasks by the tag of their array, which ends its job name, and their index. Slurm forgets a task minutes after its
+// end.
+using TasksByTag = std::map<std::pair<std::string, std::size_t>, ArrayTask>;
 
 // Lines of "<array id>|<index>|<state>|<name>".
-Queue parse_queue(std::string_view text);
-Result<Queue> read_queue();
+TasksByTag parse_queue(std::string_view text);
+Result<TasksByTag> read_queue();
 
 // From `scontrol show config`.
 std::optional<std::size_t> parse_largest_array(std::string_view configuration);
@@ -45,16 +46,17 @@ struct ArrayRequest {
 
 std::vector<std::string> sbatch_command(const ArrayRequest& request);
 
-// Gives the array's id. sbatch inherits `held`, so that a lock on it lasts until the outcome is settled.
+// Returns the array's id. sbatch inherits the descriptor `held`, so that a lock on it lasts until sbatch has ended,
+// even if we are killed.
 Result<std::string> submit_array(const ArrayRequest& request, int held);
 
 // Whether sbatch refused an array because of a limit on how many jobs may be queued.
 bool says_queue_is_full(const Error& refusal);
 
-// Inside a task: its GPUs, as in "0,1".
-std::string granted_gpus();
+// Inside a task, the GPUs that Slurm has given it, as in "0,1".
+std::string task_gpus();
 
-// `indices` by array id.
+// `indices` lists the tasks to cancel, by the id of their array.
 Result<> cancel_tasks(const std::map<std::string, std::vector<std::size_t>>& indices, bool only_queued);
 
 }  // namespace gpuvane::slurm

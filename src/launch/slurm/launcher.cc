@@ -11,7 +11,8 @@
 namespace gpuvane::slurm {
 namespace {
 
-// Every question costs a controller that the whole cluster shares, so they thin out as the sweep goes on.
+// Each poll loads a controller that the whole cluster shares. So the pause between polls is a twentieth of the time
+// that the sweep has run, within these bounds.
 constexpr Duration kShortestPoll = 500ms;
 constexpr Duration kLongestPoll = 15s;
 
@@ -30,7 +31,8 @@ class ArrayLauncher {
 
   Result<SweepResult> run() {
     follow_submitted();
-    if (!followed_.empty()) observer_.on_news(fmt::format("adopted {}", count_of(followed_.size(), "submitted job")));
+    if (!followed_.empty())
+      observer_.on_message(fmt::format("adopted {}", count_of(followed_.size(), "submitted job")));
     for (obey_signals(); interrupts_.urgency() < Interrupts::kLeave; obey_signals()) {
       const auto stepped = catch_up(folder_).and_then([&] { return step(); });
       const bool awaits_room = full_at_ && end_ == SweepEnd::finished;
@@ -39,7 +41,7 @@ class ArrayLauncher {
         if (!has_late_work()) break;
         continue;
       }
-      // The tasks go on, and so must we: the controller may be restarting.
+      // An error is not final while tasks are submitted, because the controller may only be restarting.
       const std::string trouble = stepped ? "" : stepped.error().message;
       if (std::exchange(trouble_, trouble) != trouble && !stepped) observer_.on_warning(trouble + "; will try again");
       observer_.on_progress(progress());
@@ -60,13 +62,13 @@ class ArrayLauncher {
 
   void report_ends() {
     for (const JobNumber number : std::exchange(followed_, {})) {
-      const Job& job = state_.job(number);
+      const SweepJob& job = state_.job(number);
       if (state_.submissions().contains(number) || (job.state == JobState::pending && !job.end)) continue;
       const bool runs_again = state_.should_run(job);
       observer_.on_job_end(number, job, runs_again, progress());
       if (fails_fast_ && job.state == JobState::failed && !runs_again && end_ == SweepEnd::finished) {
         end_ = SweepEnd::failed_fast;
-        observer_.on_news("starting no more jobs (--fail-fast)");
+        observer_.on_message("starting no more jobs (--fail-fast)");
       }
     }
     follow_submitted();
@@ -77,8 +79,9 @@ class ArrayLauncher {
     has_had_room_ |= !followed_.empty();
   }
 
-  // Slurm does not say how many more jobs it would take, so a refused array is halved until one job is refused.
-  // Every refusal costs journal records, so after that a quarter of the tasks must end before the next try.
+  // Slurm does not say how many more jobs it would take, so a refused array is halved until even a single job is
+  // refused. Each refusal adds records to the journal, so the next try then waits until a quarter of the tasks have
+  // ended.
   Result<> submit_due() {
     const std::size_t submitted = state_.submissions().size();
     if (full_at_ && submitted > *full_at_ * 3 / 4) return {};
@@ -98,11 +101,12 @@ class ArrayLauncher {
       was_refused = true;
       size = jobs.size() / 2;
       if (size > 0) continue;
-      // A limit of 0 is how accounts are closed, and waiting would not mend that.
+      // If Slurm has never taken a job, the limit is probably 0, which is how accounts are closed. Waiting would not
+      // help.
       if (!has_had_room_) return outcome;
       full_at_ = state_.submissions().size();
       if (!std::exchange(has_said_full_, true))
-        observer_.on_news("Slurm takes no more jobs for now; the rest are submitted as room comes");
+        observer_.on_message("Slurm takes no more jobs for now; the rest are submitted as room comes");
       break;
     }
     return {};
@@ -110,16 +114,16 @@ class ArrayLauncher {
 
   Result<> submit_as_array(std::span<const JobNumber> jobs) {
     ArrayRequest request = pattern_;
-    // Slurm's limit is on one array at a time.
+    // Slurm applies --max-parallel to each array separately, so each array waits for the one before it.
     if (request.max_parallel) request.after = newest_array_id();
     return submit(folder_, jobs, request).map([&] {
       follow_submitted();
-      observer_.on_news(fmt::format("submitted {} as Slurm job {}", count_of(jobs.size(), "job"),
-                                    state_.submissions().at(jobs.front()).array_id));
+      observer_.on_message(fmt::format("submitted {} as Slurm job {}", count_of(jobs.size(), "job"),
+                                       state_.submissions().at(jobs.front()).array_id));
     });
   }
 
-  // Of those that still have tasks, whichever launcher submitted them. Ids rise, but for a rare wrap.
+  // The newest array that still has tasks, whichever launcher submitted it. Slurm's ids rise, except when they wrap.
   std::string newest_array_id() const {
     std::string_view newest;
     for (const auto& [job, submission] : state_.submissions()) {
@@ -138,13 +142,13 @@ class ArrayLauncher {
     if (!interrupts_.receive()) return;
     end_ = SweepEnd::interrupted;
     busy_since_ = system_clock().steady();
-    if (const auto news = interrupts_.describe(state_.count(JobState::running))) observer_.on_news(*news);
+    if (const auto message = interrupts_.describe(state_.count(JobState::running))) observer_.on_message(*message);
   }
 
   void pause() {
     const SteadyTime began = system_clock().steady();
     const SteadyTime end = began + std::clamp((began - busy_since_) / 20, kShortestPoll, kLongestPoll);
-    // The commands that we run wake us too, as they end.
+    // The SIGCHLD of a Slurm command wakes us too, so this sleeps again until the time is up or a Ctrl-C comes.
     for (const int urgency = interrupts_.urgency(); interrupts_.urgency() == urgency && system_clock().steady() < end;
          obey_signals()) {
       ExitWatch().wait(end - system_clock().steady(), std::array{interrupts_.descriptor()});
@@ -169,7 +173,7 @@ class ArrayLauncher {
   Backlog backlog_;
   ProgressEstimator estimator_;
 
-  std::set<JobNumber> followed_;  // whose end has yet to be reported
+  std::set<JobNumber> followed_;  // the jobs whose end has yet to be reported
   SweepEnd end_ = SweepEnd::finished;
   std::optional<bool> withdrawn_only_queued_;
   std::optional<std::size_t> full_at_;  // how many tasks were with Slurm when it would take no more

@@ -31,7 +31,7 @@ JobUsage usage_in_recording(const std::string& path) {
   const auto run = read_recording(source, summarizer);
   if (!run) return {};
   Summary summary = summarizer.finish(run->start, run->end);
-  // The cards were the job's alone, whether or not its processes were seen on them.
+  // Slurm gave these cards to the job alone, so all use of them counts, whether or not its processes were seen there.
   for (GpuSummary& gpu : summary.gpus) gpu.command_use = CommandUse::unknown;
   const auto measured = [&](std::string_view name) { return take_measure(*find_measure(name), summary); };
   if (summary.samples < 2) return {};
@@ -46,7 +46,7 @@ std::optional<JobNumber> find_own_job(const SweepState& state, const std::string
 }
 
 JobOrder order_for(const SweepFolder& folder, JobNumber job) {
-  const std::string gpus = granted_gpus();
+  const std::string gpus = task_gpus();
   std::vector<int> devices(gpus.empty() ? 0 : split(gpus, ',').size());
   std::iota(devices.begin(), devices.end(), 0);
   const Placeholders values{{"gpu", gpus}, {"device", fmt::to_string(fmt::join(devices, ","))}};
@@ -81,17 +81,16 @@ Result<int> run_task(const std::string& directory, const std::string& tag) {
   sigprocmask(SIG_SETMASK, &blocked, nullptr);
   const JobOrder order = order_for(*folder, *job);
   const std::string path = tasks_directory(directory) + '/' + task_file_name(tag, *index);
-  // Each record is closed at once: that is when NFS shows it to others.
+  // The file is closed after each write, because only then does NFS show the data to other hosts.
   const auto write = [&](const std::string& records) { return append_to_file(path, Privacy::internal, records); };
   auto log = open_job_log(order);
   if (!log) return propagate(log);
   if (const auto ours = folder->check_is_ours(log->get()); !ours) return propagate(ours);
-  const JobStart start{.time = system_clock().wall(),
-                       .gpus = granted_gpus(),
-                       .node = environment("SLURMD_NODENAME").value_or(host_name())};
+  const JobStart start{
+      .time = system_clock().wall(), .gpus = task_gpus(), .node = environment("SLURMD_NODENAME").value_or(host_name())};
   if (const auto written = write(start_record(*job, start)); !written) return propagate(written);
 
-  const Lease nothing(Fd(), 0);  // Slurm has reserved the cards
+  const LedgerHandle nothing(Fd(), 0);  // Slurm has reserved the cards
   const JobEnd end = make_attempt(order, nothing, *log).end;
   const JobUsage usage = usage_in_recording(job_file_path(directory, *job, "gpv"));
   return write(end_record(*job, end) + usage_record(*job, usage)).map([&] { return end.status.value_or(1); });

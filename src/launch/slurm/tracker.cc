@@ -16,7 +16,7 @@ namespace {
 
 constexpr std::size_t kLargestTaskFile = std::size_t{1} << 16;
 
-// Of the last run, since Slurm may have requeued the task.
+// What a task's file says about its last run. There can be several, since Slurm may have requeued the task.
 struct TaskReport {
   const JournalRecord* start = nullptr;
   const JournalRecord* usage = nullptr;
@@ -35,7 +35,7 @@ struct TaskReport {
   }
 };
 
-// Slurm signals the job itself, so a task may not know why its job ended.
+// Slurm signals the job directly, so the task may not know why its job ended. Slurm's state for the task then decides.
 JobEnd conclude_end(const TaskReport& report, std::optional<TaskState> state) {
   JobEnd end = report.end.value_or(JobEnd{.ending = Ending::lost});
   if (end.ending == Ending::exited && end.status == 0) return end;
@@ -52,7 +52,7 @@ std::vector<JournalRecord> read_task_file(const std::string& path) {
   lines.pop_back();  // empty, or not yet whole
   std::vector<JournalRecord> records;
   for (const std::string_view line : lines) {
-    if (auto record = decode_record(line)) records.push_back(std::move(*record));
+    if (auto record = decode_message(line)) records.push_back(std::move(*record));
   }
   return records;
 }
@@ -67,12 +67,12 @@ std::set<std::string> list_task_files(const std::string& directory) {
 
 }  // namespace
 
-std::string records_for(JobNumber number, const SweepState& state, const Task* task,
+std::string records_for(JobNumber number, const SweepState& state, const ArrayTask* task,
                         std::span<const JournalRecord> reported) {
-  const Job& job = state.job(number);
+  const SweepJob& job = state.job(number);
   const Submission& submission = state.submissions().at(number);
   const TaskReport report(reported);
-  std::string records = report.start != nullptr && job.state != JobState::running ? encode_record(*report.start) : "";
+  std::string records = report.start != nullptr && job.state != JobState::running ? encode_message(*report.start) : "";
   if (task != nullptr && !task->is_over()) return records;
 
   const auto final_state = task != nullptr ? std::optional(task->state) : std::nullopt;
@@ -83,7 +83,7 @@ std::string records_for(JobNumber number, const SweepState& state, const Task* t
   const bool succeeded = end.ending == Ending::exited && end.status == 0;
   if (was_cancelled && !submission.is_withdrawn && !succeeded) records += cancel_record(number);
   const bool never_ran = report.start == nullptr && (has_vanished || was_cancelled || submission.is_withdrawn);
-  if (!never_ran) records += end_record(number, end) + (report.usage != nullptr ? encode_record(*report.usage) : "");
+  if (!never_ran) records += end_record(number, end) + (report.usage != nullptr ? encode_message(*report.usage) : "");
   return records + settled_record(number);
 }
 
@@ -91,7 +91,7 @@ Result<> catch_up(SweepFolder& folder) {
   if (const auto read = folder.refresh(); !read || folder.state().submissions().empty()) return read;
   const auto turn = folder.take_turn();
   if (!turn) return propagate(turn);
-  // The queue before the files: a task that has left it has written all that it will.
+  // The queue is read before the files, because a task that has left the queue has written all that it will.
   const auto queue = folder.refresh().and_then(read_queue);
   if (!queue) return propagate(queue);
   const std::set<std::string> files = list_task_files(folder.directory());
@@ -100,7 +100,7 @@ Result<> catch_up(SweepFolder& folder) {
   std::vector<std::string> spent;
   for (const auto& [job, submission] : folder.state().submissions()) {
     const auto found = queue->find({submission.tag, submission.index});
-    const Task* const task = found == queue->end() ? nullptr : &found->second;
+    const ArrayTask* const task = found == queue->end() ? nullptr : &found->second;
     const std::string name = task_file_name(submission.tag, submission.index);
     const std::string path = tasks_directory(folder.directory()) + '/' + name;
     records += records_for(job, folder.state(), task,
@@ -117,13 +117,13 @@ Result<> submit(SweepFolder& folder, std::span<const JobNumber> jobs, ArrayReque
     return folder.take_turn();
   });
   if (!turn) return propagate(turn);
-  // Slurm would follow a link, and make the file readable to all.
+  // We create the log ourselves, because Slurm would follow a symbolic link and make the file readable to all.
   if (const auto log = create_file(request.output, Privacy::internal); !log) return propagate(log);
   const std::string tag = fmt::format("{:08x}", random_below(std::numeric_limits<std::uint32_t>::max()));
   request.name += '.' + tag;
   request.size = jobs.size();
   request.command.insert(request.command.end(), {std::string(kTaskCommand), folder.directory(), tag});
-  // Beforehand, so that no kill can leave tasks that the journal does not know.
+  // This is recorded before sbatch runs, so that being killed cannot leave tasks that the journal does not know.
   if (const auto written = folder.record(submit_record(tag, jobs)); !written) return written;
   const auto id = submit_array(request, turn->descriptor());
   std::string records = id ? array_record(tag, *id) : "";
@@ -135,7 +135,7 @@ Result<> withdraw(SweepFolder& folder, std::span<const JobNumber> jobs, bool onl
   if (folder.state().submissions().empty()) return {};
   const auto turn = folder.take_turn();
   if (!turn) return propagate(turn);
-  // The ids are Slurm's present word, as one from the journal may since have gone to another job.
+  // The array ids come from the queue as it is now, because an id in the journal may since have gone to another job.
   const auto queue = folder.refresh().and_then(read_queue);
   if (!queue) return propagate(queue);
   std::string records;

@@ -24,7 +24,7 @@ Ending wait_or_kill(Keeper& keeper, std::optional<SteadyTime> deadline) {
     const auto left = deadline ? std::optional(*deadline - system_clock().steady()) : std::nullopt;
     const bool is_late = left && *left <= 0s;
     if (!is_late && keeper.wait(left, {SIGTERM}) == 0) continue;
-    // It may have finished in the same moment.
+    // The command may have succeeded in the same moment, and then it counts as done.
     if (keeper.exit_status() == 0) break;
     end_all(keeper);
     return is_late ? Ending::timed_out : Ending::interrupted;
@@ -49,7 +49,8 @@ Result<Fd> open_job_log(const JobOrder& order) {
       .map([](CreatedFile log) { return std::move(log.fd); });
 }
 
-Attempt make_attempt(const JobOrder& order, const Lease& lease, const Fd& log, const std::function<void()>& prepare) {
+JobAttempt make_attempt(const JobOrder& order, const LedgerHandle& handle, const Fd& log,
+                        const std::function<void()>& prepare) {
   if (lseek(log.get(), 0, SEEK_END) > 0) {
     std::ignore = write_all(
         log.get(), fmt::format("\ngpuvane: the job starts again, at {}\n", format_local(system_clock().wall())));
@@ -57,7 +58,7 @@ Attempt make_attempt(const JobOrder& order, const Lease& lease, const Fd& log, c
   const long attempt_start = lseek(log.get(), 0, SEEK_END);
   const SteadyTime began = system_clock().steady();
   std::signal(SIGCHLD, SIG_DFL);
-  auto keeper = Keeper::start(command_of(order), lease, [&] {
+  auto keeper = Keeper::start(command_of(order), handle, [&] {
     setpgid(0, 0);  // so that the job's own `kill 0` spares its keeper
     prepare();
     for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) dup2(log.get(), stream);

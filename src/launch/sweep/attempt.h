@@ -1,6 +1,6 @@
 #pragma once
 
-// One run of one job, in the process that keeps it.
+// One attempt at one job of a sweep. This runs in the job's keeper.
 
 #include <functional>
 #include <optional>
@@ -13,10 +13,11 @@ namespace gpuvane {
 
 inline constexpr Duration kTimeToEnd = 10s;  // between SIGTERM and SIGKILL
 
+// All that a keeper needs to know to run a job.
 struct JobOrder {
   std::string directory;  // the sweep's
   JobNumber job = 0;
-  std::string gpus;  // empty to leave it to the visible-devices variable
+  std::string gpus;  // for a recording; empty to go by the visible-devices variable
   std::optional<double> reserved_mib;
   std::optional<Duration> timeout;
   bool records = false;
@@ -25,17 +26,18 @@ struct JobOrder {
 
 Result<Fd> open_job_log(const JobOrder& order);
 
-struct Attempt {
+struct JobAttempt {
   JobEnd end;
-  std::optional<Keeper> keeper;  // unless the command could not start. It may have processes left.
+  // Empty if the command could not start. Otherwise the job may still have processes running.
+  std::optional<Keeper> keeper;
 };
 
 // Returns when the command has ended. SIGTERM ends it early. All signals must be blocked.
 // `prepare` runs in the command's process.
-Attempt make_attempt(
-    const JobOrder& order, const Lease& lease, const Fd& log, const std::function<void()>& prepare = [] {});
+JobAttempt make_attempt(
+    const JobOrder& order, const LedgerHandle& handle, const Fd& log, const std::function<void()>& prepare = [] {});
 
-// SIGTERM for all that the job has started, and in the end SIGKILL.
+// Sends SIGTERM to every process of the job, and SIGKILL to those that are left after kTimeToEnd.
 void end_all(Keeper& keeper);
 
 }  // namespace gpuvane

@@ -34,12 +34,12 @@ bool Backlog::is_due(JobNumber job) const {
   return folder_.state().should_run(folder_.state().job(job)) && !is_busy_(job);
 }
 
-std::optional<double> claim_for(const Job& job, std::optional<double> usual, std::optional<double> largest) {
+std::optional<double> reservation_for(const SweepJob& job, std::optional<double> usual, std::optional<double> largest) {
   if (!usual || !job.outgrown_mib) return usual;
-  const double claim = std::max({*usual, 2 * *job.outgrown_mib, claim_for_peak(job.usage.peak_mib.value_or(0))});
-  return claim <= largest ? std::optional(claim) : std::nullopt;
+  const double mib = std::max({*usual, 2 * *job.outgrown_mib, reservation_for_peak(job.usage.peak_mib.value_or(0))});
+  return mib <= largest ? std::optional(mib) : std::nullopt;
 }
 
-double claim_for_peak(double peak_mib) { return std::ceil(peak_mib + std::max(peak_mib / 10, 256.0)); }
+double reservation_for_peak(double peak_mib) { return std::ceil(peak_mib + std::max(peak_mib / 10, 256.0)); }
 
 }  // namespace gpuvane

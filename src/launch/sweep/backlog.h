@@ -9,18 +9,19 @@
 
 namespace gpuvane {
 
-// Which job goes next. Going through a whole sweep takes time in proportion to its size.
+// Tells which job goes next. It remembers how far it has come, so that a whole sweep takes time in proportion to its
+// size.
 class Backlog {
  public:
-  // It takes the folder's changes. A job is due if it should run and is not busy.
+  // It consumes the folder's take_changes(). A job is due if it should run and `is_busy` says no.
   Backlog(SweepFolder& folder, std::function<bool(JobNumber)> is_busy)
       : folder_(folder), is_busy_(std::move(is_busy)) {}
 
-  // The lowest that is due, and all of them.
+  // The lowest job that is due, and all that are due.
   std::optional<JobNumber> next();
   std::vector<JobNumber> all();
 
-  // For a job that is no longer busy, if the journal does not say so.
+  // Call this when a job has stopped being busy without a new record in the journal.
   void reconsider(JobNumber job);
 
  private:
@@ -28,15 +29,17 @@ class Backlog {
 
   SweepFolder& folder_;
   std::function<bool(JobNumber)> is_busy_;
-  JobNumber frontier_ = 1;  // those before it have had their turn
+  // The jobs below the frontier have had their turn. Those of them that are due again are in `returned_`.
+  JobNumber frontier_ = 1;
   std::set<JobNumber> returned_;
 };
 
-// The memory that a job's next attempt claims, or none for whole cards. `usual` is what its fellows claim, and
-// `largest` the most that the cards could give.
-std::optional<double> claim_for(const Job& job, std::optional<double> usual, std::optional<double> largest);
+// The memory that a job's next attempt reserves, or none for whole cards. `usual` is what the sweep's other jobs
+// reserve, and `largest` the most that the cards could give.
+std::optional<double> reservation_for(const SweepJob& job, std::optional<double> usual, std::optional<double> largest);
 
-// For --mem auto. Jobs differ a little, and samples can miss the very peak.
-double claim_for_peak(double peak_mib);
+// What --mem auto reserves for a measured peak. It adds a margin, because jobs differ a little and samples can miss the
+// very peak.
+double reservation_for_peak(double peak_mib);
 
 }  // namespace gpuvane

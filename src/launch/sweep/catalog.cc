@@ -26,7 +26,7 @@ std::string sweep_name(std::string_view path, std::string_view identity) {
   return fmt::format("{}-{:08x}", stem.empty() ? "sweep" : stem, static_cast<std::uint32_t>(stable_hash(identity)));
 }
 
-// The script says more than its interpreter.
+// The word after which a sweep is named. A script's name says more than its interpreter's.
 std::string_view telling_word(const Plan& plan) {
   const auto script = std::ranges::find_if(
       plan.command, [](const std::string& word) { return word.ends_with(".py") || word.ends_with(".sh"); });

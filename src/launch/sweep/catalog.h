@@ -1,6 +1,6 @@
 #pragma once
 
-// This user's sweeps on this host, by name: in the state directory, each is a folder or a link to its --dir.
+// This user's sweeps on this host, by name. In the state directory, each sweep is a folder or a link to its --dir.
 
 #include <string>
 #include <vector>
@@ -14,16 +14,18 @@ struct CatalogEntry {
   std::string directory;
 };
 
-// The same for the same plan in the same working directory, so that it resumes.
+// The name and directory of a sweep without --dir. They depend only on the plan and the working directory, so that the
+// same command resumes the sweep.
 Result<CatalogEntry> default_entry(const Plan& plan, const std::string& working_directory);
 
-// The one spelling of a directory, which need not exist, by which its jobs' keepers know it.
+// The canonical path of a directory, which need not exist. Keepers are recognised by this path in their command lines.
 std::string absolute_directory(const std::string& directory);
 
-// `directory` must be absolute. If it cannot be listed, the sweep's name is its path.
+// Adds a sweep to the catalog. `directory` must be absolute. If the catalog cannot be written, the sweep's name is its
+// path.
 CatalogEntry enter_in_catalog(const std::string& directory);
 
-// Those that still exist, the one that was last active last.
+// The sweeps that still exist, with the most recently active at the end.
 std::vector<CatalogEntry> list_sweeps();
 
 }  // namespace gpuvane

@@ -23,7 +23,8 @@ std::string lock_path(const std::string& directory) { return directory + "/lock"
 
 bool has_journal(const std::string& directory) { return access(journal_path(directory).c_str(), F_OK) == 0; }
 
-// A launcher that was killed a moment ago may still have a child that shares its lock until it execs.
+// This tries for a moment, because a launcher that was just killed may have a child that shares its lock until it
+// execs.
 Result<> take_launcher_lock(const RangeLocks& locks, const std::string& directory) {
   for (int tries = 0; tries < 10; ++tries) {
     const auto taken = locks.try_exclusive(kLauncherByte);
@@ -80,7 +81,7 @@ Result<SweepFolder> SweepFolder::take(const std::string& directory, const Plan& 
 Result<SweepFolder> SweepFolder::open(const std::string& directory, Journal::Access access) {
   if (!has_journal(directory) && errno != EACCES)
     return bad_input("there is no sweep in {}; `gpuvane jobs` lists them", printable(directory));
-  // A copy of a sweep may lack the file, and then has nobody alive.
+  // A copy of a sweep may lack the lock file. Then none of its processes is alive.
   auto file = open_file(lock_path(directory), O_RDONLY | O_NOFOLLOW | O_NONBLOCK);
   if (!file && ::access(lock_path(directory).c_str(), F_OK) == 0) return propagate(file);
   return load(directory, RangeLocks(file ? std::move(*file) : Fd()), access);
@@ -140,7 +141,7 @@ Result<> SweepFolder::check_ends_can_be_written() const {
     return state_.job(job).state == JobState::running &&
            (command == state_.commands().end() || !is_alive(command->second));
   };
-  return std::ranges::any_of(liveness_.jobs, has_ended) ? journal_.append(encode_record({"probe"})) : Result<>();
+  return std::ranges::any_of(liveness_.jobs, has_ended) ? journal_.append(encode_message({"probe"})) : Result<>();
 }
 
 Result<RangeLocks> SweepFolder::lock_job(JobNumber job) const {
@@ -174,7 +175,7 @@ void SweepFolder::interrupt(JobNumber job) const {
 bool SweepFolder::signal_orphan(JobNumber job, int signal) const {
   const auto command = state_.commands().find(job);
   if (command == state_.commands().end() || is_keeper_of(state_.job(job).start->keeper, directory_, job)) return false;
-  // Root may cancel anyone's sweep, whose journal must not make it signal a third party.
+  // Root may cancel anyone's sweep, so a forged journal must not make it signal a third user's process.
   const auto status = ProcFs("").status(command->second.pid);
   return status && status->uid == owner_of(journal_.descriptor()) && is_alive(command->second) &&
          kill(-command->second.pid, signal) == 0;
@@ -189,7 +190,7 @@ Duration SweepFolder::age_of(JobNumber job) const {
 }
 
 JobState SweepFolder::state_of(JobNumber job) const {
-  const Job& known = state_.job(job);
+  const SweepJob& known = state_.job(job);
   const bool is_lost = known.state == JobState::running && !liveness_.has_launcher && !liveness_.jobs.contains(job) &&
                        !state_.submissions().contains(job);
   if (!is_lost) return known.state;

@@ -14,26 +14,28 @@ std::string journal_path(const std::string& directory);
 // `extension` is "log", "gpv" or "md".
 std::string job_file_path(const std::string& directory, JobNumber job, std::string_view extension);
 
-// Who is alive is told by locks on the file `lock`, which end with their holders: byte 0 is the launcher's, and
-// byte N is job N's, from before its start is in the journal until after its end is. A command that has
-// outlived its keeper and closed the lock is still known by its pid.
+// Which of a sweep's processes are alive. Locks on the file `lock` tell this, since they end with their holders. The
+// launcher locks byte 0. Job N locks byte N, from before its start is in the journal until after its end is. A command
+// that has outlived its keeper and closed the lock is still known by its pid.
 struct Liveness {
   bool has_launcher = false;
   std::set<JobNumber> jobs;
 };
 
-// A sweep's directory, and the state that its journal has had so far.
+// A sweep's directory, and the state that follows from the journal as far as it has been read.
 class SweepFolder {
  public:
-  // For a launcher; refuses a second one. Starts a journal for `plan`, or checks that the one there is of that plan.
+  // Opens the folder for a launcher, and refuses a second launcher. It starts a journal for `plan`, or checks that the
+  // existing journal has that plan.
   static Result<SweepFolder> take(const std::string& directory, const Plan& plan);
 
   static Result<SweepFolder> open(const std::string& directory, Journal::Access access);
 
-  // Whoever can write the journal chooses the commands that we run. `own_file` is one that create_file() gave.
+  // Refuses a journal that another user owns, because whoever can write it chooses the commands that we run. `own_file`
+  // is a descriptor from create_file(), whose owner shows who we are on this file system.
   Result<> check_is_ours(int own_file) const;
 
-  // Looks at the locks and then at the journal. In this order, a job that is not alive and has no end is surely lost.
+  // Reads the locks and then the journal. In this order, a job that is not alive and has no end is certainly lost.
   Result<> refresh();
 
   // Appends these records to the journal, and refreshes.
@@ -42,34 +44,37 @@ class SweepFolder {
   // The jobs that have had a record since the last call, or since the folder was opened.
   std::set<JobNumber> take_changes() { return std::exchange(changes_, {}); }
 
-  // A keeper waits in silence for room to write its job's end. If one seems to, this tries the journal too.
+  // On a full disk, a keeper waits silently for room to record its job's end. If one seems to be waiting, this writes
+  // to the journal too, so that there is an error to show.
   Result<> check_ends_can_be_written() const;
 
   // The job's lock, on a descriptor of its own for its keeper to inherit.
   Result<RangeLocks> lock_job(JobNumber job) const;
 
-  // Waits until no other process is dealing with Slurm for this sweep. The turn lasts as long as the result.
+  // Waits until no other process is dealing with Slurm for this sweep. The others then wait until the result is
+  // destroyed.
   Result<RangeLocks> take_turn() const;
 
-  // For a launcher that is about to end, and then finds more to do.
+  // A launcher gives up its lock when it is about to end, and takes it again if it then finds more to do.
   void give_up() const;
   bool take_again() const;
 
   // Asks a running job's keeper to end it. Does nothing if that is on another host.
   void interrupt(JobNumber job) const;
 
-  // Signals a job's process group if its keeper has been killed and its command lives on. Whether that is so.
+  // If a job's keeper has been killed and its command lives on, signals the command's process group and returns true.
   bool signal_orphan(JobNumber job, int signal) const;
 
-  // As the journal has it, but a job that was lost is pending.
+  // The job's state in the journal, except that a job which was lost is pending.
   JobState state_of(JobNumber job) const;
 
-  // How long a running job has run. The date may have been set since, so it counts only for one on another host.
+  // How long a running job has run. On this host that comes from /proc, since the date may have been set meanwhile. For
+  // a job on another host it comes from the recorded start.
   Duration age_of(JobNumber job) const;
 
   const std::string& directory() const { return directory_; }
   const SweepState& state() const { return state_; }
-  const Liveness& liveness() const { return liveness_; }  // of others
+  const Liveness& liveness() const { return liveness_; }  // of processes other than ours
 
  private:
   SweepFolder(std::string directory, RangeLocks locks, Journal journal)

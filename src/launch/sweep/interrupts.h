@@ -4,11 +4,11 @@
 
 namespace gpuvane {
 
-// Turns SIGINT, SIGTERM and SIGCHLD into something to poll for. There can be one in a process.
+// Turns SIGINT, SIGTERM and SIGCHLD into a descriptor that can be polled. A process can have only one of these.
 class Interrupts {
  public:
-  // How far each Ctrl-C goes; the first only stops the launching. SIGTERM, which is seldom repeated, takes the first
-  // two steps at once.
+  // Each Ctrl-C raises the urgency by one. At 1 no more jobs are started, at 2 the running jobs are ended, and at 3 the
+  // launcher exits without waiting for them. SIGTERM is seldom repeated, so it goes straight to 2.
   static constexpr int kEndJobs = 2;
   static constexpr int kLeave = 3;
 
@@ -16,10 +16,10 @@ class Interrupts {
 
   int descriptor() const { return read_end_.get(); }
 
-  // Takes in the signals that have come. Whether the urgency rose.
+  // Reads the signals that have come, and returns true if the urgency rose.
   bool receive();
 
-  // What now becomes of the running jobs, if there are any.
+  // A message that says what now happens to the running jobs, if there are any.
   std::optional<std::string> describe(std::size_t running) const;
 
   int urgency() const { return urgency_; }

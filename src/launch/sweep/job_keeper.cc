@@ -32,7 +32,8 @@ enum KeeperOperand {
   operand_count
 };
 
-std::vector<std::string> keeper_arguments(const JobOrder& order, const Lease& lease, const RangeLocks& job_lock) {
+std::vector<std::string> keeper_arguments(const JobOrder& order, const LedgerHandle& handle,
+                                          const RangeLocks& job_lock) {
   std::vector<std::string> words{kKeeperName,
                                  std::string(kKeepJobCommand),
                                  order.directory,
@@ -41,8 +42,8 @@ std::vector<std::string> keeper_arguments(const JobOrder& order, const Lease& le
                                  format_number(order.reserved_mib.value_or(0), 0),
                                  std::to_string(order.timeout.value_or(0s).count()),
                                  order.records ? "1" : "0",
-                                 std::to_string(lease.id()),
-                                 std::to_string(lease.descriptor()),
+                                 std::to_string(handle.id()),
+                                 std::to_string(handle.descriptor()),
                                  std::to_string(job_lock.descriptor()),
                                  "--"};
   words.insert(words.end(), order.command.arguments.begin(), order.command.arguments.end());
@@ -89,8 +90,8 @@ Fd adopt_descriptor(const std::string& number) {
 
 }  // namespace
 
-Result<int> spawn_job_keeper(const JobOrder& order, const Lease& lease, const RangeLocks& job_lock) {
-  std::vector<std::string> arguments = keeper_arguments(order, lease, job_lock);
+Result<int> spawn_job_keeper(const JobOrder& order, const LedgerHandle& handle, const RangeLocks& job_lock) {
+  std::vector<std::string> arguments = keeper_arguments(order, handle, job_lock);
   std::vector<std::string> variables = changed_environment(order.command.environment);
   // Blocked from the first instruction: a Ctrl-C can come before the keeper has left our process group.
   sigset_t blocked;
@@ -99,7 +100,7 @@ Result<int> spawn_job_keeper(const JobOrder& order, const Lease& lease, const Ra
   posix_spawnattr_init(&attributes);
   posix_spawnattr_setsigmask(&attributes, &blocked);
   posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_USEVFORK);
-  for (const int descriptor : {lease.descriptor(), job_lock.descriptor()}) fcntl(descriptor, F_SETFD, 0);
+  for (const int descriptor : {handle.descriptor(), job_lock.descriptor()}) fcntl(descriptor, F_SETFD, 0);
   pid_t pid = 0;
   const int error =
       posix_spawn(&pid, kOwnProgram, nullptr, &attributes, exec_list(arguments).data(), exec_list(variables).data());
@@ -113,7 +114,8 @@ Result<> keep_job(std::span<const std::string> operands, std::vector<std::string
     return bad_input("`{}` is for `gpuvane sweep` to call", kKeepJobCommand);
   rename_process(kKeeperName);
   const JobOrder order = read_order(operands, std::move(command));
-  const Lease lease(adopt_descriptor(operands[lease_at]), parse_integer<EntryId>(operands[entry_at]).value_or(0));
+  const LedgerHandle handle(adopt_descriptor(operands[lease_at]),
+                            parse_integer<EntryId>(operands[entry_at]).value_or(0));
   const RangeLocks job_lock(adopt_descriptor(operands[lock_at]));
 
   const auto journal = Journal::open(journal_path(order.directory), Journal::Access::append);
@@ -126,7 +128,7 @@ Result<> keep_job(std::span<const std::string> operands, std::vector<std::string
   leave_the_terminal();
 
   const SteadyTime began = system_clock().steady();
-  auto [end, keeper] = make_attempt(order, lease, *log, [&] {
+  auto [end, keeper] = make_attempt(order, handle, *log, [&] {
     // By these two the job is known to be alive if we are killed.
     fcntl(job_lock.descriptor(), F_SETFD, 0);
     std::ignore = journal->append(process_record(order.job, {getpid(), ProcFs("").start_ticks(getpid()).value_or(0)}));

@@ -17,7 +17,7 @@ namespace gpuvane {
 inline constexpr std::string_view kKeepJobCommand = "keep-job";
 
 // Starts the keeper, which shares the two locks from then on, and gives its pid. Other threads may be running.
-Result<int> spawn_job_keeper(const JobOrder& order, const Lease& lease, const RangeLocks& job_lock);
+Result<int> spawn_job_keeper(const JobOrder& order, const LedgerHandle& handle, const RangeLocks& job_lock);
 
 // The keeper's process. `operands` are its arguments up to "--".
 Result<> keep_job(std::span<const std::string> operands, std::vector<std::string> command);

@@ -11,7 +11,7 @@ namespace gpuvane {
 
 inline constexpr FieldSet kJobMeterFields{Field::power_w, Field::energy_j};
 
-// Each card's energy from one look to the next.
+// The energy that each card used between the last two samples.
 class CardEnergy {
  public:
   void add(const Frame& frame, SteadyTime now);
@@ -24,34 +24,34 @@ class CardEnergy {
   };
 
   std::map<int, Card> cards_;
-  std::uint64_t looks_ = 0;
+  std::uint64_t samples_ = 0;
 };
 
-// What one job uses, from looks at irregular times. On a card that it shares, it has its own processes' memory and
-// utilization, and a share of the energy in proportion to that utilization.
+// Measures what one job uses, from samples at irregular times. On a shared card, the job is credited with its own
+// processes' memory and utilization, and with a share of the energy in proportion to that utilization.
 class JobMeter {
  public:
-  // For a job that starts now. `before` are its places.
+  // For a job that starts now. `before` are its slots as they were until now.
   JobMeter(std::span<const GpuSlot> before, SteadyTime now);
 
-  // For one that was adopted, and so is of unknown energy.
-  explicit JobMeter(SteadyTime now) : last_look_(now), is_whole_(false) {}
+  // For a job that an earlier launcher started. Its energy stays unknown, as its beginning was not seen.
+  explicit JobMeter(SteadyTime now) : last_sample_(now), saw_the_start_(false) {}
 
-  void observe(int keeper, std::span<const GpuSlot> places, const CardEnergy& energy, SteadyTime now);
+  void observe(int keeper, std::span<const GpuSlot> slots, const CardEnergy& energy, SteadyTime now);
 
   JobUsage usage() const;
 
  private:
-  struct Seat {
-    double foreign_before_mib = 0;
+  struct SlotUse {
+    double unreserved_before_mib = 0;
     double energy_share = 1;
   };
 
-  void observe_booking(const GpuSlot& place, const Booking& booking, double seconds);
+  void observe_reservation(const GpuSlot& slot, const SlotReservation& reservation, double seconds);
 
-  std::map<SlotKey, Seat> seats_;
-  SteadyTime last_look_;
-  bool is_whole_ = true;
+  std::map<SlotKey, SlotUse> uses_;
+  SteadyTime last_sample_;
+  bool saw_the_start_ = true;
   JobUsage usage_;
   double busy_percent_seconds_ = 0;
   double measured_seconds_ = 0;

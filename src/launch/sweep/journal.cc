@@ -27,7 +27,7 @@ std::string unescape_field(std::string_view field) {
 
 }  // namespace
 
-std::string encode_record(const JournalRecord& record) {
+std::string encode_message(const JournalRecord& record) {
   std::string line;
   for (const std::string& field : record) {
     line += line.empty() ? kRecordStart : '\t';
@@ -39,7 +39,7 @@ std::string encode_record(const JournalRecord& record) {
   return line + '\n';
 }
 
-std::optional<JournalRecord> decode_record(std::string_view line) {
+std::optional<JournalRecord> decode_message(std::string_view line) {
   const std::size_t start = line.rfind(kRecordStart);
   if (start == std::string_view::npos) return std::nullopt;
   if (line.ends_with('\r')) line.remove_suffix(1);
@@ -49,7 +49,7 @@ std::optional<JournalRecord> decode_record(std::string_view line) {
 }
 
 Result<Journal> Journal::open(const std::string& path, Access access) {
-  // O_NONBLOCK is for a FIFO in its place.
+  // O_NONBLOCK keeps this from hanging if someone has put a FIFO at the path.
   return open_file(path, O_NOFOLLOW | O_NONBLOCK | (access == Access::read ? O_RDONLY : O_RDWR | O_APPEND))
       .map([&](Fd file) { return Journal(path, std::move(file)); });
 }
@@ -75,7 +75,7 @@ Result<> Journal::read_new(const std::function<Result<>(const JournalRecord&)>& 
     for (const std::string_view& piece : pieces) {
       unfinished_ += piece;
       if (&piece == &pieces.back()) break;
-      const auto record = decode_record(std::exchange(unfinished_, {}));
+      const auto record = decode_message(std::exchange(unfinished_, {}));
       if (const auto taken = record ? take(*record) : Result<>(); !taken) {
         return bad_input("{}: {}", printable(path_), taken.error().message);
       }

@@ -1,6 +1,7 @@
 #pragma once
 
-// A sweep's journal: lines of text that any of its processes appends. docs/stored-formats.md has the format.
+// A sweep's journal is a text file to which any of its processes appends records. A record is encoded like a message
+// between processes. docs/stored-formats.md lists the records.
 
 #include <functional>
 #include <optional>
@@ -15,10 +16,10 @@ namespace gpuvane {
 // Its kind, and then its fields.
 using JournalRecord = std::vector<std::string>;
 
-std::string encode_record(const JournalRecord& record);
+std::string encode_message(const JournalRecord& record);
 
 // `line` is without its end. A record that a full disk cut short is passed over for the one that follows it.
-std::optional<JournalRecord> decode_record(std::string_view line);
+std::optional<JournalRecord> decode_message(std::string_view line);
 
 class Journal {
  public:
@@ -27,10 +28,10 @@ class Journal {
 
   int descriptor() const { return file_.get(); }
 
-  // One write, so that it is never mixed with another process's.
+  // Appends with a single write, so that the records are never mixed with another process's.
   Result<> append(std::string_view encoded) const;
 
-  // Hands over the whole records that have not been read yet.
+  // Calls `take` for each complete record that has not been read yet.
   Result<> read_new(const std::function<Result<>(const JournalRecord&)>& take);
 
  private:

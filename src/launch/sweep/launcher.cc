@@ -16,12 +16,14 @@
 namespace gpuvane {
 namespace {
 
-// Looks at the running jobs come a tenth of the youngest's age apart, within these bounds.
-constexpr Duration kShortestLookPeriod = 25ms;
-constexpr Duration kLongestLookPeriod = 500ms;
+// The launcher samples the GPUs to measure its jobs. The period is a tenth of the time since the last job started,
+// within these bounds. So a short job still gets several samples, and long jobs cost the driver little.
+constexpr Duration kShortestSamplePeriod = 25ms;
+constexpr Duration kLongestSamplePeriod = 500ms;
 
 constexpr Duration kDiskCheckPeriod = 2s;
 
+// A false start is a keeper that ends without recording its job's start. This many in a row end the launcher.
 constexpr int kMostFalseStarts = 3;
 
 struct ActiveJob {
@@ -29,7 +31,7 @@ struct ActiveJob {
   SteadyTime since;
   int attempts_before = 0;
   bool is_adopted = false;
-  std::optional<OveruseWatcher> conduct;
+  std::optional<OveruseWatcher> overuse;
   bool is_told_to_end = false;
 
   // These are for a job whose keeper was killed.
@@ -51,7 +53,8 @@ class SweepLauncher {
         backlog_(folder, [this](JobNumber job) { return active_.contains(job); }) {}
 
   Result<SweepResult> run() {
-    adopt_orphans();  // a job whose keeper is killed then gives its exit status to us
+    // If a keeper is killed, its command becomes our child, and we get its exit status.
+    adopt_orphans();
     if (const auto read = folder_.refresh(); !read) return propagate(read);
     adopt();
     while (interrupts_.urgency() < Interrupts::kLeave) {
@@ -68,16 +71,17 @@ class SweepLauncher {
   }
 
  private:
-  // Those that were lost are taken too, and settled at once.
+  // Takes over the jobs that an earlier launcher left running. Those that have died since are taken too, and the next
+  // catch_up() records them as lost.
   void adopt() {
     const auto& alive = folder_.liveness().jobs;
     for (JobNumber job = 1; job <= state_.size(); ++job) {
-      const Job& known = state_.job(job);
+      const SweepJob& known = state_.job(job);
       if (known.state != JobState::running && !alive.contains(job)) continue;
       active_.emplace(job, ActiveJob{JobMeter(now()), now(),
                                      known.attempts - (known.state == JobState::running ? 1 : 0), /*is_adopted=*/true});
     }
-    if (!alive.empty()) observer_.on_news(fmt::format("adopted {}", count_of(alive.size(), "running job")));
+    if (!alive.empty()) observer_.on_message(fmt::format("adopted {}", count_of(alive.size(), "running job")));
   }
 
   Result<> catch_up() {
@@ -93,8 +97,8 @@ class SweepLauncher {
         end_if_due(job, active);
       }
     }
-    if (!ended.empty() && now() - last_look_ >= kShortestLookPeriod) {
-      if (const auto looked = look(); !looked) return looked;
+    if (!ended.empty() && now() - last_sample_ >= kShortestSamplePeriod) {
+      if (const auto sampled = sample(); !sampled) return sampled;
     }
     for (const JobNumber job : ended) {
       if (const auto settled = settle(job); !settled) return settled;
@@ -110,7 +114,8 @@ class SweepLauncher {
       observer_.on_warning(checked.error().message + "; jobs that have ended wait for room to say so");
   }
 
-  // After the refresh, so that a command which that found dead has given its status.
+  // Collects the exit statuses of commands whose keepers were killed. Call it after refreshing the folder, so that
+  // every command which the refresh found dead has its status collected.
   void reap() {
     int status = 0;
     for (pid_t pid = 0; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
@@ -139,12 +144,12 @@ class SweepLauncher {
   void obey_signals() {
     if (!interrupts_.receive()) return;
     end_ = SweepEnd::interrupted;
-    if (const auto news = interrupts_.describe(active_.size())) observer_.on_news(*news);
+    if (const auto message = interrupts_.describe(active_.size())) observer_.on_message(*message);
   }
 
   Result<> settle(JobNumber number) {
     const ActiveJob active = std::move(active_.extract(number).mapped());
-    const Job& job = state_.job(number);
+    const SweepJob& job = state_.job(number);
     if (job.attempts == active.attempts_before) {
       backlog_.reconsider(number);
       if (active.is_adopted || ++false_starts_ < kMostFalseStarts) return {};
@@ -164,10 +169,10 @@ class SweepLauncher {
     return {};
   }
 
-  void stop_if_failed(const Job& job) {
+  void stop_if_failed(const SweepJob& job) {
     if (job.state != JobState::failed || state_.should_run(job) || end_ != SweepEnd::finished) return;
     end_ = SweepEnd::failed_fast;
-    observer_.on_news("starting no more jobs (--fail-fast)");
+    observer_.on_message("starting no more jobs (--fail-fast)");
   }
 
   std::optional<JobNumber> next_job() {
@@ -176,7 +181,8 @@ class SweepLauncher {
     return backlog_.next();
   }
 
-  // `gpuvane jobs retry` leaves the work to us if it finds our lock, so we look once more after giving that up.
+  // `gpuvane jobs retry` starts no launcher if it finds our lock. So we read the journal once more after giving the
+  // lock up, in case a job was retried at the last moment.
   bool has_late_work() {
     admission_.withdraw();
     folder_.give_up();
@@ -185,46 +191,49 @@ class SweepLauncher {
     return true;
   }
 
-  std::optional<double> usual_claim_mib() const {
+  std::optional<double> usual_reservation_mib() const {
     if (!options_.learns_memory) return options_.need.mib;
     auto peak = state_.largest_peak_mib();
     if (!peak) return std::nullopt;
     for (const auto& [job, active] : active_) peak = std::max(peak, active.meter.usage().peak_mib);
-    const double claim = claim_for_peak(*peak);
-    return claim <= admission_.largest_claim_mib(options_.need.count) ? std::optional(claim) : std::nullopt;
+    const double mib = reservation_for_peak(*peak);
+    return mib <= admission_.largest_reservation_mib(options_.need.count) ? std::optional(mib) : std::nullopt;
   }
 
   Result<> try_to_start(JobNumber job) {
     Need need = options_.need;
-    need.mib = claim_for(state_.job(job), usual_claim_mib(), admission_.largest_claim_mib(need.count));
-    auto lease = open_lease();
-    if (!lease) return propagate(lease);
-    const auto grant = admission_.try_to_claim(need, *lease);
-    if (!grant) return propagate(grant);
-    if (now() - last_look_ >= kShortestLookPeriod || (*grant && active_.empty())) take_readings();
-    if (*grant) return start(job, need, **grant, *lease);
+    need.mib =
+        reservation_for(state_.job(job), usual_reservation_mib(), admission_.largest_reservation_mib(need.count));
+    auto handle = open_ledger_handle();
+    if (!handle) return propagate(handle);
+    const auto placement = admission_.try_to_reserve(need, *handle);
+    if (!placement) return propagate(placement);
+    if (now() - last_sample_ >= kShortestSamplePeriod || (*placement && active_.empty())) take_readings();
+    if (*placement) return start(job, need, **placement, *handle);
 
-    // That our own jobs are in the way is no news.
+    // Waiting for our own jobs to end is normal: it is not reported, and does not count towards --timeout.
     const bool is_kept_out = active_.empty() && !admission_.is_undecided();
     if (!active_.empty() || !waiting_since_) waiting_since_ = now();
     if (is_kept_out && options_.timeout && now() - *waiting_since_ >= *options_.timeout) {
       end_ = SweepEnd::timed_out;
       return {};
     }
-    if (const auto news = is_kept_out ? admission_.news() : std::nullopt) observer_.on_news("waiting for " + *news);
+    if (const auto message = is_kept_out ? admission_.new_reason_to_wait() : std::nullopt)
+      observer_.on_message("waiting for " + *message);
     observer_.on_progress(progress());
-    admission_.pause(active_.empty() ? std::nullopt : std::optional(next_look()), std::array{interrupts_.descriptor()});
+    admission_.pause(active_.empty() ? std::nullopt : std::optional(next_sample()),
+                     std::array{interrupts_.descriptor()});
     return {};
   }
 
-  Result<> start(JobNumber job, const Need& need, const Grant& grant, const Lease& lease) {
+  Result<> start(JobNumber job, const Need& need, const Placement& placement, const LedgerHandle& handle) {
     // The room may be that of a job which has failed since we last read the journal.
     if (options_.fails_fast) {
       if (const auto read = folder_.refresh(); !read) return read;
       for (const auto& [number, active] : active_) stop_if_failed(state_.job(number));
       if (end_ != SweepEnd::finished) return {};
     }
-    const Assignment& assignment = grant.assignment;
+    const Assignment& assignment = placement.assignment;
     JobOrder order{
         .directory = folder_.directory(),
         .job = job,
@@ -236,19 +245,19 @@ class SweepLauncher {
                     assignment.environment}};
     order.command.environment["GPUVANE_JOB"] = std::to_string(job);
     const auto keeper =
-        folder_.lock_job(job).and_then([&](const RangeLocks& lock) { return spawn_job_keeper(order, lease, lock); });
+        folder_.lock_job(job).and_then([&](const RangeLocks& lock) { return spawn_job_keeper(order, handle, lock); });
     if (!keeper) return propagate(keeper);
-    active_.emplace(job, ActiveJob{JobMeter(grant.places, now()), now(), state_.job(job).attempts});
+    active_.emplace(job, ActiveJob{JobMeter(placement.slots, now()), now(), state_.job(job).attempts});
     last_start_ = now();
     waiting_since_.reset();
     return {};
   }
 
-  // While no job is to be started.
+  // Samples the running jobs and sleeps. This is the step for when no job is to be started.
   Result<> watch() {
     admission_.withdraw();
-    if (now() >= next_look()) {
-      if (const auto looked = look(); !looked) return looked;
+    if (now() >= next_sample()) {
+      if (const auto sampled = sample(); !sampled) return sampled;
     }
     observer_.on_progress(progress());
     // An adopted keeper is not our child, and sends no SIGCHLD.
@@ -256,36 +265,36 @@ class SweepLauncher {
     keepers.reserve(active_.size());
     for (const auto& [job, active] : active_) keepers.push_back(keeper_of(job));
     exits_.watch(keepers);
-    exits_.wait(next_look() - now(), std::array{interrupts_.descriptor()});
+    exits_.wait(next_sample() - now(), std::array{interrupts_.descriptor()});
     return {};
   }
 
-  SteadyTime next_look() const {
-    return last_look_ + std::clamp((now() - last_start_) / 10, kShortestLookPeriod, kLongestLookPeriod);
+  SteadyTime next_sample() const {
+    return last_sample_ + std::clamp((now() - last_start_) / 10, kShortestSamplePeriod, kLongestSamplePeriod);
   }
 
-  Result<> look() {
-    return admission_.surveyor().glance().map([&] { take_readings(); });
+  Result<> sample() {
+    return admission_.occupancy().refresh().map([&] { take_readings(); });
   }
 
-  // From the surveyor's last look.
+  // Credits the running jobs with what the last refresh of the occupancy showed.
   void take_readings() {
-    last_look_ = now();
-    energy_.add(admission_.surveyor().frame(), last_look_);
-    const std::vector<GpuSlot> places = admission_.surveyor().places();
+    last_sample_ = now();
+    energy_.add(admission_.occupancy().frame(), last_sample_);
+    const std::vector<GpuSlot> slots = admission_.occupancy().slots();
     for (auto& [job, active] : active_) {
       const int keeper = keeper_of(job);
-      active.meter.observe(keeper, places, energy_, last_look_);
+      active.meter.observe(keeper, slots, energy_, last_sample_);
       if (keeper == 0 || !folder_.liveness().jobs.contains(job)) continue;
-      if (!active.conduct) active.conduct.emplace(keeper);
-      for (const std::string& fault : active.conduct->new_faults(places))
+      if (!active.overuse) active.overuse.emplace(keeper);
+      for (const std::string& fault : active.overuse->new_faults(slots))
         observer_.on_warning(fmt::format("job {} {}", job, fault));
     }
   }
 
-  // 0 until it has written the job's start.
+  // The pid of the job's keeper, or 0 until that has recorded the job's start.
   int keeper_of(JobNumber number) const {
-    const Job& job = state_.job(number);
+    const SweepJob& job = state_.job(number);
     return job.state == JobState::running ? job.start->keeper : 0;
   }
 
@@ -313,7 +322,7 @@ class SweepLauncher {
   SweepEnd end_ = SweepEnd::finished;  // anything else stops the launching
   int false_starts_ = 0;
   bool is_disk_full_ = false;
-  SteadyTime last_look_;
+  SteadyTime last_sample_;
   SteadyTime last_start_;
   SteadyTime next_disk_check_ = now() + kDiskCheckPeriod;
   std::optional<SteadyTime> waiting_since_;

@@ -1,5 +1,11 @@
 #pragma once
 
+// A sweep runs many jobs and survives the end of any of its processes. Its only state is the journal in its directory
+// (folder.h, state.h). The launcher takes the next job that is due (backlog.h), waits for room (run/admission.h), and
+// starts a keeper for it (job_keeper.h). The keeper records the job's start and end itself, so jobs go on when the
+// launcher is killed, and the next launcher adopts them. `gpuvane jobs` acts on a sweep by appending records too
+// (control.h).
+
 #include <functional>
 #include <optional>
 #include <string>
@@ -15,7 +21,8 @@ struct SweepOptions {
   bool learns_memory = false;
   std::optional<int> max_parallel;
   std::optional<Duration> job_timeout;
-  std::optional<Duration> timeout;  // for a card, while none of our own jobs runs
+  // The longest wait for a card, counted only while none of the sweep's own jobs runs.
+  std::optional<Duration> timeout;
   bool fails_fast = false;
   bool records = false;
 };

@@ -6,8 +6,8 @@
 
 namespace gpuvane {
 
-// Whether the end of a failed job's output blames the GPU's memory. No driver reports it, so this goes by the words
-// of PyTorch, TensorFlow, JAX, CuPy and the vendors' runtimes. The host's memory running out is something else.
+// Whether the end of a failed job's output says that GPU memory ran out. No driver reports that, so this looks for the
+// messages of PyTorch, TensorFlow, JAX, CuPy and the vendors' runtimes. Running out of host memory does not count.
 inline bool blames_gpu_memory(std::string_view output) {
   constexpr auto kPhrases = std::to_array<std::string_view>(
       {"CUDA out of memory", "CUDA error: out of memory", "CUDA_ERROR_OUT_OF_MEMORY", "cudaErrorMemoryAllocation",

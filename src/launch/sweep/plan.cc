@@ -13,7 +13,7 @@ namespace {
 // The kernel's limit on one argument.
 constexpr std::size_t kLongestShellLine = 128 * 1024 - 1;
 
-// Each of a range's million values is padded to the width of its first.
+// Every value of a range is padded to the width of the first, so this bounds the memory that a million of them take.
 constexpr std::size_t kWidestNumber = 32;
 
 tl::unexpected<Error> too_many_jobs() { return bad_input("the sweep is past the limit of 1,000,000 jobs"); }

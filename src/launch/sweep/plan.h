@@ -13,7 +13,7 @@ namespace gpuvane {
 
 inline constexpr std::size_t kMaxJobs = 1'000'000;
 
-// From 1.
+// Jobs are numbered from 1.
 using JobNumber = std::size_t;
 
 struct Parameter {
@@ -32,13 +32,14 @@ Result<Parameter> parse_parameter(std::string_view text);
 // Leaves out blank lines and comments.
 Result<std::vector<std::string>> parse_shell_lines(std::string_view text);
 
-// Each shell line, or else the one command, with every combination of the parameters. The last one varies fastest.
+// The jobs are each shell line, or else the one command, with every combination of the parameters. The last parameter
+// varies fastest.
 struct Plan {
   std::vector<Parameter> parameters;
   std::vector<std::string> command;
   std::vector<std::string> shell_lines;
 
-  // The other members need a plan that passes.
+  // The other functions may be called only on a plan that passes this check.
   Result<> check() const;
 
   std::size_t size() const;

@@ -11,14 +11,15 @@ SweepProgress ProgressEstimator::estimate(const SweepState& state, std::span<con
                          .done = state.count(JobState::done),
                          .failed = state.count(JobState::failed) + state.count(JobState::cancelled),
                          .running = running.size()};
-  // Between one job's end and the next one's start, a place stands empty.
+  // Between one job's end and the next one's start, one job fewer is running. So the previous count is used if it was
+  // higher.
   const std::size_t width = std::max({running.size(), std::exchange(last_width_, running.size()), std::size_t{1}});
   const auto mean = state.mean_run_time();
   if (!mean || !will_finish) return progress;
   Duration work = *mean * static_cast<long>(state.count(JobState::pending));
   Duration longest = std::min(work, *mean);
   for (const JobNumber number : running) {
-    const Job& job = state.job(number);
+    const SweepJob& job = state.job(number);
     if (job.state != JobState::running) continue;
     const Duration left = std::clamp<Duration>(*mean - (system_clock().wall() - job.start->time), 0s, *mean);
     work += left;

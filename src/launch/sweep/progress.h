@@ -1,6 +1,6 @@
 #pragma once
 
-// What a launcher tells of its sweep, on one machine or under Slurm.
+// What a launcher reports about its sweep, on one machine or under Slurm.
 
 #include <optional>
 #include <span>
@@ -18,7 +18,8 @@ struct SweepProgress {
   std::optional<Duration> time_left;
 };
 
-// Takes every job to last as long as those that are done, and as many to run at once as do now.
+// Estimates the time left. It assumes that every job lasts as long as the finished ones did on average, and that as
+// many run at once as do now.
 class ProgressEstimator {
  public:
   SweepProgress estimate(const SweepState& state, std::span<const JobNumber> running, bool will_finish);
@@ -27,13 +28,13 @@ class ProgressEstimator {
   std::size_t last_width_ = 0;
 };
 
-// Told what happens, on the launcher's thread.
+// Is told what happens in a sweep, on the launcher's thread.
 class SweepObserver {
  public:
   virtual ~SweepObserver() = default;
-  virtual void on_job_end(JobNumber number, const Job& job, bool runs_again, const SweepProgress& progress) = 0;
+  virtual void on_job_end(JobNumber number, const SweepJob& job, bool runs_again, const SweepProgress& progress) = 0;
   virtual void on_progress(const SweepProgress& progress) = 0;
-  virtual void on_news(const std::string& message) = 0;
+  virtual void on_message(const std::string& message) = 0;
   virtual void on_warning(const std::string& message) = 0;
 };
 
@@ -41,7 +42,7 @@ enum class SweepEnd { finished, failed_fast, timed_out, interrupted };
 
 struct SweepResult {
   SweepEnd end = SweepEnd::finished;
-  int signal = 0;  // that interrupted it
+  int signal = 0;  // the signal that interrupted it, if any
 };
 
 }  // namespace gpuvane

@@ -1,9 +1,8 @@
-#include "cli/launch/sweep_settings.h"
-
 #include <unistd.h>
 
 #include "base/units.h"
 #include "cli/console.h"
+#include "cli/launch/sweep_settings.h"
 #include "host/host.h"
 
 namespace gpuvane {
@@ -16,11 +15,11 @@ constexpr std::string_view kSbatchOption = "sbatch-arg";
 
 slurm::ArrayRequest read_array_request(const Arguments& arguments, const SweepOptions& options) {
   std::vector<std::string> ignored;
-  for (const Option& gate : with_limit_options({kNoMaskOption})) {
-    const auto given = arguments.settings.find(gate.name);
-    const bool applies = gate.name == "num-gpus" || gate.name == "dry-run";
+  for (const Option& limit : with_limit_options({kNoMaskOption})) {
+    const auto given = arguments.settings.find(limit.name);
+    const bool applies = limit.name == "num-gpus" || limit.name == "dry-run";
     if (!applies && given != arguments.settings.end() && !given->second.is_default)
-      ignored.push_back(fmt::format("--{}", gate.name));
+      ignored.push_back(fmt::format("--{}", limit.name));
   }
   if (!ignored.empty())
     warn(fmt::format("ignoring {}: Slurm chooses the cards and the time", fmt::join(ignored, ", ")));

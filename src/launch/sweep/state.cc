@@ -10,7 +10,7 @@ namespace {
 constexpr std::string_view kJournalName = "gpuvane-sweep";
 constexpr int kJournalVersion = 1;
 
-// A job that brings its machine down must not do so for ever.
+// A job that is lost this many times has failed. Otherwise one that crashes its machine would be run again for ever.
 constexpr int kMostLosses = 10;
 
 std::string number_field(std::optional<double> number) { return number ? format_number(*number) : ""; }
@@ -46,13 +46,13 @@ Launch read_launch(const JournalRecord& record) {
   return launch;
 }
 
-JobState count_ending(Job& job) {
+JobState count_ending(SweepJob& job) {
   const JobEnd& end = *job.end;
   if (end.ending == Ending::exited && end.status == 0) return JobState::done;
   if (job.is_cancelled) return JobState::cancelled;
   if (end.ending == Ending::interrupted || (end.ending == Ending::lost && ++job.losses < kMostLosses))
     return JobState::pending;
-  if (job.outgrew_its_claim()) {
+  if (job.outgrew_its_reservation()) {
     job.outgrown_mib = std::max(job.outgrown_mib, job.start->reserved_mib);
   } else {
     ++job.failures;
@@ -65,58 +65,58 @@ JobState count_ending(Job& job) {
 std::string plan_records(const Plan& plan) {
   const auto listed = [](JournalRecord record, const std::vector<std::string>& items) {
     record.insert(record.end(), items.begin(), items.end());
-    return encode_record(record);
+    return encode_message(record);
   };
-  std::string text = encode_record({std::string(kJournalName), std::to_string(kJournalVersion)});
+  std::string text = encode_message({std::string(kJournalName), std::to_string(kJournalVersion)});
   for (const Parameter& parameter : plan.parameters) text += listed({"parameter", parameter.name}, parameter.values);
   if (!plan.command.empty()) text += listed({"command"}, plan.command);
-  for (const std::string& line : plan.shell_lines) text += encode_record({"shell", line});
-  return text + encode_record({"jobs", std::to_string(plan.size())});
+  for (const std::string& line : plan.shell_lines) text += encode_message({"shell", line});
+  return text + encode_message({"jobs", std::to_string(plan.size())});
 }
 
 std::string launch_record(const Launch& launch) {
   JournalRecord record{"launch", time_field_of(launch.time), launch.host, launch.directory};
   for (const auto& [name, value] : launch.options) record.insert(record.end(), {name, value});
-  return encode_record(record);
+  return encode_message(record);
 }
 
 std::string start_record(JobNumber job, const JobStart& start) {
-  return encode_record({"start", std::to_string(job), time_field_of(start.time), std::to_string(start.keeper),
-                        start.gpus, number_field(start.reserved_mib), start.node});
+  return encode_message({"start", std::to_string(job), time_field_of(start.time), std::to_string(start.keeper),
+                         start.gpus, number_field(start.reserved_mib), start.node});
 }
 
 std::string process_record(JobNumber job, const CommandProcess& command) {
-  return encode_record(
+  return encode_message(
       {"process", std::to_string(job), std::to_string(command.pid), std::to_string(command.start_ticks)});
 }
 
 std::string end_record(JobNumber job, const JobEnd& end) {
-  return encode_record({"end", std::to_string(job), std::string(kEndingNames.name(end.ending)),
-                        number_field(end.status), end.run_time ? number_field(to_seconds(*end.run_time)) : ""});
+  return encode_message({"end", std::to_string(job), std::string(kEndingNames.name(end.ending)),
+                         number_field(end.status), end.run_time ? number_field(to_seconds(*end.run_time)) : ""});
 }
 
 std::string usage_record(JobNumber job, const JobUsage& usage) {
-  return encode_record({"usage", std::to_string(job), number_field(usage.peak_mib),
-                        number_field(usage.utilization_percent), number_field(usage.energy_j)});
+  return encode_message({"usage", std::to_string(job), number_field(usage.peak_mib),
+                         number_field(usage.utilization_percent), number_field(usage.energy_j)});
 }
 
-std::string cancel_record(JobNumber job) { return encode_record({"cancel", std::to_string(job)}); }
+std::string cancel_record(JobNumber job) { return encode_message({"cancel", std::to_string(job)}); }
 
-std::string retry_record(JobNumber job) { return encode_record({"retry", std::to_string(job)}); }
+std::string retry_record(JobNumber job) { return encode_message({"retry", std::to_string(job)}); }
 
 std::string submit_record(const std::string& tag, std::span<const JobNumber> jobs) {
   JournalRecord record{"submit", tag};
   for (const JobNumber job : jobs) record.push_back(std::to_string(job));
-  return encode_record(record);
+  return encode_message(record);
 }
 
 std::string array_record(const std::string& tag, const std::string& array_id) {
-  return encode_record({"array", tag, array_id});
+  return encode_message({"array", tag, array_id});
 }
 
-std::string withdraw_record(JobNumber job) { return encode_record({"withdraw", std::to_string(job)}); }
+std::string withdraw_record(JobNumber job) { return encode_message({"withdraw", std::to_string(job)}); }
 
-std::string settled_record(JobNumber job) { return encode_record({"settled", std::to_string(job)}); }
+std::string settled_record(JobNumber job) { return encode_message({"settled", std::to_string(job)}); }
 
 JobEnd read_end(const JournalRecord& record) {
   const RecordFields fields(record);
@@ -138,7 +138,7 @@ Result<std::optional<JobNumber>> SweepState::apply(const JournalRecord& record) 
   if (!number || *number == 0 || *number > size_) return std::nullopt;
   if (is_of_slurm) return number;
   if (jobs_.size() < *number) jobs_.resize(*number);
-  Job& job = jobs_[*number - 1];
+  SweepJob& job = jobs_[*number - 1];
   --counts_.at(static_cast<std::size_t>(job.state));
   apply_to_job(record, job);
   ++counts_.at(static_cast<std::size_t>(job.state));
@@ -146,13 +146,14 @@ Result<std::optional<JobNumber>> SweepState::apply(const JournalRecord& record) 
   return number;
 }
 
-const Job& SweepState::job(JobNumber number) const {
-  static const Job untouched;
+const SweepJob& SweepState::job(JobNumber number) const {
+  static const SweepJob untouched;
   return number <= jobs_.size() ? jobs_[number - 1] : untouched;
 }
 
-bool SweepState::will_be_retried(const Job& job) const {
-  return job.state == JobState::failed && !job.is_cancelled && (job.outgrew_its_claim() || job.failures <= retries_);
+bool SweepState::will_be_retried(const SweepJob& job) const {
+  return job.state == JobState::failed && !job.is_cancelled &&
+         (job.outgrew_its_reservation() || job.failures <= retries_);
 }
 
 std::optional<Duration> SweepState::mean_run_time() const {
@@ -207,12 +208,12 @@ void SweepState::apply_to_commands(const JournalRecord& record, JobNumber number
   const RecordFields fields(record);
   const std::string& kind = record.front();
   if (kind == "start" || kind == "end") commands_.erase(number);
-  // As a process group, 1 would stand for every process.
+  // The pid is later signalled as a process group, and kill(-1) would signal every process.
   if (kind == "process" && job(number).state == JobState::running && fields.integer(2) > 1)
     commands_[number] = {*fields.integer(2), parse_integer<std::uint64_t>(fields.text(3)).value_or(0)};
 }
 
-void SweepState::apply_to_job(const JournalRecord& record, Job& job) {
+void SweepState::apply_to_job(const JournalRecord& record, SweepJob& job) {
   const RecordFields fields(record);
   const std::string& kind = record.front();
   if (kind == "start") {

@@ -19,7 +19,7 @@ namespace gpuvane {
 enum class JobState { pending, running, done, failed, cancelled };
 inline constexpr EnumNames<JobState, 5> kJobStateNames{{"pending", "running", "done", "failed", "cancelled"}};
 
-// How one attempt ended. `lost` is by a reboot or a killed keeper, with no exit status.
+// How one attempt ended. `lost` means that a reboot or a killed keeper left it without an exit status.
 enum class Ending { exited, out_of_memory, timed_out, interrupted, lost };
 inline constexpr EnumNames<Ending, 5> kEndingNames{{"exited", "out_of_memory", "timed_out", "interrupted", "lost"}};
 
@@ -34,7 +34,7 @@ struct JobStart {
 // The process of a job's command, which leads a process group.
 struct CommandProcess {
   int pid = 0;
-  std::uint64_t start_ticks = 0;  // tells it from a later one with its pid
+  std::uint64_t start_ticks = 0;  // tells it from a later process with the same pid
 };
 
 struct JobEnd {
@@ -49,27 +49,30 @@ struct JobUsage {
   std::optional<double> energy_j;
 };
 
-// `start`, `end` and `usage` are of its last attempt.
-struct Job {
+// What is known of one job. `start`, `end` and `usage` are those of its last attempt.
+struct SweepJob {
   JobState state = JobState::pending;
   bool is_cancelled = false;  // it may still be running
   int attempts = 0;
-  int failures = 0;  // not counting those that a larger claim may mend
+  int failures = 0;  // not counting those that more memory may mend
   int losses = 0;
-  std::optional<double> outgrown_mib;  // the largest claim with which it ran out of memory
+  std::optional<double> outgrown_mib;  // the largest reservation with which it ran out of memory
   std::optional<JobStart> start;
   std::optional<JobEnd> end;
   JobUsage usage;
 
-  bool outgrew_its_claim() const { return end && end->ending == Ending::out_of_memory && start && start->reserved_mib; }
+  bool outgrew_its_reservation() const {
+    return end && end->ending == Ending::out_of_memory && start && start->reserved_mib;
+  }
 };
 
 // A job that is with Slurm, queued or running.
 struct Submission {
   std::string tag;  // of its array
   std::size_t index = 0;
-  std::string array_id;       // empty until sbatch has answered
-  bool is_withdrawn = false;  // if it is cancelled in Slurm, that was our doing
+  std::string array_id;  // empty until sbatch has answered
+  // True if gpuvane itself has asked Slurm to cancel the task.
+  bool is_withdrawn = false;
 };
 
 // One start of a launcher.
@@ -80,7 +83,7 @@ struct Launch {
   std::map<std::string, std::string> options;
 };
 
-// These give lines for the journal.
+// These return encoded records, ready to append to the journal.
 std::string plan_records(const Plan& plan);
 std::string launch_record(const Launch& launch);
 std::string start_record(JobNumber job, const JobStart& start);
@@ -98,7 +101,8 @@ JobEnd read_end(const JournalRecord& record);
 
 class SweepState {
  public:
-  // Gives the job that the record is about, if any. Records that it does not know are passed over.
+  // Updates the state with one record, and returns the job that the record is about, if any. Records of unknown kinds
+  // are ignored.
   Result<std::optional<JobNumber>> apply(const JournalRecord& record);
 
   // False if the journal ends before its plan does.
@@ -109,14 +113,14 @@ class SweepState {
   const std::map<JobNumber, Submission>& submissions() const { return submissions_; }
   const std::map<JobNumber, CommandProcess>& commands() const { return commands_; }  // of running jobs
   std::size_t size() const { return size_; }
-  const Job& job(JobNumber number) const;
+  const SweepJob& job(JobNumber number) const;
   std::size_t count(JobState state) const { return counts_.at(static_cast<std::size_t>(state)); }
 
-  // By the --retries of the last launch.
-  bool will_be_retried(const Job& job) const;
-  bool should_run(const Job& job) const { return job.state == JobState::pending || will_be_retried(job); }
+  // Whether a failed job runs again, given the --retries of the last launch.
+  bool will_be_retried(const SweepJob& job) const;
+  bool should_run(const SweepJob& job) const { return job.state == JobState::pending || will_be_retried(job); }
 
-  // Of the jobs that are done.
+  // These two are over the jobs that have succeeded.
   std::optional<double> largest_peak_mib() const { return largest_peak_mib_; }
   std::optional<Duration> mean_run_time() const;
 
@@ -124,7 +128,7 @@ class SweepState {
   Result<> apply_to_plan(const JournalRecord& record);
   bool apply_to_submissions(const JournalRecord& record);
   void apply_to_commands(const JournalRecord& record, JobNumber number);
-  void apply_to_job(const JournalRecord& record, Job& job);
+  void apply_to_job(const JournalRecord& record, SweepJob& job);
 
   bool has_version_ = false;
   Plan plan_;
@@ -133,7 +137,7 @@ class SweepState {
   int retries_ = 0;
   std::map<JobNumber, Submission> submissions_;
   std::map<JobNumber, CommandProcess> commands_;
-  std::deque<Job> jobs_;  // up to the last that has a record
+  std::deque<SweepJob> jobs_;  // up to the highest-numbered job that has a record
   std::array<std::size_t, kJobStateNames.names.size()> counts_{};
   std::optional<double> largest_peak_mib_;
   Duration total_run_time_{};

@@ -45,7 +45,7 @@ struct JobRow {
   std::string gpus() const { return job.start ? job.start->gpus : ""; }
 
   JobNumber number;
-  const Job& job;
+  const SweepJob& job;
   JobState state;
   std::optional<Duration> run_time;
 };
@@ -76,7 +76,7 @@ std::string jobs_as_text(const SweepFolder& folder, const std::vector<JobNumber>
     const JobUsage& usage = row.job.usage;
     std::vector<std::string> cells{std::to_string(number)};
     for (const std::string_view value : plan.values_of(number)) cells.push_back(printable(value));
-    cells.insert(cells.end(), {row.job.start ? describe_place(*row.job.start) : "", state_cell(row),
+    cells.insert(cells.end(), {row.job.start ? describe_gpus(*row.job.start) : "", state_cell(row),
                                csv_number(row.status()), row.run_time ? format_duration(*row.run_time) : ""});
     if (row.job.end)
       cells.insert(cells.end(), {with_unit(usage.peak_mib, "MiB"), with_unit(usage.utilization_percent, "%"),
@@ -113,7 +113,7 @@ std::string jobs_as_csv(const SweepFolder& folder, const std::vector<JobNumber>&
 
 void write_job(JsonWriter& json, const SweepFolder& folder, const JobRow& row) {
   const Plan& plan = folder.state().plan();
-  const Job& job = row.job;
+  const SweepJob& job = row.job;
   json.integer("job", row.number);
   json.object("params", [&] {
     const auto values = plan.values_of(row.number);
@@ -204,7 +204,7 @@ void read_jobs_format(OptionReader& options, JobsFormat& format) {
   options.choose("format", format, {{"text", JobsFormat::text}, {"csv", JobsFormat::csv}, {"json", JobsFormat::json}});
 }
 
-std::string describe_place(const JobStart& start) {
+std::string describe_gpus(const JobStart& start) {
   return start.node.empty() ? start.gpus : start.node + ':' + start.gpus;
 }
 

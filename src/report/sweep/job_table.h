@@ -11,7 +11,7 @@ namespace gpuvane {
 
 enum class JobsFormat { text, csv, json };
 
-inline constexpr Option kJobsFormatOption{"format", "text|csv|json", "Of the table (default: text)"};
+inline constexpr Option kJobsFormatOption{"format", "text|csv|json", "The format of the table (default: text)"};
 
 void read_jobs_format(OptionReader& options, JobsFormat& format);
 
@@ -19,7 +19,7 @@ void read_jobs_format(OptionReader& options, JobsFormat& format);
 Result<SweepFolder> open_current(const std::string& directory, Journal::Access access);
 
 // "0,1", "node3:0"
-std::string describe_place(const JobStart& start);
+std::string describe_gpus(const JobStart& start);
 
 // "exit 3", "out of GPU memory", "timed out"
 std::string describe_ending(const JobEnd& end);
