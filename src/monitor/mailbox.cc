@@ -5,8 +5,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <atomic>
+#include <cerrno>
 #include <csignal>
 
 #include "base/text.h"
@@ -25,10 +27,20 @@ void post_stop(int /*signal*/) {
   errno = saved;
 }
 
+// The plain spellings are tried first, because the name of a mark may look like an encoded message.
+std::optional<Message> decode_mailbox_line(std::string_view line) {
+  const auto words = split(line, ' ');
+  if (words[0] == "stop") return Message{"stop"};
+  if (words[0] != "mark") return decode_message(line);
+  if (words.size() < 3) return std::nullopt;
+  const std::string_view name = line.substr(words[0].size() + words[1].size() + 2);
+  return Message{"mark", std::string(words[1]), std::string(name)};
+}
+
 }  // namespace
 
 std::string exit_message(const CommandExit& exit) {
-  return fmt::format("exit {} {}\n", exit.status, exit.run_time.count());
+  return encode_message({"exit", std::to_string(exit.status), std::to_string(exit.run_time.count())});
 }
 
 Result<Mailbox> Mailbox::anonymous() {
@@ -62,26 +74,26 @@ void Mailbox::receive(bool wait) {
   if (wait) poll(&readable, 1, -1);
   std::array<char, 4096> buffer;
   while (const std::size_t count = read_some(readable.fd, buffer).value_or(0)) {
-    unfinished_line_.append(buffer.data(), count);
-    const auto lines = split(unfinished_line_, '\n');
-    for (std::size_t i = 0; i + 1 < lines.size(); ++i) handle(lines[i]);
-    unfinished_line_ = std::string(lines.back());
+    lines_.append({buffer.data(), count});
+    while (const auto line = lines_.next()) {
+      if (const auto message = decode_mailbox_line(*line)) handle(*message);
+    }
   }
 }
 
-void Mailbox::handle(std::string_view line) {
-  const auto words = split(line, ' ');
-  if (words[0] == "exit" && words.size() == 3) {
-    const Duration run_time(parse_integer<long>(words[2]).value_or(0));
-    command_exit_ = {parse_integer<std::uint8_t>(words[1]).value_or(0), std::clamp(run_time, {}, kLongestRun)};
+void Mailbox::handle(const Message& message) {
+  const MessageFields fields(message);
+  if (fields.kind() == "exit") {
+    const Duration run_time(fields.integer<long>(2).value_or(0));
+    command_exit_ = {fields.integer<std::uint8_t>(1).value_or(0), std::clamp(run_time, {}, kLongestRun)};
   }
-  if (words[0] == "mark" && words.size() > 2) {
-    // The sender's time, since the message may have waited; but its clock may be another namespace's.
-    const SteadyTime time(Duration(parse_integer<long>(words[1]).value_or(0)));
-    const std::string_view name = line.substr(words[0].size() + words[1].size() + 2, kLongestMark);
-    marks_->add(printable(name), std::min(time, system_clock().steady()));
+  if (fields.kind() == "mark") {
+    // The mark has the sender's time, since the message may have waited in the pipe. A sender in another time
+    // namespace may have a clock that is ahead of ours, so the time is capped at the present.
+    const SteadyTime time(Duration(fields.integer<long>(1).value_or(0)));
+    marks_->add(printable(fields.text(2).substr(0, kLongestMark)), std::min(time, system_clock().steady()));
   }
-  stop_requested_ |= words[0] == "stop" || words[0] == "exit";
+  stop_requested_ |= fields.kind() == "stop" || fields.kind() == "exit";
 }
 
 void stop_on_usual_signals(const Mailbox& mailbox) {

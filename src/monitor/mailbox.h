@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -9,12 +10,18 @@
 #include "engine/mark_queue.h"
 #include "model/run.h"
 #include "monitor/mark_client.h"
+#include "process/message.h"
 
 namespace gpuvane {
 
-// The messages that a running monitor takes. Each is one short line, which a pipe delivers whole.
+// What can be posted to a running monitor. Each is one short line, which a pipe delivers whole.
+//
+// `stop` and `mark` (see mark_client.h) pass between different releases: a detached monitor outlives an upgrade, and
+// the Python package is installed apart from the program. So these two keep the plain spelling that every release
+// understands. Anything else is encoded as in process/message.h. The stop is a constant because a signal handler
+// writes it.
 inline constexpr std::string_view kStopMessage = "stop\n";
-inline constexpr std::string_view kWakeMessage = "\n";
+inline constexpr std::string_view kWakeMessage = "\n";  // only ends the wait
 std::string exit_message(const CommandExit& exit);
 
 // A pipe that is the only thing on which a monitor's main thread waits. Signal handlers, the sampling thread, the
@@ -44,10 +51,10 @@ class Mailbox {
  private:
   explicit Mailbox(Pipe pipe) : pipe_(std::move(pipe)) {}
 
-  void handle(std::string_view line);
+  void handle(const Message& message);
 
   Pipe pipe_;
-  std::string unfinished_line_;
+  LineBuffer lines_;
   bool stop_requested_ = false;
   std::optional<CommandExit> command_exit_;
   std::shared_ptr<MarkQueue> marks_ = std::make_shared<MarkQueue>();

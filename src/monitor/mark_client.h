@@ -19,6 +19,7 @@ inline constexpr const char* kMailboxVariable = "GPUVANE_MONITOR";
 // Returns the name made printable, or an error if it is empty or too long.
 Result<std::string> parse_phase_name(std::string_view text);
 
+// "mark <microseconds> <name>". Monitors of every release must understand it, so this spelling cannot change.
 std::string mark_message(std::string_view printable_name, SteadyTime time);
 
 // Opens the writing end of a named mailbox. The result is not open if no monitor is there.

@@ -4,11 +4,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <cstdlib>
-#include <utility>
 
 #include "base/file.h"
 #include "base/text.h"
@@ -48,75 +46,6 @@ std::array<std::string, 2> drain(const Fd& first, const Fd& second) {
     }
   }
   return texts;
-}
-
-// `spell` gets the text so far and a value.
-template <typename Spell>
-std::string fill_with(std::string_view text, const Placeholders& values, Spell spell) {
-  std::string filled;
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    const bool may_open = text[at] == '{' && (at == 0 || text[at - 1] != '$');
-    const std::size_t end = may_open ? text.find_first_of("{}", at + 1) : std::string_view::npos;
-    const bool is_closed = end != std::string_view::npos && text[end] == '}';
-    const auto value = is_closed ? values.find(text.substr(at + 1, end - at - 1)) : values.end();
-    if (value == values.end()) {
-      filled += text[at];
-    } else {
-      filled += spell(filled, value->second);
-      at = end;
-    }
-  }
-  return filled;
-}
-
-// Where a shell stands at the end of a text.
-struct ShellContext {
-  std::string open = "(";  // quotation marks, backticks and brackets. Quoting starts afresh within the last two.
-  bool after_backslash = false;
-  bool in_comment = false;
-
-  explicit ShellContext(std::string_view text) {
-    char before = ' ';
-    for (const char c : text) before = take(c, before) ? c : '\0';
-  }
-
-  bool is_quoted() const { return open.back() == '\'' || open.back() == '"'; }
-
-  // False if `c` has no meaning of its own.
-  bool take(char c, char before) {
-    const char within = open.back();
-    if (std::exchange(after_backslash, false)) return false;
-    in_comment &= c != '\n' && (c != '`' || within != '`');
-    if (in_comment) return false;
-    if (c == (within == '(' ? ')' : within)) {
-      if (open.size() > 1) open.pop_back();
-    } else if (within == '\'') {
-      return false;
-    } else if (c == '`' || (is_quoted() ? c == '(' && before == '$' : c == '"' || c == '\'' || c == '(')) {
-      open += c;
-    } else {
-      after_backslash = c == '\\';
-      in_comment = c == '#' && !is_quoted() && (is_space(before) || before == ';');
-    }
-    return true;
-  }
-};
-
-std::string spell_for_shell(std::string_view before, const std::string& value) {
-  std::string word = quote_command({value});
-  if (word == value) return word;
-  const ShellContext context(before);
-  if (context.is_quoted()) word = context.open.back() + word + context.open.back();
-  if (context.in_comment) std::ranges::replace(word, '\n', ' ');
-  const bool in_backticks = context.open.find('`') != std::string::npos;
-  std::string spelled;
-  // A backslash before the placeholder would take the first quotation mark for itself.
-  if (context.after_backslash) spelled = in_backticks ? "\\\\" : "\\";
-  for (const char c : word) {
-    if (in_backticks && (c == '`' || c == '\\')) spelled += '\\';
-    spelled += c;
-  }
-  return spelled;
 }
 
 }  // namespace
@@ -172,30 +101,6 @@ std::vector<char*> exec_list(std::vector<std::string>& words) {
   for (std::string& word : words) pointers.push_back(word.data());
   pointers.push_back(nullptr);
   return pointers;
-}
-
-std::string quote_command(const std::vector<std::string>& arguments) {
-  constexpr std::string_view kPlain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789%+,-./:=@_";
-  std::string line;
-  for (const std::string& argument : arguments) {
-    if (!line.empty()) line += ' ';
-    if (!argument.empty() && argument.find_first_not_of(kPlain) == std::string::npos) {
-      line += argument;
-      continue;
-    }
-    line += '\'';
-    for (const char c : argument) line += c == '\'' ? std::string("'\\''") : std::string(1, c);
-    line += '\'';
-  }
-  return line;
-}
-
-std::string fill_placeholders(std::string_view text, const Placeholders& values) {
-  return fill_with(text, values, [](std::string_view /*before*/, const std::string& value) { return value; });
-}
-
-std::string fill_shell_line(std::string_view line, const Placeholders& values) {
-  return fill_with(line, values, spell_for_shell);
 }
 
 }  // namespace gpuvane

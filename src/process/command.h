@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "base/error.h"
+#include "process/shell_quote.h"
 
 namespace gpuvane {
 
@@ -56,16 +57,5 @@ Result<std::string> capture_output(const CommandSpec& command, const std::functi
 
 // The null-terminated list that exec takes. It points into `words`.
 std::vector<char*> exec_list(std::vector<std::string>& words);
-
-// The arguments as one line that a shell would read back the same.
-std::string quote_command(const std::vector<std::string>& arguments);
-
-using Placeholders = std::map<std::string, std::string, std::less<>>;
-
-// Replaces each "{name}" that has a value. Other braces, "${name}" and the values themselves are left alone.
-std::string fill_placeholders(std::string_view text, const Placeholders& values);
-
-// The same in a line for a shell, where each value stays one literal word even if its placeholder is within quotes.
-std::string fill_shell_line(std::string_view line, const Placeholders& values);
 
 }  // namespace gpuvane

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <system_error>
 #include <thread>
 
 #include "process/process_control.h"
@@ -26,10 +27,14 @@ void replace_command_line(std::string_view /*text*/) {}
 void signal_when_orphaned(int signal) {
   static std::atomic<int> wanted = 0;
   if (wanted.exchange(signal) != 0 || signal == 0) return;
-  std::thread([parent = getppid()] {
-    while (getppid() == parent) std::this_thread::sleep_for(200ms);
-    kill(getpid(), wanted);
-  }).detach();
+  try {
+    std::thread([parent = getppid()] {
+      while (getppid() == parent) std::this_thread::sleep_for(200ms);
+      kill(getpid(), wanted);
+    }).detach();
+  } catch (const std::system_error&) {
+    wanted = 0;  // we go unwarned, and a later call may try again
+  }
 }
 
 int spare_signal() { return SIGEMT; }

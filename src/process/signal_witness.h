@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "base/file.h"
+#include "process/message.h"
 
 namespace gpuvane {
 
@@ -17,9 +17,9 @@ class SignalWitness {
   bool received(int signal) const;
 
  private:
-  explicit SignalWitness(Fd socket) : socket_(std::move(socket)) {}
+  explicit SignalWitness(MessageChannel channel) : channel_(std::move(channel)) {}
 
-  Fd socket_;
+  mutable MessageChannel channel_;  // receiving changes only its buffer
 };
 
 // Takes `signal` if it is pending. It must be blocked.

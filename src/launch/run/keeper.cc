@@ -4,13 +4,12 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <array>
 #include <cerrno>
 
-#include "base/units.h"
 #include "host/procfs.h"
 #include "process/child.h"
 #include "process/detach.h"
+#include "process/message.h"
 #include "process/process_control.h"
 
 namespace gpuvane {
@@ -20,17 +19,16 @@ namespace {
 // exit status, so that the reservation is gone when `gpuvane run` returns.
 constexpr Duration kHelperGrace = 100ms;
 
-// `start_report` gets "<pid>", or "0 <status> <why not>".
+// The keeper's process. It sends "started" with the command's pid, or "not_started" with an exit status and a reason.
 int keep_for_supervisor(const CommandSpec& command, const LedgerHandle& handle, const std::function<void()>& prepare,
-                        Fd start_report, const Fd& exit_report) {
+                        MessageChannel& start_report, const Fd& exit_report) {
   const int supervisor = getppid();
   auto keeper = Keeper::start(command, handle, prepare);
   // The keeper leaves the terminal only now, because the command must stay in the supervisor's process group.
   close_inherited_descriptors();
   leave_the_terminal();
-  std::ignore =
-      write_all(start_report.get(), keeper ? std::to_string(keeper->command_pid())
-                                           : fmt::format("0 {} {}", keeper.error().status, keeper.error().message));
+  start_report.send(keeper ? Message{"started", std::to_string(keeper->command_pid())}
+                           : Message{"not_started", std::to_string(keeper.error().status), keeper.error().message});
   start_report.close();
   if (!keeper) return 1;
 
@@ -41,13 +39,6 @@ int keep_for_supervisor(const CommandSpec& command, const LedgerHandle& handle, 
     kill(supervisor, SIGCHLD);
   while (!keeper->is_done()) keeper->wait(std::nullopt);
   return 0;
-}
-
-std::string read_to_end(const Fd& pipe) {
-  std::string text;
-  std::array<char, 512> buffer;
-  while (const std::size_t count = read_some(pipe.get(), buffer).value_or(0)) text.append(buffer.data(), count);
-  return text;
 }
 
 }  // namespace
@@ -94,23 +85,24 @@ Supervisor::Starter under_keeper(const LedgerHandle& handle) {
   return [&handle](const CommandSpec& command,
                    const std::function<void()>& prepare) -> tl::expected<StartedCommand, NotStarted> {
     const auto cannot_run = [](const Error& error) { return tl::unexpected(NotStarted{kCannotRun, error.message}); };
-    auto start_report = make_pipe();
+    auto start_report = MessageChannel::make_pair();
     if (!start_report) return cannot_run(start_report.error());
     auto exit_report = make_pipe(O_NONBLOCK);
     if (!exit_report) return cannot_run(exit_report.error());
     const auto keeper = fork_child([&] {
+      start_report->first.close();
       exit_report->read_end.close();
-      return keep_for_supervisor(command, handle, prepare, std::move(start_report->write_end), exit_report->write_end);
+      return keep_for_supervisor(command, handle, prepare, start_report->second, exit_report->write_end);
     });
     if (!keeper) return cannot_run(keeper.error());
 
-    start_report->write_end.close();
-    const std::string report = read_to_end(start_report->read_end);
-    if (const auto pid = parse_integer<int>(report)) return StartedCommand{*pid, std::move(exit_report->read_end)};
-    const auto words = split(report, ' ');
-    if (words.size() < 3) return cannot_run({.message = "the job's keeper was killed while it started the command"});
-    return tl::unexpected(
-        NotStarted{parse_integer<int>(words[1]).value_or(kCannotRun), report.substr(words[1].size() + 3)});
+    start_report->second.close();
+    const auto report = start_report->first.receive();
+    if (!report) return cannot_run({.message = "the job's keeper was killed while it started the command"});
+    const MessageFields fields(*report);
+    if (fields.kind() == "started")
+      return StartedCommand{fields.integer(1).value_or(0), std::move(exit_report->read_end)};
+    return tl::unexpected(NotStarted{fields.integer(1).value_or(kCannotRun), std::string(fields.text(2))});
   };
 }
 

@@ -10,6 +10,8 @@
 
 #include "base/units.h"
 #include "launch/under_monitor.h"
+#include "process/command.h"
+#include "process/shell_quote.h"
 
 namespace gpuvane::slurm {
 namespace {

@@ -4,22 +4,15 @@
 // between processes. docs/stored-formats.md lists the records.
 
 #include <functional>
-#include <optional>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "base/file.h"
+#include "process/message.h"
 
 namespace gpuvane {
 
-// Its kind, and then its fields.
-using JournalRecord = std::vector<std::string>;
-
-std::string encode_message(const JournalRecord& record);
-
-// `line` is without its end. A record that a full disk cut short is passed over for the one that follows it.
-std::optional<JournalRecord> decode_message(std::string_view line);
+using JournalRecord = Message;
 
 class Journal {
  public:
@@ -40,7 +33,7 @@ class Journal {
   std::string path_;
   Fd file_;
   long offset_ = 0;
-  std::string unfinished_;
+  LineBuffer lines_;
 };
 
 }  // namespace gpuvane

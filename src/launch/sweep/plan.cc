@@ -6,6 +6,8 @@
 #include <cctype>
 
 #include "base/units.h"
+#include "process/shell_line.h"
+#include "process/shell_quote.h"
 
 namespace gpuvane {
 namespace {
@@ -70,6 +72,22 @@ std::size_t combinations(const std::vector<Parameter>& parameters) {
   std::size_t count = 1;
   for (const Parameter& parameter : parameters) count = std::min(count * parameter.values.size(), kMaxJobs + 1);
   return count;
+}
+
+const char* shell_path() {
+  static const char* const path = access("/bin/bash", X_OK) == 0 ? "/bin/bash" : "/bin/sh";
+  return path;
+}
+
+const std::string& shell_line_of(const Plan& plan, JobNumber job) {
+  return plan.shell_lines[(job - 1) / combinations(plan.parameters)];
+}
+
+Placeholders with_values_of(const Plan& plan, JobNumber job, Placeholders placeholders) {
+  placeholders["job"] = std::to_string(job);
+  const auto values = plan.values_of(job);
+  for (std::size_t i = 0; i < values.size(); ++i) placeholders[plan.parameters[i].name] = values[i];
+  return placeholders;
 }
 
 }  // namespace
@@ -141,22 +159,29 @@ std::vector<std::string_view> Plan::values_of(JobNumber job) const {
   return values;
 }
 
-std::vector<std::string> Plan::arguments_of(JobNumber job, Placeholders extra) const {
-  extra["job"] = std::to_string(job);
-  const auto values = values_of(job);
-  for (std::size_t i = 0; i < values.size(); ++i) extra[parameters[i].name] = values[i];
-  if (!shell_lines.empty()) {
-    static const char* const shell = access("/bin/bash", X_OK) == 0 ? "/bin/bash" : "/bin/sh";
-    return {shell, "-c", fill_shell_line(shell_lines[(job - 1) / combinations(parameters)], extra)};
+CommandSpec Plan::command_of(JobNumber job, Placeholders extra) const {
+  CommandSpec filled;
+  if (shell_lines.empty()) {
+    filled.arguments = shown_arguments_of(job, std::move(extra));
+  } else {
+    ShellLine line = fill_shell_line(shell_line_of(*this, job), with_values_of(*this, job, std::move(extra)));
+    filled = {{shell_path(), "-c", std::move(line.text)}, std::move(line.environment)};
   }
+  filled.environment["GPUVANE_JOB"] = std::to_string(job);
+  return filled;
+}
+
+std::vector<std::string> Plan::shown_arguments_of(JobNumber job, Placeholders extra) const {
+  const Placeholders values = with_values_of(*this, job, std::move(extra));
+  if (!shell_lines.empty()) return {shell_path(), "-c", show_shell_line(shell_line_of(*this, job), values)};
   std::vector<std::string> arguments;
   arguments.reserve(command.size());
-  for (const std::string& word : command) arguments.push_back(fill_placeholders(word, extra));
+  for (const std::string& word : command) arguments.push_back(fill_placeholders(word, values));
   return arguments;
 }
 
 std::string Plan::line_of(JobNumber job) const {
-  const auto arguments = arguments_of(job, {});
+  const auto arguments = shown_arguments_of(job, {});
   return shell_lines.empty() ? quote_command(arguments) : arguments.back();
 }
 

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "process/command.h"
+#include "process/placeholders.h"
 
 namespace gpuvane {
 
@@ -45,10 +46,13 @@ struct Plan {
   std::size_t size() const;
   std::vector<std::string_view> values_of(JobNumber job) const;
 
-  // `extra` has values for placeholders other than the parameters and {job}.
-  std::vector<std::string> arguments_of(JobNumber job, Placeholders extra) const;
+  // What to run for a job. `extra` has the values of the placeholders other than the parameters and {job}.
+  CommandSpec command_of(JobNumber job, Placeholders extra) const;
 
-  // As one line for a shell, with {gpu} and {device} still in it.
+  // The same command for people to read: a shell line has the values in it, where the real one refers to variables.
+  std::vector<std::string> shown_arguments_of(JobNumber job, Placeholders extra) const;
+
+  // The command as one line for people to read, with {gpu} and {device} still in it.
   std::string line_of(JobNumber job) const;
 
   std::vector<std::string> unused_parameters() const;

@@ -16,15 +16,10 @@ constexpr int kMostLosses = 10;
 std::string number_field(std::optional<double> number) { return number ? format_number(*number) : ""; }
 std::string time_field_of(WallTime time) { return format_number(to_seconds(time.time_since_epoch())); }
 
-// Fields that are missing, as a later version may drop one, are unknown.
-class RecordFields {
+// Adds the journal's figures and times to what MessageFields reads. A field that is missing or empty is unknown.
+class RecordFields : public MessageFields {
  public:
-  explicit RecordFields(const JournalRecord& record) : record_(record) {}
-
-  std::string_view text(std::size_t position) const {
-    return position < record_.size() ? std::string_view(record_[position]) : "";
-  }
-  std::optional<int> integer(std::size_t position) const { return parse_integer<int>(text(position)); }
+  using MessageFields::MessageFields;
 
   std::optional<double> number(std::size_t position) const {
     constexpr double kLargest = 9e9;  // keeps a time within the clocks' range, and sums of them within a Duration
@@ -34,9 +29,6 @@ class RecordFields {
   }
 
   WallTime time(std::size_t position) const { return WallTime(from_seconds(number(position).value_or(0))); }
-
- private:
-  const JournalRecord& record_;
 };
 
 Launch read_launch(const JournalRecord& record) {

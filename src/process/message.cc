@@ -1,0 +1,106 @@
+#include "process/message.h"
+
+#include <fcntl.h>
+#include <sys/socket.h>
+
+#include <array>
+#include <cerrno>
+
+#include "base/text.h"
+
+namespace gpuvane {
+namespace {
+
+constexpr char kMessageStart = '@';
+
+std::string unescape_field(std::string_view field) {
+  std::string text;
+  for (std::size_t at = 0; at < field.size(); ++at) {
+    const auto code = field[at] == '%' && at + 2 < field.size()
+                          ? parse_integer<unsigned char>(field.substr(at + 1, 2), 16)
+                          : std::nullopt;
+    text += code ? static_cast<char>(*code) : field[at];
+    at += code ? 2 : 0;
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string encode_message(const Message& message) {
+  std::string line;
+  for (const std::string& field : message) {
+    line += line.empty() ? kMessageStart : '\t';
+    for (const char c : field) {
+      const auto byte = static_cast<unsigned char>(c);
+      line += byte < ' ' || c == '%' || c == kMessageStart ? fmt::format("%{:02X}", byte) : std::string(1, c);
+    }
+  }
+  return line + '\n';
+}
+
+std::optional<Message> decode_message(std::string_view line) {
+  const std::size_t start = line.rfind(kMessageStart);
+  if (start == std::string_view::npos) return std::nullopt;
+  if (line.ends_with('\r')) line.remove_suffix(1);
+  Message message;
+  for (const std::string_view field : split(line.substr(start + 1), '\t')) message.push_back(unescape_field(field));
+  return message;
+}
+
+std::vector<int> MessageFields::integers() const {
+  std::vector<int> numbers;
+  for (std::size_t position = 1; position < message_.size(); ++position) {
+    if (const auto number = integer(position)) numbers.push_back(*number);
+  }
+  return numbers;
+}
+
+void LineBuffer::append(std::string_view bytes) {
+  bytes_.erase(0, taken_);
+  searched_ -= std::exchange(taken_, 0);
+  bytes_ += bytes;
+}
+
+std::optional<std::string> LineBuffer::next() {
+  const std::size_t end = bytes_.find('\n', searched_);
+  if (end == std::string::npos) {
+    searched_ = bytes_.size();
+    return std::nullopt;
+  }
+  std::string line = bytes_.substr(taken_, end - taken_);
+  searched_ = taken_ = end + 1;
+  return line;
+}
+
+Result<std::pair<MessageChannel, MessageChannel>> MessageChannel::make_pair() {
+  std::array<int, 2> ends{};
+  if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data()) != 0)
+    return failure("cannot make a socket pair: {}", errno_text(errno));
+  for (const int end : ends) fcntl(end, F_SETFD, FD_CLOEXEC);  // macOS has no SOCK_CLOEXEC
+  return std::pair(MessageChannel(Fd(ends[0])), MessageChannel(Fd(ends[1])));
+}
+
+bool MessageChannel::send(const Message& message) const {
+  const std::string line = encode_message(message);
+  for (std::size_t sent = 0; sent < line.size();) {
+    const ssize_t count = ::send(socket_.get(), line.data() + sent, line.size() - sent, MSG_NOSIGNAL);
+    if (count < 0 && errno != EINTR) return false;
+    if (count > 0) sent += static_cast<std::size_t>(count);
+  }
+  return true;
+}
+
+std::optional<Message> MessageChannel::receive() {
+  std::array<char, 4096> buffer;
+  for (;;) {
+    while (const auto line = lines_.next()) {
+      if (auto message = decode_message(*line)) return message;
+    }
+    const std::size_t count = read_some(socket_.get(), buffer).value_or(0);
+    if (count == 0) return std::nullopt;
+    lines_.append({buffer.data(), count});
+  }
+}
+
+}  // namespace gpuvane

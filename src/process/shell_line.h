@@ -1,0 +1,28 @@
+#pragma once
+
+// Puts values into a line for the shell without letting the shell parse them.
+//
+// Each value goes into an environment variable, and its placeholder becomes a reference to that variable. A shell does
+// not look for commands in what a variable expands to, so a value is data whatever it holds. Only a value that is all
+// digits is written into the line, as it cannot be code and some syntax, such as {1..{n}}, takes no variable.
+
+#include <string>
+#include <string_view>
+
+#include "process/command.h"
+#include "process/placeholders.h"
+
+namespace gpuvane {
+
+struct ShellLine {
+  std::string text;
+  EnvironmentChanges environment;  // the shell must be started with these
+};
+
+// Each value stays one literal word, whether or not its placeholder is within quotes.
+ShellLine fill_shell_line(std::string_view line, const Placeholders& values);
+
+// The line with the values themselves quoted into it. This is for people to read: do not run it.
+std::string show_shell_line(std::string_view line, const Placeholders& values);
+
+}  // namespace gpuvane
