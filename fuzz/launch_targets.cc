@@ -8,6 +8,8 @@
 #include "launch/slurm/client.h"
 #include "launch/sweep/journal.h"
 #include "launch/sweep/state.h"
+#include "process/shell_line.h"
+#include "process/shell_scanner.h"
 #include "target.h"
 
 namespace gpuvane::fuzz {
@@ -25,7 +27,7 @@ void journal(std::string_view input) {
     if (!succeeded(number)) return;
     if (!*number) continue;
     state.plan().line_of(**number);
-    if (const auto& start = state.job(**number).start) require_printable(start->gpus + start->node);
+    if (const auto& start = state.job(**number).start) require_printable(start->gpus.text + start->node);
   }
   std::size_t jobs = 0;
   for (std::size_t i = 0; i < kJobStateNames.names.size(); ++i) jobs += state.count(static_cast<JobState>(i));
@@ -41,7 +43,10 @@ void sweep_plan(std::string_view input) {
   const Plan plan{.parameters = {*parameter}, .shell_lines = *lines};
   if (!succeeded(plan.check())) return;
   plan.unused_parameters();
-  for (const JobNumber job : {JobNumber{1}, plan.size()}) plan.line_of(job);
+  for (const JobNumber job : {JobNumber{1}, plan.size()}) {
+    plan.line_of(job);
+    plan.command_of(job, {});
+  }
   if (plan.size() > 1000) return;
 
   SweepState resumed;
@@ -49,6 +54,17 @@ void sweep_plan(std::string_view input) {
     if (const auto record = decode_message(line)) require(resumed.apply(*record).has_value());
   }
   require(resumed.has_plan() && resumed.plan() == plan);
+}
+
+// Whatever the line, its pieces are all of it, and no value gets into the text that the shell parses.
+void shell_line(std::string_view line) {
+  const std::string value("\0value", 6);
+  const Placeholders values{{"v", value}};
+  std::string joined;
+  for (const ShellPiece& piece : scan_shell_line(line, values)) joined += piece.text;
+  require(joined == line);
+  if (line.find('\0') == std::string_view::npos)
+    require(fill_shell_line(line, values).text.find('\0') == std::string::npos);
 }
 
 Frame two_cards() {
@@ -65,10 +81,11 @@ Frame two_cards() {
 }
 
 // Any user can set any lock on the ledger. Each line is one: the entry, the field and its two values, as
-// docs/launcher-formats.md lays them out. In a share, the places 0 and 1 stand for the two cards.
+// docs/stored-formats.md lays them out. In a share, the keys 0 and 1 stand for the two cards.
 void ledger(std::string_view input) {
+  static const ProcFs processes("/nonexistent");
   static const Frame frame = two_cards();
-  static const std::vector<GpuSlot> empty = SlotMapper().map(frame, {});
+  static const std::vector<GpuSlot> empty = SlotMapper(processes).map(frame, {});
   std::vector<ByteRange> locks;
   for (const std::string_view line : split(input, '\n')) {
     const auto words = split(line, ' ');
@@ -84,7 +101,7 @@ void ledger(std::string_view input) {
 
   const std::array candidates{empty[0].key, empty[1].key};
   for (const Need& need : {Need{}, Need{.count = 2, .mib = 30'000}}) {
-    Decision decision{.need = need, .slots = SlotMapper().map(frame, entries.reservations)};
+    Decision decision{.need = need, .slots = SlotMapper(processes).map(frame, entries.reservations)};
     serve_queue(decision.slots, entries.queue);
     decision.choice = choose_slots(decision.slots, candidates, need);
     require(decision.choice.chosen.empty() || std::ssize(decision.choice.chosen) == need.count);
@@ -92,8 +109,8 @@ void ledger(std::string_view input) {
       const GpuSlot& slot = decision.slots[chosen];
       require(need.mib ? slot.committed_mib() + *need.mib <= 80'000 : slot.reservations.empty());
     }
-    require_lines(decision.explain_all());
-    if (!decision.allows_start()) require_lines(decision.explain_wait());
+    require_lines(decision.explain_all(processes));
+    if (!decision.allows_start()) require_lines(decision.explain_wait(processes));
   }
 }
 
@@ -108,6 +125,7 @@ std::span<const Target> launch_targets() {
   static constexpr auto kTargets = std::to_array<Target>({
       {"journal", journal},
       {"sweep_plan", sweep_plan},
+      {"shell_line", shell_line},
       {"ledger", ledger},
       {"slurm", slurm_replies},
   });

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
     from ._calls import Duration, Gpus
 
-# A lease that its caller drops must last: the job is still on the GPU.
+# Keeps every Lease alive until it is released. A caller may drop theirs while the job is still on the GPU.
 _held: set[Lease] = set()
 
 
@@ -65,7 +65,7 @@ class Lease:
             return
         _held.discard(self)
         self._native.release()
-        # Once CUDA has taken the mask, it holds for good, and the next reservation must choose within it.
+        # Once CUDA has read the mask it cannot change, so the variables stay for the next reservation to choose within.
         if "CUDA_DEVICE_ORDER" not in self._before or not _cuda_has_started():
             _change_environment(self._before)
 
@@ -101,8 +101,8 @@ def reserve(
     """Waits in the same queue as `gpuvane run`, whose options these are, and reserves GPUs for this process.
 
     `mem` is a size such as "20G" or a number of MiB; without it the GPUs are whole and idle. With `mask`, the other
-    cards are hidden through os.environ for as long as the lease lasts. Raises TimeoutError after `timeout`.
-    What is not given comes from [gates] in the configuration, or else is as for `gpuvane run`.
+    cards are hidden through os.environ for as long as the reservation lasts. Raises TimeoutError after `timeout`.
+    What is not given comes from [limits] in the configuration, or else is as for `gpuvane run`.
     """
     if gpus is not None and not (gpus := list_text(gpus)):
         raise _native.InputError("gpus: the list is empty")

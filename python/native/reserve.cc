@@ -1,10 +1,9 @@
-// Reservations, through the launcher's own gates and ledger.
+// Reservations, through the launcher's own limits and ledger.
 
 #include <unistd.h>
 
 #include <algorithm>
 
-#include "base/units.h"
 #include "engine/threads/fork_guard.h"
 #include "launch/limits/limit_options.h"
 #include "launch/run/admission.h"
@@ -31,7 +30,8 @@ Result<LaunchSettings> read_keywords(const Keywords& keywords, const Task::Tell&
   });
 }
 
-// A claim that is this process's alone: a child that had a copy of the descriptor would keep it after we are killed.
+// A reservation that only this process holds. A child that had a copy of the descriptor would keep it after we are
+// killed.
 struct OwnReservation {
   explicit OwnReservation(LedgerHandle opened)
       : ledger_handle(std::move(opened)), privacy(ledger_handle.descriptor()) {}
@@ -49,6 +49,7 @@ struct OwnReservation {
   ClosedInChildren privacy;
 };
 
+// What backs Python's Lease.
 struct LeaseHandle {
   LeaseHandle(std::shared_ptr<OwnReservation> held, Assignment given)
       : own(std::move(held)), assignment(std::move(given)) {}
@@ -58,6 +59,7 @@ struct LeaseHandle {
   Assignment assignment;
 };
 
+// The reservation, or else what it was still waiting for.
 using Outcome = std::tuple<std::optional<LeaseHandle>, std::string>;
 
 Result<Outcome> wait_for_turn(const Keywords& keywords, const std::stop_token& stop, const Task::Tell& tell) {
@@ -65,17 +67,18 @@ Result<Outcome> wait_for_turn(const Keywords& keywords, const std::stop_token& s
   if (!settings) return propagate(settings);
   const LaunchRequest& request = settings->request;
   const Patience patience{.timeout = settings->timeout,
-                          .on_message = [&](const std::string& message) { tell("waiting for " + message); },
+                          .on_waiting = [&](const std::string& reason) { tell("waiting for " + reason); },
                           .keep_waiting = [&] { return !stop.stop_requested(); }};
 
-  auto admission = process_engine(stop).and_then([&](Engine* engine) { return Admission::open(*engine, request); });
+  auto admission =
+      process_engine(stop).and_then([&](Engine* engine) { return Admission::open(*engine, request, live_context()); });
   if (!admission) return propagate(admission);
   const auto own = OwnReservation::open();
   if (!own) return propagate(own);
   LedgerHandle& ledger_handle = (*own)->ledger_handle;
   const auto placement = wait_for_placement(*admission, request.need, ledger_handle, patience);
   if (!placement) return propagate(placement);
-  if (!*placement) return Outcome(std::nullopt, stop.stop_requested() ? "" : admission->decision().explain_wait());
+  if (!*placement) return Outcome(std::nullopt, stop.stop_requested() ? "" : admission->explain_wait());
   return ledger_handle.name_keeper(getpid()).map(
       [&] { return Outcome(LeaseHandle(*own, (*placement)->assignment), ""); });
 }
@@ -83,12 +86,6 @@ Result<Outcome> wait_for_turn(const Keywords& keywords, const std::stop_token& s
 Task reserve(const Keywords& keywords) {
   return Task(
       [keywords](const std::stop_token& stop, const Task::Tell& tell) { return wait_for_turn(keywords, stop, tell); });
-}
-
-std::vector<int> numbers_in(std::string_view list) {
-  std::vector<int> numbers;
-  for (const std::string_view item : split(list, ',')) numbers.push_back(parse_integer<int>(item).value());
-  return numbers;
 }
 
 void release(const LeaseHandle& handle) {
@@ -107,8 +104,8 @@ void bind_reserve(nb::module_& module) {
   nb::class_<LeaseHandle>(module, "Lease")
       .def("is_inherited", [](const LeaseHandle& handle) { return handle.own.is_inherited(); })
       .def("release", release)
-      .def("gpus", [](const LeaseHandle& handle) { return numbers_in(handle.assignment.gpus); })
-      .def("devices", [](const LeaseHandle& handle) { return numbers_in(handle.assignment.devices); })
+      .def("gpus", [](const LeaseHandle& handle) { return handle.assignment.gpus; })
+      .def("devices", [](const LeaseHandle& handle) { return handle.assignment.devices; })
       .def("name", [](const LeaseHandle& handle) { return handle.assignment.name; })
       .def("environment", environment_of);
   module.def("reserve", reserve);

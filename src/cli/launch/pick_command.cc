@@ -1,44 +1,16 @@
 #include <unistd.h>
 
-#include <thread>
-
 #include "base/units.h"
 #include "cli/console.h"
-#include "cli/launch/admission_process.h"
-#include "cli/launch/dry_run.h"
+#include "cli/launch/commands.h"
 #include "cli/launch/pick.h"
-#include "host/host.h"
+#include "cli/launch/waiting.h"
 #include "launch/run/pick_reservation.h"
 #include "process/detach.h"
 #include "process/process_control.h"
 
 namespace gpuvane {
 namespace {
-
-constexpr Duration kHoldPeriod = 100ms;
-
-void hold_until(SteadyTime deadline, OccupancyReader& occupancy, const Placement& placement, const Need& need,
-                const LedgerHandle& handle) {
-  std::vector<PickReservation> holds;
-  std::vector<int> gpus;
-  for (const GpuSlot& slot : placement.slots) {
-    holds.emplace_back(slot, need.mib, geteuid(), user_name(geteuid()));
-    gpus.push_back(slot.gpu());
-  }
-  while (!std::ranges::all_of(holds, &PickReservation::is_fulfilled) && system_clock().steady() < deadline) {
-    std::this_thread::sleep_until(std::min(deadline, system_clock().steady() + kHoldPeriod));
-    if (!occupancy.confirm(gpus)) continue;
-    const std::vector<GpuSlot> slots = occupancy.slots(handle.id());
-    for (std::size_t i = 0; i < holds.size(); ++i) {
-      PickReservation& hold = holds[i];
-      const auto slot = std::ranges::find(slots, hold.slot(), &GpuSlot::key);
-      if (slot != slots.end()) hold.observe(*slot);
-      if (hold.is_fulfilled() || need.mib)
-        handle.shrink(i, hold.slot(), hold.is_fulfilled() ? std::nullopt : hold.outstanding_mib());
-    }
-  }
-  handle.release();
-}
 
 Result<int> pick_main(const Arguments& arguments) {
   const auto settings = read_launch_settings(arguments);
@@ -47,8 +19,10 @@ Result<int> pick_main(const Arguments& arguments) {
   OptionReader options(arguments);
   options.read("hold", hold, parse_duration);
   if (!options.result()) return propagate(options.result());
-  if (settings->is_dry_run) return explain_decision(settings->request).and_then(print);
-  return pick_and_hold(*settings, hold, [](const Assignment& assignment) { return assignment.picked + '\n'; });
+  if (settings->is_dry_run) return explain_dry_run(settings->request).and_then(print);
+  return pick_and_hold(*settings, hold, [](const Assignment& assignment) {
+    return (assignment.instance.empty() ? join_numbers(assignment.gpus) : assignment.instance) + '\n';
+  });
 }
 
 }  // namespace
@@ -57,17 +31,18 @@ Result<int> pick_and_hold(const LaunchSettings& settings, Duration hold,
                           const std::function<std::string(const Assignment&)>& answer) {
   auto handle = open_ledger_handle();
   if (!handle) return propagate(handle);
-  const auto assignment =
-      wait_through_scout(settings, *handle, [&](Admission& admission, const Placement& placement, const auto& report) {
+  const auto assignment = wait_for_gpus(
+      settings, *handle, [&](Admission& admission, const Placement& placement, const auto& release_parent) {
         std::ignore = handle->name_keeper(getpid(), /*is_pick=*/true);
         signal_when_orphaned(0);
         leave_the_terminal();
         if (hold == 0s) handle->release();
-        report();
-        hold_until(system_clock().steady() + hold, admission.occupancy(), placement, settings.request.need, *handle);
+        release_parent();
+        keep_pick_reservation(admission, placement, *handle, hold);
       });
-  if (!assignment) return assignment.error();
-  const auto delivered = write_output(STDOUT_FILENO, answer(*assignment));
+  if (!assignment) return propagate(assignment);
+  if (!*assignment) return kTimedOut;
+  const auto delivered = write_output(STDOUT_FILENO, answer(**assignment));
   if (!delivered.value_or(false)) handle->release();
   return delivered.map([](bool /*delivered*/) { return kSuccess; });
 }

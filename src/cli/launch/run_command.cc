@@ -1,9 +1,8 @@
 #include <csignal>
-#include <thread>
 
 #include "cli/console.h"
-#include "cli/launch/admission_process.h"
-#include "cli/launch/dry_run.h"
+#include "cli/launch/commands.h"
+#include "cli/launch/waiting.h"
 #include "cli/monitor/settings.h"
 #include "launch/run/keeper.h"
 #include "launch/run/overuse_watcher.h"
@@ -12,27 +11,9 @@
 namespace gpuvane {
 namespace {
 
-constexpr Duration kFirstConductCheck = 100ms;
-constexpr Duration kConductPeriod = 2s;
-
-// In the scout, for as long as the launcher lives.
-void watch_conduct(OccupancyReader& occupancy, EntryId ours) {
-  std::optional<OveruseWatcher> overuse;
-  for (Duration pause = kFirstConductCheck;; pause = std::min(pause * 5 / 4, kConductPeriod)) {
-    std::this_thread::sleep_for(pause);
-    if (!occupancy.refresh()) return;
-    const auto& reservations = occupancy.entries().reservations;
-    const auto reservation = std::ranges::find(reservations, ours, &ReservationEntry::id);
-    if (reservation == reservations.end()) return;
-    if (reservation->keeper == 0) continue;
-    if (!overuse) overuse.emplace(reservation->keeper);
-    for (const std::string& fault : overuse->new_faults(occupancy.slots())) warn("the job " + fault);
-  }
-}
-
 CommandSpec command_on(const Assignment& assignment, const Arguments& arguments) {
   CommandSpec command{.environment = assignment.environment};
-  const Placeholders values{{"gpu", assignment.gpus}, {"device", assignment.devices}};
+  const Placeholders values = assignment.placeholders();
   for (const std::string& word : arguments.command) command.arguments.push_back(fill_placeholders(word, values));
 
   std::vector<std::string> options;
@@ -41,11 +22,11 @@ CommandSpec command_on(const Assignment& assignment, const Arguments& arguments)
   }
   if (options.empty()) return command;
   if (arguments.flag("force")) options.emplace_back("--force");
-  options.push_back("--gpus=" + assignment.gpus);
+  options.push_back("--gpus=" + join_numbers(assignment.gpus));
   return under_monitor(std::move(command), std::move(options));
 }
 
-void say_if_still_held(EntryId ours) {
+void say_if_still_reserved(EntryId ours) {
   const auto entries = Ledger::open().and_then([](const Ledger& ledger) { return ledger.read(); });
   if (entries && std::ranges::count(entries->reservations, ours, &ReservationEntry::id) > 0) {
     say("the command has left processes behind, which keep its reservation until they end");
@@ -55,7 +36,7 @@ void say_if_still_held(EntryId ours) {
 Result<int> run_main(const Arguments& arguments) {
   const auto settings = read_launch_settings(arguments);
   if (!settings) return propagate(settings);
-  if (settings->is_dry_run) return explain_decision(settings->request).and_then(print);
+  if (settings->is_dry_run) return explain_dry_run(settings->request).and_then(print);
   if (arguments.command.empty())
     return bad_input("`run` needs a command, as in `gpuvane run --mem 20G -- python train.py`");
   const auto paths_are_good = check_output_paths({.summary_path = arguments.text("summary"),
@@ -66,25 +47,27 @@ Result<int> run_main(const Arguments& arguments) {
   auto handle = open_ledger_handle();
   if (!handle) return propagate(handle);
   const auto assignment =
-      wait_through_scout(*settings, *handle, [&](Admission& admission, const Placement&, const auto& report) {
+      wait_for_gpus(*settings, *handle, [&](Admission& admission, const Placement&, const auto& release_parent) {
         // From now on only the command decides what a signal to the process group does, so this process ignores them.
         for (const int signal : {SIGINT, SIGTERM, SIGQUIT, SIGHUP, SIGUSR1, SIGUSR2, SIGALRM, SIGTTOU})
           std::signal(signal, SIG_IGN);
         handle->let_go();
-        report();
-        watch_conduct(admission.occupancy(), handle->id());
+        release_parent();
+        watch_for_overuse(admission.occupancy(), handle->id(),
+                          [](const std::string& fault) { warn("the job " + fault); });
       });
-  if (!assignment) return assignment.error();
+  if (!assignment) return propagate(assignment);
+  if (!*assignment) return kTimedOut;
 
-  say("running on " + assignment->name);
-  auto supervisor = Supervisor::start(command_on(*assignment, arguments), under_keeper(*handle));
+  say("running on " + (*assignment)->name);
+  auto supervisor = Supervisor::start(command_on(**assignment, arguments), under_keeper(*handle, live_context()));
   if (!supervisor) {
     say(supervisor.error().message);
     return supervisor.error().status;
   }
   const int status = supervisor->wait_for_command().status;
   handle->let_go();
-  say_if_still_held(handle->id());
+  say_if_still_reserved(handle->id());
   return status;
 }
 

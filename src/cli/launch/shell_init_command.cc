@@ -6,7 +6,9 @@
 
 #include "base/units.h"
 #include "cli/console.h"
+#include "cli/launch/commands.h"
 #include "cli/launch/pick.h"
+#include "process/shell_quote.h"
 
 namespace gpuvane {
 namespace {
@@ -110,16 +112,17 @@ Result<int> shell_helper_main(const Arguments& arguments) {
   if (const auto read = read_shell_limits(variables, settings.request); !read) return propagate(read);
 
   const auto count = std::ssize(devices);
+  // The search starts after the current position, which a script may have set to any integer.
   const auto start = (position % count + 1 + count) % count;
   std::ranges::rotate(devices, devices.begin() + start);
-  settings.request.gpus = fmt::to_string(fmt::join(devices, ","));
+  settings.request.gpus = join_numbers(devices);
   return pick_and_hold(settings, kUsualHold, [&](const Assignment& assignment) {
     if (assignment.devices != assignment.gpus) {
       warn(fmt::format("under the inherited mask, a job knows GPU {} as device {}; export CUDA_VISIBLE_DEVICES=$device",
-                       assignment.gpus, assignment.devices));
+                       assignment.gpus.front(), assignment.devices.front()));
     }
-    const auto offset = std::ranges::find(devices, parse_integer<int>(assignment.gpus)) - devices.begin();
-    return fmt::format("{} {}\n", assignment.gpus, (start + offset) % count);
+    const auto offset = std::ranges::find(devices, assignment.gpus.front()) - devices.begin();
+    return fmt::format("{} {}\n", assignment.gpus.front(), (start + offset) % count);
   });
 }
 

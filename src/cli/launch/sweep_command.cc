@@ -1,23 +1,23 @@
 #include <unistd.h>
 
 #include <filesystem>
+#include <limits>
 
-#include "base/duration_text.h"
 #include "base/file_creation.h"
 #include "base/units.h"
 #include "cli/console.h"
 #include "cli/gpu_access.h"
 #include "cli/launch/commands.h"
-#include "cli/launch/dry_run.h"
 #include "cli/launch/sweep.h"
-#include "cli/launch/sweep_input.h"
 #include "cli/launch/sweep_progress.h"
-#include "cli/launch/sweep_settings.h"
+#include "cli/launch/waiting.h"
 #include "launch/slurm/launcher.h"
 #include "launch/slurm/task.h"
+#include "launch/sweep/catalog.h"
 #include "launch/sweep/job_keeper.h"
 #include "launch/sweep/job_meter.h"
 #include "process/detach.h"
+#include "process/shell_quote.h"
 
 namespace gpuvane {
 namespace {
@@ -32,19 +32,21 @@ slurm::ArrayRequest array_pattern(const SweepSettings& settings, const CatalogEn
   return pattern;
 }
 
-Result<int> print_dry_run(const std::string& directory, const Plan& plan, const SweepSettings& settings) {
+Result<int> print_dry_run(const SweepSetup& sweep) {
+  const Plan& plan = sweep.plan;
+  const SweepSettings& settings = sweep.settings;
   constexpr std::size_t kMostListed = 1000;
   std::string text = count_of(plan.size(), "job") + ":\n";
   for (JobNumber job = 1; job <= std::min(plan.size(), kMostListed); ++job)
     text += fmt::format("  {}\n", printable(plan.line_of(job)));
   if (plan.size() > kMostListed) text += fmt::format("  and {} more\n", plan.size() - kMostListed);
   if (!settings.slurm) {
-    return explain_decision(settings.launch.request).and_then([&](const std::string& decision) {
+    return explain_dry_run(settings.launch.request).and_then([&](const std::string& decision) {
       return print(text + "the first " + decision);
     });
   }
   return slurm::read_largest_array().and_then([&](std::size_t largest) {
-    slurm::ArrayRequest first = array_pattern(settings, {directory, directory});
+    slurm::ArrayRequest first = array_pattern(settings, {sweep.directory, sweep.directory});
     first.size = std::min(largest, plan.size());
     std::vector<std::string> words = sbatch_command(first);
     words.pop_back();  // the task's command, which has no tag yet
@@ -56,7 +58,7 @@ Result<int> print_dry_run(const std::string& directory, const Plan& plan, const 
 
 Result<int> conclude_sweep(const std::string& name, const SweepFolder& folder, JobsFormat format,
                            const SweepResult& result) {
-  if (const auto printed = print(format_jobs(name, folder, {}, format)); !printed) return printed;
+  if (const auto printed = print(format_jobs(name, folder, {}, format, job_table_width())); !printed) return printed;
   const SweepState& state = folder.state();
   std::string advice;
   if (state.count(JobState::pending) + state.count(JobState::running) > 0) {
@@ -71,13 +73,13 @@ Result<int> conclude_sweep(const std::string& name, const SweepFolder& folder, J
 }
 
 // `on_start` is called once nothing is left that could refuse the sweep.
-Result<int> launch_with(const Launcher& launcher, const std::string& directory, const Plan& plan,
-                        const SweepSettings& settings, const OnStart& on_start) {
-  auto folder = SweepFolder::take(directory, plan);
+Result<int> launch_with(const Launcher& launcher, const SweepSetup& sweep, JobsFormat format, const OnStart& on_start) {
+  const std::string& directory = sweep.directory;
+  auto folder = SweepFolder::take(directory, sweep.plan, live_context());
   if (!folder) return propagate(folder);
   const CatalogEntry entry = enter_in_catalog(directory);
   const bool is_new = folder->state().last_launch().host.empty();
-  if (const auto written = folder->record(launch_record(settings.record)); !written) return propagate(written);
+  if (const auto written = folder->record(launch_record(sweep.settings.record)); !written) return propagate(written);
   say(fmt::format("{} sweep {} in {}: {}", is_new ? "starting" : "resuming", printable(entry.name),
                   printable(directory), is_new ? count_of(folder->state().size(), "job") : describe_counts(*folder)));
   if (const auto started = on_start(entry); !started) return propagate(started);
@@ -89,39 +91,70 @@ Result<int> launch_with(const Launcher& launcher, const std::string& directory, 
   if (!result && result.error().kind == Error::Kind::bad_input) return propagate(result);
   if (!result)
     return failure("{}\nJobs that have started go on, and the same command resumes the sweep", result.error().message);
-  return conclude_sweep(entry.name, *folder, settings.format, *result);
+  return conclude_sweep(entry.name, *folder, format, *result);
 }
 
-Result<int> launch_sweep(const std::string& directory, const Plan& plan, const SweepSettings& settings,
-                         const OnStart& on_start) {
+Result<int> launch_sweep(const SweepSetup& sweep, JobsFormat format, const OnStart& on_start) {
+  const SweepSettings& settings = sweep.settings;
   if (settings.slurm) {
     const Launcher on_slurm = [&](SweepFolder& folder, const CatalogEntry& entry, SweepObserver& printer) {
       return slurm::run_sweep(folder, array_pattern(settings, entry), settings.options.fails_fast, printer);
     };
     return slurm::read_largest_array().and_then(
-        [&](std::size_t /*size*/) { return launch_with(on_slurm, directory, plan, settings, on_start); });
+        [&](std::size_t /*size*/) { return launch_with(on_slurm, sweep, format, on_start); });
   }
   const auto engine = start_engine();
   if (!engine) return propagate(engine);
-  auto admission = Admission::open(**engine, settings.launch.request, kJobMeterFields);
+  auto admission = Admission::open(**engine, settings.launch.request, live_context(), kJobMeterFields);
   if (!admission) return propagate(admission);
   const Launcher here = [&](SweepFolder& folder, const CatalogEntry& /*entry*/, SweepObserver& printer) {
     auto result = run_sweep(folder, *admission, settings.options, printer);
     if (result && result->end == SweepEnd::timed_out) {
-      printer.on_message(fmt::format("gave up after {} of waiting for {}", format_duration(*settings.options.timeout),
-                                     admission->decision().explain_wait()));
+      printer.on_message(describe_giving_up(*settings.options.timeout, admission->explain_wait()));
     }
     return result;
   };
-  return launch_with(here, directory, plan, settings, on_start);
+  return launch_with(here, sweep, format, on_start);
 }
 
-Result<int> launch_detached(const std::string& directory, const Plan& plan, const SweepSettings& settings) {
+Result<int> keep_job_main(const Arguments& arguments) {
+  return keep_job(arguments.operands, live_context()).map([] { return kSuccess; });
+}
+
+Result<int> slurm_task_main(const Arguments& arguments) {
+  return slurm::run_task(arguments.operands[0], arguments.operands[1], live_context());
+}
+
+Result<int> sweep_main(const Arguments& given) {
+  Arguments arguments = given;
+  const auto sweep = read_sweep(arguments, sweep_command().options, warn, live_context());
+  if (!sweep) return propagate(sweep);
+  JobsFormat format = JobsFormat::text;
+  OptionReader options(arguments);
+  read_jobs_format(options, format);
+  if (!options.result()) return propagate(options.result());
+
+  if (sweep->settings.launch.is_dry_run) return print_dry_run(*sweep);
+  if (arguments.flag("detach")) return launch_detached(*sweep, format);
+  return launch_sweep(*sweep, format, [](const CatalogEntry&) { return Result<>(); });
+}
+
+}  // namespace
+
+void read_jobs_format(OptionReader& options, JobsFormat& format) {
+  options.choose("format", format, {{"text", JobsFormat::text}, {"csv", JobsFormat::csv}, {"json", JobsFormat::json}});
+}
+
+std::size_t job_table_width() {
+  return isatty(STDOUT_FILENO) != 0 ? output_width() : std::numeric_limits<std::size_t>::max();
+}
+
+Result<int> launch_detached(const SweepSetup& sweep, JobsFormat format) {
   return fork_until_ready([&](const std::function<void()>& ready) {
     close_inherited_descriptors();
     return conclude([&] {
-      return launch_sweep(directory, plan, settings, [&](const CatalogEntry& entry) {
-        return create_file(directory + "/launcher.log", Privacy::internal, O_WRONLY | O_APPEND)
+      return launch_sweep(sweep, format, [&](const CatalogEntry& entry) {
+        return create_file(sweep.directory + "/launcher.log", Privacy::internal, O_WRONLY | O_APPEND)
             .map([&](const CreatedFile& log) {
               say(fmt::format("it goes on in the background; see `gpuvane jobs {}`", printable(entry.name)));
               leave_the_terminal(log.fd.get());
@@ -131,39 +164,6 @@ Result<int> launch_detached(const std::string& directory, const Plan& plan, cons
       });
     });
   });
-}
-
-Result<int> keep_job_main(const Arguments& arguments) {
-  return keep_job(arguments.operands, arguments.command).map([] { return kSuccess; });
-}
-
-Result<int> slurm_task_main(const Arguments& arguments) {
-  return slurm::run_task(arguments.operands[0], arguments.operands[1]);
-}
-
-}  // namespace
-
-Result<int> sweep_main(const Arguments& given) {
-  Arguments arguments = given;
-  auto plan = read_plan(arguments, sweep_command().options);
-  if (!plan) return propagate(plan);
-  std::error_code error;
-  const auto chosen = arguments.text("dir");
-  if (chosen == "") return bad_input("--dir names no directory");
-  const auto directory =
-      chosen ? Result<std::string>(*chosen)
-             : default_entry(**plan, std::filesystem::current_path(error)).map(&CatalogEntry::directory);
-  if (!directory) return propagate(directory);
-  if (const auto checked = check_links_to_directory(*directory); !checked) return propagate(checked);
-  const std::string absolute = absolute_directory(*directory);
-  if (!*plan) plan = recall_launch(absolute, arguments);
-  if (!plan) return propagate(plan);
-
-  const auto settings = read_sweep_settings(arguments, std::filesystem::current_path(error));
-  if (!settings) return propagate(settings);
-  if (settings->launch.is_dry_run) return print_dry_run(absolute, **plan, *settings);
-  if (arguments.flag("detach")) return launch_detached(absolute, **plan, *settings);
-  return launch_sweep(absolute, **plan, *settings, [](const CatalogEntry&) { return Result<>(); });
 }
 
 Command sweep_command() {

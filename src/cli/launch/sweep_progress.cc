@@ -5,7 +5,7 @@
 #include "base/duration_text.h"
 #include "base/units.h"
 #include "cli/console.h"
-#include "cli/launch/job_table.h"
+#include "report/sweep/job_table.h"
 
 namespace gpuvane {
 namespace {

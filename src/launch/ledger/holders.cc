@@ -14,10 +14,10 @@ std::string without_directory(const std::string& command) {
   return slash == std::string::npos ? command : command.substr(slash + 1);
 }
 
-Holder holder_with_pid(const LedgerEntry& entry, int pid) {
+Holder holder_with_pid(const LedgerEntry& entry, int pid, const ProcFs& processes) {
   Holder holder{.pid = pid, .user = entry.uid ? user_name(*entry.uid) : "someone"};
   if (pid == 0) return holder;
-  const std::string line = ProcFs("").command_line(pid);
+  const std::string line = processes.command_line(pid);
   constexpr std::string_view kDashes = " -- ";
   const std::size_t dashes = line.find(kDashes);
   holder.command = without_directory(dashes == std::string::npos ? line : line.substr(dashes + kDashes.size()));
@@ -26,11 +26,13 @@ Holder holder_with_pid(const LedgerEntry& entry, int pid) {
 
 }  // namespace
 
-Holder holder_of(const ReservationEntry& reservation) {
-  return holder_with_pid(reservation, reservation.keeper != 0 ? reservation.keeper : reservation.launcher);
+Holder holder_of(const ReservationEntry& reservation, const ProcFs& processes) {
+  return holder_with_pid(reservation, reservation.keeper != 0 ? reservation.keeper : reservation.launcher, processes);
 }
 
-Holder holder_of(const QueueEntry& queued) { return holder_with_pid(queued, queued.launcher); }
+Holder holder_of(const QueueEntry& queued, const ProcFs& processes) {
+  return holder_with_pid(queued, queued.launcher, processes);
+}
 
 Holder holder_of(const Process& process) {
   if (!process.identity) return {.pid = process.pid, .user = "someone"};

@@ -56,7 +56,7 @@ std::uint32_t pid_namespace() {
   return inode;
 }
 
-// The fields of one entry, whichever kind it is.
+// Collects the fields of one entry. Those that both kinds of entry have are gathered in `reservation`.
 struct DecodedEntry {
   ReservationEntry reservation;
   QueueEntry queued;
@@ -97,18 +97,18 @@ struct DecodedEntry {
 };
 
 Result<Fd> open_ledger_directory() {
-  Fd directory(open(lease_directory().c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  Fd directory(open(ledger_directory().c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
   if (directory) return directory;
   const std::string why = errno_text(errno);
   return failure(
       "cannot open {}, whose locks hold the reservations: {}\nSet GPUVANE_LEASE_DIR to a local directory "
       "that every user of these GPUs can read",
-      printable(lease_directory()), why);
+      printable(ledger_directory()), why);
 }
 
 Error in_ledger_directory(const Error& error) {
-  return failure("cannot use locks on {}: {}; set GPUVANE_LEASE_DIR to a local directory", printable(lease_directory()),
-                 error.message)
+  return failure("cannot use locks on {}: {}; set GPUVANE_LEASE_DIR to a local directory",
+                 printable(ledger_directory()), error.message)
       .value();
 }
 
@@ -131,8 +131,8 @@ LedgerEntries decode_entries(std::span<const ByteRange> locks, std::uint32_t our
   return entries;
 }
 
-Result<> LedgerHandle::reserve(std::span<const SlotShare> shares) {
-  return take_id(false, 0, system_clock().wall()).and_then([&] { return write_shares(shares); });
+Result<> LedgerHandle::reserve(std::span<const SlotShare> shares, WallTime now) {
+  return take_id(false, 0, now).and_then([&] { return write_shares(shares); });
 }
 
 Result<> LedgerHandle::name_keeper(int pid, bool is_pick) const { return write(keeper_field, pid, is_pick ? 1 : 0); }
@@ -176,7 +176,7 @@ Result<> LedgerHandle::take_id(bool is_queued, std::uint32_t number, WallTime si
     return write(launcher_field, pid_namespace(), getpid()).and_then([&] { return set_expiry(since, since); });
   }
   release();
-  return failure("there is no room among the locks on {}", printable(lease_directory()));
+  return failure("there is no room among the locks on {}", printable(ledger_directory()));
 }
 
 Result<> LedgerHandle::write(unsigned field, std::uint32_t first, std::uint32_t second) const {
@@ -191,7 +191,7 @@ Result<> LedgerHandle::write_shares(std::span<const SlotShare> shares) const {
   return {};
 }
 
-std::string lease_directory() { return environment("GPUVANE_LEASE_DIR").value_or("/dev/shm"); }
+std::string ledger_directory() { return environment("GPUVANE_LEASE_DIR").value_or("/dev/shm"); }
 
 Result<LedgerHandle> open_ledger_handle() {
   return open_ledger_directory().map([](Fd directory) { return LedgerHandle(std::move(directory), 0); });
@@ -208,7 +208,7 @@ Result<LedgerEntries> Ledger::read() const {
   const auto is_foreign = [](ByteRange lock) { return lock.start / kRoom != lock.end() / kRoom; };
   if (std::ranges::any_of(*locks, is_foreign)) {
     return failure("another program has locked {}, so reservations cannot be read; see /proc/locks",
-                   printable(lease_directory()));
+                   printable(ledger_directory()));
   }
   return decode_entries(*locks, pid_namespace());
 }

@@ -67,7 +67,7 @@ class LedgerHandle {
   // Takes over the descriptor of an entry that another process made.
   LedgerHandle(Fd descriptor, EntryId id) : locks_(std::move(descriptor)), id_(id) {}
 
-  Result<> reserve(std::span<const SlotShare> shares);
+  Result<> reserve(std::span<const SlotShare> shares, WallTime now);
   Result<> name_keeper(int pid, bool is_pick = false) const;
 
   // Lowers the share at `position` of a reservation to `mib`. Without `mib`, it removes that share.
@@ -100,7 +100,7 @@ class LedgerHandle {
 };
 
 // GPUVANE_LEASE_DIR, or /dev/shm.
-std::string lease_directory();
+std::string ledger_directory();
 
 // A handle that has no entry yet.
 Result<LedgerHandle> open_ledger_handle();

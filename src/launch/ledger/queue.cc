@@ -11,7 +11,9 @@ namespace {
 // over two seconds on a slow card.
 constexpr Duration kQueueEntryLife = 4s;
 
-bool is_stopped(int pid) { return pid > 0 && ProcFs("").stat(pid).value_or(ProcessStat()).state == 'T'; }
+bool is_stopped(int pid, const ProcFs& processes) {
+  return pid > 0 && processes.stat(pid).value_or(ProcessStat()).state == 'T';
+}
 
 // After the date has been set back, an abandoned entry would seem to last far into the future. The upper bound rules
 // that out.
@@ -21,25 +23,26 @@ bool is_current(const QueueEntry& entry, WallTime now) {
 
 }  // namespace
 
-std::vector<QueueEntry> live_entries(std::span<const QueueEntry> queue, WallTime now) {
+std::vector<QueueEntry> live_entries(std::span<const QueueEntry> queue, const LaunchContext& context) {
+  const WallTime now = context.wall();
   std::vector<QueueEntry> live;
-  std::ranges::copy_if(queue, std::back_inserter(live),
-                       [&](const QueueEntry& entry) { return is_current(entry, now) && !is_stopped(entry.launcher); });
+  std::ranges::copy_if(queue, std::back_inserter(live), [&](const QueueEntry& entry) {
+    return is_current(entry, now) && !is_stopped(entry.launcher, context.processes());
+  });
   return live;
 }
 
 std::vector<QueueEntry> QueuePosition::ahead(std::span<const QueueEntry> queue) {
-  read_at_ = system_clock().steady();
+  read_at_ = context_.steady();
   if (read_at_ - renewed_ >= kQueueEntryLife) leave();
-  const WallTime now = system_clock().wall();
   const auto is_behind = [&](const QueueEntry& other) { return entry_ && !other.is_ahead_of(*entry_); };
-  std::vector<QueueEntry> before = live_entries({queue.begin(), std::ranges::find_if(queue, is_behind)}, now);
+  std::vector<QueueEntry> before = live_entries({queue.begin(), std::ranges::find_if(queue, is_behind)}, context_);
   std::erase_if(before, [&](const QueueEntry& other) { return other.id == handle_.id(); });
   return before;
 }
 
 Result<> QueuePosition::stay(const Need& need, std::span<const SlotKey> candidates, std::span<const QueueEntry> queue) {
-  const WallTime now = system_clock().wall();
+  const WallTime now = context_.wall();
   QueueEntry wanted{{.since = now}, queue.empty() ? 0 : queue.back().number + 1, need};
   if (entry_) wanted = {{.since = std::min(entry_->since, now)}, entry_->number, need};
   for (const SlotKey key : candidates) wanted.shares.push_back({key, need.mib});

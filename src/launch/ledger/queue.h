@@ -8,17 +8,19 @@
 #include <span>
 #include <vector>
 
+#include "launch/context.h"
 #include "launch/ledger/ledger.h"
 
 namespace gpuvane {
 
 // The entries that still count: those that have not expired, and whose launcher is not stopped (as by Ctrl-Z).
-std::vector<QueueEntry> live_entries(std::span<const QueueEntry> queue, WallTime now);
+std::vector<QueueEntry> live_entries(std::span<const QueueEntry> queue, const LaunchContext& context);
 
 // One launcher's position in the queue, which it must keep renewing by calling ahead() and then stay().
 class QueuePosition {
  public:
-  explicit QueuePosition(LedgerHandle handle) : handle_(std::move(handle)) {}
+  QueuePosition(LedgerHandle handle, LaunchContext context)
+      : handle_(std::move(handle)), context_(std::move(context)) {}
 
   // The live entries that come before ours. That is all of them if we have none, or have let ours expire.
   std::vector<QueueEntry> ahead(std::span<const QueueEntry> queue);
@@ -30,6 +32,7 @@ class QueuePosition {
 
  private:
   LedgerHandle handle_;
+  LaunchContext context_;
   std::optional<QueueEntry> entry_;
   // These are by the steady clock, so that setting the date costs nobody their position.
   SteadyTime renewed_;

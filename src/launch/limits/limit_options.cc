@@ -1,9 +1,20 @@
 #include "launch/limits/limit_options.h"
 
 #include "base/units.h"
+#include "model/vendor.h"
 
 namespace gpuvane {
 namespace {
+
+// "nvidia|amd|intel|huawei"
+std::string_view vendor_choices() {
+  static const std::string choices = [] {
+    std::string text;
+    for (const VendorInfo& vendor : kVendorTable) text += fmt::format("{}{}", text.empty() ? "" : "|", vendor.name);
+    return text;
+  }();
+  return choices;
+}
 
 Result<> read_host_limits(const Arguments& arguments, HostLimits& limits) {
   if (arguments.flag("polite")) limits.host = {kPoliteCpuPercent, kPoliteRamPercent};
@@ -29,7 +40,7 @@ std::vector<Option> with_limit_options(std::vector<Option> own) {
         'm'},
        {"num-gpus", "N", "Take this many GPUs, all or none (default: 1)", 'n'},
        {"gpus", "LIST", "The GPUs to choose from, in order of preference (default: all)", 'g'},
-       {"vendor", "nvidia|amd|intel|huawei", "Use this vendor's GPUs (default: the first that has discrete ones)"},
+       {"vendor", vendor_choices(), "Use this vendor's GPUs (default: the first that has discrete ones)"},
        {"policy", "spread|pack|first|round-robin", "How to choose among the GPUs that have room (default: spread)"},
        {"max-util", "PCT", "Skip a GPU that is this busy; 100 skips none (default: 90, or 10 without --mem)"},
        {"max-jobs-per-gpu", "N", "Skip a GPU that has this many jobs"},
@@ -54,7 +65,7 @@ Result<LaunchSettings> read_launch_settings(const Arguments& arguments, bool may
                           .learns_memory = may_learn_memory && arguments.text("mem") == "auto"};
   LaunchRequest& request = settings.request;
   if (arguments.text("gpus") == "") return bad_input("--gpus names no GPU");
-  if (request.vendor == "ascend") request.vendor = "huawei";
+  if (const VendorInfo& vendor = find_vendor(request.vendor); vendor.id != Vendor::other) request.vendor = vendor.name;
   OptionReader options(arguments);
   if (!settings.learns_memory) options.read("mem", request.need.mib, parse_reservation_size);
   options.read("num-gpus", request.need.count, parse_positive);

@@ -1,7 +1,6 @@
 #include "launch/placement/candidates.h"
 
 #include <algorithm>
-#include <array>
 
 #include <fmt/ranges.h>
 
@@ -13,15 +12,6 @@ namespace gpuvane {
 namespace {
 
 using Gpus = std::vector<DeviceSample>;
-
-// Apple, Adreno and the rest have one GPU and no such variable.
-const char* mask_variable(std::string_view vendor) {
-  if (vendor == "nvidia") return "CUDA_VISIBLE_DEVICES";
-  if (vendor == "amd") return "ROCR_VISIBLE_DEVICES";
-  if (vendor == "intel") return "ZE_AFFINITY_MASK";
-  if (vendor == "huawei") return "ASCEND_RT_VISIBLE_DEVICES";
-  return nullptr;
-}
 
 Candidate candidate_for(const DeviceSample& gpu, std::string_view token, std::size_t ordinal) {
   Candidate candidate{.gpu = gpu.index(), .token = std::string(token), .ordinal = static_cast<int>(ordinal)};
@@ -52,7 +42,7 @@ std::vector<Candidate> cuda_candidates(const Gpus& gpus, bool hides_gpus, const 
   bool numbers_mislead = std::ranges::any_of(
       gpus, [](const DeviceSample& gpu) { return gpu.state == DeviceState::lost || !gpu.instances.empty(); });
   std::vector<Candidate> list;
-  if (const auto mask = inherited("CUDA_VISIBLE_DEVICES")) {
+  if (const auto mask = inherited(info(Vendor::nvidia).mask_variable)) {
     const VisibleGpus visible = visible_gpus(*mask, inherited("CUDA_DEVICE_ORDER") == "PCI_BUS_ID", gpus);
     const auto tokens = split(*mask, ',');
     for (const int index : visible.indices) {
@@ -87,13 +77,13 @@ std::vector<Candidate> filtered(const std::vector<Candidate>& all, std::string_v
 
 // The cards that an inherited mask leaves visible. `gpus` are all of one vendor.
 std::vector<Candidate> visible_candidates(const Gpus& gpus, bool hides_gpus, const Candidates::Variables& inherited) {
-  const std::string& vendor = gpus.front().device->vendor;
-  if (vendor == "nvidia") return cuda_candidates(gpus, hides_gpus, inherited);
+  const VendorInfo& vendor = vendor_of(*gpus.front().device);
+  if (vendor.id == Vendor::nvidia) return cuda_candidates(gpus, hides_gpus, inherited);
   std::vector<Candidate> list = unmasked(gpus);
-  const char* const variable = mask_variable(vendor);
+  const char* const variable = vendor.mask_variable;
   const auto mask = variable != nullptr ? inherited(variable) : std::nullopt;
   if (mask) list = filtered(list, *mask);
-  if (vendor != "amd") return list;
+  if (vendor.id != Vendor::amd) return list;
   // HIP's mask selects among the cards that ROCr's mask has left. HIP falls back on CUDA's variable, but Slurm sets
   // that to the same cards as ROCr's, so it counts only when ROCr's is not set.
   auto second = inherited("HIP_VISIBLE_DEVICES");
@@ -147,6 +137,8 @@ Result<std::string> choose_vendor(const LaunchRequest& request, const Frame& fra
 
 }  // namespace
 
+std::string join_numbers(std::span<const int> numbers) { return fmt::to_string(fmt::join(numbers, ",")); }
+
 bool Candidate::covers(const GpuSlot& slot) const {
   return gpu == slot.gpu() && (!gpu_instance || (slot.is_mig() && gpu_instance == slot.instances.front().gpu_instance));
 }
@@ -163,7 +155,7 @@ Result<Candidates> Candidates::find(const LaunchRequest& request, const Frame& f
   const std::vector<Candidate> visible = visible_candidates(gpus, hides_gpus, inherited);
 
   Candidates found;
-  found.vendor_ = *vendor;
+  found.vendor_ = find_vendor(*vendor).id;
   found.masks_ = request.masks;
   found.takes_instances_ = request.masks && request.need.count == 1;
   for (const Candidate& wanted : *named) {
@@ -184,7 +176,7 @@ Result<Candidates> Candidates::find(const LaunchRequest& request, const Frame& f
   if (request.gpus.empty() && !std::ranges::all_of(found.list_, is_integrated))
     std::erase_if(found.list_, is_integrated);
   if (!found.list_.empty()) return found;
-  const char* const variable = mask_variable(*vendor);
+  const char* const variable = info(found.vendor_).mask_variable;
   return bad_input(
       "the inherited {} leaves no GPU to choose{}; unset it, or ask for a card that it lists",
       inherited(variable) ? fmt::format("{}='{}'", variable, printable(*inherited(variable))) : "visible-devices mask",
@@ -203,12 +195,14 @@ std::vector<SlotKey> Candidates::keys(std::span<const GpuSlot> slots) const {
 }
 
 Assignment Candidates::assign(std::span<const GpuSlot* const> chosen) const {
+  const VendorInfo& vendor = info(vendor_);
+  const bool sets_mask = masks_ && vendor.mask_variable != nullptr;
   std::vector<int> gpus;
   std::vector<int> devices;
   std::vector<std::string> tokens;
   for (const GpuSlot* slot : chosen) {
     const Candidate& candidate = *std::ranges::find_if(list_, [&](const Candidate& c) { return c.covers(*slot); });
-    devices.push_back(masks_ && mask_variable(vendor_) != nullptr ? static_cast<int>(gpus.size()) : candidate.ordinal);
+    devices.push_back(sets_mask ? static_cast<int>(gpus.size()) : candidate.ordinal);
     gpus.push_back(slot->gpu());
     if (slot->is_mig()) {
       tokens.push_back(candidate.instance.empty() ? slot->instances.front().uuid : candidate.instance);
@@ -216,26 +210,17 @@ Assignment Candidates::assign(std::span<const GpuSlot* const> chosen) const {
       tokens.push_back(candidate.token);
     }
   }
-  const auto joined = [](const auto& items) { return fmt::to_string(fmt::join(items, ",")); };
   Assignment assignment{
-      .gpus = joined(gpus),
-      .devices = joined(devices),
-      .picked = chosen.front()->is_mig() ? tokens.front() : joined(gpus),
+      .gpus = gpus,
+      .devices = devices,
+      .instance = chosen.front()->is_mig() ? tokens.front() : "",
       .name = chosen.size() == 1 ? chosen.front()->name() : fmt::format("GPUs {}", fmt::join(gpus, ", "))};
 
   EnvironmentChanges& environment = assignment.environment;
-  if (vendor_ == "nvidia") environment["CUDA_DEVICE_ORDER"] = "PCI_BUS_ID";
-  if (vendor_ == "intel") {
-    environment["ZE_ENABLE_PCI_ID_DEVICE_ORDER"] = "1";
-    environment["ZE_FLAT_DEVICE_HIERARCHY"] = "COMPOSITE";  // or the mask would count tiles
-  }
-  if (!masks_ || mask_variable(vendor_) == nullptr) return assignment;
-  environment[mask_variable(vendor_)] = joined(tokens);
-  if (vendor_ == "amd") {
-    // These would filter once more.
-    for (const char* name : {"HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL"})
-      environment[name].reset();
-  }
+  for (const EnvironmentSetting& setting : vendor.numbering_settings) environment[setting.name] = setting.value;
+  if (!sets_mask) return assignment;
+  environment[vendor.mask_variable] = fmt::to_string(fmt::join(tokens, ","));
+  for (const char* name : vendor.competing_masks) environment[name].reset();
   return assignment;
 }
 

@@ -9,7 +9,9 @@
 #include <vector>
 
 #include "launch/placement/gpu_slot.h"
+#include "model/vendor.h"
 #include "process/command.h"
+#include "process/placeholders.h"
 
 namespace gpuvane {
 
@@ -23,13 +25,19 @@ struct Candidate {
   bool covers(const GpuSlot& slot) const;
 };
 
+// "2,3"
+std::string join_numbers(std::span<const int> numbers);
+
 // The GPUs that a job got, in the forms in which it and its user are told.
 struct Assignment {
-  std::string gpus;     // for {gpu}: "2,3"
-  std::string devices;  // for {device}: "0,1"
-  std::string picked;   // what `pick` prints: as `gpus`, but a MIG instance's UUID
-  std::string name;     // "GPUs 2, 3"
+  std::vector<int> gpus;     // by gpuvane's indices
+  std::vector<int> devices;  // the same cards by the numbers that the job sees
+  std::string instance;      // the UUID, if it got a MIG instance
+  std::string name;          // "GPUs 2, 3"
   EnvironmentChanges environment;
+
+  // The values of {gpu} and {device}.
+  Placeholders placeholders() const { return {{"gpu", join_numbers(gpus)}, {"device", join_numbers(devices)}}; }
 };
 
 class Candidates {
@@ -42,15 +50,13 @@ class Candidates {
   static Result<Candidates> find(const LaunchRequest& request, const Frame& frame, bool hides_gpus,
                                  const Variables& inherited);
 
-  const std::string& vendor() const { return vendor_; }
-
   // The keys of the slots that the job may be given, in order of preference.
   std::vector<SlotKey> keys(std::span<const GpuSlot> slots) const;
 
   Assignment assign(std::span<const GpuSlot* const> chosen) const;
 
  private:
-  std::string vendor_;
+  Vendor vendor_ = Vendor::other;
   bool masks_ = true;
   bool takes_instances_ = true;
   std::vector<Candidate> list_;

@@ -24,14 +24,14 @@ std::vector<const GpuProcess*> notable_unreserved(const GpuSlot& slot) {
   return unreserved;
 }
 
-std::string occupants_of(const GpuSlot& slot) {
+std::string occupants_of(const GpuSlot& slot, const ProcFs& processes) {
   const auto unreserved = notable_unreserved(slot);
   std::vector<std::string> named;
   for (const SlotReservation& reservation : slot.reservations) {
     if (named.size() == kMostNamed) break;
     named.push_back(fmt::format("{}{} {}", reservation.mib ? with_unit(reservation.mib, "MiB") + ' ' : "",
                                 reservation.is_expected ? "going to" : "reserved by",
-                                describe(holder_of(reservation.entry))));
+                                describe(holder_of(reservation.entry, processes))));
   }
   for (const GpuProcess* other : unreserved) {
     if (named.size() == kMostNamed) break;
@@ -47,9 +47,9 @@ std::string free_memory_of(const GpuSlot& slot) {
   return with_unit(std::max(*slot.capacity_mib - slot.committed_mib(), 0.0), "MiB") + " free";
 }
 
-std::string reason_at(const GpuSlot& slot, BlockReason reason, const Decision& decision) {
+std::string reason_at(const GpuSlot& slot, BlockReason reason, const Decision& decision, const ProcFs& processes) {
   const auto with_occupants = [&](const std::string& fact) {
-    const std::string occupants = occupants_of(slot);
+    const std::string occupants = occupants_of(slot, processes);
     return occupants.empty() ? fact : fmt::format("{}; {}", fact, occupants);
   };
   switch (reason) {
@@ -58,7 +58,7 @@ std::string reason_at(const GpuSlot& slot, BlockReason reason, const Decision& d
     case BlockReason::trouble:
       return slot.trouble;
     case BlockReason::reserved:
-      return occupants_of(slot);
+      return occupants_of(slot, processes);
     case BlockReason::in_use:
       return with_occupants(with_unit(slot.unreserved_job_mib, "MiB") + " in use");
     case BlockReason::memory:
@@ -71,7 +71,7 @@ std::string reason_at(const GpuSlot& slot, BlockReason reason, const Decision& d
       return with_occupants(
           fmt::format("{} busy (limit {}%)", with_unit(slot.utilization, "%"), decision.need.utilization_limit()));
     case BlockReason::queue:
-      return fmt::format("kept for {}, who is ahead in the queue", describe(holder_of(*slot.kept_for)));
+      return fmt::format("kept for {}, who is ahead in the queue", describe(holder_of(*slot.kept_for, processes)));
     case BlockReason::max_gpus:
       return fmt::format("you would hold more than {} (--max-gpus)", count_of(*decision.fair_share.max_gpus, "GPU"));
     case BlockReason::leave_free:
@@ -86,11 +86,11 @@ std::string line_for(const HostCheck& check) {
                      with_unit(check.limit, "%", 1));
 }
 
-std::string card_lines(const Decision& decision) {
+std::string card_lines(const Decision& decision, const ProcFs& processes) {
   std::string lines;
   for (const SlotVerdict& verdict : decision.choice.verdicts) {
     const GpuSlot& slot = decision.slots[verdict.slot];
-    lines += fmt::format("\n  {}: {}", slot.name(), reason_at(slot, verdict.reason, decision));
+    lines += fmt::format("\n  {}: {}", slot.name(), reason_at(slot, verdict.reason, decision, processes));
   }
   return lines;
 }
@@ -121,18 +121,18 @@ std::string Decision::awaited() const {
   return is_pending() ? "the CPU to be measured (--cpu-window)" : "the host's load to fall";
 }
 
-std::string Decision::explain_wait() const {
+std::string Decision::explain_wait(const ProcFs& processes) const {
   std::string text = awaited();
   for (const HostCheck& check : host.checks) {
     if (!check.passes()) text += line_for(check);
   }
-  return choice.chosen.empty() ? text + card_lines(*this) : text;
+  return choice.chosen.empty() ? text + card_lines(*this, processes) : text;
 }
 
-std::string Decision::explain_all() const {
+std::string Decision::explain_all(const ProcFs& processes) const {
   std::string text;
   for (const HostCheck& check : host.checks) text += line_for(check);
-  return text + card_lines(*this);
+  return text + card_lines(*this, processes);
 }
 
 Result<> check_can_ever_fit(std::span<const GpuSlot> slots, std::span<const SlotKey> candidates, const Need& need,

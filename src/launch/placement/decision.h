@@ -29,10 +29,10 @@ struct Decision {
   std::string awaited() const;
 
   // awaited(), followed by an indented line for each card that says who is using it.
-  std::string explain_wait() const;
+  std::string explain_wait(const ProcFs& processes) const;
 
   // A line for every limit and card, whether or not it is in the way.
-  std::string explain_all() const;
+  std::string explain_all(const ProcFs& processes) const;
 };
 
 // Refuses a job that could not start even on an empty machine.

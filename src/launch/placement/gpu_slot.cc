@@ -4,7 +4,7 @@
 
 #include "analysis/thresholds.h"
 #include "base/hash.h"
-#include "host/procfs.h"
+#include "model/vendor.h"
 
 namespace gpuvane {
 namespace {
@@ -58,15 +58,13 @@ void add_memory(GpuSlot& slot, const SlotMemory& memory) {
   const auto used = memory.used.number();
   slot.unreserved_mib = std::max(used.value_or(0) - reserved_jobs_mib, other_processes_mib);
   slot.unreserved_job_mib = memory.used.status() == Status::shared ? other_processes_mib : slot.unreserved_mib;
-  // An idle Ascend chip already has about 3 GiB in use, by its own system.
-  constexpr double kAscendSystemMib = 3072;
-  if (slot.device->vendor == "huawei") {
-    slot.unreserved_job_mib = std::max(slot.unreserved_mib - kAscendSystemMib, other_processes_mib);
-  }
+  const VendorInfo& vendor = vendor_of(*slot.device);
+  if (vendor.idle_memory_mib > 0)
+    slot.unreserved_job_mib = std::max(slot.unreserved_mib - vendor.idle_memory_mib, other_processes_mib);
   slot.total_mib = memory.total_mib.value_or(0);
   if (used && memory.total_mib && memory.used.status() != Status::partial) {
     slot.capacity_mib = *memory.total_mib - memory.driver_mib;
-  } else if (slot.trouble.empty() && !slot.device->is_integrated && slot.device->vendor != "intel") {
+  } else if (slot.trouble.empty() && !slot.device->is_integrated && !vendor.may_hide_memory_use) {
     // Some drivers never show memory use to ordinary users. Their cards are judged by their load, and taken whole.
     slot.trouble = "its memory use is unknown";
   }
@@ -144,7 +142,7 @@ std::vector<GpuSlot> SlotMapper::map(const Frame& frame, std::span<const Reserva
     processes.reserve(gpu.processes.size());
     for (const Process& process : gpu.processes) processes.push_back({process, find_keeper(process, entries)});
     // AMD's partitions are devices of their own to ROCm, and have no name that a mask could use.
-    if (gpu.instances.empty() || gpu.device->vendor != "nvidia") {
+    if (gpu.instances.empty() || !vendor_of(*gpu.device).instances_are_slots) {
       slots.push_back(whole_card(gpu, std::move(processes), entries));
       continue;
     }
@@ -161,7 +159,7 @@ int SlotMapper::find_keeper(const Process& process, std::span<const ReservationE
   if (entries.empty() || !process.identity) return 0;
   ancestries_.insert(earlier_ancestries_.extract(process.pid));
   const auto [ancestry, is_new] = ancestries_.try_emplace(process.pid);
-  if (is_new) ancestry->second = ProcFs("").ancestry(process.pid);
+  if (is_new) ancestry->second = process_table_.ancestry(process.pid);
   const auto keeper = std::ranges::find_first_of(ancestry->second, entries, {}, {}, &ReservationEntry::keeper);
   return keeper == ancestry->second.end() ? 0 : *keeper;
 }

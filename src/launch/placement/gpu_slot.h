@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "host/procfs.h"
 #include "launch/ledger/ledger.h"
 #include "model/frame.h"
 
@@ -75,11 +76,15 @@ struct GpuSlot {
 
 class SlotMapper {
  public:
+  explicit SlotMapper(ProcFs process_table) : process_table_(std::move(process_table)) {}
+
   // The slots of the frame's GPUs, in the frame's order.
   std::vector<GpuSlot> map(const Frame& frame, std::span<const ReservationEntry> entries);
 
  private:
   int find_keeper(const Process& process, std::span<const ReservationEntry> entries);
+
+  ProcFs process_table_;
 
   // A cache of each GPU process's ancestors, by pid, for this frame and the one before. A keeper adopts its job's
   // orphans, so a cached list keeps naming the right keeper.

@@ -97,7 +97,8 @@ BlockReason block_reason_at(const GpuSlot& slot, const Need& need) {
 
 bool SlotChoice::is_held_back(const Need& need) const {
   const auto has_room = [](const SlotVerdict& verdict) {
-    return verdict.reason == BlockReason::none || verdict.reason >= BlockReason::max_gpus;
+    return verdict.reason == BlockReason::none || verdict.reason == BlockReason::max_gpus ||
+           verdict.reason == BlockReason::leave_free;
   };
   return chosen.empty() && std::ranges::count_if(verdicts, has_room) >= need.count;
 }

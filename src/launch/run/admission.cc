@@ -30,28 +30,30 @@ std::optional<std::string> inherited_variable(const char* name) {
 }  // namespace
 
 Admission::Admission(const LaunchRequest& request, HostLimitChecker host_limits, OccupancyReader occupancy,
-                     Candidates candidates, LedgerHandle queue_handle)
-    : request_(request),
+                     Candidates candidates, LedgerHandle queue_handle, const LaunchContext& context)
+    : context_(context),
+      request_(request),
       user_(request.fair_share.max_gpus ? user_name(geteuid()) : ""),
       host_limits_(std::move(host_limits)),
       occupancy_(std::move(occupancy)),
       candidates_(std::move(candidates)),
-      queue_(std::move(queue_handle)) {}
+      queue_(std::move(queue_handle), context) {}
 
-Result<Admission> Admission::open(Engine& engine, const LaunchRequest& request, const FieldSet& more_fields) {
-  HostLimitChecker host_limits(request.host, engine.platform().root, system_clock().steady());
+Result<Admission> Admission::open(Engine& engine, const LaunchRequest& request, const LaunchContext& context,
+                                  const FieldSet& more_fields) {
+  HostLimitChecker host_limits(request.host, engine.platform().root, context.steady());
   auto ledger = Ledger::open();
   if (!ledger) return propagate(ledger);
-  auto queued = open_ledger_handle();
-  if (!queued) return propagate(queued);
-  OccupancyReader occupancy(engine, std::move(*ledger), more_fields);
-  occupancy.ignore_own_ancestors();
+  auto queue_handle = open_ledger_handle();
+  if (!queue_handle) return propagate(queue_handle);
+  OccupancyReader occupancy(engine, std::move(*ledger), context.processes(), more_fields);
+  occupancy.ignore_own_ancestors(context.processes());
   if (const auto read = occupancy.refresh(); !read) return propagate(read);
   auto candidates = Candidates::find(request, occupancy.frame(), !engine.forbidden().empty(), inherited_variable);
   if (!candidates) return propagate(candidates);
 
   Admission admission(request, std::move(host_limits), std::move(occupancy), std::move(*candidates),
-                      std::move(*queued));
+                      std::move(*queue_handle), context);
   const auto& slots = admission.decision_.slots = admission.slots();
   admission.keys_ = admission.candidates_.keys(slots);
   if (const auto fits = check_can_ever_fit(slots, admission.keys_, request.need, request.fair_share); !fits)
@@ -60,7 +62,7 @@ Result<Admission> Admission::open(Engine& engine, const LaunchRequest& request, 
 }
 
 Result<> Admission::decide(const Need& need) {
-  const SteadyTime now = system_clock().steady();
+  const SteadyTime now = context_.steady();
   // The host is checked before the ledger is read, so that little time passes between reading the ledger and reserving.
   const bool had_room = decision_.choice.verdicts.empty() || !decision_.choice.chosen.empty();
   HostVerdict host = host_limits_.check(now, had_room);
@@ -76,7 +78,7 @@ Result<> Admission::decide(const Need& need) {
     std::erase_if(queued.shares, [&](const SlotShare& share) { return occupancy_.is_ours_already(share.slot); });
   serve_queue(decision_.slots, ahead);
   decision_.choice = choose_slots(decision_.slots, order, need, chooser());
-  if (!had_room && !decision_.choice.chosen.empty()) decision_.host = host_limits_.check(system_clock().steady(), true);
+  if (!had_room && !decision_.choice.chosen.empty()) decision_.host = host_limits_.check(context_.steady(), true);
   return {};
 }
 
@@ -97,7 +99,8 @@ Result<std::optional<Placement>> Admission::try_to_reserve(const Need& need, Led
     if (!held) return propagate(held);
     // Launchers that raced may all have stepped back. Each waits a random time, so that they do not all return at once.
     constexpr int kMostDoublings = 7;
-    next_pause_ = Duration(1 + random_below(2000U << std::min(collisions_++, kMostDoublings)));
+    constexpr std::uint32_t kFirstBackOffMicroseconds = 2000;
+    next_pause_ = Duration(1 + random_below(kFirstBackOffMicroseconds << std::min(collisions_++, kMostDoublings)));
   } else {
     collisions_ = 0;
   }
@@ -121,7 +124,8 @@ Result<bool> Admission::reserve_and_check(LedgerHandle& handle) {
     keys.push_back(slot.key);
     gpus.push_back(slot.gpu());
   }
-  if (const auto read = handle.reserve(shares).and_then([&] { return occupancy_.confirm(gpus); }); !read)
+  if (const auto read = handle.reserve(shares, context_.wall()).and_then([&] { return occupancy_.confirm(gpus); });
+      !read)
     return propagate(read);
 
   Need need = decision_.need;
@@ -143,7 +147,7 @@ void Admission::pause(std::optional<SteadyTime> latest, std::span<const int> des
   const Duration longest =
       std::ranges::all_of(occupancy_.entries().reservations, is_watched) ? kLongestWatchedPause : kLongestPause;
 
-  const SteadyTime now = system_clock().steady();
+  const SteadyTime now = context_.steady();
   if (next_pause_ == 0s) next_pause_ = kShortestPause;
   SteadyTime end = now + std::min(next_pause_, longest);
   if (decision_.is_pending()) end = std::min(now + kLongestPause, *decision_.host.measuring_until);
@@ -160,14 +164,14 @@ bool Admission::is_undecided() const {
 
 std::optional<std::string> Admission::new_reason_to_wait() {
   if (is_undecided()) return std::nullopt;
-  const SteadyTime now = system_clock().steady();
+  const SteadyTime now = context_.steady();
   if (std::string signature = decision_.signature(); signature != seen_) {
     seen_ = std::move(signature);
     seen_since_ = now;
   }
   if (seen_ == reported_ || (!reported_.empty() && now - seen_since_ < kSettleTime)) return std::nullopt;
   reported_ = seen_;
-  return decision_.explain_wait();
+  return explain_wait();
 }
 
 Assignment Admission::assignment() const {
@@ -203,15 +207,15 @@ Chooser Admission::chooser() const { return {request_.fair_share, geteuid(), use
 Result<std::optional<Placement>> wait_for_placement(Admission& admission, const Need& need, LedgerHandle& handle,
                                                     const Patience& patience) {
   std::optional<SteadyTime> deadline;
-  if (patience.timeout) deadline = system_clock().steady() + *patience.timeout;
+  if (patience.timeout) deadline = admission.context().steady() + *patience.timeout;
   while (!patience.keep_waiting || patience.keep_waiting()) {
     auto placement = admission.try_to_reserve(need, handle);
     if (!placement || *placement) return placement;
     // Even with `--timeout 0`, the job is not given up until one try has come to a decision.
     const bool is_undecided = admission.is_undecided();
-    if (!is_undecided && deadline && system_clock().steady() >= *deadline) break;
-    if (const auto message = patience.on_message ? admission.new_reason_to_wait() : std::nullopt)
-      patience.on_message(*message);
+    if (!is_undecided && deadline && admission.context().steady() >= *deadline) break;
+    if (const auto reason = patience.on_waiting ? admission.new_reason_to_wait() : std::nullopt)
+      patience.on_waiting(*reason);
     admission.pause(is_undecided ? std::nullopt : deadline);
   }
   admission.withdraw();

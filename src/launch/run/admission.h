@@ -32,7 +32,8 @@ struct Placement {
 class Admission {
  public:
   // Refuses a request that can never fit. The engine must outlive the admission.
-  static Result<Admission> open(Engine& engine, const LaunchRequest& request, const FieldSet& more_fields = {});
+  static Result<Admission> open(Engine& engine, const LaunchRequest& request, const LaunchContext& context,
+                                const FieldSet& more_fields = {});
 
   // Reads the machine and decides, without reserving anything.
   Result<> decide(const Need& need);
@@ -53,6 +54,10 @@ class Admission {
   // What the job waits for, if that differs from what this last returned.
   std::optional<std::string> new_reason_to_wait();
 
+  // What the job waited for at the last try, and who is using each card.
+  std::string explain_wait() const { return decision_.explain_wait(context_.processes()); }
+
+  const LaunchContext& context() const { return context_; }
   const Decision& decision() const { return decision_; }
   Assignment assignment() const;
   OccupancyReader& occupancy() { return occupancy_; }
@@ -62,12 +67,13 @@ class Admission {
 
  private:
   Admission(const LaunchRequest& request, HostLimitChecker host_limits, OccupancyReader occupancy,
-            Candidates candidates, LedgerHandle queue_handle);
+            Candidates candidates, LedgerHandle queue_handle, const LaunchContext& context);
 
   std::vector<GpuSlot> slots(std::optional<EntryId> ours = std::nullopt);
   Chooser chooser() const;
   Result<bool> reserve_and_check(LedgerHandle& handle);
 
+  LaunchContext context_;
   LaunchRequest request_;
   std::string user_;
   HostLimitChecker host_limits_;
@@ -89,8 +95,8 @@ class Admission {
 // How long to wait, and whom to tell.
 struct Patience {
   std::optional<Duration> timeout;
-  std::function<void(const std::string&)> on_message;
-  std::function<bool()> keep_waiting;  // asked before each try, at least once a second
+  std::function<void(const std::string&)> on_waiting;  // told what the job waits for, whenever that changes
+  std::function<bool()> keep_waiting;                  // asked before each try, at least once a second
 };
 
 // Waits for the job's turn. The result is empty if the time ran out, or `keep_waiting` said no.

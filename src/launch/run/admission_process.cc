@@ -1,121 +1,104 @@
-#include "cli/launch/admission_process.h"
+#include "launch/run/admission_process.h"
 
-#include <sys/socket.h>
 #include <unistd.h>
 
-#include <array>
 #include <csignal>
+#include <exception>
 
-#include "base/duration_text.h"
-#include "base/units.h"
-#include "cli/console.h"
-#include "cli/gpu_access.h"
 #include "process/child.h"
 #include "process/detach.h"
+#include "process/message.h"
 #include "process/process_control.h"
 
 namespace gpuvane {
 namespace {
 
-// A message is one of these letters, and its fields after NULs.
-constexpr std::string_view kPing = "?";
-constexpr std::string_view kGranted = "g";  // the entry's id, the four texts of the assignment, its variables
-constexpr std::string_view kEnded = "x";    // the exit status
+// The admission process sends these, and the parent answers each "ping":
+//   ping
+//   gpus <index>...   devices <number>...   set <name> <value>   unset <name>     the parts of the assignment
+//   placed <entry id> <instance> <name>                                           its last part
+//   timed_out <what it waited for>   failure <error>   bad_input <error>
 
-bool send_message(const Fd& socket, const std::vector<std::string>& fields) {
-  const std::string message = fmt::to_string(fmt::join(fields, std::string_view("\0", 1)));
-  return send(socket.get(), message.data(), message.size(), MSG_NOSIGNAL) > 0;
+void send_assignment(const MessageChannel& parent, EntryId id, const Assignment& assignment) {
+  parent.send(list_message("gpus", assignment.gpus));
+  parent.send(list_message("devices", assignment.devices));
+  for (const auto& [name, value] : assignment.environment)
+    parent.send(value ? Message{"set", name, *value} : Message{"unset", name});
+  parent.send({"placed", std::to_string(id), assignment.instance, assignment.name});
 }
 
-// Empty if the other end has gone.
-std::string receive_message(const Fd& socket) {
-  std::string message(std::size_t{1} << 15, '\0');
-  message.resize(read_some(socket.get(), message).value_or(0));
-  return message;
-}
-
-std::vector<std::string> encode_grant(EntryId id, const Assignment& assignment) {
-  std::vector<std::string> fields{std::string(kGranted), std::to_string(id), assignment.gpus,
-                                  assignment.devices,    assignment.picked,  assignment.name};
-  for (const auto& [name, value] : assignment.environment) fields.push_back(value ? name + '=' + *value : name);
-  return fields;
-}
-
-Assignment decode_grant(std::span<const std::string_view> fields) {
-  Assignment assignment{std::string(fields[2]), std::string(fields[3]), std::string(fields[4]), std::string(fields[5])};
-  for (const std::string_view variable : fields.subspan(6)) {
-    const std::size_t equals = variable.find('=');
-    auto& value = assignment.environment[std::string(variable.substr(0, equals))];
-    if (equals != std::string_view::npos) value = variable.substr(equals + 1);
+Result<AdmissionOutcome> receive_outcome(MessageChannel& child, LedgerHandle& handle) {
+  Assignment assignment;
+  while (const auto message = child.receive()) {
+    const MessageFields fields(*message);
+    const std::string_view kind = fields.kind();
+    const std::string first(fields.text(1));
+    if (kind == "ping") child.send(*message);
+    if (kind == "gpus") assignment.gpus = fields.integers();
+    if (kind == "devices") assignment.devices = fields.integers();
+    if (kind == "set") assignment.environment[first] = std::string(fields.text(2));
+    if (kind == "unset") assignment.environment[first].reset();
+    if (kind == "timed_out") return AdmissionOutcome(WaitTimedOut{first});
+    if (kind == "failure") return failure("{}", first);
+    if (kind == "bad_input") return bad_input("{}", first);
+    if (kind != "placed") continue;
+    handle.adopt(fields.integer<EntryId>(1).value_or(0));
+    assignment.instance = fields.text(2);
+    assignment.name = fields.text(3);
+    return AdmissionOutcome(std::move(assignment));
   }
-  return assignment;
+  return failure("the process that reads the GPUs died, so nothing was started");
 }
 
-Result<int> scout(const LaunchSettings& settings, LedgerHandle& handle, const AfterGrant& after_grant,
-                  const Fd& parent) {
-  const auto engine = start_engine();
+Result<> wait_on_behalf(const LaunchSettings& settings, LedgerHandle& handle, const AdmissionHooks& hooks,
+                        const LaunchContext& context, MessageChannel& parent) {
+  const auto engine = hooks.start_engine();
   if (!engine) return propagate(engine);
-  auto admission = Admission::open(**engine, settings.request);
+  auto admission = Admission::open(**engine, settings.request, context);
   if (!admission) return propagate(admission);
 
-  // While the parent is stopped, so are we: it could not use a card, and must lose its place.
-  const auto parent_answers = [&] {
-    return send_message(parent, {std::string(kPing)}) && !receive_message(parent).empty();
-  };
+  // Each try waits for an answer from the parent. So while the parent is stopped and could not use a card, we reserve
+  // nothing and let its queue entry expire.
+  const auto parent_answers = [&] { return parent.send({"ping"}) && parent.receive().has_value(); };
   const auto placement =
       wait_for_placement(*admission, settings.request.need, handle,
-                         {.timeout = settings.timeout,
-                          .on_message = [](const std::string& message) { say("waiting for " + message); },
-                          .keep_waiting = parent_answers});
+                         {.timeout = settings.timeout, .on_waiting = hooks.on_waiting, .keep_waiting = parent_answers});
   if (!placement) return propagate(placement);
-  if (!*placement) {
-    say(fmt::format("gave up after {} of waiting for {}", format_duration(settings.timeout.value_or(0s)),
-                    admission->decision().explain_wait()));
-    return kTimedOut;
+  if (*placement) {
+    hooks.after_placement(*admission, **placement,
+                          [&] { send_assignment(parent, handle.id(), (*placement)->assignment); });
+  } else {
+    parent.send({"timed_out", admission->explain_wait()});
   }
-  const auto message = encode_grant(handle.id(), (*placement)->assignment);
-  after_grant(*admission, **placement, [&] { send_message(parent, message); });
-  return kSuccess;
+  return {};
 }
 
 }  // namespace
 
-tl::expected<Assignment, int> wait_through_scout(const LaunchSettings& settings, LedgerHandle& handle,
-                                                 const AfterGrant& after_grant) {
-  const auto fail = [](std::string_view message) {
-    say(message);
-    return tl::unexpected(kFailure);
-  };
-  std::array<int, 2> ends{};
-  if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0)
-    return fail("cannot make a socket pair: " + errno_text(errno));
-  Fd ours(ends[0]);
-  Fd theirs(ends[1]);
+Result<AdmissionOutcome> wait_in_admission_process(const LaunchSettings& settings, LedgerHandle& handle,
+                                                   const AdmissionHooks& hooks, const LaunchContext& context) {
+  auto ends = MessageChannel::make_pair();
+  if (!ends) return propagate(ends);
   const auto child = fork_child([&] {
     signal_when_orphaned(SIGKILL);
-    ours.close();
+    ends->first.close();
     close_inherited_descriptors();
     for (const int stream : {STDIN_FILENO, STDOUT_FILENO}) discard_stream(stream);
-    const int status = conclude([&] { return scout(settings, handle, after_grant, theirs); });
-    // The parent does not wait for our end, which a driver can put off for good.
-    send_message(theirs, {std::string(kEnded), std::to_string(status)});
-    return status;
+    Result<> waited;
+    try {
+      waited = wait_on_behalf(settings, handle, hooks, context, ends->second);
+    } catch (const std::exception& error) {  // out of memory or of threads
+      waited = failure("cannot go on: {}", error.what());
+    }
+    if (waited) return 0;
+    // The error goes in a message because the parent does not wait for our exit, which a driver can delay for ever.
+    const Error& error = waited.error();
+    ends->second.send({error.kind == Error::Kind::bad_input ? "bad_input" : "failure", error.message});
+    return 1;
   });
-  if (!child) return fail(child.error().message);
-  theirs.close();
-
-  for (;;) {
-    const std::string message = receive_message(ours);
-    const auto fields = split(message, '\0');
-    if (fields.front() == kEnded) return tl::unexpected(parse_integer<int>(fields.back()).value_or(kFailure));
-    if (fields.front() == kGranted) {
-      handle.adopt(parse_integer<EntryId>(fields[1]).value_or(0));
-      return decode_grant(fields);
-    }
-    if (message.empty() || !send_message(ours, {std::string(kPing)})) {
-      return fail("the process that reads the GPUs died, so nothing was started");
-    }
-  }
+  if (!child) return propagate(child);
+  ends->second.close();
+  return receive_outcome(ends->first, handle);
 }
 
 }  // namespace gpuvane

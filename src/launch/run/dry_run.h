@@ -6,7 +6,7 @@
 
 namespace gpuvane {
 
-// What a job would do now, and why, with a line for each gate and card. It claims nothing and joins no queue.
-Result<std::string> explain_decision(const LaunchRequest& request);
+// What a job would do now, and why, with a line for each limit and card. It reserves nothing and joins no queue.
+Result<std::string> explain_decision(Engine& engine, const LaunchRequest& request, const LaunchContext& context);
 
 }  // namespace gpuvane

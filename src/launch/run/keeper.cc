@@ -20,10 +20,10 @@ namespace {
 constexpr Duration kHelperGrace = 100ms;
 
 // The keeper's process. It sends "started" with the command's pid, or "not_started" with an exit status and a reason.
-int keep_for_supervisor(const CommandSpec& command, const LedgerHandle& handle, const std::function<void()>& prepare,
-                        MessageChannel& start_report, const Fd& exit_report) {
+int keep_for_supervisor(const CommandSpec& command, const LedgerHandle& handle, const LaunchContext& context,
+                        const std::function<void()>& prepare, MessageChannel& start_report, const Fd& exit_report) {
   const int supervisor = getppid();
-  auto keeper = Keeper::start(command, handle, prepare);
+  auto keeper = Keeper::start(command, handle, context, prepare);
   // The keeper leaves the terminal only now, because the command must stay in the supervisor's process group.
   close_inherited_descriptors();
   leave_the_terminal();
@@ -33,8 +33,8 @@ int keep_for_supervisor(const CommandSpec& command, const LedgerHandle& handle, 
   if (!keeper) return 1;
 
   while (!keeper->exit_status()) keeper->wait(std::nullopt);
-  const SteadyTime deadline = system_clock().steady() + kHelperGrace;
-  while (!keeper->is_done() && system_clock().steady() < deadline) keeper->wait(deadline - system_clock().steady());
+  const SteadyTime deadline = context.steady() + kHelperGrace;
+  while (!keeper->is_done() && context.steady() < deadline) keeper->wait(deadline - context.steady());
   if (write_all(exit_report.get(), std::string(1, static_cast<char>(*keeper->exit_status()))))
     kill(supervisor, SIGCHLD);
   while (!keeper->is_done()) keeper->wait(std::nullopt);
@@ -44,7 +44,7 @@ int keep_for_supervisor(const CommandSpec& command, const LedgerHandle& handle, 
 }  // namespace
 
 tl::expected<Keeper, NotStarted> Keeper::start(const CommandSpec& command, const LedgerHandle& handle,
-                                               const std::function<void()>& prepare) {
+                                               const LaunchContext& context, const std::function<void()>& prepare) {
   adopt_orphans();
   // If this fails, the job's memory is counted beside its reservation, which wastes room but harms no job.
   std::ignore = handle.name_keeper(getpid());
@@ -53,7 +53,7 @@ tl::expected<Keeper, NotStarted> Keeper::start(const CommandSpec& command, const
     prepare();
   });
   if (!pid) handle.release();
-  return pid.map([&](int command_pid) { return Keeper(command_pid, handle); });
+  return pid.map([&](int command_pid) { return Keeper(command_pid, handle, context); });
 }
 
 void Keeper::reap() {
@@ -78,12 +78,12 @@ int Keeper::wait(std::optional<Duration> longest, std::initializer_list<int> oth
 
 void Keeper::signal_all(int signal) const {
   if (is_done_) return;
-  for (const int pid : ProcFs("").descendants(getpid())) kill(pid, signal);
+  for (const int pid : context_.processes().descendants(getpid())) kill(pid, signal);
 }
 
-Supervisor::Starter under_keeper(const LedgerHandle& handle) {
-  return [&handle](const CommandSpec& command,
-                   const std::function<void()>& prepare) -> tl::expected<StartedCommand, NotStarted> {
+Supervisor::Starter under_keeper(const LedgerHandle& handle, const LaunchContext& context) {
+  return [&handle, context](const CommandSpec& command,
+                            const std::function<void()>& prepare) -> tl::expected<StartedCommand, NotStarted> {
     const auto cannot_run = [](const Error& error) { return tl::unexpected(NotStarted{kCannotRun, error.message}); };
     auto start_report = MessageChannel::make_pair();
     if (!start_report) return cannot_run(start_report.error());
@@ -92,7 +92,7 @@ Supervisor::Starter under_keeper(const LedgerHandle& handle) {
     const auto keeper = fork_child([&] {
       start_report->first.close();
       exit_report->read_end.close();
-      return keep_for_supervisor(command, handle, prepare, start_report->second, exit_report->write_end);
+      return keep_for_supervisor(command, handle, context, prepare, start_report->second, exit_report->write_end);
     });
     if (!keeper) return cannot_run(keeper.error());
 

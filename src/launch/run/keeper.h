@@ -3,6 +3,7 @@
 #include <csignal>
 #include <optional>
 
+#include "launch/context.h"
 #include "launch/ledger/ledger.h"
 #include "process/supervisor.h"
 
@@ -18,8 +19,9 @@ class Keeper {
  public:
   // Call it with SIGCHLD blocked, and before any thread has started. `prepare` runs in the command's process.
   static tl::expected<Keeper, NotStarted> start(const CommandSpec& command, const LedgerHandle& handle,
-                                                const std::function<void()>& prepare);
+                                                const LaunchContext& context, const std::function<void()>& prepare);
 
+  const LaunchContext& context() const { return context_; }
   int command_pid() const { return command_; }
 
   // Waits until a process of the job ends or one of the signals `others` comes, which must be blocked. Returns that
@@ -33,18 +35,20 @@ class Keeper {
   void signal_all(int signal) const;
 
  private:
-  Keeper(int command, const LedgerHandle& handle) : command_(command), handle_(&handle) {}
+  Keeper(int command, const LedgerHandle& handle, LaunchContext context)
+      : command_(command), handle_(&handle), context_(std::move(context)) {}
 
   // Collects the processes that have ended, and releases the reservation after the last.
   void reap();
 
   int command_;
   const LedgerHandle* handle_;
+  LaunchContext context_;
   std::optional<int> status_;
   bool is_done_ = false;
 };
 
 // For a Supervisor: starts the command under a keeper, which is our child and may outlive us.
-Supervisor::Starter under_keeper(const LedgerHandle& handle);
+Supervisor::Starter under_keeper(const LedgerHandle& handle, const LaunchContext& context);
 
 }  // namespace gpuvane

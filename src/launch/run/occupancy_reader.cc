@@ -20,11 +20,12 @@ std::vector<int> all_indices(const Engine& engine) {
 
 }  // namespace
 
-OccupancyReader::OccupancyReader(Engine& engine, Ledger ledger, const FieldSet& more)
+OccupancyReader::OccupancyReader(Engine& engine, Ledger ledger, const ProcFs& processes, const FieldSet& more)
     : engine_(engine),
       ledger_(std::move(ledger)),
       query_{.fields = kSlotFields | more, .processes = true},
-      sampler_(engine, all_indices(engine), query_) {}
+      sampler_(engine, all_indices(engine), query_),
+      mapper_(processes) {}
 
 Result<> OccupancyReader::refresh() {
   sampler_.refresh();
@@ -47,7 +48,7 @@ std::vector<GpuSlot> OccupancyReader::slots(std::optional<EntryId> ours) {
   return mapper_.map(frame_, reservations);
 }
 
-void OccupancyReader::ignore_own_ancestors() { ancestors_ = ProcFs("").ancestry(getppid()); }
+void OccupancyReader::ignore_own_ancestors(const ProcFs& processes) { ancestors_ = processes.ancestry(getppid()); }
 
 Result<> OccupancyReader::read_ledger() {
   auto entries = ledger_.read();

@@ -13,7 +13,7 @@ namespace gpuvane {
 class OccupancyReader {
  public:
   // `more` are fields that the frames should have besides kSlotFields.
-  OccupancyReader(Engine& engine, Ledger ledger, const FieldSet& more = {});
+  OccupancyReader(Engine& engine, Ledger ledger, const ProcFs& processes, const FieldSet& more = {});
 
   // Reads the cards and then the ledger. Decide on this reading: its ledger is as fresh as can be, which leaves other
   // launchers the least time to race us. A slow card's values may be up to a second old.
@@ -27,7 +27,7 @@ class OccupancyReader {
   std::vector<GpuSlot> slots(std::optional<EntryId> ours = std::nullopt);
 
   // From now on, leaves out the reservations of the jobs inside which we run. Their room is ours to hand out.
-  void ignore_own_ancestors();
+  void ignore_own_ancestors(const ProcFs& processes);
 
   // Whether one of those reservations is on this slot.
   bool is_ours_already(SlotKey slot) const { return inherited_.contains(slot); }

@@ -1,6 +1,7 @@
 #include "launch/run/overuse_watcher.h"
 
 #include <algorithm>
+#include <thread>
 
 #include "base/units.h"
 
@@ -25,6 +26,24 @@ std::vector<std::string> OveruseWatcher::new_faults(std::span<const GpuSlot> slo
     reported_.insert(slot.key);
   }
   return faults;
+}
+
+void watch_for_overuse(OccupancyReader& occupancy, EntryId ours,
+                       const std::function<void(const std::string&)>& on_fault) {
+  // Most jobs allocate soon after they start, so the pauses begin short and grow by a quarter each time.
+  constexpr Duration kFirstCheck = 100ms;
+  constexpr Duration kLongestCheckPeriod = 2s;
+  std::optional<OveruseWatcher> watcher;
+  for (Duration pause = kFirstCheck;; pause = std::min(pause * 5 / 4, kLongestCheckPeriod)) {
+    std::this_thread::sleep_for(pause);
+    if (!occupancy.refresh()) return;
+    const auto& reservations = occupancy.entries().reservations;
+    const auto reservation = std::ranges::find(reservations, ours, &ReservationEntry::id);
+    if (reservation == reservations.end()) return;
+    if (reservation->keeper == 0) continue;
+    if (!watcher) watcher.emplace(reservation->keeper);
+    for (const std::string& fault : watcher->new_faults(occupancy.slots())) on_fault(fault);
+  }
 }
 
 }  // namespace gpuvane

@@ -1,11 +1,13 @@
 #pragma once
 
+#include <functional>
 #include <set>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "launch/placement/gpu_slot.h"
+#include "launch/run/occupancy_reader.h"
 
 namespace gpuvane {
 
@@ -22,5 +24,9 @@ class OveruseWatcher {
   int keeper_;
   std::set<SlotKey> reported_;
 };
+
+// Watches the job that has the reservation `ours`, and returns when that has ended or the ledger cannot be read.
+void watch_for_overuse(OccupancyReader& occupancy, EntryId ours,
+                       const std::function<void(const std::string&)>& on_fault);
 
 }  // namespace gpuvane

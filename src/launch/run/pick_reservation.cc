@@ -1,7 +1,12 @@
 #include "launch/run/pick_reservation.h"
 
+#include <unistd.h>
+
 #include <algorithm>
+#include <thread>
 #include <utility>
+
+#include "host/host.h"
 
 namespace gpuvane {
 namespace {
@@ -57,6 +62,31 @@ double PickReservation::arrived_mib() const {
   double listed = 0;
   for (const auto& [pid, growth] : growth_) listed += growth;
   return std::max(std::max(listed, unlisted_growth_mib_) - ahead_mib_, 0.0);
+}
+
+void keep_pick_reservation(Admission& admission, const Placement& placement, const LedgerHandle& handle,
+                           Duration longest) {
+  constexpr Duration kCheckPeriod = 100ms;
+  const LaunchContext& context = admission.context();
+  const SteadyTime deadline = context.steady() + longest;
+  const std::optional<double> mib = admission.decision().need.mib;
+  std::vector<PickReservation> picks;
+  picks.reserve(placement.slots.size());
+  for (const GpuSlot& slot : placement.slots) picks.emplace_back(slot, mib, geteuid(), user_name(geteuid()));
+
+  while (!std::ranges::all_of(picks, &PickReservation::is_fulfilled) && context.steady() < deadline) {
+    std::this_thread::sleep_for(std::min(deadline - context.steady(), kCheckPeriod));
+    if (!admission.occupancy().confirm(placement.assignment.gpus)) continue;
+    const std::vector<GpuSlot> slots = admission.occupancy().slots(handle.id());
+    for (std::size_t i = 0; i < picks.size(); ++i) {
+      PickReservation& pick = picks[i];
+      const auto slot = std::ranges::find(slots, pick.slot(), &GpuSlot::key);
+      if (slot != slots.end()) pick.observe(*slot);
+      if (pick.is_fulfilled() || mib)
+        handle.shrink(i, pick.slot(), pick.is_fulfilled() ? std::nullopt : pick.outstanding_mib());
+    }
+  }
+  handle.release();
 }
 
 }  // namespace gpuvane

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "launch/placement/gpu_slot.h"
+#include "launch/run/admission.h"
 
 namespace gpuvane {
 
@@ -29,12 +29,17 @@ class PickReservation {
   std::optional<double> reserved_mib_;
   std::string user_;
   double small_mib_;
-  double ahead_mib_ = 0;
+  double ahead_mib_ = 0;  // what this user's earlier picks still expect
   double unlisted_before_mib_;
   double unlisted_growth_mib_ = 0;
   double last_unlisted_growth_mib_ = 0;
   std::map<int, double> before_;  // by pid
   std::map<int, double> growth_;  // by pid, at its peak
 };
+
+// Keeps the reservation that `admission` has just made for `pick`. It shrinks the reservation as the job's memory shows
+// up, and releases it and returns once all has, or after `longest`.
+void keep_pick_reservation(Admission& admission, const Placement& placement, const LedgerHandle& handle,
+                           Duration longest);
 
 }  // namespace gpuvane

@@ -10,6 +10,7 @@
 
 #include "base/units.h"
 #include "launch/under_monitor.h"
+#include "model/vendor.h"
 #include "process/command.h"
 #include "process/shell_quote.h"
 
@@ -146,8 +147,8 @@ bool says_queue_is_full(const Error& refusal) {
 
 std::string task_gpus() {
   // Which of these Slurm sets depends on the vendor and on gres.conf.
-  for (const char* variable : {"CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "ZE_AFFINITY_MASK"}) {
-    if (auto gpus = environment(variable)) return std::move(*gpus);
+  for (const Vendor vendor : {Vendor::nvidia, Vendor::amd, Vendor::intel}) {
+    if (auto gpus = environment(info(vendor).mask_variable)) return std::move(*gpus);
   }
   return "";
 }

@@ -141,17 +141,16 @@ class ArrayLauncher {
   void obey_signals() {
     if (!interrupts_.receive()) return;
     end_ = SweepEnd::interrupted;
-    busy_since_ = system_clock().steady();
+    busy_since_ = now();
     if (const auto message = interrupts_.describe(state_.count(JobState::running))) observer_.on_message(*message);
   }
 
   void pause() {
-    const SteadyTime began = system_clock().steady();
+    const SteadyTime began = now();
     const SteadyTime end = began + std::clamp((began - busy_since_) / 20, kShortestPoll, kLongestPoll);
     // The SIGCHLD of a Slurm command wakes us too, so this sleeps again until the time is up or a Ctrl-C comes.
-    for (const int urgency = interrupts_.urgency(); interrupts_.urgency() == urgency && system_clock().steady() < end;
-         obey_signals()) {
-      ExitWatch().wait(end - system_clock().steady(), std::array{interrupts_.descriptor()});
+    for (const int urgency = interrupts_.urgency(); interrupts_.urgency() == urgency && now() < end; obey_signals()) {
+      ExitWatch().wait(end - now(), std::array{interrupts_.descriptor()});
     }
   }
 
@@ -160,8 +159,10 @@ class ArrayLauncher {
     for (const auto& [job, submission] : state_.submissions()) {
       if (state_.job(job).state == JobState::running) running.push_back(job);
     }
-    return estimator_.estimate(state_, running, end_ == SweepEnd::finished);
+    return estimator_.estimate(state_, running, end_ == SweepEnd::finished, folder_.context().wall());
   }
+
+  SteadyTime now() const { return folder_.context().steady(); }
 
   SweepFolder& folder_;
   const SweepState& state_;
@@ -180,7 +181,7 @@ class ArrayLauncher {
   bool has_had_room_ = false;
   bool has_said_full_ = false;
   std::string trouble_;
-  SteadyTime busy_since_ = system_clock().steady();
+  SteadyTime busy_since_ = now();
 };
 
 }  // namespace

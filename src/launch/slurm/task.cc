@@ -50,15 +50,11 @@ JobOrder order_for(const SweepFolder& folder, JobNumber job) {
   std::vector<int> devices(gpus.empty() ? 0 : split(gpus, ',').size());
   std::iota(devices.begin(), devices.end(), 0);
   const Placeholders values{{"gpu", gpus}, {"device", fmt::to_string(fmt::join(devices, ","))}};
-  JobOrder order{.directory = folder.directory(),
-                 .job = job,
-                 .records = true,
-                 .command = {folder.state().plan().arguments_of(job, values), {{"GPUVANE_JOB", std::to_string(job)}}}};
-  const auto& options = folder.state().last_launch().options;
-  if (const auto timeout = options.find("job-timeout"); timeout != options.end()) {
-    if (const auto parsed = parse_interval(timeout->second)) order.timeout = *parsed;
-  }
-  return order;
+  return {.directory = folder.directory(),
+          .job = job,
+          .timeout = folder.state().last_launch().job_timeout,
+          .records = true,
+          .command = folder.state().plan().command_of(job, values)};
 }
 
 }  // namespace
@@ -67,10 +63,10 @@ std::string tasks_directory(const std::string& directory) { return directory + "
 
 std::string task_file_name(const std::string& tag, std::size_t index) { return fmt::format("{}.{}", tag, index); }
 
-Result<int> run_task(const std::string& directory, const std::string& tag) {
+Result<int> run_task(const std::string& directory, const std::string& tag, const LaunchContext& context) {
   const auto index = parse_integer<std::size_t>(environment("SLURM_ARRAY_TASK_ID").value_or(""));
   if (!index) return bad_input("`{}` is for Slurm to call", kTaskCommand);
-  const auto folder = SweepFolder::open(directory, Journal::Access::read);
+  const auto folder = SweepFolder::open(directory, Journal::Access::read, context);
   if (!folder)
     return failure("{}\nThe sweep's --dir must be on a file system that the nodes share", folder.error().message);
   const auto job = find_own_job(folder->state(), tag, *index);
@@ -86,12 +82,13 @@ Result<int> run_task(const std::string& directory, const std::string& tag) {
   auto log = open_job_log(order);
   if (!log) return propagate(log);
   if (const auto ours = folder->check_is_ours(log->get()); !ours) return propagate(ours);
-  const JobStart start{
-      .time = system_clock().wall(), .gpus = task_gpus(), .node = environment("SLURMD_NODENAME").value_or(host_name())};
+  const JobStart start{.time = context.wall(),
+                       .gpus = JobGpus::parse(task_gpus()),
+                       .node = environment("SLURMD_NODENAME").value_or(host_name())};
   if (const auto written = write(start_record(*job, start)); !written) return propagate(written);
 
   const LedgerHandle nothing(Fd(), 0);  // Slurm has reserved the cards
-  const JobEnd end = make_attempt(order, nothing, *log).end;
+  const JobEnd end = make_attempt(order, nothing, *log, context).end;
   const JobUsage usage = usage_in_recording(job_file_path(directory, *job, "gpv"));
   return write(end_record(*job, end) + usage_record(*job, usage)).map([&] { return end.status.value_or(1); });
 }

@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 
+#include "launch/context.h"
 #include "launch/sweep/state.h"
 
 namespace gpuvane::slurm {
@@ -17,6 +18,6 @@ std::string tasks_directory(const std::string& directory);
 std::string task_file_name(const std::string& tag, std::size_t index);
 
 // Runs this task's job under a monitor, unless it has since been cancelled or submitted again. Gives its exit status.
-Result<int> run_task(const std::string& directory, const std::string& tag);
+Result<int> run_task(const std::string& directory, const std::string& tag, const LaunchContext& context);
 
 }  // namespace gpuvane::slurm

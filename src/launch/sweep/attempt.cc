@@ -2,7 +2,10 @@
 
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "base/file_creation.h"
+#include "launch/placement/candidates.h"
 #include "launch/sweep/folder.h"
 #include "launch/sweep/out_of_memory.h"
 #include "launch/under_monitor.h"
@@ -21,7 +24,7 @@ std::string tail_of(const Fd& log, long attempt_start) {
 
 Ending wait_or_kill(Keeper& keeper, std::optional<SteadyTime> deadline) {
   while (!keeper.exit_status()) {
-    const auto left = deadline ? std::optional(*deadline - system_clock().steady()) : std::nullopt;
+    const auto left = deadline ? std::optional(*deadline - keeper.context().steady()) : std::nullopt;
     const bool is_late = left && *left <= 0s;
     if (!is_late && keeper.wait(left, {SIGTERM}) == 0) continue;
     // The command may have succeeded in the same moment, and then it counts as done.
@@ -38,7 +41,7 @@ CommandSpec command_of(const JobOrder& order) {
     return escape_percent(job_file_path(order.directory, order.job, extension));
   };
   std::vector<std::string> options{"--force", "--interval=0.5", "--output=" + path("gpv"), "--summary=" + path("md")};
-  if (!order.gpus.empty()) options.push_back("--gpus=" + order.gpus);
+  if (!order.gpus.empty()) options.push_back("--gpus=" + join_numbers(order.gpus));
   return under_monitor(order.command, std::move(options));
 }
 
@@ -49,16 +52,16 @@ Result<Fd> open_job_log(const JobOrder& order) {
       .map([](CreatedFile log) { return std::move(log.fd); });
 }
 
-JobAttempt make_attempt(const JobOrder& order, const LedgerHandle& handle, const Fd& log,
+JobAttempt make_attempt(const JobOrder& order, const LedgerHandle& handle, const Fd& log, const LaunchContext& context,
                         const std::function<void()>& prepare) {
   if (lseek(log.get(), 0, SEEK_END) > 0) {
-    std::ignore = write_all(
-        log.get(), fmt::format("\ngpuvane: the job starts again, at {}\n", format_local(system_clock().wall())));
+    std::ignore =
+        write_all(log.get(), fmt::format("\ngpuvane: the job starts again, at {}\n", format_local(context.wall())));
   }
   const long attempt_start = lseek(log.get(), 0, SEEK_END);
-  const SteadyTime began = system_clock().steady();
+  const SteadyTime began = context.steady();
   std::signal(SIGCHLD, SIG_DFL);
-  auto keeper = Keeper::start(command_of(order), handle, [&] {
+  auto keeper = Keeper::start(command_of(order), handle, context, [&] {
     setpgid(0, 0);  // so that the job's own `kill 0` spares its keeper
     prepare();
     for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) dup2(log.get(), stream);
@@ -72,7 +75,7 @@ JobAttempt make_attempt(const JobOrder& order, const LedgerHandle& handle, const
   }
   JobEnd end{wait_or_kill(*keeper, order.timeout ? std::optional(began + *order.timeout) : std::nullopt)};
   end.status = keeper->exit_status();
-  end.run_time = system_clock().steady() - began;
+  end.run_time = context.steady() - began;
   if (end.ending == Ending::exited && end.status != 0 && blames_gpu_memory(tail_of(log, attempt_start)))
     end.ending = Ending::out_of_memory;
   return {end, *keeper};
@@ -81,9 +84,9 @@ JobAttempt make_attempt(const JobOrder& order, const LedgerHandle& handle, const
 void end_all(Keeper& keeper) {
   keeper.signal_all(SIGTERM);
   keeper.signal_all(SIGCONT);
-  const SteadyTime deadline = system_clock().steady() + kTimeToEnd;
+  const SteadyTime deadline = keeper.context().steady() + kTimeToEnd;
   while (!keeper.is_done()) {
-    if (system_clock().steady() >= deadline) keeper.signal_all(SIGKILL);
+    if (keeper.context().steady() >= deadline) keeper.signal_all(SIGKILL);
     keeper.wait(100ms);
   }
 }

@@ -5,6 +5,7 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "launch/run/keeper.h"
 #include "launch/sweep/state.h"
@@ -17,7 +18,7 @@ inline constexpr Duration kTimeToEnd = 10s;  // between SIGTERM and SIGKILL
 struct JobOrder {
   std::string directory;  // the sweep's
   JobNumber job = 0;
-  std::string gpus;  // for a recording; empty to go by the visible-devices variable
+  std::vector<int> gpus;  // for a recording; empty to go by the visible-devices variable
   std::optional<double> reserved_mib;
   std::optional<Duration> timeout;
   bool records = false;
@@ -35,7 +36,8 @@ struct JobAttempt {
 // Returns when the command has ended. SIGTERM ends it early. All signals must be blocked.
 // `prepare` runs in the command's process.
 JobAttempt make_attempt(
-    const JobOrder& order, const LedgerHandle& handle, const Fd& log, const std::function<void()>& prepare = [] {});
+    const JobOrder& order, const LedgerHandle& handle, const Fd& log, const LaunchContext& context,
+    const std::function<void()>& prepare = [] {});
 
 // Sends SIGTERM to every process of the job, and SIGKILL to those that are left after kTimeToEnd.
 void end_all(Keeper& keeper);

@@ -43,11 +43,6 @@ std::optional<unsigned> owner_of(int file) {
   return fstat(file, &entry) == 0 ? std::optional(entry.st_uid) : std::nullopt;
 }
 
-bool is_alive(const CommandProcess& command) {
-  const auto stat = ProcFs("").stat(command.pid);
-  return stat && stat->start_ticks == command.start_ticks && stat->state != 'Z';
-}
-
 }  // namespace
 
 std::string journal_path(const std::string& directory) { return directory + "/journal"; }
@@ -56,7 +51,7 @@ std::string job_file_path(const std::string& directory, JobNumber job, std::stri
   return fmt::format("{}/logs/{}.{}", directory, job, extension);
 }
 
-Result<SweepFolder> SweepFolder::take(const std::string& directory, const Plan& plan) {
+Result<SweepFolder> SweepFolder::take(const std::string& directory, const Plan& plan, const LaunchContext& context) {
   auto file = make_directories(directory + "/logs", Privacy::internal).and_then([&] {
     return create_file(lock_path(directory), Privacy::internal, O_RDWR);
   });
@@ -67,7 +62,7 @@ Result<SweepFolder> SweepFolder::take(const std::string& directory, const Plan& 
                       if (has_journal(directory)) return Result<>();
                       return replace_file(journal_path(directory), Privacy::internal, plan_records(plan));
                     })
-                    .and_then([&] { return load(directory, std::move(locks), Journal::Access::append); });
+                    .and_then([&] { return load(directory, std::move(locks), Journal::Access::append, context); });
   if (const auto ours = folder ? folder->check_is_ours(folder->locks_.descriptor()) : Result<>(); !ours)
     return propagate(ours);
   if (folder && folder->state().plan() != plan) {
@@ -78,19 +73,21 @@ Result<SweepFolder> SweepFolder::take(const std::string& directory, const Plan& 
   return folder;
 }
 
-Result<SweepFolder> SweepFolder::open(const std::string& directory, Journal::Access access) {
+Result<SweepFolder> SweepFolder::open(const std::string& directory, Journal::Access access,
+                                      const LaunchContext& context) {
   if (!has_journal(directory) && errno != EACCES)
     return bad_input("there is no sweep in {}; `gpuvane jobs` lists them", printable(directory));
   // A copy of a sweep may lack the lock file. Then none of its processes is alive.
   auto file = open_file(lock_path(directory), O_RDONLY | O_NOFOLLOW | O_NONBLOCK);
   if (!file && ::access(lock_path(directory).c_str(), F_OK) == 0) return propagate(file);
-  return load(directory, RangeLocks(file ? std::move(*file) : Fd()), access);
+  return load(directory, RangeLocks(file ? std::move(*file) : Fd()), access, context);
 }
 
-Result<SweepFolder> SweepFolder::load(const std::string& directory, RangeLocks locks, Journal::Access access) {
+Result<SweepFolder> SweepFolder::load(const std::string& directory, RangeLocks locks, Journal::Access access,
+                                      const LaunchContext& context) {
   auto journal = Journal::open(journal_path(directory), access);
   if (!journal) return propagate(journal);
-  SweepFolder folder(directory, std::move(locks), std::move(*journal));
+  SweepFolder folder(directory, std::move(locks), std::move(*journal), context);
   if (const auto read = folder.refresh(); !read) return propagate(read);
   if (!folder.state_.has_plan())
     return bad_input("{} is not a sweep's journal, or is cut short", printable(journal_path(directory)));
@@ -131,6 +128,11 @@ Result<> SweepFolder::read_locks() {
   return {};
 }
 
+bool SweepFolder::is_alive(const CommandProcess& command) const {
+  const auto stat = context_.processes().stat(command.pid);
+  return stat && stat->start_ticks == command.start_ticks && stat->state != 'Z';
+}
+
 Result<> SweepFolder::record(std::string_view records) {
   return journal_.append(records).and_then([&] { return refresh(); });
 }
@@ -169,14 +171,15 @@ bool SweepFolder::take_again() const { return locks_.try_exclusive(kLauncherByte
 
 void SweepFolder::interrupt(JobNumber job) const {
   const auto& start = state_.job(job).start;
-  if (start && is_keeper_of(start->keeper, directory_, job)) kill(start->keeper, SIGTERM);
+  if (start && is_keeper_of(start->keeper, directory_, job, context_)) kill(start->keeper, SIGTERM);
 }
 
 bool SweepFolder::signal_orphan(JobNumber job, int signal) const {
   const auto command = state_.commands().find(job);
-  if (command == state_.commands().end() || is_keeper_of(state_.job(job).start->keeper, directory_, job)) return false;
+  if (command == state_.commands().end() || is_keeper_of(state_.job(job).start->keeper, directory_, job, context_))
+    return false;
   // Root may cancel anyone's sweep, so a forged journal must not make it signal a third user's process.
-  const auto status = ProcFs("").status(command->second.pid);
+  const auto status = context_.processes().status(command->second.pid);
   return status && status->uid == owner_of(journal_.descriptor()) && is_alive(command->second) &&
          kill(-command->second.pid, signal) == 0;
 }
@@ -185,7 +188,7 @@ Duration SweepFolder::age_of(JobNumber job) const {
   const auto command = state_.commands().find(job);
   const bool is_here = command != state_.commands().end() && is_alive(command->second);
   const Duration age =
-      is_here ? process_age(command->second.start_ticks) : system_clock().wall() - state_.job(job).start->time;
+      is_here ? process_age(command->second.start_ticks) : context_.wall() - state_.job(job).start->time;
   return std::max<Duration>(age, 0s);
 }
 

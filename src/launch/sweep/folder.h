@@ -4,6 +4,7 @@
 #include <set>
 #include <string>
 
+#include "launch/context.h"
 #include "launch/ledger/range_locks.h"
 #include "launch/sweep/state.h"
 
@@ -27,9 +28,9 @@ class SweepFolder {
  public:
   // Opens the folder for a launcher, and refuses a second launcher. It starts a journal for `plan`, or checks that the
   // existing journal has that plan.
-  static Result<SweepFolder> take(const std::string& directory, const Plan& plan);
+  static Result<SweepFolder> take(const std::string& directory, const Plan& plan, const LaunchContext& context);
 
-  static Result<SweepFolder> open(const std::string& directory, Journal::Access access);
+  static Result<SweepFolder> open(const std::string& directory, Journal::Access access, const LaunchContext& context);
 
   // Refuses a journal that another user owns, because whoever can write it chooses the commands that we run. `own_file`
   // is a descriptor from create_file(), whose owner shows who we are on this file system.
@@ -72,21 +73,28 @@ class SweepFolder {
   // a job on another host it comes from the recorded start.
   Duration age_of(JobNumber job) const;
 
+  const LaunchContext& context() const { return context_; }
   const std::string& directory() const { return directory_; }
   const SweepState& state() const { return state_; }
   const Liveness& liveness() const { return liveness_; }  // of processes other than ours
 
  private:
-  SweepFolder(std::string directory, RangeLocks locks, Journal journal)
-      : directory_(std::move(directory)), locks_(std::move(locks)), journal_(std::move(journal)) {}
+  SweepFolder(std::string directory, RangeLocks locks, Journal journal, LaunchContext context)
+      : directory_(std::move(directory)),
+        locks_(std::move(locks)),
+        journal_(std::move(journal)),
+        context_(std::move(context)) {}
 
-  static Result<SweepFolder> load(const std::string& directory, RangeLocks locks, Journal::Access access);
+  static Result<SweepFolder> load(const std::string& directory, RangeLocks locks, Journal::Access access,
+                                  const LaunchContext& context);
 
   Result<> read_locks();
+  bool is_alive(const CommandProcess& command) const;
 
   std::string directory_;
   RangeLocks locks_;
   Journal journal_;
+  LaunchContext context_;
   SweepState state_;
   Liveness liveness_;
   std::set<JobNumber> changes_;

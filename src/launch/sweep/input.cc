@@ -1,12 +1,15 @@
-#include "cli/launch/sweep_input.h"
+#include "launch/sweep/input.h"
 
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
+#include <cerrno>
+#include <filesystem>
 
-#include "cli/console.h"
-#include "cli/output.h"
+#include "base/file_creation.h"
+#include "launch/sweep/catalog.h"
 #include "options/config.h"
 
 namespace gpuvane {
@@ -49,7 +52,17 @@ Result<> add_toml_parameter(const TomlEntry& entry, const std::string& origin, P
   return {};
 }
 
-Result<> add_toml_entry(const TomlEntry& entry, const std::string& path, const std::vector<Option>& options, Plan& plan,
+bool names_toml_file(std::string_view path) { return lower_case(path).ends_with(".toml"); }
+
+// [options] takes any flag that does not name the jobs. As in the configuration, the limits may also stand under
+// [limits], or its other name, [gates].
+bool may_stand_in_table(const TomlEntry& entry) {
+  if (entry.table == "options") return entry.key != "file" && entry.key != "param";
+  return (entry.table == "limits" || entry.table == "gates") &&
+         std::ranges::count(with_limit_options({kNoMaskOption}), entry.key, &Option::name) > 0;
+}
+
+Result<> add_toml_entry(const TomlEntry& entry, const std::string& path, std::span<const Option> options, Plan& plan,
                         Arguments& arguments) {
   const std::string origin = origin_of(entry, path);
   if (entry.table == "params") return add_toml_parameter(entry, origin, plan);
@@ -61,16 +74,17 @@ Result<> add_toml_entry(const TomlEntry& entry, const std::string& path, const s
     return {};
   }
   const auto option = std::ranges::find(options, entry.key, &Option::name);
-  if (entry.table != "options" || option == options.end() || entry.key == "file" || entry.key == "param") {
-    return bad_input("{} is not known; a sweep's file has `command`, [params], and [options] named as the flags are",
-                     origin);
+  if (option == options.end() || !may_stand_in_table(entry)) {
+    return bad_input(
+        "{} is not known; a sweep's file has `command`, [params], and [options] or [limits] named as the flags are",
+        origin);
   }
   return setting_from(entry, path, *option).map([&](const Arguments::Setting& setting) {
     arguments.suggest(entry.key, setting);
   });
 }
 
-Result<> add_toml_file(const std::string& path, const std::vector<Option>& options, Plan& plan, Arguments& arguments) {
+Result<> add_toml_file(const std::string& path, std::span<const Option> options, Plan& plan, Arguments& arguments) {
   const auto entries = read_toml_file(path);
   if (!entries) return propagate(entries);
   for (const TomlEntry& entry : *entries) {
@@ -96,12 +110,12 @@ Result<> add_parameters(const Arguments::Setting& given, Plan& plan) {
   return {};
 }
 
-}  // namespace
-
-Result<std::optional<Plan>> read_plan(Arguments& arguments, const std::vector<Option>& options) {
+// Gives nothing if the arguments describe no jobs, as when they resume a --dir.
+Result<std::optional<Plan>> read_plan(Arguments& arguments, std::span<const Option> options,
+                                      const std::function<void(std::string_view)>& warn) {
   auto path = arguments.text("file");
   if (!arguments.operands.empty()) {
-    if (path || extension_of(arguments.operands.front()) != "toml") {
+    if (path || !names_toml_file(arguments.operands.front())) {
       return bad_input("`sweep` does not take '{}'. A command goes after `--`, and a file of commands after --file",
                        printable(arguments.operands.front()));
     }
@@ -110,7 +124,7 @@ Result<std::optional<Plan>> read_plan(Arguments& arguments, const std::vector<Op
   Plan plan{.command = arguments.command};
   Result<> read;
   if (path)
-    read = extension_of(path) == "toml" ? add_toml_file(*path, options, plan, arguments) : add_shell_lines(*path, plan);
+    read = names_toml_file(*path) ? add_toml_file(*path, options, plan, arguments) : add_shell_lines(*path, plan);
   const auto given = arguments.settings.find("param");
   if (read && given != arguments.settings.end()) read = add_parameters(given->second, plan);
   if (!read) return propagate(read);
@@ -120,6 +134,52 @@ Result<std::optional<Plan>> read_plan(Arguments& arguments, const std::vector<Op
   for (const std::string& name : plan.unused_parameters())
     warn(fmt::format("the command has no {{{}}}, so that parameter only repeats it", name));
   return plan;
+}
+
+// Adds the options of the sweep's last launch to `arguments`, where flags take precedence.
+Result<SweepSetup> recall_with(Arguments& arguments, const std::string& directory,
+                               const std::function<void(std::string_view)>& warn, const LaunchContext& context) {
+  const auto folder = SweepFolder::open(directory, Journal::Access::read, context);
+  if (!folder) return propagate(folder);
+  const Launch& launch = folder->state().last_launch();
+  for (const auto& [name, value] : launch.options) {
+    const auto values = split(value, '\n');
+    arguments.suggest(name, {value, printable(fmt::format("the sweep's --{}", name)), {values.begin(), values.end()}});
+  }
+  if (!launch.directory.empty() && chdir(launch.directory.c_str()) != 0) {
+    const std::string why = errno_text(errno);
+    return failure("cannot enter {}, where the sweep's jobs run: {}", printable(launch.directory), why);
+  }
+  return read_sweep_settings(arguments, warn, context).map([&](SweepSettings settings) {
+    return SweepSetup{directory, folder->state().plan(), std::move(settings)};
+  });
+}
+
+}  // namespace
+
+Result<SweepSetup> read_sweep(Arguments& arguments, std::span<const Option> options,
+                              const std::function<void(std::string_view)>& warn, const LaunchContext& context) {
+  auto plan = read_plan(arguments, options, warn);
+  if (!plan) return propagate(plan);
+  std::error_code error;
+  const auto chosen = arguments.text("dir");
+  if (chosen == "") return bad_input("--dir names no directory");
+  const auto directory =
+      chosen ? Result<std::string>(*chosen)
+             : default_entry(**plan, std::filesystem::current_path(error)).map(&CatalogEntry::directory);
+  if (!directory) return propagate(directory);
+  if (const auto checked = check_links_to_directory(*directory); !checked) return propagate(checked);
+  const std::string absolute = absolute_directory(*directory);
+  if (!*plan) return recall_with(arguments, absolute, warn, context);
+  return read_sweep_settings(arguments, warn, context).map([&](SweepSettings settings) {
+    return SweepSetup{absolute, std::move(**plan), std::move(settings)};
+  });
+}
+
+Result<SweepSetup> recall_sweep(const std::string& directory, const std::function<void(std::string_view)>& warn,
+                                const LaunchContext& context) {
+  Arguments stored;
+  return recall_with(stored, directory, warn, context);
 }
 
 }  // namespace gpuvane

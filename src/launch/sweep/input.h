@@ -1,14 +1,32 @@
 #pragma once
 
-#include <optional>
+// Works out which sweep is meant, from a command line, the file that it names, or the journal of an earlier launch.
 
-#include "cli/command.h"
+#include <functional>
+#include <span>
+#include <string>
+#include <string_view>
+
 #include "launch/sweep/plan.h"
+#include "launch/sweep/settings.h"
 
 namespace gpuvane {
 
-// The jobs that the command line or its --file describes; nothing if it describes none, as when it resumes a --dir.
-// A TOML file's options go into `arguments`, below the flags.
-Result<std::optional<Plan>> read_plan(Arguments& arguments, const std::vector<Option>& options);
+// All that a launcher needs to start or resume a sweep.
+struct SweepSetup {
+  std::string directory;  // absolute
+  Plan plan;
+  SweepSettings settings;
+};
+
+// `options` are those that a TOML file may set. What it sets is added to `arguments`, where flags take precedence.
+// If the arguments give a --dir and no jobs, this resumes that sweep as recall_sweep() does.
+Result<SweepSetup> read_sweep(Arguments& arguments, std::span<const Option> options,
+                              const std::function<void(std::string_view)>& warn, const LaunchContext& context);
+
+// The sweep in `directory`, which must be absolute, with the options of its last launch. This changes the working
+// directory to that launch's.
+Result<SweepSetup> recall_sweep(const std::string& directory, const std::function<void(std::string_view)>& warn,
+                                const LaunchContext& context);
 
 }  // namespace gpuvane

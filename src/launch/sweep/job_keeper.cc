@@ -7,47 +7,61 @@
 #include <thread>
 
 #include "base/units.h"
-#include "host/procfs.h"
+#include "launch/placement/candidates.h"
 #include "launch/sweep/folder.h"
 #include "process/detach.h"
+#include "process/message.h"
 #include "process/process_control.h"
 
 namespace gpuvane {
 namespace {
 
-// Not ours, so that `pkill gpuvane` ends a launcher and leaves its jobs.
+// The name differs from ours, so that `pkill gpuvane` ends a launcher and leaves its jobs running.
 constexpr const char* kKeeperName = "job-keeper";
 
-// "0" stands for none.
-enum KeeperOperand {
-  directory_at,
-  job_at,
-  gpus_at,
-  claim_at,
-  timeout_at,
-  records_at,
-  entry_at,
-  lease_at,
-  lock_at,
-  operand_count
+// A JobOrder as the keeper receives it, with the two sets of locks that it has inherited.
+struct ReceivedOrder {
+  JobOrder order;
+  LedgerHandle handle;
+  RangeLocks job_lock;
 };
 
-std::vector<std::string> keeper_arguments(const JobOrder& order, const LedgerHandle& handle,
-                                          const RangeLocks& job_lock) {
-  std::vector<std::string> words{kKeeperName,
-                                 std::string(kKeepJobCommand),
-                                 order.directory,
-                                 std::to_string(order.job),
-                                 order.gpus,
-                                 format_number(order.reserved_mib.value_or(0), 0),
-                                 std::to_string(order.timeout.value_or(0s).count()),
-                                 order.records ? "1" : "0",
-                                 std::to_string(handle.id()),
-                                 std::to_string(handle.descriptor()),
-                                 std::to_string(job_lock.descriptor()),
-                                 "--"};
-  words.insert(words.end(), order.command.arguments.begin(), order.command.arguments.end());
-  return words;
+// The order is these four messages. The command's variables are not in them, as they are the keeper's own.
+void send_order(const MessageChannel& keeper, const JobOrder& order, const LedgerHandle& handle,
+                const RangeLocks& job_lock) {
+  keeper.send({"locks", std::to_string(handle.id()), std::to_string(handle.descriptor()),
+               std::to_string(job_lock.descriptor())});
+  keeper.send({"options", order.reserved_mib ? format_number(*order.reserved_mib, 0) : "",
+               order.timeout ? std::to_string(order.timeout->count()) : "", order.records ? "record" : ""});
+  keeper.send(list_message("gpus", order.gpus));
+  keeper.send(list_message("command", order.command.arguments));
+}
+
+Fd adopt_descriptor(std::optional<int> number) {
+  fcntl(number.value_or(-1), F_SETFD, FD_CLOEXEC);
+  return Fd(number.value_or(-1));
+}
+
+// Gives nothing if the launcher was killed before it had sent the whole order.
+std::optional<ReceivedOrder> receive_order(MessageChannel launcher, const std::string& directory, JobNumber job) {
+  const auto locks_message = launcher.receive();
+  const auto options_message = launcher.receive();
+  const auto gpus = launcher.receive();
+  const auto command = launcher.receive();
+  if (!locks_message || !options_message || !gpus || !command || command->size() < 2) return std::nullopt;
+
+  const MessageFields options(*options_message);
+  JobOrder order{.directory = directory,
+                 .job = job,
+                 .gpus = MessageFields(*gpus).integers(),
+                 .records = options.text(3) == "record"};
+  if (const auto mib = options.integer<long>(1)) order.reserved_mib = static_cast<double>(*mib);
+  if (const auto microseconds = options.integer<long>(2)) order.timeout = Duration(*microseconds);
+  order.command.arguments.assign(command->begin() + 1, command->end());
+  const MessageFields locks(*locks_message);
+  return ReceivedOrder{std::move(order),
+                       LedgerHandle(adopt_descriptor(locks.integer(2)), locks.integer<EntryId>(1).value_or(0)),
+                       RangeLocks(adopt_descriptor(locks.integer(3)))};
 }
 
 std::vector<std::string> changed_environment(const EnvironmentChanges& changes) {
@@ -62,76 +76,74 @@ std::vector<std::string> changed_environment(const EnvironmentChanges& changes) 
   return variables;
 }
 
-JobOrder read_order(std::span<const std::string> operands, std::vector<std::string> command) {
-  const auto number = [&](KeeperOperand at) { return parse_integer<long>(operands[at]).value_or(0); };
-  JobOrder order{.directory = operands[directory_at],
-                 .job = static_cast<JobNumber>(number(job_at)),
-                 .gpus = operands[gpus_at],
-                 .command = {std::move(command)}};
-  if (number(claim_at) > 0) order.reserved_mib = static_cast<double>(number(claim_at));
-  if (number(timeout_at) > 0) order.timeout = Duration(number(timeout_at));
-  order.records = number(records_at) != 0;
-  return order;
-}
-
-// What the command has left behind keeps its claim, and is bound by its deadline.
+// Waits for the processes that the command has left behind. They keep the job's reservation, and share its deadline.
 void outlast_leftovers(Keeper& keeper, std::optional<SteadyTime> deadline) {
   while (!keeper.is_done()) {
-    const auto left = deadline ? std::optional(*deadline - system_clock().steady()) : std::nullopt;
+    const auto left = deadline ? std::optional(*deadline - keeper.context().steady()) : std::nullopt;
     if ((left && *left <= 0s) || keeper.wait(left, {SIGTERM}) != 0) end_all(keeper);
   }
 }
 
-Fd adopt_descriptor(const std::string& number) {
-  const int descriptor = parse_integer<int>(number).value_or(-1);
-  fcntl(descriptor, F_SETFD, FD_CLOEXEC);
-  return Fd(descriptor);
-}
-
 }  // namespace
 
-Result<int> spawn_job_keeper(const JobOrder& order, const LedgerHandle& handle, const RangeLocks& job_lock) {
-  std::vector<std::string> arguments = keeper_arguments(order, handle, job_lock);
+Result<int> spawn_job_keeper(const JobOrder& order, std::span<const std::string> shown_command,
+                             const LedgerHandle& handle, const RangeLocks& job_lock) {
+  auto ends = MessageChannel::make_pair();
+  if (!ends) return failure("cannot start job {}: {}", order.job, ends.error().message);
+  auto& [ours, theirs] = *ends;
+  std::vector<std::string> arguments{kKeeperName,
+                                     std::string(kKeepJobCommand),
+                                     order.directory,
+                                     std::to_string(order.job),
+                                     std::to_string(theirs.descriptor()),
+                                     "--"};
+  arguments.insert(arguments.end(), shown_command.begin(), shown_command.end());
   std::vector<std::string> variables = changed_environment(order.command.environment);
-  // Blocked from the first instruction: a Ctrl-C can come before the keeper has left our process group.
+  // All signals are blocked from the start, because a Ctrl-C can come before the keeper has left our process group.
   sigset_t blocked;
   sigfillset(&blocked);
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);
   posix_spawnattr_setsigmask(&attributes, &blocked);
   posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_USEVFORK);
-  for (const int descriptor : {handle.descriptor(), job_lock.descriptor()}) fcntl(descriptor, F_SETFD, 0);
+  for (const int descriptor : {handle.descriptor(), job_lock.descriptor(), theirs.descriptor()})
+    fcntl(descriptor, F_SETFD, 0);
   pid_t pid = 0;
   const int error =
       posix_spawn(&pid, kOwnProgram, nullptr, &attributes, exec_list(arguments).data(), exec_list(variables).data());
   posix_spawnattr_destroy(&attributes);
   if (error != 0) return failure("cannot start job {}: {}", order.job, errno_text(error));
+  theirs.close();
+  // If this fails, the keeper has died, and the launcher sees a job that ended without a start.
+  send_order(ours, order, handle, job_lock);
   return pid;
 }
 
-Result<> keep_job(std::span<const std::string> operands, std::vector<std::string> command) {
-  if (operands.size() != operand_count || command.empty())
-    return bad_input("`{}` is for `gpuvane sweep` to call", kKeepJobCommand);
+Result<> keep_job(std::span<const std::string> operands, const LaunchContext& context) {
+  const auto job = operands.size() == 3 ? parse_integer<JobNumber>(operands[1]) : std::nullopt;
+  if (!job) return bad_input("`{}` is for `gpuvane sweep` to call", kKeepJobCommand);
   rename_process(kKeeperName);
-  const JobOrder order = read_order(operands, std::move(command));
-  const LedgerHandle handle(adopt_descriptor(operands[lease_at]),
-                            parse_integer<EntryId>(operands[entry_at]).value_or(0));
-  const RangeLocks job_lock(adopt_descriptor(operands[lock_at]));
+  const auto received =
+      receive_order(MessageChannel(adopt_descriptor(parse_integer<int>(operands[2]))), operands[0], *job);
+  if (!received) return failure("job {} was not started, as its launcher has ended", *job);
+  const JobOrder& order = received->order;
+  const RangeLocks& job_lock = received->job_lock;
 
   const auto journal = Journal::open(journal_path(order.directory), Journal::Access::append);
   if (!journal) return propagate(journal);
   const auto log = open_job_log(order);
   if (!log) return propagate(log);
-  const JobStart start{system_clock().wall(), getpid(), order.gpus, order.reserved_mib};
+  const JobStart start{context.wall(), getpid(), {join_numbers(order.gpus), order.gpus}, order.reserved_mib};
   if (const auto written = journal->append(start_record(order.job, start)); !written) return written;
   close_inherited_descriptors();
   leave_the_terminal();
 
-  const SteadyTime began = system_clock().steady();
-  auto [end, keeper] = make_attempt(order, handle, *log, [&] {
-    // By these two the job is known to be alive if we are killed.
+  const SteadyTime began = context.steady();
+  auto [end, keeper] = make_attempt(order, received->handle, *log, context, [&] {
+    // If we are killed, the inherited lock and the recorded pid both show that the job is still alive.
     fcntl(job_lock.descriptor(), F_SETFD, 0);
-    std::ignore = journal->append(process_record(order.job, {getpid(), ProcFs("").start_ticks(getpid()).value_or(0)}));
+    std::ignore =
+        journal->append(process_record(order.job, {getpid(), context.processes().start_ticks(getpid()).value_or(0)}));
   });
   // Without this record the job would run again, so it waits for room on the disk.
   while (!journal->append(end_record(order.job, end))) std::this_thread::sleep_for(1s);
@@ -140,10 +152,10 @@ Result<> keep_job(std::span<const std::string> operands, std::vector<std::string
   return {};
 }
 
-bool is_keeper_of(int pid, const std::string& directory, JobNumber job) {
+bool is_keeper_of(int pid, const std::string& directory, JobNumber job, const LaunchContext& context) {
   const std::string expected =
       fmt::format("{1}{0}{2}{0}{3}{0}{4}{0}", '\0', kKeeperName, kKeepJobCommand, directory, job);
-  return pid > 0 && read_file(fmt::format("/proc/{}/cmdline", pid), expected.size()) == expected;
+  return pid > 0 && read_file(fmt::format("{}/proc/{}/cmdline", context.root, pid), expected.size()) == expected;
 }
 
 }  // namespace gpuvane

@@ -3,6 +3,8 @@
 #include <sys/wait.h>
 
 #include <algorithm>
+#include <array>
+#include <map>
 
 #include "base/units.h"
 #include "launch/run/overuse_watcher.h"
@@ -10,6 +12,7 @@
 #include "launch/sweep/interrupts.h"
 #include "launch/sweep/job_keeper.h"
 #include "launch/sweep/job_meter.h"
+#include "launch/sweep/keeper_stand_in.h"
 #include "process/child.h"
 #include "process/process_control.h"
 
@@ -29,15 +32,11 @@ constexpr int kMostFalseStarts = 3;
 struct ActiveJob {
   JobMeter meter;
   SteadyTime since;
+  KeeperStandIn stand_in;
   int attempts_before = 0;
   bool is_adopted = false;
   std::optional<OveruseWatcher> overuse;
   bool is_told_to_end = false;
-
-  // These are for a job whose keeper was killed.
-  std::optional<Ending> cut_short_as;
-  SteadyTime kill_at;
-  std::optional<JobEnd> orphan_end;
 };
 
 class SweepLauncher {
@@ -78,7 +77,7 @@ class SweepLauncher {
     for (JobNumber job = 1; job <= state_.size(); ++job) {
       const SweepJob& known = state_.job(job);
       if (known.state != JobState::running && !alive.contains(job)) continue;
-      active_.emplace(job, ActiveJob{JobMeter(now()), now(),
+      active_.emplace(job, ActiveJob{JobMeter(now()), now(), KeeperStandIn(folder_, job),
                                      known.attempts - (known.state == JobState::running ? 1 : 0), /*is_adopted=*/true});
     }
     if (!alive.empty()) observer_.on_message(fmt::format("adopted {}", count_of(alive.size(), "running job")));
@@ -119,26 +118,18 @@ class SweepLauncher {
   void reap() {
     int status = 0;
     for (pid_t pid = 0; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
-      for (auto& [job, active] : active_) {
-        const auto command = state_.commands().find(job);
-        if (command == state_.commands().end() || command->second.pid != pid) continue;
-        active.orphan_end = {active.cut_short_as.value_or(Ending::exited), exit_status_of(status),
-                             now() - active.since};
-      }
+      for (auto& [job, active] : active_) active.stand_in.note_exit(pid, exit_status_of(status), now() - active.since);
     }
   }
 
-  // A keeper sees to this itself once it is asked. We stand in for one that was killed.
+  // A keeper ends its job when it is asked to, and watches the job's deadline itself. The stand-in does both for a job
+  // whose keeper was killed.
   void end_if_due(JobNumber job, ActiveJob& active) {
     const bool is_unwanted = interrupts_.urgency() >= Interrupts::kEndJobs || state_.job(job).is_cancelled;
     if (is_unwanted && !std::exchange(active.is_told_to_end, true)) folder_.interrupt(job);
     const bool is_late = options_.job_timeout && now() - active.since >= *options_.job_timeout;
-    if (active.cut_short_as) {
-      if (now() >= active.kill_at) folder_.signal_orphan(job, SIGKILL);
-    } else if ((is_unwanted || is_late) && folder_.signal_orphan(job, SIGTERM)) {
-      active.cut_short_as = is_late ? Ending::timed_out : Ending::interrupted;
-      active.kill_at = now() + kTimeToEnd;
-    }
+    if (is_unwanted || is_late || active.stand_in.is_ending_command())
+      active.stand_in.end_command(is_late ? Ending::timed_out : Ending::interrupted);
   }
 
   void obey_signals() {
@@ -147,6 +138,7 @@ class SweepLauncher {
     if (const auto message = interrupts_.describe(active_.size())) observer_.on_message(*message);
   }
 
+  // Records what is still missing about a job that is no longer alive, and reports its end.
   Result<> settle(JobNumber number) {
     const ActiveJob active = std::move(active_.extract(number).mapped());
     const SweepJob& job = state_.job(number);
@@ -156,8 +148,7 @@ class SweepLauncher {
       return failure("job {} could not be started; the sweep can be resumed", number);
     }
     false_starts_ = 0;
-    const JobEnd unreported = active.orphan_end.value_or(JobEnd{active.cut_short_as.value_or(Ending::lost)});
-    std::string records = job.state == JobState::running ? end_record(number, unreported) : "";
+    std::string records = job.state == JobState::running ? end_record(number, active.stand_in.end()) : "";
     const JobUsage usage = active.meter.usage();
     if (usage.peak_mib || usage.utilization_percent || usage.energy_j) records += usage_record(number, usage);
     if (const auto written = records.empty() ? Result<>() : folder_.record(records); !written) return written;
@@ -234,20 +225,20 @@ class SweepLauncher {
       if (end_ != SweepEnd::finished) return {};
     }
     const Assignment& assignment = placement.assignment;
-    JobOrder order{
-        .directory = folder_.directory(),
-        .job = job,
-        .gpus = assignment.gpus,
-        .reserved_mib = need.mib,
-        .timeout = options_.job_timeout,
-        .records = options_.records,
-        .command = {state_.plan().arguments_of(job, {{"gpu", assignment.gpus}, {"device", assignment.devices}}),
-                    assignment.environment}};
-    order.command.environment["GPUVANE_JOB"] = std::to_string(job);
-    const auto keeper =
-        folder_.lock_job(job).and_then([&](const RangeLocks& lock) { return spawn_job_keeper(order, handle, lock); });
+    JobOrder order{.directory = folder_.directory(),
+                   .job = job,
+                   .gpus = assignment.gpus,
+                   .reserved_mib = need.mib,
+                   .timeout = options_.job_timeout,
+                   .records = options_.records,
+                   .command = state_.plan().command_of(job, assignment.placeholders())};
+    order.command.environment.insert(assignment.environment.begin(), assignment.environment.end());
+    const auto keeper = folder_.lock_job(job).and_then([&](const RangeLocks& lock) {
+      return spawn_job_keeper(order, state_.plan().shown_arguments_of(job, assignment.placeholders()), handle, lock);
+    });
     if (!keeper) return propagate(keeper);
-    active_.emplace(job, ActiveJob{JobMeter(placement.slots, now()), now(), state_.job(job).attempts});
+    active_.emplace(
+        job, ActiveJob{JobMeter(placement.slots, now()), now(), KeeperStandIn(folder_, job), state_.job(job).attempts});
     last_start_ = now();
     waiting_since_.reset();
     return {};
@@ -302,10 +293,10 @@ class SweepLauncher {
     std::vector<JobNumber> running;
     running.reserve(active_.size());
     for (const auto& [job, active] : active_) running.push_back(job);
-    return estimator_.estimate(state_, running, end_ == SweepEnd::finished);
+    return estimator_.estimate(state_, running, end_ == SweepEnd::finished, folder_.context().wall());
   }
 
-  static SteadyTime now() { return system_clock().steady(); }
+  SteadyTime now() const { return folder_.context().steady(); }
 
   SweepFolder& folder_;
   const SweepState& state_;

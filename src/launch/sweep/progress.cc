@@ -5,8 +5,8 @@
 
 namespace gpuvane {
 
-SweepProgress ProgressEstimator::estimate(const SweepState& state, std::span<const JobNumber> running,
-                                          bool will_finish) {
+SweepProgress ProgressEstimator::estimate(const SweepState& state, std::span<const JobNumber> running, bool will_finish,
+                                          WallTime now) {
   SweepProgress progress{.total = state.size(),
                          .done = state.count(JobState::done),
                          .failed = state.count(JobState::failed) + state.count(JobState::cancelled),
@@ -21,7 +21,7 @@ SweepProgress ProgressEstimator::estimate(const SweepState& state, std::span<con
   for (const JobNumber number : running) {
     const SweepJob& job = state.job(number);
     if (job.state != JobState::running) continue;
-    const Duration left = std::clamp<Duration>(*mean - (system_clock().wall() - job.start->time), 0s, *mean);
+    const Duration left = std::clamp<Duration>(*mean - (now - job.start->time), 0s, *mean);
     work += left;
     longest = std::max(longest, left);
   }

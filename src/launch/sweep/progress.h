@@ -22,7 +22,7 @@ struct SweepProgress {
 // many run at once as do now.
 class ProgressEstimator {
  public:
-  SweepProgress estimate(const SweepState& state, std::span<const JobNumber> running, bool will_finish);
+  SweepProgress estimate(const SweepState& state, std::span<const JobNumber> running, bool will_finish, WallTime now);
 
  private:
   std::size_t last_width_ = 0;

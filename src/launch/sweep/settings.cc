@@ -1,8 +1,11 @@
-#include <unistd.h>
+
+#include "launch/sweep/settings.h"
+
+#include <algorithm>
+#include <array>
+#include <filesystem>
 
 #include "base/units.h"
-#include "cli/console.h"
-#include "cli/launch/sweep_settings.h"
 #include "host/host.h"
 
 namespace gpuvane {
@@ -13,7 +16,8 @@ constexpr std::array<std::string_view, 6> kOptionsOfOneCall{"param", "file", "di
 
 constexpr std::string_view kSbatchOption = "sbatch-arg";
 
-slurm::ArrayRequest read_array_request(const Arguments& arguments, const SweepOptions& options) {
+slurm::ArrayRequest read_array_request(const Arguments& arguments, const SweepOptions& options,
+                                       const std::function<void(std::string_view)>& warn) {
   std::vector<std::string> ignored;
   for (const Option& limit : with_limit_options({kNoMaskOption})) {
     const auto given = arguments.settings.find(limit.name);
@@ -32,32 +36,33 @@ slurm::ArrayRequest read_array_request(const Arguments& arguments, const SweepOp
 
 }  // namespace
 
-Result<SweepSettings> read_sweep_settings(const Arguments& arguments, const std::string& working_directory) {
+Result<SweepSettings> read_sweep_settings(const Arguments& arguments, const std::function<void(std::string_view)>& warn,
+                                          const LaunchContext& context) {
   const auto launch = read_launch_settings(arguments, /*may_learn_memory=*/true);
   if (!launch) return propagate(launch);
+  std::error_code error;
   SweepSettings settings{.launch = *launch,
                          .options = {.need = launch->request.need,
                                      .learns_memory = launch->learns_memory,
                                      .timeout = launch->timeout,
                                      .fails_fast = arguments.flag("fail-fast"),
                                      .records = arguments.flag("record")},
-                         .record = {system_clock().wall(), host_name(), working_directory}};
+                         .record = {context.wall(), host_name(), std::filesystem::current_path(error).string()}};
   for (const auto& [name, setting] : arguments.settings) {
     if (std::ranges::count(kOptionsOfOneCall, name) > 0) continue;
     settings.record.options[name] =
         name == kSbatchOption ? fmt::to_string(fmt::join(setting.values, "\n")) : setting.value;
   }
   OptionReader options(arguments);
-  int retries = 0;  // only checked: it takes effect through the record
-  options.read("retries", retries, parse_natural);
+  options.read("retries", settings.record.retries, parse_natural);
   options.read("max-parallel", settings.options.max_parallel, parse_positive);
   options.read("job-timeout", settings.options.job_timeout, parse_interval);
-  read_jobs_format(options, settings.format);
+  settings.record.job_timeout = settings.options.job_timeout;
   if (!options.result()) return propagate(options.result());
 
   const auto extra = arguments.settings.find(kSbatchOption);
   if (arguments.flag("slurm")) {
-    settings.slurm = read_array_request(arguments, settings.options);
+    settings.slurm = read_array_request(arguments, settings.options, warn);
     // squeue would look for the tasks on the wrong cluster.
     const auto names_cluster = [](const std::string& word) {
       return word.starts_with("-M") || word.starts_with("--cluster=") || word.starts_with("--clusters");
@@ -69,21 +74,6 @@ Result<SweepSettings> read_sweep_settings(const Arguments& arguments, const std:
     return bad_input("--sbatch-arg needs --slurm");
   }
   return settings;
-}
-
-Result<Plan> recall_launch(const std::string& directory, Arguments& arguments) {
-  const auto folder = SweepFolder::open(directory, Journal::Access::read);
-  if (!folder) return propagate(folder);
-  const Launch& launch = folder->state().last_launch();
-  for (const auto& [name, value] : launch.options) {
-    const auto values = split(value, '\n');
-    arguments.suggest(name, {value, printable(fmt::format("the sweep's --{}", name)), {values.begin(), values.end()}});
-  }
-  if (!launch.directory.empty() && chdir(launch.directory.c_str()) != 0) {
-    const std::string why = errno_text(errno);
-    return failure("cannot enter {}, where the sweep's jobs run: {}", printable(launch.directory), why);
-  }
-  return folder->state().plan();
 }
 
 }  // namespace gpuvane

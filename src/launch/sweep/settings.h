@@ -1,23 +1,25 @@
 #pragma once
 
-#include "cli/launch/job_table.h"
+#include <functional>
+#include <optional>
+#include <string_view>
+
 #include "launch/limits/limit_options.h"
 #include "launch/slurm/client.h"
 #include "launch/sweep/launcher.h"
 
 namespace gpuvane {
 
+// A sweep's options, converted and checked.
 struct SweepSettings {
   LaunchSettings launch;
   SweepOptions options;
-  std::optional<slurm::ArrayRequest> slurm;  // without what depends on the sweep's directory
-  JobsFormat format = JobsFormat::text;
-  Launch record;
+  std::optional<slurm::ArrayRequest> slurm;  // with --slurm; it lacks what depends on the sweep's directory
+  Launch record;                             // what to write to the journal when the launcher starts
 };
 
-Result<SweepSettings> read_sweep_settings(const Arguments& arguments, const std::string& working_directory);
-
-// With --dir alone, a sweep goes on where it was last launched, and with those options. This enters that directory.
-Result<Plan> recall_launch(const std::string& directory, Arguments& arguments);
+// The jobs will run in the current working directory.
+Result<SweepSettings> read_sweep_settings(const Arguments& arguments, const std::function<void(std::string_view)>& warn,
+                                          const LaunchContext& context);
 
 }  // namespace gpuvane

@@ -35,6 +35,11 @@ Launch read_launch(const JournalRecord& record) {
   const RecordFields fields(record);
   Launch launch{fields.time(1), printable(fields.text(2)), std::string(fields.text(3))};
   for (std::size_t i = 4; i + 1 < record.size(); i += 2) launch.options[record[i]] = record[i + 1];
+  if (const auto retries = launch.options.find("retries"); retries != launch.options.end())
+    launch.retries = parse_integer<int>(trim(retries->second)).value_or(0);
+  if (const auto timeout = launch.options.find("job-timeout"); timeout != launch.options.end()) {
+    if (const auto parsed = parse_interval(timeout->second)) launch.job_timeout = *parsed;
+  }
   return launch;
 }
 
@@ -53,6 +58,14 @@ JobState count_ending(SweepJob& job) {
 }
 
 }  // namespace
+
+JobGpus JobGpus::parse(std::string_view text) {
+  JobGpus gpus{printable(text)};
+  for (const std::string_view item : split(text, ',')) {
+    if (const auto index = parse_integer<int>(item)) gpus.indices.push_back(*index);
+  }
+  return gpus;
+}
 
 std::string plan_records(const Plan& plan) {
   const auto listed = [](JournalRecord record, const std::vector<std::string>& items) {
@@ -74,7 +87,7 @@ std::string launch_record(const Launch& launch) {
 
 std::string start_record(JobNumber job, const JobStart& start) {
   return encode_message({"start", std::to_string(job), time_field_of(start.time), std::to_string(start.keeper),
-                         start.gpus, number_field(start.reserved_mib), start.node});
+                         start.gpus.text, number_field(start.reserved_mib), start.node});
 }
 
 std::string process_record(JobNumber job, const CommandProcess& command) {
@@ -121,12 +134,10 @@ Result<std::optional<JobNumber>> SweepState::apply(const JournalRecord& record) 
   if (!has_plan()) return apply_to_plan(record).map([] { return std::optional<JobNumber>(); });
   if (record.front() == "launch") {
     last_launch_ = read_launch(record);
-    const auto retries = last_launch_.options.find("retries");
-    retries_ = retries == last_launch_.options.end() ? 0 : parse_integer<int>(trim(retries->second)).value_or(0);
     return std::nullopt;
   }
   const bool is_of_slurm = apply_to_submissions(record);
-  const auto number = parse_integer<JobNumber>(RecordFields(record).text(1));
+  const auto number = RecordFields(record).integer<JobNumber>(1);
   if (!number || *number == 0 || *number > size_) return std::nullopt;
   if (is_of_slurm) return number;
   if (jobs_.size() < *number) jobs_.resize(*number);
@@ -145,7 +156,7 @@ const SweepJob& SweepState::job(JobNumber number) const {
 
 bool SweepState::will_be_retried(const SweepJob& job) const {
   return job.state == JobState::failed && !job.is_cancelled &&
-         (job.outgrew_its_reservation() || job.failures <= retries_);
+         (job.outgrew_its_reservation() || job.failures <= last_launch_.retries);
 }
 
 std::optional<Duration> SweepState::mean_run_time() const {
@@ -177,7 +188,7 @@ Result<> SweepState::apply_to_plan(const JournalRecord& record) {
 bool SweepState::apply_to_submissions(const JournalRecord& record) {
   const RecordFields fields(record);
   const std::string& kind = record.front();
-  const auto job_at = [&](std::size_t position) { return parse_integer<JobNumber>(fields.text(position)).value_or(0); };
+  const auto job_at = [&](std::size_t position) { return fields.integer<JobNumber>(position).value_or(0); };
   if (kind == "submit") {
     for (std::size_t i = 2; i < record.size(); ++i) {
       if (job_at(i) >= 1 && job_at(i) <= size_) submissions_[job_at(i)] = {record[1], i - 2};
@@ -202,7 +213,7 @@ void SweepState::apply_to_commands(const JournalRecord& record, JobNumber number
   if (kind == "start" || kind == "end") commands_.erase(number);
   // The pid is later signalled as a process group, and kill(-1) would signal every process.
   if (kind == "process" && job(number).state == JobState::running && fields.integer(2) > 1)
-    commands_[number] = {*fields.integer(2), parse_integer<std::uint64_t>(fields.text(3)).value_or(0)};
+    commands_[number] = {*fields.integer(2), fields.integer<std::uint64_t>(3).value_or(0)};
 }
 
 void SweepState::apply_to_job(const JournalRecord& record, SweepJob& job) {
@@ -210,7 +221,7 @@ void SweepState::apply_to_job(const JournalRecord& record, SweepJob& job) {
   const std::string& kind = record.front();
   if (kind == "start") {
     job.state = JobState::running;
-    job.start = {fields.time(2), fields.integer(3).value_or(0), printable(fields.text(4)), fields.number(5),
+    job.start = {fields.time(2), fields.integer(3).value_or(0), JobGpus::parse(fields.text(4)), fields.number(5),
                  printable(fields.text(6))};
     job.end.reset();
     job.usage = {};
@@ -219,7 +230,8 @@ void SweepState::apply_to_job(const JournalRecord& record, SweepJob& job) {
     job.end = read_end(record);
     job.state = count_ending(job);
     if (job.state != JobState::done || !job.end->run_time) return;
-    total_run_time_ += std::min<Duration>(*job.end->run_time, 1000h);
+    constexpr Duration kLongestCounted = 1000h;  // so that the sum over a million jobs cannot overflow
+    total_run_time_ += std::min<Duration>(*job.end->run_time, kLongestCounted);
     ++timed_jobs_;
   } else if (kind == "usage") {
     job.usage = {fields.number(2), fields.number(3), fields.number(4)};

@@ -8,6 +8,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "base/enum_names.h"
 #include "base/time.h"
@@ -23,10 +24,19 @@ inline constexpr EnumNames<JobState, 5> kJobStateNames{{"pending", "running", "d
 enum class Ending { exited, out_of_memory, timed_out, interrupted, lost };
 inline constexpr EnumNames<Ending, 5> kEndingNames{{"exited", "out_of_memory", "timed_out", "interrupted", "lost"}};
 
+// The GPUs that a job was given.
+struct JobGpus {
+  // As the journal has them: "0,1". Slurm may name cards by UUID instead, and those have no index.
+  std::string text;
+  std::vector<int> indices;
+
+  static JobGpus parse(std::string_view text);
+};
+
 struct JobStart {
   WallTime time;
   int keeper = 0;
-  std::string gpus;
+  JobGpus gpus;
   std::optional<double> reserved_mib;
   std::string node;  // under Slurm
 };
@@ -80,7 +90,12 @@ struct Launch {
   WallTime time;
   std::string host;
   std::string directory;  // where the jobs run
+  // As the user typed them, by name. A resumed sweep starts from these.
   std::map<std::string, std::string> options;
+
+  // The two options that processes other than the launcher need. They are stored only among `options`.
+  int retries = 0;
+  std::optional<Duration> job_timeout;
 };
 
 // These return encoded records, ready to append to the journal.
@@ -134,7 +149,7 @@ class SweepState {
   Plan plan_;
   std::size_t size_ = 0;
   Launch last_launch_;
-  int retries_ = 0;
+
   std::map<JobNumber, Submission> submissions_;
   std::map<JobNumber, CommandProcess> commands_;
   std::deque<SweepJob> jobs_;  // up to the highest-numbered job that has a record

@@ -1,12 +1,12 @@
-#include "cli/launch/job_table.h"
+#include "report/sweep/job_table.h"
 
-#include <unistd.h>
-
+#include <functional>
 #include <numeric>
 
+#include <fmt/ranges.h>
+
 #include "base/duration_text.h"
-#include "cli/console.h"
-#include "launch/slurm/tracker.h"
+#include "base/text.h"
 #include "report/cells.h"
 #include "text/escape.h"
 #include "text/json_writer.h"
@@ -15,20 +15,16 @@
 namespace gpuvane {
 namespace {
 
-using StateCounts = std::array<std::size_t, kJobStateNames.names.size()>;
-
-// A file or a pipe gets whole lines.
-std::string table_text(const Table& table) {
-  const auto lines = isatty(STDOUT_FILENO) != 0 ? table.lines(output_width()) : table.lines();
-  return fmt::format("{}\n", fmt::join(lines, "\n"));
+std::string job_table_text(const Table& table, std::size_t width) {
+  return fmt::format("{}\n", fmt::join(table.lines(width), "\n"));
 }
 
-std::string csv_line(const std::vector<std::string>& cells) { return fmt::format("{}\n", fmt::join(cells, ",")); }
+std::string job_csv_line(const std::vector<std::string>& cells) { return fmt::format("{}\n", fmt::join(cells, ",")); }
 
-std::string csv_number(std::optional<double> number) { return number ? format_number(*number) : ""; }
+std::string number_or_blank(std::optional<double> number) { return number ? format_number(*number) : ""; }
 
-// A value such as -0.1 is a number, and no formula.
-std::string csv_value(std::string_view value) {
+// csv_cell() guards text that a spreadsheet would take for a formula. A number such as -0.1 must stay as it is.
+std::string parameter_csv_cell(std::string_view value) {
   const auto quantity = parse_quantity(value);
   return quantity && quantity->unit.empty() ? printable(value) : csv_cell(printable(value));
 }
@@ -42,7 +38,7 @@ struct JobRow {
 
   std::optional<double> status() const { return job.end ? job.end->status : std::nullopt; }
   std::string_view ending() const { return job.end ? kEndingNames.name(job.end->ending) : ""; }
-  std::string gpus() const { return job.start ? job.start->gpus : ""; }
+  JobGpus gpus() const { return job.start ? job.start->gpus : JobGpus(); }
 
   JobNumber number;
   const SweepJob& job;
@@ -50,13 +46,13 @@ struct JobRow {
   std::optional<Duration> run_time;
 };
 
-std::string state_cell(const JobRow& row) {
+std::string job_state_cell(const JobRow& row) {
   const bool is_special = row.state == JobState::failed && row.job.end->ending != Ending::exited;
   const std::string text = is_special ? describe_ending(*row.job.end) : std::string(kJobStateNames.name(row.state));
   return row.job.attempts > 1 ? fmt::format("{} (try {})", text, row.job.attempts) : text;
 }
 
-std::string jobs_as_text(const SweepFolder& folder, const std::vector<JobNumber>& jobs) {
+std::string jobs_as_text(const SweepFolder& folder, const std::vector<JobNumber>& jobs, std::size_t width) {
   const Plan& plan = folder.state().plan();
   const bool shows_command = plan.shell_lines.size() > 1 || plan.parameters.empty();
   std::vector<Table::Column> columns{{"JOB", Align::right}};
@@ -76,8 +72,8 @@ std::string jobs_as_text(const SweepFolder& folder, const std::vector<JobNumber>
     const JobUsage& usage = row.job.usage;
     std::vector<std::string> cells{std::to_string(number)};
     for (const std::string_view value : plan.values_of(number)) cells.push_back(printable(value));
-    cells.insert(cells.end(), {row.job.start ? describe_gpus(*row.job.start) : "", state_cell(row),
-                               csv_number(row.status()), row.run_time ? format_duration(*row.run_time) : ""});
+    cells.insert(cells.end(), {row.job.start ? describe_gpus(*row.job.start) : "", job_state_cell(row),
+                               number_or_blank(row.status()), row.run_time ? format_duration(*row.run_time) : ""});
     if (row.job.end)
       cells.insert(cells.end(), {with_unit(usage.peak_mib, "MiB"), with_unit(usage.utilization_percent, "%"),
                                  energy_cell(usage.energy_j)});
@@ -85,7 +81,7 @@ std::string jobs_as_text(const SweepFolder& folder, const std::vector<JobNumber>
     if (shows_command) cells.push_back(printable(plan.line_of(number)));
     table.add(std::move(cells));
   }
-  return table_text(table);
+  return job_table_text(table, width);
 }
 
 std::string jobs_as_csv(const SweepFolder& folder, const std::vector<JobNumber>& jobs) {
@@ -94,19 +90,19 @@ std::string jobs_as_csv(const SweepFolder& folder, const std::vector<JobNumber>&
   for (const Parameter& parameter : plan.parameters) cells.push_back(csv_cell(parameter.name));
   cells.emplace_back(
       "node,gpus,state,ending,exit_status,attempts,duration_s,peak_memory_mib,utilization_percent,energy_j,command");
-  std::string text = csv_line(cells);
+  std::string text = job_csv_line(cells);
   for (const JobNumber number : jobs) {
     const JobRow row(folder, number);
     const JobUsage& usage = row.job.usage;
     cells = {std::to_string(number)};
-    for (const std::string_view value : plan.values_of(number)) cells.push_back(csv_value(value));
+    for (const std::string_view value : plan.values_of(number)) cells.push_back(parameter_csv_cell(value));
     cells.insert(cells.end(),
-                 {csv_cell(row.job.start ? row.job.start->node : ""), csv_cell(row.gpus()),
-                  std::string(kJobStateNames.name(row.state)), std::string(row.ending()), csv_number(row.status()),
-                  std::to_string(row.job.attempts), row.run_time ? csv_number(to_seconds(*row.run_time)) : "",
-                  csv_number(usage.peak_mib), csv_number(usage.utilization_percent), csv_number(usage.energy_j),
-                  csv_cell(printable(plan.line_of(number)))});
-    text += csv_line(cells);
+                 {csv_cell(row.job.start ? row.job.start->node : ""), csv_cell(row.gpus().text),
+                  std::string(kJobStateNames.name(row.state)), std::string(row.ending()), number_or_blank(row.status()),
+                  std::to_string(row.job.attempts), row.run_time ? number_or_blank(to_seconds(*row.run_time)) : "",
+                  number_or_blank(usage.peak_mib), number_or_blank(usage.utilization_percent),
+                  number_or_blank(usage.energy_j), csv_cell(printable(plan.line_of(number)))});
+    text += job_csv_line(cells);
   }
   return text;
 }
@@ -124,10 +120,7 @@ void write_job(JsonWriter& json, const SweepFolder& folder, const JobRow& row) {
   json.text("ending", row.ending());
   json.number("exit_status", row.status());
   json.integer("attempts", job.attempts);
-  const std::string gpus = row.gpus();
-  json.array("gpus", split(gpus, ','), [&](std::string_view gpu) {
-    if (const auto index = parse_integer<int>(gpu)) json.integer("", *index);
-  });
+  json.array("gpus", row.gpus().indices, [&](int index) { json.integer("", index); });
   json.text("node", job.start ? job.start->node : "");
   json.number("claim_mib", job.start ? job.start->reserved_mib : std::nullopt);
   json.time("start", job.start ? std::optional(job.start->time) : std::nullopt);
@@ -138,14 +131,14 @@ void write_job(JsonWriter& json, const SweepFolder& folder, const JobRow& row) {
   json.text("log", job.start ? printable(job_file_path(folder.directory(), row.number, "log")) : "");
 }
 
-StateCounts count_states(const SweepFolder& folder) {
-  StateCounts counts{};
+JobStateCounts count_states(const SweepFolder& folder) {
+  JobStateCounts counts{};
   for (JobNumber job = 1; job <= folder.state().size(); ++job)
     ++counts.at(static_cast<std::size_t>(folder.state_of(job)));
   return counts;
 }
 
-std::string counts_in_words(const StateCounts& counts) {
+std::string counts_in_words(const JobStateCounts& counts) {
   std::vector<std::string> parts;
   for (const JobState state :
        {JobState::done, JobState::failed, JobState::cancelled, JobState::running, JobState::pending}) {
@@ -155,40 +148,25 @@ std::string counts_in_words(const StateCounts& counts) {
   return fmt::to_string(fmt::join(parts, ", "));
 }
 
-struct SweepRow {
-  SweepRow(const std::string& sweep_name, const SweepFolder& folder)
-      : name(printable(sweep_name)),
-        directory(printable(folder.directory())),
-        counts(count_states(folder)),
-        launched(folder.state().last_launch().time) {
-    const Plan& plan = folder.state().plan();
-    command = printable(plan.command.empty() ? plan.shell_lines.front() : fmt::to_string(fmt::join(plan.command, " ")));
-    const bool has_work =
-        counts[static_cast<std::size_t>(JobState::pending)] + counts[static_cast<std::size_t>(JobState::running)] > 0;
-    state = has_work ? "stopped" : "finished";
-    if (folder.liveness().has_launcher || !folder.state().submissions().empty()) state = "running";
-  }
+void write_overview(JsonWriter& json, const SweepOverview& sweep) {
+  json.text("name", sweep.name);
+  json.text("directory", sweep.directory);
+  json.text("state", sweep.state);
+  json.time("launched", sweep.launched);
+  json.text("command", sweep.command);
+  json.object("counts", [&] {
+    for (std::size_t i = 0; i < sweep.counts.size(); ++i) json.integer(kJobStateNames.names.at(i), sweep.counts.at(i));
+  });
+}
 
-  void write_members(JsonWriter& json) const {
-    json.text("name", name);
-    json.text("directory", directory);
-    json.text("state", state);
-    json.time("launched", launched);
-    json.text("command", command);
-    json.object("counts", [&] {
-      for (std::size_t i = 0; i < counts.size(); ++i) json.integer(kJobStateNames.names.at(i), counts.at(i));
-    });
-  }
+// "03-01 10:00"
+std::string day_and_minute(WallTime time) {
+  constexpr std::size_t kYearLength = 5;  // "2026-"
+  const std::string text = format_local(time);
+  return text.substr(kYearLength, text.rfind(':') - kYearLength);
+}
 
-  std::string name;
-  std::string directory;
-  std::string_view state;  // `stopped` is with jobs left and no launcher
-  StateCounts counts;
-  WallTime launched;
-  std::string command;
-};
-
-std::string json_document(const std::function<void(JsonWriter&)>& write_members) {
+std::string sweep_json_document(const std::function<void(JsonWriter&)>& write_members) {
   std::string out;
   JsonWriter json(out, JsonWriter::Layout::indented);
   json.object("", [&] {
@@ -200,22 +178,8 @@ std::string json_document(const std::function<void(JsonWriter&)>& write_members)
 
 }  // namespace
 
-void read_jobs_format(OptionReader& options, JobsFormat& format) {
-  options.choose("format", format, {{"text", JobsFormat::text}, {"csv", JobsFormat::csv}, {"json", JobsFormat::json}});
-}
-
 std::string describe_gpus(const JobStart& start) {
-  return start.node.empty() ? start.gpus : start.node + ':' + start.gpus;
-}
-
-Result<SweepFolder> open_current(const std::string& directory, Journal::Access access) {
-  auto folder = SweepFolder::open(directory, access);
-  if (!folder || folder->state().submissions().empty()) return folder;
-  auto writable = SweepFolder::open(directory, Journal::Access::append);
-  const auto caught_up = writable.and_then(slurm::catch_up);
-  if (caught_up) return writable;
-  warn(fmt::format("the jobs of {} may be further on: {}", printable(directory), caught_up.error().message));
-  return folder;
+  return start.node.empty() ? start.gpus.text : start.node + ':' + start.gpus.text;
 }
 
 std::string describe_ending(const JobEnd& end) {
@@ -225,47 +189,54 @@ std::string describe_ending(const JobEnd& end) {
 }
 
 std::string format_jobs(const std::string& name, const SweepFolder& folder, std::vector<JobNumber> jobs,
-                        JobsFormat format) {
+                        JobsFormat format, std::size_t width) {
   if (jobs.empty()) {
     jobs.resize(folder.state().size());
     std::iota(jobs.begin(), jobs.end(), 1);
   }
-  if (format == JobsFormat::text) return jobs_as_text(folder, jobs);
+  if (format == JobsFormat::text) return jobs_as_text(folder, jobs, width);
   if (format == JobsFormat::csv) return jobs_as_csv(folder, jobs);
-  return json_document([&](JsonWriter& json) {
-    SweepRow(name, folder).write_members(json);
+  return sweep_json_document([&](JsonWriter& json) {
+    write_overview(json, overview_of(name, folder));
     json.objects("jobs", jobs, [&](JobNumber number) { write_job(json, folder, JobRow(folder, number)); });
   });
 }
 
-std::string format_sweeps(const std::vector<CatalogEntry>& sweeps, JobsFormat format) {
-  std::vector<SweepRow> rows;
-  for (const CatalogEntry& entry : sweeps) {
-    if (const auto folder = open_current(entry.directory, Journal::Access::read)) {
-      rows.emplace_back(entry.name, *folder);
-    } else {
-      warn(folder.error().message);
-    }
-  }
+SweepOverview overview_of(const std::string& name, const SweepFolder& folder) {
+  const Plan& plan = folder.state().plan();
+  const JobStateCounts counts = count_states(folder);
+  const auto count = [&](JobState state) { return counts.at(static_cast<std::size_t>(state)); };
+  std::string_view state = count(JobState::pending) + count(JobState::running) > 0 ? "stopped" : "finished";
+  if (folder.liveness().has_launcher || !folder.state().submissions().empty()) state = "running";
+  return {.name = printable(name),
+          .directory = printable(folder.directory()),
+          .state = state,
+          .counts = counts,
+          .launched = folder.state().last_launch().time,
+          .command = printable(plan.command.empty() ? plan.shell_lines.front()
+                                                    : fmt::to_string(fmt::join(plan.command, " ")))};
+}
+
+std::string format_sweeps(std::span<const SweepOverview> sweeps, JobsFormat format, std::size_t width) {
   if (format == JobsFormat::json) {
-    return json_document(
-        [&](JsonWriter& json) { json.objects("sweeps", rows, [&](const SweepRow& row) { row.write_members(json); }); });
+    return sweep_json_document([&](JsonWriter& json) {
+      json.objects("sweeps", sweeps, [&](const SweepOverview& row) { write_overview(json, row); });
+    });
   }
   if (format == JobsFormat::csv) {
     std::string text = fmt::format("name,state,{},launched,directory,command\n", fmt::join(kJobStateNames.names, ","));
-    for (const SweepRow& row : rows) {
-      text += csv_line({csv_cell(row.name), std::string(row.state), fmt::to_string(fmt::join(row.counts, ",")),
-                        format_utc(row.launched), csv_cell(row.directory), csv_cell(row.command)});
+    for (const SweepOverview& row : sweeps) {
+      text += job_csv_line({csv_cell(row.name), std::string(row.state), fmt::to_string(fmt::join(row.counts, ",")),
+                            format_utc(row.launched), csv_cell(row.directory), csv_cell(row.command)});
     }
     return text;
   }
   Table table({{"SWEEP"}, {"STATE"}, {"LAUNCHED"}, {"JOBS"}, {"COMMAND", Align::left, /*shrinks=*/true}});
-  for (const SweepRow& row : rows) {
-    const std::string time = format_local(row.launched);
-    table.add({row.name, std::string(row.state), time.substr(5, time.rfind(':') - 5), counts_in_words(row.counts),
-               row.command});
+  for (const SweepOverview& row : sweeps) {
+    table.add(
+        {row.name, std::string(row.state), day_and_minute(row.launched), counts_in_words(row.counts), row.command});
   }
-  return rows.empty() ? "" : table_text(table);
+  return sweeps.empty() ? "" : job_table_text(table, width);
 }
 
 std::string describe_counts(const SweepFolder& folder) { return counts_in_words(count_states(folder)); }

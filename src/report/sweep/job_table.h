@@ -1,22 +1,19 @@
 #pragma once
 
+// The tables that `gpuvane sweep` and `gpuvane jobs` print: the jobs of one sweep, and the sweeps of a host.
+
+#include <array>
+#include <cstddef>
+#include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
-#include "cli/command.h"
-#include "launch/sweep/catalog.h"
 #include "launch/sweep/folder.h"
 
 namespace gpuvane {
 
 enum class JobsFormat { text, csv, json };
-
-inline constexpr Option kJobsFormatOption{"format", "text|csv|json", "The format of the table (default: text)"};
-
-void read_jobs_format(OptionReader& options, JobsFormat& format);
-
-// Opens a sweep, having asked Slurm about any jobs that are with it.
-Result<SweepFolder> open_current(const std::string& directory, Journal::Access access);
 
 // "0,1", "node3:0"
 std::string describe_gpus(const JobStart& start);
@@ -24,14 +21,28 @@ std::string describe_gpus(const JobStart& start);
 // "exit 3", "out of GPU memory", "timed out"
 std::string describe_ending(const JobEnd& end);
 
-// A row for each of `jobs`, or for all if there are none.
-std::string format_jobs(const std::string& name, const SweepFolder& folder, std::vector<JobNumber> jobs,
-                        JobsFormat format);
-
-// A row for each sweep. One that cannot be read is left out, with a warning.
-std::string format_sweeps(const std::vector<CatalogEntry>& sweeps, JobsFormat format);
-
 // "3 done, 1 failed, 6 pending"
 std::string describe_counts(const SweepFolder& folder);
+
+// A row for each of `jobs`, or for every job if that is empty. A text table is cut to `width` columns.
+std::string format_jobs(const std::string& name, const SweepFolder& folder, std::vector<JobNumber> jobs,
+                        JobsFormat format, std::size_t width);
+
+// The number of jobs in each JobState.
+using JobStateCounts = std::array<std::size_t, kJobStateNames.names.size()>;
+
+// What the list of sweeps says about one. Its text is printable.
+struct SweepOverview {
+  std::string name;
+  std::string directory;
+  std::string_view state;  // "running", "finished", or "stopped" if jobs are left but no launcher
+  JobStateCounts counts{};
+  WallTime launched;
+  std::string command;
+};
+
+SweepOverview overview_of(const std::string& name, const SweepFolder& folder);
+
+std::string format_sweeps(std::span<const SweepOverview> sweeps, JobsFormat format, std::size_t width);
 
 }  // namespace gpuvane
