@@ -12,8 +12,8 @@ def no_keeper_outlives_its_test(no_stragglers):
 def job(sim, gpuvane):
     """Starts `gpuvane run` on a workload, and returns once that has done `steps`. It takes more on stdin."""
 
-    def start(*gates, steps=(), **options):
-        launcher = gpuvane.start("run", *gates, "--", sim.workload_path, *steps, "print=ready", "stdin", **options)
+    def start(*limits, steps=(), **options):
+        launcher = gpuvane.start("run", *limits, "--", sim.workload_path, *steps, "print=ready", "stdin", **options)
         launcher.read_until(lambda line: line == "ready")
         return launcher
 
@@ -24,8 +24,8 @@ def job(sim, gpuvane):
 def waiter(gpuvane):
     """Starts `gpuvane run` on a command that prints its cards, and returns once it says that it waits."""
 
-    def start(*gates, command=("echo", "{gpu}")):
-        launcher = gpuvane.start("run", *gates, "--", *command)
+    def start(*limits, command=("echo", "{gpu}")):
+        launcher = gpuvane.start("run", *limits, "--", *command)
         launcher.read_until(lambda line: "waiting for" in line, "stderr")
         return launcher
 
@@ -34,10 +34,10 @@ def waiter(gpuvane):
 
 @pytest.fixture
 def pick(gpuvane):
-    """What `pick` would print now, or None if it would wait. It holds nothing."""
+    """What `pick` would print now, or None if it would wait. It reserves nothing."""
 
-    def ask(*gates, **options):
-        result = gpuvane.run("pick", "--timeout", 0, "--hold", 0, *gates, status=None, **options)
+    def ask(*limits, **options):
+        result = gpuvane.run("pick", "--timeout", 0, "--hold", 0, *limits, status=None, **options)
         assert result.returncode in (0, 4), result.stderr
         return result.stdout.strip() if result.returncode == 0 else None
 

@@ -36,7 +36,7 @@ Assignment assign(const Frame& frame, LaunchRequest request, const std::map<std:
     return variables.contains(name) ? std::optional(variables.at(name)) : std::nullopt;
   };
   const auto candidates = Candidates::find(request, frame, false, inherited).value();
-  const auto slots = SlotMapper().map(frame, {});
+  const auto slots = SlotMapper(ProcFs("")).map(frame, {});
   std::vector<const GpuSlot*> chosen;
   for (const std::size_t at : choose_slots(slots, candidates.keys(slots), request.need).chosen)
     chosen.push_back(&slots[at]);
@@ -45,9 +45,9 @@ Assignment assign(const Frame& frame, LaunchRequest request, const std::map<std:
 
 TEST(Candidates, TheFirstVendorWithDiscreteCardsIsTheDefault) {
   const Frame frame{.gpus = {card(0, "intel", true), card(1, "amd", true), card(2, "amd"), card(3, "intel")}};
-  EXPECT_EQ(assign(frame, {}).gpus, "2");
-  EXPECT_EQ(assign(frame, {.vendor = "intel"}).gpus, "3");
-  EXPECT_EQ(assign(frame, {.gpus = "0"}).gpus, "0");
+  EXPECT_THAT(assign(frame, {}).gpus, ElementsAre(2));
+  EXPECT_THAT(assign(frame, {.vendor = "intel"}).gpus, ElementsAre(3));
+  EXPECT_THAT(assign(frame, {.gpus = "0"}).gpus, ElementsAre(0));
 }
 
 TEST(Candidates, EachVendorGetsItsVariableAndItsOwnNumbers) {
@@ -58,7 +58,7 @@ TEST(Candidates, EachVendorGetsItsVariableAndItsOwnNumbers) {
       UnorderedElementsAre(Pair("ROCR_VISIBLE_DEVICES", "0"), Pair("HIP_VISIBLE_DEVICES", std::nullopt),
                            Pair("CUDA_VISIBLE_DEVICES", std::nullopt), Pair("GPU_DEVICE_ORDINAL", std::nullopt)));
   EXPECT_EQ(assign(frame, {.gpus = "4"}).environment["ZE_AFFINITY_MASK"], "1");
-  EXPECT_EQ(assign(frame, {.gpus = "4", .masks = false}).devices, "1");
+  EXPECT_THAT(assign(frame, {.gpus = "4", .masks = false}).devices, ElementsAre(1));
   EXPECT_THAT(assign(frame, {.gpus = "5"}).environment, ElementsAre(Pair("ASCEND_RT_VISIBLE_DEVICES", "0")));
   EXPECT_THAT(assign(frame, {.gpus = "6"}).environment, ElementsAre());
 }
@@ -68,25 +68,25 @@ TEST(Candidates, HipsMaskCountsWithinRocrs) {
   EXPECT_EQ(assign(frame, {}, {{"ROCR_VISIBLE_DEVICES", "1,3"}, {"HIP_VISIBLE_DEVICES", "1"}})
                 .environment["ROCR_VISIBLE_DEVICES"],
             "3");
-  EXPECT_EQ(assign(frame, {}, {{"ROCR_VISIBLE_DEVICES", "2"}, {"CUDA_VISIBLE_DEVICES", "2"}}).gpus, "2");
+  EXPECT_THAT(assign(frame, {}, {{"ROCR_VISIBLE_DEVICES", "2"}, {"CUDA_VISIBLE_DEVICES", "2"}}).gpus, ElementsAre(2));
 }
 
 TEST(Slots, APartialUtilizationIsJudgedByItsUpperBound) {
   Frame frame{.gpus = {card(0, "intel")}};
   Metrics& metrics = frame.gpus[0].metrics;
   metrics.set(Field::utilization_percent, Value::known(0, Status::partial));
-  EXPECT_EQ(assign(frame, {}).gpus, "");
+  EXPECT_THAT(assign(frame, {}).gpus, ElementsAre());
   metrics.set(Field::awake_percent, Value::known(95));
-  EXPECT_EQ(assign(frame, {}).gpus, "");
+  EXPECT_THAT(assign(frame, {}).gpus, ElementsAre());
   metrics.set(Field::awake_percent, Value::known(2));
-  EXPECT_EQ(assign(frame, {}).gpus, "0");
+  EXPECT_THAT(assign(frame, {}).gpus, ElementsAre(0));
 }
 
 TEST(Slots, TheHostsUseOfUnifiedMemoryTakesRoomButLeavesTheCardIdle) {
   Frame frame{.gpus = {card(0, "nvidia", true)}};
   frame.gpus[0].metrics.set(Field::memory_used_mib, Value::known(10'000, Status::shared));
-  EXPECT_EQ(assign(frame, {}).gpus, "0");
-  EXPECT_EQ(assign(frame, {.need = {.mib = 14'001}}).gpus, "");
+  EXPECT_THAT(assign(frame, {}).gpus, ElementsAre(0));
+  EXPECT_THAT(assign(frame, {.need = {.mib = 14'001}}).gpus, ElementsAre());
 }
 
 TEST(Slots, AJobThatAllocatesBetweenTwoDriverCallsHidesNoOtherProcess) {
@@ -96,8 +96,8 @@ TEST(Slots, AJobThatAllocatesBetweenTwoDriverCallsHidesNoOtherProcess) {
   frame.gpus[0].processes = {
       {.pid = 1, .metrics = {{Field::memory_used_mib, Value::known(8000)}}, .identity = identity},
       {.pid = getpid(), .metrics = {{Field::memory_used_mib, Value::known(10'000)}}, .identity = identity}};
-  const ReservationEntry reservation{{.shares = {{SlotMapper().map(frame, {})[0].key, 10'000}}}, getpid()};
-  EXPECT_EQ(SlotMapper().map(frame, std::array{reservation})[0].committed_mib(), 18'000);
+  const ReservationEntry reservation{{.shares = {{SlotMapper(ProcFs("")).map(frame, {})[0].key, 10'000}}}, getpid()};
+  EXPECT_EQ(SlotMapper(ProcFs("")).map(frame, std::array{reservation})[0].committed_mib(), 18'000);
 }
 
 RC_GTEST_PROP(RangeLocks, ListsEveryLockInWhateverOrderTheyWereTaken, ()) {

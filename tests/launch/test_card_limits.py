@@ -67,7 +67,7 @@ def test_several_cards_are_all_or_nothing(sim, pick, waiter, reservations):
     assert reservations() == []
 
 
-def test_jobs_per_card_count_reservations_and_strangers(sim, pick, job):
+def test_jobs_per_card_count_reservations_and_other_processes(sim, pick, job):
     sim.workload("alloc=5G")
     job("--mem", "1G")
     assert pick("--mem", "1G", "--max-jobs-per-gpu", 2) is None
@@ -91,7 +91,7 @@ def test_leave_free_spares_idle_cards_but_lets_a_job_share_a_used_one(sim, pick)
 
 
 @pytest.mark.parametrize(
-    ("gates", "cause"),
+    ("limits", "cause"),
     [
         (["--mem", "80G"], "can give 81080 MiB"),
         (["--mem", "60G", "-n", 2], "only 1 can give that"),
@@ -107,19 +107,19 @@ def test_leave_free_spares_idle_cards_but_lets_a_job_share_a_used_one(sim, pick)
         (["--policy", "random"], "round-robin"),
     ],
 )
-def test_what_can_never_start_is_refused_at_once(sim, gpuvane, gates, cause):
+def test_what_can_never_start_is_refused_at_once(sim, gpuvane, limits, cause):
     sim.load("h100", "l40s")
-    assert cause in gpuvane.run("run", *gates, "--", "true", status=2).stderr
+    assert cause in gpuvane.run("run", *limits, "--", "true", status=2).stderr
 
 
-def test_a_dry_run_explains_every_card_and_holds_nothing(sim, gpuvane, reservations, tmp_path):
+def test_a_dry_run_explains_every_card_and_reserves_nothing(sim, gpuvane, reservations, tmp_path):
     sim.load("h100", "h100", "h100")
-    stranger = sim.workload("alloc=70G", visible=0)
+    other = sim.workload("alloc=70G", visible=0)
     sim.fault("lost", gpu=1)
     lines = gpuvane.run("run", "--mem", "20G", "--dry-run", "--", "touch", tmp_path / "ran").stdout.splitlines()
     assert lines[0].startswith("would take GPU 2")
     assert lines[1].startswith("  GPU 0: only 9400 MiB free")
-    assert f"pid {stranger.pid}: workload" in lines[1]
+    assert f"pid {other.pid}: workload" in lines[1]
     assert lines[2:4] == [
         "  GPU 1: lost: fallen off the bus, or otherwise out of reach (NVML error 15)",
         "  GPU 2: fits, 81080 MiB free",
@@ -128,7 +128,7 @@ def test_a_dry_run_explains_every_card_and_holds_nothing(sim, gpuvane, reservati
     assert not (tmp_path / "ran").exists()
 
 
-def test_gates_come_from_the_configuration(sim, pick):
+def test_limits_come_from_the_configuration(sim, pick):
     sim.load("h100", "h100", "h100")
     folder = os.environ["XDG_CONFIG_HOME"] + "/gpuvane"
     os.makedirs(folder)
@@ -151,8 +151,8 @@ def test_the_job_is_told_its_cards(sim, gpuvane):
 def test_an_inherited_mask_bounds_the_choice(sim, gpuvane):
     sim.load("h100", {**BUSY, "uuid": "GPU-aaaa"}, "h100", {"model": "h100", "uuid": "GPU-bbbb"})
 
-    def run(mask, *gates, **options):
-        return gpuvane.run("run", *gates, "--", *SHOW, env={"CUDA_VISIBLE_DEVICES": mask}, **options)
+    def run(mask, *limits, **options):
+        return gpuvane.run("run", *limits, "--", *SHOW, env={"CUDA_VISIBLE_DEVICES": mask}, **options)
 
     assert run("1,3").stdout == "3 0 3 PCI_BUS_ID\n"
     assert run("GPU-aa,GPU-bb").stdout == "3 0 GPU-bb PCI_BUS_ID\n"

@@ -1,4 +1,4 @@
-"""The gates on the host's CPU and memory. Most run on a made-up /proc, since the real one is as busy as the tests."""
+"""The limits on the host's CPU and memory. Most run on a made-up /proc, since the real one is as busy as the tests."""
 
 import os
 import re
@@ -67,11 +67,11 @@ def host(sim, tmp_path, monkeypatch):
 def figures(host, gpuvane):
     """The percentages and limits that a dry run gives, by subject."""
 
-    def read(*gates, **options):
+    def read(*limits, **options):
         if not host.thread.is_alive():
             host.tick()
             host.thread.start()
-        text = gpuvane.run("pick", "--dry-run", *gates, **options).stdout
+        text = gpuvane.run("pick", "--dry-run", *limits, **options).stdout
         found = re.findall(r"  (.+): (\d+)% \(limit ([\d.]+)%\)", text)
         return {subject: (int(percent), float(limit)) for subject, percent, limit in found}, text.startswith(
             "would take"
@@ -80,7 +80,7 @@ def figures(host, gpuvane):
     return read
 
 
-def test_the_gates_are_off_unless_given(host, figures):
+def test_the_limits_are_off_unless_given(host, figures):
     host.busy = dict.fromkeys(host.cpus, 1.0)
     assert figures() == ({}, True)
     assert figures("--polite") == ({"host CPU": (100, 77), "host memory": (30, 80)}, False)

@@ -22,7 +22,7 @@ def test_a_whole_card_is_held_until_it_no_longer_looks_idle(sim, gpuvane, reserv
     wait_until(lambda: [held["gpu"] for held in reservations()] == [0])
 
 
-def test_one_jobs_memory_does_not_end_two_holds(sim, gpuvane, reservations):
+def test_one_jobs_memory_does_not_end_two_reservations(sim, gpuvane, reservations):
     for _ in range(2):
         gpuvane.run("pick", "--mem", "30G")
     workload = sim.workload("alloc=30G")
@@ -31,14 +31,14 @@ def test_one_jobs_memory_does_not_end_two_holds(sim, gpuvane, reservations):
     wait_until(lambda: [held["claim_mib"] for held in reservations()] == [20480])
 
 
-def test_memory_of_no_visible_process_ends_a_hold_too(sim, gpuvane, reservations):
+def test_memory_of_no_visible_process_ends_a_reservation_too(sim, gpuvane, reservations):
     sim.load({"model": "geforce", "hide_process_memory": True})
     gpuvane.run("pick", "--mem", "2G")
     sim.workload("alloc=2G")
     wait_until(lambda: reservations() == [])
 
 
-def test_a_hold_runs_out(sim, gpuvane):
+def test_a_reservation_by_pick_runs_out(sim, gpuvane):
     gpuvane.run("pick", "--hold", "0.3")
     assert gpuvane.run("pick", "--timeout", 30).stdout == "0\n"
 

@@ -41,18 +41,18 @@ def test_32_racing_launchers_of_two_users_never_overbook(sim, everyones, process
 
     results = [launcher.finish() for launcher in launchers]
     assert [result.stderr for result in results if result.returncode != 0] == []
-    booked, most = Counter(), Counter()
+    reserved, most = Counter(), Counter()
     events = [line.split() for line in tally.read_text().splitlines()]
     for gpu, change in events:
-        booked[gpu] += int(change)
-        most[gpu] = max(most[gpu], booked[gpu])
+        reserved[gpu] += int(change)
+        most[gpu] = max(most[gpu], reserved[gpu])
     assert len(events) == 64
     assert set(most) == {"0", "1"}
     assert max(most.values()) <= H100_MIB
 
 
 @pytest.mark.skipif(os.getuid() != 0, reason="only root can become another user")
-def test_another_users_claim_and_memory_are_seen_for_what_they_are(sim, everyones, processes, gpuvane):
+def test_another_users_reservation_and_memory_are_seen_for_what_they_are(sim, everyones, processes, gpuvane):
     def launch(user, *words):
         return processes.start(everyones / "gpuvane", *words, user=user, cwd="/")
 

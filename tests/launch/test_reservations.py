@@ -1,4 +1,4 @@
-"""How long a claim lasts, and how jobs take turns."""
+"""How long a reservation lasts, and how jobs take turns."""
 
 import contextlib
 import fcntl
@@ -12,7 +12,7 @@ from support.programs import wait_until
 
 
 @contextlib.contextmanager
-def claim_of_another_user(uuid, mib):
+def reservation_of_another_user(uuid, mib):
     """Version 1, from docs/stored-formats.md: later releases must go on reading it."""
     key = 0xCBF29CE484222325
     for byte in uuid.encode():
@@ -25,7 +25,7 @@ def claim_of_another_user(uuid, mib):
     os.close(directory)
 
 
-def test_a_claim_covers_the_time_before_the_job_allocates_and_is_not_counted_twice_after(pick, job, reservations):
+def test_a_reservation_covers_the_time_before_the_job_allocates_and_is_not_counted_twice_after(pick, job, reservations):
     launcher = job("--mem", 50000)
     assert (pick("--mem", 31080), pick("--mem", 31081)) == ("0", None)
     launcher.write("alloc=45000\nprint=done\n")
@@ -42,8 +42,10 @@ def test_a_job_that_takes_more_or_another_card_is_warned_and_lives(sim, gpuvane,
     sim.load("h100", "h100")
     launcher = job("--mem", "10G", "--no-mask", steps=["alloc=30G", "device=1", "alloc=1G"])
     warnings = [launcher.read_until(lambda line: "warning" in line, "stderr") for _ in range(2)]
-    assert "30720 MiB on GPU 0, more than the 10240 MiB" in warnings[0] or "MiB on GPU 0" in warnings[1]
-    assert any("GPU 1, which it was not given" in warning for warning in warnings)
+    assert sorted(warnings) == [
+        "gpuvane: warning: the job uses 30720 MiB on GPU 0, more than the 10240 MiB that it reserved",
+        "gpuvane: warning: the job uses GPU 1, which it was not given; does it set its own visible devices?",
+    ]
     assert pick("--gpus", 0, "--mem", "55G") is None
     result = launcher.finish()
     assert (result.returncode, result.stderr) == (0, "")
@@ -57,7 +59,7 @@ print(child.pid)
 """
 
 
-def test_a_claim_follows_the_whole_process_tree(sim, gpuvane, reservations):
+def test_a_reservation_follows_the_whole_process_tree(sim, gpuvane, reservations):
     result = gpuvane.run("run", "--mem", "20G", "--", sys.executable, "-c", LEAVES_A_CHILD, sim.workload_path)
     assert "left processes behind" in result.stderr
     wait_until(lambda: [held["unallocated_mib"] for held in reservations()] == [10240])
@@ -65,7 +67,7 @@ def test_a_claim_follows_the_whole_process_tree(sim, gpuvane, reservations):
     wait_until(lambda: reservations() == [])
 
 
-def test_a_claim_lasts_as_long_as_the_job_whoever_else_is_killed(gpuvane, job, reservations):
+def test_a_reservation_lasts_as_long_as_the_job_whoever_else_is_killed(gpuvane, job, reservations):
     launcher = job()
     keeper = reservations()[0]["pid"]
     [process] = (Path(f"/proc/{keeper}/task/{keeper}/children")).read_text().split()
@@ -89,10 +91,10 @@ def test_a_waiter_says_who_holds_the_card_and_again_when_that_changes(sim, gpuva
     launcher = gpuvane.start("run", "--", "echo", "{gpu}")
     assert launcher.read_line("stderr") == "gpuvane: waiting for an idle GPU"
     assert launcher.read_line("stderr").startswith("  GPU 0: reserved by ")
-    stranger = sim.workload("alloc=30G")
+    other = sim.workload("alloc=30G")
     holder.finish()
-    launcher.read_until(lambda line: "MiB in use" in line and f"pid {stranger.pid}:" in line, "stderr")
-    stranger.kill()
+    launcher.read_until(lambda line: "MiB in use" in line and f"pid {other.pid}:" in line, "stderr")
+    other.kill()
     result = launcher.finish()
     assert (result.stdout, result.stderr.splitlines()[-1]) == ("0\n", "gpuvane: running on GPU 0")
 
@@ -138,14 +140,14 @@ def test_waiters_start_in_the_order_in_which_they_came(job, waiter, tmp_path):
     assert (tmp_path / "order").read_text().split() == ["0", "1", "2", "3"]
 
 
-def test_a_job_that_waits_for_a_stranger_keeps_nobody_out(sim, waiter, pick):
+def test_a_job_that_waits_for_an_unreserved_process_keeps_nobody_out(sim, waiter, pick):
     sim.workload("alloc=40G")
     waiter("--mem", "70G")
     assert pick("--mem", "10G") == "0"
 
 
-def test_a_stopped_waiter_blocks_nobody_and_loses_its_place(gpuvane, job, waiter, tmp_path):
-    def tickets():
+def test_a_stopped_waiter_blocks_nobody_and_loses_its_position(gpuvane, job, waiter, tmp_path):
+    def expiry_times():
         """The kernel's own list of the locks, with the times at which the waiters' expire."""
         inode = f":{os.stat(os.environ['GPUVANE_LEASE_DIR']).st_ino} "
         ranges = [line.split()[-2:] for line in Path("/proc/locks").read_text().splitlines() if inode in line]
@@ -155,7 +157,7 @@ def test_a_stopped_waiter_blocks_nobody_and_loses_its_place(gpuvane, job, waiter
     stopped = waiter(command=("sh", "-c", f"echo stopped >> {tmp_path}/order"))
     stopped.signal(signal.SIGSTOP)
     waiter(command=("sh", "-c", f"echo running >> {tmp_path}/order"))
-    wait_until(lambda: max(tickets()) - min(tickets()) > 4)
+    wait_until(lambda: max(expiry_times()) - min(expiry_times()) > 4)
     stopped.signal(signal.SIGCONT)
     wait_until(lambda: ["running" in w["command"] for w in gpuvane.json("status")["waiters"]] == [True, False])
     holder.finish()
@@ -163,7 +165,7 @@ def test_a_stopped_waiter_blocks_nobody_and_loses_its_place(gpuvane, job, waiter
     assert (tmp_path / "order").read_text().split() == ["running", "stopped"]
 
 
-def test_a_stopped_waiter_claims_nothing(job, waiter, gpuvane, reservations):
+def test_a_stopped_waiter_reserves_nothing(job, waiter, gpuvane, reservations):
     holder = job()
     stopped = waiter()
     stopped.signal(signal.SIGSTOP)
@@ -199,7 +201,7 @@ def test_a_launcher_inside_a_job_does_not_queue_behind_those_who_wait_for_that_j
 def test_a_waiter_at_its_max_gpus_keeps_no_further_card_from_others(sim, job, waiter, pick, reservations):
     sim.load("h100", {"model": "h100", "uuid": "GPU-1234"})
     job("--gpus", 0)
-    with claim_of_another_user("GPU-1234", 5000):
+    with reservation_of_another_user("GPU-1234", 5000):
         assert [held["gpu"] for held in reservations()] == [0, 1]
         waiter("--max-gpus", 1)
         assert pick("--mem", "5G") == "1"

@@ -13,7 +13,11 @@ import pytest
 
 from support.programs import wait_until
 
-GATED = ("sh", "-c", "echo started {i}; until [ -e go{i} ]; do sleep 0.01; done; echo ended {i}; exit $(cat go{i})")
+WAITS_FOR_GO = (
+    "sh",
+    "-c",
+    "echo started {i}; until [ -e go{i} ]; do sleep 0.01; done; echo ended {i}; exit $(cat go{i})",
+)
 
 
 @pytest.fixture(autouse=True)
@@ -111,7 +115,7 @@ def kill_the_keeper():
     ],
 )
 def test_a_job_whose_keeper_is_killed_runs_once(gpuvane, end, expected):
-    launcher = gpuvane.start("sweep", "--dir", "s", "-p", "i=1", "--", *WITHOUT_LOCKS, *GATED)
+    launcher = gpuvane.start("sweep", "--dir", "s", "-p", "i=1", "--", *WITHOUT_LOCKS, *WAITS_FOR_GO)
     kill_the_keeper()
     end(gpuvane)
     launcher.finish()
@@ -120,7 +124,7 @@ def test_a_job_whose_keeper_is_killed_runs_once(gpuvane, end, expected):
 
 
 def test_a_job_without_keeper_or_launcher_is_adopted_and_keeps_its_time_limit(gpuvane, states):
-    first = gpuvane.start("sweep", "--dir", "s", "-p", "i=1", "--", *WITHOUT_LOCKS, *GATED)
+    first = gpuvane.start("sweep", "--dir", "s", "-p", "i=1", "--", *WITHOUT_LOCKS, *WAITS_FOR_GO)
     wait_for_start(1)
     first.kill()
     kill_the_keeper()
@@ -131,7 +135,7 @@ def test_a_job_without_keeper_or_launcher_is_adopted_and_keeps_its_time_limit(gp
 
 
 def test_running_jobs_are_adopted_and_a_second_launcher_is_refused(gpuvane, states):
-    words = ("sweep", "--dir", "s", "-p", "i=1,2", "--", *GATED)
+    words = ("sweep", "--dir", "s", "-p", "i=1,2", "--", *WAITS_FOR_GO)
     first = gpuvane.start(*words)
     wait_for_start(1)
     assert "another launcher" in gpuvane.run(*words, status=2).stderr
@@ -175,7 +179,7 @@ def test_a_detached_sweep_survives_a_hangup_and_can_be_followed_and_waited_for(g
         "-p",
         "i=1,2",
         "--",
-        *GATED,
+        *WAITS_FOR_GO,
     )
     assert shell.read_line() == "0"
     os.killpg(shell.pid, signal.SIGHUP)
@@ -195,7 +199,7 @@ def test_a_detached_sweep_survives_a_hangup_and_can_be_followed_and_waited_for(g
 
 
 def test_jobs_are_cancelled_and_retried_with_or_without_a_launcher(gpuvane, states):
-    launcher = gpuvane.start("sweep", "--dir", "s", "--mem", "50G", "-p", "i=1..4", "--", *GATED)
+    launcher = gpuvane.start("sweep", "--dir", "s", "--mem", "50G", "-p", "i=1..4", "--", *WAITS_FOR_GO)
     wait_for_start(1)
     gpuvane.run("jobs", "cancel", "1-2")
     wait_for_start(3)

@@ -16,7 +16,7 @@ from support.programs import Processes, wait_until
 
 pytestmark = pytest.mark.release_only
 NEEDS_SERVERS = os.environ.get("GPUVANE_NEED_SERVERS")
-GATED = "echo started {i}; until [ -e go{i} ]; do sleep 0.05; done; exit $(cat go{i})"
+WAITS_FOR_GO = "echo started {i}; until [ -e go{i} ]; do sleep 0.05; done; exit $(cat go{i})"
 
 
 @pytest.fixture(scope="module")
@@ -80,8 +80,15 @@ def wait_for_start(job):
     wait_until(lambda: (log := Path(f"s/logs/{job}.log")).exists() and "started" in log.read_text())
 
 
+def test_a_value_reaches_a_tasks_shell_as_data(cluster):
+    Path("f").write_text("echo $'it\\'s' {v}")
+    cluster.run(cluster.binary, "sweep", "--slurm", "--dir", "s", "--file", "f", "-p", "v=a; touch ran")
+    assert "it's a; touch ran\n" in Path("s/logs/1.log").read_text()
+    assert not Path("ran").exists()
+
+
 def test_a_sweep_is_split_into_arrays_whose_tasks_are_monitored_failed_cancelled_and_retried(cluster, sim):
-    script = f'{sim.workload_path} alloc={{i}}G load=80 sleep=1.2 && echo "note $SBATCH_NOTE"; {GATED}'
+    script = f'{sim.workload_path} alloc={{i}}G load=80 sleep=1.2 && echo "note $SBATCH_NOTE"; {WAITS_FOR_GO}'
     words = (
         "sweep",
         "--slurm",
@@ -125,7 +132,20 @@ def test_a_sweep_is_split_into_arrays_whose_tasks_are_monitored_failed_cancelled
 
 
 def test_tasks_outlive_their_launcher_and_ctrl_c_takes_them_back(cluster):
-    words = ("sweep", "--slurm", "--dir", "s", "-n", 2, "-p", "i=1..4", "--", "sh", "-c", "echo {device}; " + GATED)
+    words = (
+        "sweep",
+        "--slurm",
+        "--dir",
+        "s",
+        "-n",
+        2,
+        "-p",
+        "i=1..4",
+        "--",
+        "sh",
+        "-c",
+        "echo {device}; " + WAITS_FOR_GO,
+    )
     launcher = cluster.start(*words)
     wait_for_start(1)
     wait_for_start(2)

@@ -69,6 +69,47 @@ def test_a_value_stays_literal_within_any_quotes(sweep):
     assert not Path("ran").exists()
 
 
+def test_a_value_is_never_run_whatever_syntax_is_around_it(sweep):
+    value = "a b; touch ran"
+    lines = [
+        r"printf '<%s>' $'it\'s' {v}",
+        """printf %s "$(case a in a) printf '[%s]' {v};; esac)" """,
+        "echo $(({n}))",
+    ]
+    jobs = sweep("--file", "-", "-p", f"v={value}", "-p", "n=x[$(touch ran)]", input="\n".join(lines), status=1)
+    assert (log(1), log(2)) == (f"<it's><{value}>", f"[{value}]")
+    assert "the value of n is used in arithmetic" in log(3)
+    assert jobs[0]["command"] == rf"printf '<%s>' $'it\'s' '{value}'"
+    assert not Path("ran").exists()
+
+
+def test_a_value_of_a_stored_sweep_is_never_run_either(gpuvane):
+    Path("s").mkdir()
+    records = ["gpuvane-sweep\t1", "parameter\tv\ta; touch ran", "shell\techo $'\\'' {v}", "jobs\t1"]
+    Path("s/journal").write_text("".join(f"@{record}\n" for record in records))
+    gpuvane.run("sweep", "--dir", "s")
+    assert log(1) == "' a; touch ran\n"
+
+
+def test_status_shows_a_shell_line_with_its_values(gpuvane, reservations):
+    Path("f").write_text("until [ -e {name} ]; do sleep 0.01; done")
+    launcher = gpuvane.start("sweep", "--file", "f", "-p", "name=go")
+    shown = "-c until [ -e go ]; do sleep 0.01; done"
+    wait_until(lambda: any(held["command"].endswith(shown) for held in reservations()))
+    Path("go").touch()
+    assert launcher.finish().returncode == 0
+
+
+def test_an_empty_value_is_an_empty_text_in_json(sweep):
+    assert [job["params"] for job in sweep("-p", "v=,a", "--", "echo", "{v}")] == [{"v": ""}, {"v": "a"}]
+
+
+@pytest.mark.parametrize("table", ["limits", "gates", "options"])
+def test_a_toml_file_may_have_a_table_of_limits(sweep, table):
+    Path("f.toml").write_text(f'command = "true"\n[{table}]\nmem = "3G"\n')
+    assert sweep("f.toml")[0]["claim_mib"] == 3072
+
+
 def test_the_file_can_be_stdin_which_the_jobs_do_not_get(sweep):
     assert len(sweep("--file", "-", input="cat\necho second\n")) == 2
     assert (log(1), log(2)) == ("", "second\n")
@@ -100,6 +141,7 @@ def test_a_toml_file_keeps_its_order_and_yields_to_flags(sweep, gpuvane):
         (["--file", "f"], "t\0r\0u\0e\0", "UTF-16"),
         (["--file", "f.toml"], "command = [", "f.toml, line 1"),
         (["--file", "f.toml"], 'command = "true"\n[options]\nmemory = 1', "options.memory is not known"),
+        (["--file", "f.toml"], 'command = "true"\n[limits]\nretries = 1', "limits.retries is not known"),
         (["--file", "f.toml"], "[params]\na = [1]", "has no `command`"),
     ],
 )
@@ -116,7 +158,7 @@ def meeting(count):
 
 
 @pytest.mark.parametrize(
-    ("gates", "width"),
+    ("limits", "width"),
     [
         ([], 2),
         (["--mem", "30G"], 4),
@@ -124,9 +166,9 @@ def meeting(count):
         (["--mem", "1G", "--max-jobs-per-gpu", 2], 4),
     ],
 )
-def test_as_many_jobs_run_at_once_as_fit(sim, sweep, gates, width):
+def test_as_many_jobs_run_at_once_as_fit(sim, sweep, limits, width):
     sim.load("h100", "h100")
-    sweep(*gates, "-p", "i=1..9", "--", "sh", "-c", meeting(width))
+    sweep(*limits, "-p", "i=1..9", "--", "sh", "-c", meeting(width))
     assert most_at_once("tally") == width
 
 
@@ -136,13 +178,13 @@ def test_mem_auto_packs_by_the_first_jobs_peak(sim, sweep):
     assert jobs[0]["peak_memory_mib"] == 20000
 
 
-def test_a_job_that_runs_out_of_memory_is_retried_with_a_larger_claim(sim, gpuvane):
+def test_a_job_that_runs_out_of_memory_is_retried_with_a_larger_reservation(sim, gpuvane):
     # It fails as PyTorch does until it has been tried three times.
     script = 'echo >> tries; [ $(wc -l < tries) -ge 3 ] || exec "$0" alloc=200G'
     result = gpuvane.run(
         "sweep", "--dir", "s", "--mem", "10G", "--format", "json", "--", "sh", "-c", script, sim.workload_path
     )
-    assert result.stderr.count("out of GPU memory; retrying with a larger claim") == 2
+    assert result.stderr.count("out of GPU memory; retrying with a larger reservation") == 2
     [job] = json.loads(result.stdout)["jobs"]
     assert (job["state"], job["attempts"], job["claim_mib"]) == ("done", 3, 40960)
 
@@ -184,7 +226,7 @@ def test_the_timeout_also_binds_what_a_job_leaves_behind(sweep):
     assert [job["state"] for job in jobs] == ["done", "done"]
 
 
-def test_it_gives_up_waiting_for_strangers_but_not_for_its_own_jobs(sim, sweep, gpuvane):
+def test_it_gives_up_waiting_for_other_processes_but_not_for_its_own_jobs(sim, sweep, gpuvane):
     assert len(sweep("--timeout", 0, "-p", "i=1,2", "--", "sleep", "0.{i}")) == 2
     sim.workload("alloc=10G")
     assert "MiB in use" in gpuvane.run("sweep", "--timeout", "0.1", "--", "true", status=4).stderr
@@ -224,17 +266,17 @@ def test_each_job_can_be_recorded(sim, sweep, gpuvane):
     assert Path("s/logs/1.md").read_text().startswith("## GPU Monitoring Summary")
 
 
-def test_a_job_over_its_claim_is_named(sim, gpuvane):
+def test_a_job_over_its_reservation_is_named(sim, gpuvane):
     launcher = gpuvane.start("sweep", "--mem", "1G", "--", sim.workload_path, "alloc=2G", "hold")
     launcher.read_until(lambda line: "warning: job 1 uses 2048 MiB on GPU 0, more than the 1024 MiB" in line, "stderr")
 
 
-GATED = ("sh", "-c", "touch started{i}; until [ -e go{i} ]; do sleep 0.01; done")
+WAITS_FOR_GO = ("sh", "-c", "touch started{i}; until [ -e go{i} ]; do sleep 0.01; done")
 
 
 def test_the_first_ctrl_c_stops_launching_and_the_second_ends_the_jobs(sim, gpuvane, sweep):
     sim.load("h100", "h100")
-    launcher = gpuvane.start("sweep", "--dir", "s", "--format", "json", "-p", "i=1..4", "--", *GATED)
+    launcher = gpuvane.start("sweep", "--dir", "s", "--format", "json", "-p", "i=1..4", "--", *WAITS_FOR_GO)
     wait_until(lambda: Path("started1").exists() and Path("started2").exists())
     os.killpg(launcher.pid, signal.SIGINT)
     launcher.read_until(lambda line: "starting no more jobs" in line, "stderr")
@@ -253,4 +295,4 @@ def test_the_first_ctrl_c_stops_launching_and_the_second_ends_the_jobs(sim, gpuv
 
     for i in (2, 3, 4):
         Path(f"go{i}").touch()
-    assert [job["attempts"] for job in sweep("-p", "i=1..4", "--", *GATED)] == [1, 2, 1, 1]
+    assert [job["attempts"] for job in sweep("-p", "i=1..4", "--", *WAITS_FOR_GO)] == [1, 2, 1, 1]

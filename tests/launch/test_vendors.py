@@ -3,8 +3,8 @@
 import pytest
 
 
-def variable_of_job(gpuvane, name, *gates, **options):
-    return gpuvane.run("run", "--timeout", 0, *gates, "--", "sh", "-c", f"echo ${name}", **options).stdout.strip()
+def variable_of_job(gpuvane, name, *limits, **options):
+    return gpuvane.run("run", "--timeout", 0, *limits, "--", "sh", "-c", f"echo ${name}", **options).stdout.strip()
 
 
 @pytest.fixture(autouse=True)

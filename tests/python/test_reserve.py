@@ -14,8 +14,8 @@ from support.programs import wait_until
 def pick(gpuvane):
     """The GPU that the launcher would give now, or None."""
 
-    def ask(*gates):
-        result = gpuvane.run("pick", "--timeout", 0, "--hold", 0, *gates, status=None)
+    def ask(*limits):
+        result = gpuvane.run("pick", "--timeout", 0, "--hold", 0, *limits, status=None)
         assert result.returncode in (0, 4), result.stderr
         return int(result.stdout) if result.returncode == 0 else None
 
@@ -51,7 +51,7 @@ def test_a_lease_masks_the_other_cards_and_keeps_the_launcher_off(sim, gpuvane, 
     assert program.read_line() == "[1] [0] 1"
     assert (pick("--mem", "40G"), pick("--mem", "20G")) == (None, 1)
 
-    # What its children allocate is part of the claim, not on top of it.
+    # What its children allocate is part of the reservation, not on top of it.
     program.write("\n")
     assert program.read_line() == "allocated"
     assert (pick("--mem", "40G"), pick("--mem", "20G")) == (None, 1)
@@ -94,15 +94,15 @@ def test_without_a_mask_one_process_can_hold_several_leases(sim):
 
 
 @pytest.mark.parametrize(
-    ("gate", "passing", "failing"),
+    ("limit", "passing", "failing"),
     [("max_util", 70, 50), ("max_jobs_per_gpu", 2, 1), ("max_gpus", 2, 1), ("max_ram", 100, 0.001)],
 )
-def test_the_gates_are_the_launchers(sim, gate, passing, failing):
+def test_the_limits_are_the_launchers(sim, limit, passing, failing):
     sim.load({"model": "h100", "utilization": 60}, "h100")
-    gv.reserve("1G", gpus=1 if gate == "max_gpus" else 0, mask=False)
+    gv.reserve("1G", gpus=1 if limit == "max_gpus" else 0, mask=False)
     with pytest.raises(TimeoutError):
-        gv.reserve("1G", gpus=0, timeout=0, **{gate: failing})
-    assert gv.reserve("1G", gpus=0, timeout=0, **{gate: passing}).gpus == [0]
+        gv.reserve("1G", gpus=0, timeout=0, **{limit: failing})
+    assert gv.reserve("1G", gpus=0, timeout=0, **{limit: passing}).gpus == [0]
 
 
 @pytest.mark.parametrize(
@@ -144,7 +144,7 @@ def test_a_forked_child_neither_ends_the_lease_nor_keeps_it(sim, pick, script, p
     os.kill(worker, 0)  # it is still there
 
 
-def test_ctrl_c_leaves_the_queue_and_takes_no_lease_later(sim, gpuvane, script, processes):
+def test_ctrl_c_leaves_the_queue_and_reserves_nothing_later(sim, gpuvane, script, processes):
     first = gpuvane.start("run", "--", "sh", "-c", "echo ready; read line")
     first.read_line()
     program = processes.start(

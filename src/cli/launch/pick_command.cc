@@ -20,15 +20,15 @@ Result<int> pick_main(const Arguments& arguments) {
   options.read("hold", hold, parse_duration);
   if (!options.result()) return propagate(options.result());
   if (settings->is_dry_run) return explain_dry_run(settings->request).and_then(print);
-  return pick_and_hold(*settings, hold, [](const Assignment& assignment) {
+  return pick_and_reserve(*settings, hold, [](const Assignment& assignment) {
     return (assignment.instance.empty() ? join_numbers(assignment.gpus) : assignment.instance) + '\n';
   });
 }
 
 }  // namespace
 
-Result<int> pick_and_hold(const LaunchSettings& settings, Duration hold,
-                          const std::function<std::string(const Assignment&)>& answer) {
+Result<int> pick_and_reserve(const LaunchSettings& settings, Duration hold,
+                             const std::function<std::string(const Assignment&)>& answer) {
   auto handle = open_ledger_handle();
   if (!handle) return propagate(handle);
   const auto assignment = wait_for_gpus(

@@ -116,7 +116,7 @@ Result<int> shell_helper_main(const Arguments& arguments) {
   const auto start = (position % count + 1 + count) % count;
   std::ranges::rotate(devices, devices.begin() + start);
   settings.request.gpus = join_numbers(devices);
-  return pick_and_hold(settings, kUsualHold, [&](const Assignment& assignment) {
+  return pick_and_reserve(settings, kUsualHold, [&](const Assignment& assignment) {
     if (assignment.devices != assignment.gpus) {
       warn(fmt::format("under the inherited mask, a job knows GPU {} as device {}; export CUDA_VISIBLE_DEVICES=$device",
                        assignment.gpus.front(), assignment.devices.front()));

@@ -142,6 +142,8 @@ std::vector<SlotKey> within_max_gpus(std::span<const GpuSlot> slots, std::vector
 }
 
 void serve_queue(std::span<GpuSlot> slots, std::span<const QueueEntry> ahead) {
+  // For each slot, the job with the lowest --max-jobs-per-gpu among those that are about to start there.
+  std::vector<const QueueEntry*> strictest(slots.size());
   for (const QueueEntry& queued : ahead) {
     std::vector<SlotKey> candidates;
     candidates.reserve(queued.shares.size());
@@ -149,7 +151,12 @@ void serve_queue(std::span<GpuSlot> slots, std::span<const QueueEntry> ahead) {
     const SlotChoice choice = choose_slots(slots, candidates, queued.need);
     if (choice.chosen.empty()) keep_cards_for(queued, slots, choice);
     for (const std::size_t position : choice.chosen) {
-      slots[position].reservations.push_back({.entry = {queued}, .mib = queued.need.mib, .is_expected = true});
+      GpuSlot& slot = slots[position];
+      slot.reservations.push_back({.entry = {queued}, .mib = queued.need.mib, .is_expected = true});
+      const QueueEntry*& strict = strictest[position];
+      if (queued.need.max_jobs && (strict == nullptr || queued.need.max_jobs < strict->need.max_jobs)) strict = &queued;
+      // One more job on the slot would shut that one out, however much memory is left.
+      if (strict != nullptr && slot.jobs() >= strict->need.max_jobs) slot.kept_for = *strict;
     }
   }
 }
