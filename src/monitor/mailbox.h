@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -9,16 +10,22 @@
 #include "engine/mark_queue.h"
 #include "model/run.h"
 #include "monitor/mark_client.h"
+#include "process/message.h"
 
 namespace gpuvane {
 
-// The messages that a running monitor takes. Each is one short line, which a pipe delivers whole.
+// What can be posted to a running monitor. Each is one short line, which a pipe delivers whole.
+//
+// `stop` and `mark` (see mark_client.h) pass between different releases: a detached monitor outlives an upgrade, and
+// the Python package is installed apart from the program. So these two keep the plain spelling that every release
+// understands. Anything else is encoded as in process/message.h. The stop is a constant because a signal handler
+// writes it.
 inline constexpr std::string_view kStopMessage = "stop\n";
-inline constexpr std::string_view kWakeMessage = "\n";
+inline constexpr std::string_view kWakeMessage = "\n";  // only ends the wait
 std::string exit_message(const CommandExit& exit);
 
-// The one thing that a monitor's main thread waits on. Signal handlers, the sampling thread, the supervisor of a
-// command, `gpuvane mark` and `gpuvane stop` all write to it.
+// A pipe that is the only thing on which a monitor's main thread waits. Signal handlers, the sampling thread, the
+// supervisor of a command, `gpuvane mark` and `gpuvane stop` all write to it.
 class Mailbox {
  public:
   static Result<Mailbox> anonymous();
@@ -28,10 +35,10 @@ class Mailbox {
 
   void post(std::string_view message) const { post_to(pipe_.write_end, message); }
 
-  // For waiting on it among other things: it can be read when a message has come.
+  // The reading end, for polling along with other descriptors. It is readable when a message has come.
   const Fd& incoming() const { return pipe_.read_end; }
 
-  // Has `signal` post a stop from now on. There can be one such mailbox in a process.
+  // Makes `signal` post a stop from now on. Only one mailbox in a process can do this.
   void stop_on(int signal) const;
 
   // Handles the messages that have arrived; with `wait`, after waiting for one.
@@ -44,16 +51,16 @@ class Mailbox {
  private:
   explicit Mailbox(Pipe pipe) : pipe_(std::move(pipe)) {}
 
-  void handle(std::string_view line);
+  void handle(const Message& message);
 
   Pipe pipe_;
-  std::string unfinished_line_;
+  LineBuffer lines_;
   bool stop_requested_ = false;
   std::optional<CommandExit> command_exit_;
   std::shared_ptr<MarkQueue> marks_ = std::make_shared<MarkQueue>();
 };
 
-// SIGINT, SIGTERM, and SIGHUP unless nohup has it ignored.
+// Makes SIGINT and SIGTERM post a stop, and SIGHUP too unless it is ignored, as under nohup.
 void stop_on_usual_signals(const Mailbox& mailbox);
 
 }  // namespace gpuvane

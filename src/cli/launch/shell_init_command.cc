@@ -6,7 +6,9 @@
 
 #include "base/units.h"
 #include "cli/console.h"
+#include "cli/launch/commands.h"
 #include "cli/launch/pick.h"
+#include "process/shell_quote.h"
 
 namespace gpuvane {
 namespace {
@@ -50,7 +52,7 @@ Result<int> parse_position(std::string_view text) {
   return bad_input("'{}' is not a position in available_devices", printable(text));
 }
 
-// Scripts turn a gate off with a limit over 100.
+// Scripts turn a limit off by setting it above 100.
 Result<double> parse_open_percent(std::string_view text) {
   const auto quantity = parse_quantity(trim(text));
   return quantity && quantity->unit.empty() && quantity->number > 100 ? kAnyUtilization : parse_percent(text);
@@ -66,9 +68,9 @@ Result<std::vector<int>> parse_device_list(std::string_view text) {
   return devices;
 }
 
-Result<> read_shell_gates(const Arguments& variables, Request& request) {
+Result<> read_shell_limits(const Arguments& variables, LaunchRequest& request) {
   double utilization = kBusyUtilization;
-  Thresholds host{kPoliteCpuPercent, kPoliteRamPercent};
+  LoadLimits host{kPoliteCpuPercent, kPoliteRamPercent};
   bool limits_host = true;
   bool limits_user = false;
   double shares = kUsualShares;
@@ -107,19 +109,20 @@ Result<int> shell_helper_main(const Arguments& arguments) {
   options.read("available_devices", devices, parse_device_list);
   options.read("current_device_idx", position, parse_position);
   if (!options.result()) return propagate(options.result());
-  if (const auto read = read_shell_gates(variables, settings.request); !read) return propagate(read);
+  if (const auto read = read_shell_limits(variables, settings.request); !read) return propagate(read);
 
   const auto count = std::ssize(devices);
+  // The search starts after the current position, which a script may have set to any integer.
   const auto start = (position % count + 1 + count) % count;
   std::ranges::rotate(devices, devices.begin() + start);
-  settings.request.gpus = fmt::to_string(fmt::join(devices, ","));
-  return pick_and_hold(settings, kUsualHold, [&](const Assignment& assignment) {
+  settings.request.gpus = join_numbers(devices);
+  return pick_and_reserve(settings, kUsualHold, [&](const Assignment& assignment) {
     if (assignment.devices != assignment.gpus) {
       warn(fmt::format("under the inherited mask, a job knows GPU {} as device {}; export CUDA_VISIBLE_DEVICES=$device",
-                       assignment.gpus, assignment.devices));
+                       assignment.gpus.front(), assignment.devices.front()));
     }
-    const auto offset = std::ranges::find(devices, parse_integer<int>(assignment.gpus)) - devices.begin();
-    return fmt::format("{} {}\n", assignment.gpus, (start + offset) % count);
+    const auto offset = std::ranges::find(devices, assignment.gpus.front()) - devices.begin();
+    return fmt::format("{} {}\n", assignment.gpus.front(), (start + offset) % count);
   });
 }
 

@@ -1,7 +1,6 @@
 #include "launch/placement/candidates.h"
 
 #include <algorithm>
-#include <array>
 
 #include <fmt/ranges.h>
 
@@ -13,15 +12,6 @@ namespace gpuvane {
 namespace {
 
 using Gpus = std::vector<DeviceSample>;
-
-// Apple, Adreno and the rest have one GPU and no such variable.
-const char* mask_variable(std::string_view vendor) {
-  if (vendor == "nvidia") return "CUDA_VISIBLE_DEVICES";
-  if (vendor == "amd") return "ROCR_VISIBLE_DEVICES";
-  if (vendor == "intel") return "ZE_AFFINITY_MASK";
-  if (vendor == "huawei") return "ASCEND_RT_VISIBLE_DEVICES";
-  return nullptr;
-}
 
 Candidate candidate_for(const DeviceSample& gpu, std::string_view token, std::size_t ordinal) {
   Candidate candidate{.gpu = gpu.index(), .token = std::string(token), .ordinal = static_cast<int>(ordinal)};
@@ -47,11 +37,12 @@ std::vector<Candidate> unmasked(const Gpus& gpus) {
 }
 
 std::vector<Candidate> cuda_candidates(const Gpus& gpus, bool hides_gpus, const Candidates::Variables& inherited) {
-  // CUDA skips a card that it cannot open, and numbers MIG instances its own way.
+  // CUDA skips a card that it cannot open, and numbers MIG instances its own way. Where an index could therefore mean
+  // another card, the mask names cards by UUID.
   bool numbers_mislead = std::ranges::any_of(
       gpus, [](const DeviceSample& gpu) { return gpu.state == DeviceState::lost || !gpu.instances.empty(); });
   std::vector<Candidate> list;
-  if (const auto mask = inherited("CUDA_VISIBLE_DEVICES")) {
+  if (const auto mask = inherited(info(Vendor::nvidia).mask_variable)) {
     const VisibleGpus visible = visible_gpus(*mask, inherited("CUDA_DEVICE_ORDER") == "PCI_BUS_ID", gpus);
     const auto tokens = split(*mask, ',');
     for (const int index : visible.indices) {
@@ -84,23 +75,24 @@ std::vector<Candidate> filtered(const std::vector<Candidate>& all, std::string_v
   return left;
 }
 
-// Of one vendor's cards, those that an inherited mask leaves.
+// The cards that an inherited mask leaves visible. `gpus` are all of one vendor.
 std::vector<Candidate> visible_candidates(const Gpus& gpus, bool hides_gpus, const Candidates::Variables& inherited) {
-  const std::string& vendor = gpus.front().device->vendor;
-  if (vendor == "nvidia") return cuda_candidates(gpus, hides_gpus, inherited);
+  const VendorInfo& vendor = vendor_of(*gpus.front().device);
+  if (vendor.id == Vendor::nvidia) return cuda_candidates(gpus, hides_gpus, inherited);
   std::vector<Candidate> list = unmasked(gpus);
-  const char* const variable = mask_variable(vendor);
+  const char* const variable = vendor.mask_variable;
   const auto mask = variable != nullptr ? inherited(variable) : std::nullopt;
   if (mask) list = filtered(list, *mask);
-  if (vendor != "amd") return list;
-  // HIP's mask counts within what ROCr's has left. Slurm sets CUDA's as well, to the same cards as ROCr's.
+  if (vendor.id != Vendor::amd) return list;
+  // HIP's mask selects among the cards that ROCr's mask has left. HIP falls back on CUDA's variable, but Slurm sets
+  // that to the same cards as ROCr's, so it counts only when ROCr's is not set.
   auto second = inherited("HIP_VISIBLE_DEVICES");
   if (!second && !mask) second = inherited("CUDA_VISIBLE_DEVICES");
   return second ? filtered(list, *second) : list;
 }
 
 // The cards that --gpus names, in its order.
-Result<std::vector<Candidate>> named_cards(const Request& request, const Frame& frame) {
+Result<std::vector<Candidate>> named_cards(const LaunchRequest& request, const Frame& frame) {
   std::vector<Device> devices;
   devices.reserve(frame.gpus.size());
   for (const DeviceSample& gpu : frame.gpus) devices.push_back(*gpu.device);
@@ -124,7 +116,8 @@ Result<std::vector<Candidate>> named_cards(const Request& request, const Frame& 
   return named;
 }
 
-Result<std::string> choose_vendor(const Request& request, const Frame& frame, const std::vector<Candidate>& named) {
+Result<std::string> choose_vendor(const LaunchRequest& request, const Frame& frame,
+                                  const std::vector<Candidate>& named) {
   std::vector<const Device*> devices;
   std::vector<std::string_view> vendors;
   for (const DeviceSample& gpu : frame.gpus) {
@@ -144,12 +137,13 @@ Result<std::string> choose_vendor(const Request& request, const Frame& frame, co
 
 }  // namespace
 
-bool Candidate::covers(const GpuSlot& place) const {
-  return gpu == place.gpu() &&
-         (!gpu_instance || (place.is_mig() && gpu_instance == place.instances.front().gpu_instance));
+std::string join_numbers(std::span<const int> numbers) { return fmt::to_string(fmt::join(numbers, ",")); }
+
+bool Candidate::covers(const GpuSlot& slot) const {
+  return gpu == slot.gpu() && (!gpu_instance || (slot.is_mig() && gpu_instance == slot.instances.front().gpu_instance));
 }
 
-Result<Candidates> Candidates::find(const Request& request, const Frame& frame, bool hides_gpus,
+Result<Candidates> Candidates::find(const LaunchRequest& request, const Frame& frame, bool hides_gpus,
                                     const Variables& inherited) {
   const auto named = named_cards(request, frame);
   if (!named) return propagate(named);
@@ -161,7 +155,7 @@ Result<Candidates> Candidates::find(const Request& request, const Frame& frame, 
   const std::vector<Candidate> visible = visible_candidates(gpus, hides_gpus, inherited);
 
   Candidates found;
-  found.vendor_ = *vendor;
+  found.vendor_ = find_vendor(*vendor).id;
   found.masks_ = request.masks;
   found.takes_instances_ = request.masks && request.need.count == 1;
   for (const Candidate& wanted : *named) {
@@ -182,58 +176,51 @@ Result<Candidates> Candidates::find(const Request& request, const Frame& frame, 
   if (request.gpus.empty() && !std::ranges::all_of(found.list_, is_integrated))
     std::erase_if(found.list_, is_integrated);
   if (!found.list_.empty()) return found;
-  const char* const variable = mask_variable(*vendor);
+  const char* const variable = info(found.vendor_).mask_variable;
   return bad_input(
       "the inherited {} leaves no GPU to choose{}; unset it, or ask for a card that it lists",
       inherited(variable) ? fmt::format("{}='{}'", variable, printable(*inherited(variable))) : "visible-devices mask",
       request.gpus.empty() ? "" : " among " + printable(request.gpus));
 }
 
-std::vector<SlotKey> Candidates::keys(std::span<const GpuSlot> places) const {
+std::vector<SlotKey> Candidates::keys(std::span<const GpuSlot> slots) const {
   std::vector<SlotKey> keys;
   for (const Candidate& candidate : list_) {
-    for (const GpuSlot& place : places) {
-      if (!candidate.covers(place) || (place.is_mig() && !takes_instances_)) continue;
-      if (std::ranges::find(keys, place.key) == keys.end()) keys.push_back(place.key);
+    for (const GpuSlot& slot : slots) {
+      if (!candidate.covers(slot) || (slot.is_mig() && !takes_instances_)) continue;
+      if (std::ranges::find(keys, slot.key) == keys.end()) keys.push_back(slot.key);
     }
   }
   return keys;
 }
 
 Assignment Candidates::assign(std::span<const GpuSlot* const> chosen) const {
+  const VendorInfo& vendor = info(vendor_);
+  const bool sets_mask = masks_ && vendor.mask_variable != nullptr;
   std::vector<int> gpus;
   std::vector<int> devices;
   std::vector<std::string> tokens;
-  for (const GpuSlot* place : chosen) {
-    const Candidate& candidate = *std::ranges::find_if(list_, [&](const Candidate& c) { return c.covers(*place); });
-    devices.push_back(masks_ && mask_variable(vendor_) != nullptr ? static_cast<int>(gpus.size()) : candidate.ordinal);
-    gpus.push_back(place->gpu());
-    if (place->is_mig()) {
-      tokens.push_back(candidate.instance.empty() ? place->instances.front().uuid : candidate.instance);
+  for (const GpuSlot* slot : chosen) {
+    const Candidate& candidate = *std::ranges::find_if(list_, [&](const Candidate& c) { return c.covers(*slot); });
+    devices.push_back(sets_mask ? static_cast<int>(gpus.size()) : candidate.ordinal);
+    gpus.push_back(slot->gpu());
+    if (slot->is_mig()) {
+      tokens.push_back(candidate.instance.empty() ? slot->instances.front().uuid : candidate.instance);
     } else {
       tokens.push_back(candidate.token);
     }
   }
-  const auto joined = [](const auto& items) { return fmt::to_string(fmt::join(items, ",")); };
   Assignment assignment{
-      .gpus = joined(gpus),
-      .devices = joined(devices),
-      .picked = chosen.front()->is_mig() ? tokens.front() : joined(gpus),
+      .gpus = gpus,
+      .devices = devices,
+      .instance = chosen.front()->is_mig() ? tokens.front() : "",
       .name = chosen.size() == 1 ? chosen.front()->name() : fmt::format("GPUs {}", fmt::join(gpus, ", "))};
 
   EnvironmentChanges& environment = assignment.environment;
-  if (vendor_ == "nvidia") environment["CUDA_DEVICE_ORDER"] = "PCI_BUS_ID";
-  if (vendor_ == "intel") {
-    environment["ZE_ENABLE_PCI_ID_DEVICE_ORDER"] = "1";
-    environment["ZE_FLAT_DEVICE_HIERARCHY"] = "COMPOSITE";  // or the mask would count tiles
-  }
-  if (!masks_ || mask_variable(vendor_) == nullptr) return assignment;
-  environment[mask_variable(vendor_)] = joined(tokens);
-  if (vendor_ == "amd") {
-    // These would filter once more.
-    for (const char* name : {"HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL"})
-      environment[name].reset();
-  }
+  for (const EnvironmentSetting& setting : vendor.numbering_settings) environment[setting.name] = setting.value;
+  if (!sets_mask) return assignment;
+  environment[vendor.mask_variable] = fmt::to_string(fmt::join(tokens, ","));
+  for (const char* name : vendor.competing_masks) environment[name].reset();
   return assignment;
 }
 

@@ -9,7 +9,9 @@
 #include <vector>
 
 #include "launch/placement/gpu_slot.h"
+#include "model/vendor.h"
 #include "process/command.h"
+#include "process/placeholders.h"
 
 namespace gpuvane {
 
@@ -18,38 +20,43 @@ struct Candidate {
   std::optional<int> gpu_instance;  // none for the card, or for any of its MIG instances
   std::string instance;             // the UUID of the compute instance, if one was named
   std::string token;                // what the visible-devices variable calls the card
-  int ordinal = 0;                  // its number for a job that sees all that we see
+  int ordinal = 0;                  // its device number in a job that keeps our own mask
 
-  bool covers(const GpuSlot& place) const;
+  bool covers(const GpuSlot& slot) const;
 };
 
-// What a job is told.
+// "2,3"
+std::string join_numbers(std::span<const int> numbers);
+
+// The GPUs that a job got, in the forms in which it and its user are told.
 struct Assignment {
-  std::string gpus;     // for {gpu}: "2,3"
-  std::string devices;  // for {device}: "0,1"
-  std::string picked;   // what `pick` prints: as `gpus`, but a MIG instance's UUID
-  std::string name;     // "GPUs 2, 3"
+  std::vector<int> gpus;     // by gpuvane's indices
+  std::vector<int> devices;  // the same cards by the numbers that the job sees
+  std::string instance;      // the UUID, if it got a MIG instance
+  std::string name;          // "GPUs 2, 3"
   EnvironmentChanges environment;
+
+  // The values of {gpu} and {device}.
+  Placeholders placeholders() const { return {{"gpu", join_numbers(gpus)}, {"device", join_numbers(devices)}}; }
 };
 
 class Candidates {
  public:
-  // Unlike environment(), this tells an empty variable, which hides every card, from one that is not set.
+  // Looks up an inherited environment variable. Unlike environment(), it tells an empty variable, which hides every
+  // card, from one that is not set.
   using Variables = std::function<std::optional<std::string>(const char* name)>;
 
-  // `hides_gpus`: some cards are not in the frame, for lack of permission.
-  static Result<Candidates> find(const Request& request, const Frame& frame, bool hides_gpus,
+  // `hides_gpus` says that some cards are missing from the frame because we may not open them.
+  static Result<Candidates> find(const LaunchRequest& request, const Frame& frame, bool hides_gpus,
                                  const Variables& inherited);
 
-  const std::string& vendor() const { return vendor_; }
-
-  // In order of preference.
-  std::vector<SlotKey> keys(std::span<const GpuSlot> places) const;
+  // The keys of the slots that the job may be given, in order of preference.
+  std::vector<SlotKey> keys(std::span<const GpuSlot> slots) const;
 
   Assignment assign(std::span<const GpuSlot* const> chosen) const;
 
  private:
-  std::string vendor_;
+  Vendor vendor_ = Vendor::other;
   bool masks_ = true;
   bool takes_instances_ = true;
   std::vector<Candidate> list_;

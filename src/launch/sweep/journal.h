@@ -1,24 +1,18 @@
 #pragma once
 
-// A sweep's journal: lines of text that any of its processes appends. docs/stored-formats.md has the format.
+// A sweep's journal is a text file to which any of its processes appends records. A record is encoded like a message
+// between processes. docs/stored-formats.md lists the records.
 
 #include <functional>
-#include <optional>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "base/file.h"
+#include "process/message.h"
 
 namespace gpuvane {
 
-// Its kind, and then its fields.
-using JournalRecord = std::vector<std::string>;
-
-std::string encode_record(const JournalRecord& record);
-
-// `line` is without its end. A record that a full disk cut short is passed over for the one that follows it.
-std::optional<JournalRecord> decode_record(std::string_view line);
+using JournalRecord = Message;
 
 class Journal {
  public:
@@ -27,10 +21,10 @@ class Journal {
 
   int descriptor() const { return file_.get(); }
 
-  // One write, so that it is never mixed with another process's.
+  // Appends with a single write, so that the records are never mixed with another process's.
   Result<> append(std::string_view encoded) const;
 
-  // Hands over the whole records that have not been read yet.
+  // Calls `take` for each complete record that has not been read yet.
   Result<> read_new(const std::function<Result<>(const JournalRecord&)>& take);
 
  private:
@@ -39,7 +33,7 @@ class Journal {
   std::string path_;
   Fd file_;
   long offset_ = 0;
-  std::string unfinished_;
+  LineBuffer lines_;
 };
 
 }  // namespace gpuvane

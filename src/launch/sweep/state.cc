@@ -10,21 +10,16 @@ namespace {
 constexpr std::string_view kJournalName = "gpuvane-sweep";
 constexpr int kJournalVersion = 1;
 
-// A job that brings its machine down must not do so for ever.
+// A job that is lost this many times has failed. Otherwise one that crashes its machine would be run again for ever.
 constexpr int kMostLosses = 10;
 
 std::string number_field(std::optional<double> number) { return number ? format_number(*number) : ""; }
 std::string time_field_of(WallTime time) { return format_number(to_seconds(time.time_since_epoch())); }
 
-// Fields that are missing, as a later version may drop one, are unknown.
-class RecordFields {
+// Adds the journal's figures and times to what MessageFields reads. A field that is missing or empty is unknown.
+class RecordFields : public MessageFields {
  public:
-  explicit RecordFields(const JournalRecord& record) : record_(record) {}
-
-  std::string_view text(std::size_t position) const {
-    return position < record_.size() ? std::string_view(record_[position]) : "";
-  }
-  std::optional<int> integer(std::size_t position) const { return parse_integer<int>(text(position)); }
+  using MessageFields::MessageFields;
 
   std::optional<double> number(std::size_t position) const {
     constexpr double kLargest = 9e9;  // keeps a time within the clocks' range, and sums of them within a Duration
@@ -34,25 +29,27 @@ class RecordFields {
   }
 
   WallTime time(std::size_t position) const { return WallTime(from_seconds(number(position).value_or(0))); }
-
- private:
-  const JournalRecord& record_;
 };
 
 Launch read_launch(const JournalRecord& record) {
   const RecordFields fields(record);
   Launch launch{fields.time(1), printable(fields.text(2)), std::string(fields.text(3))};
   for (std::size_t i = 4; i + 1 < record.size(); i += 2) launch.options[record[i]] = record[i + 1];
+  if (const auto retries = launch.options.find("retries"); retries != launch.options.end())
+    launch.retries = parse_integer<int>(trim(retries->second)).value_or(0);
+  if (const auto timeout = launch.options.find("job-timeout"); timeout != launch.options.end()) {
+    if (const auto parsed = parse_interval(timeout->second)) launch.job_timeout = *parsed;
+  }
   return launch;
 }
 
-JobState count_ending(Job& job) {
+JobState count_ending(SweepJob& job) {
   const JobEnd& end = *job.end;
   if (end.ending == Ending::exited && end.status == 0) return JobState::done;
   if (job.is_cancelled) return JobState::cancelled;
   if (end.ending == Ending::interrupted || (end.ending == Ending::lost && ++job.losses < kMostLosses))
     return JobState::pending;
-  if (job.outgrew_its_claim()) {
+  if (job.outgrew_its_reservation()) {
     job.outgrown_mib = std::max(job.outgrown_mib, job.start->reserved_mib);
   } else {
     ++job.failures;
@@ -62,61 +59,69 @@ JobState count_ending(Job& job) {
 
 }  // namespace
 
+JobGpus JobGpus::parse(std::string_view text) {
+  JobGpus gpus{printable(text)};
+  for (const std::string_view item : split(text, ',')) {
+    if (const auto index = parse_integer<int>(item)) gpus.indices.push_back(*index);
+  }
+  return gpus;
+}
+
 std::string plan_records(const Plan& plan) {
   const auto listed = [](JournalRecord record, const std::vector<std::string>& items) {
     record.insert(record.end(), items.begin(), items.end());
-    return encode_record(record);
+    return encode_message(record);
   };
-  std::string text = encode_record({std::string(kJournalName), std::to_string(kJournalVersion)});
+  std::string text = encode_message({std::string(kJournalName), std::to_string(kJournalVersion)});
   for (const Parameter& parameter : plan.parameters) text += listed({"parameter", parameter.name}, parameter.values);
   if (!plan.command.empty()) text += listed({"command"}, plan.command);
-  for (const std::string& line : plan.shell_lines) text += encode_record({"shell", line});
-  return text + encode_record({"jobs", std::to_string(plan.size())});
+  for (const std::string& line : plan.shell_lines) text += encode_message({"shell", line});
+  return text + encode_message({"jobs", std::to_string(plan.size())});
 }
 
 std::string launch_record(const Launch& launch) {
   JournalRecord record{"launch", time_field_of(launch.time), launch.host, launch.directory};
   for (const auto& [name, value] : launch.options) record.insert(record.end(), {name, value});
-  return encode_record(record);
+  return encode_message(record);
 }
 
 std::string start_record(JobNumber job, const JobStart& start) {
-  return encode_record({"start", std::to_string(job), time_field_of(start.time), std::to_string(start.keeper),
-                        start.gpus, number_field(start.reserved_mib), start.node});
+  return encode_message({"start", std::to_string(job), time_field_of(start.time), std::to_string(start.keeper),
+                         start.gpus.text, number_field(start.reserved_mib), start.node});
 }
 
 std::string process_record(JobNumber job, const CommandProcess& command) {
-  return encode_record(
+  return encode_message(
       {"process", std::to_string(job), std::to_string(command.pid), std::to_string(command.start_ticks)});
 }
 
 std::string end_record(JobNumber job, const JobEnd& end) {
-  return encode_record({"end", std::to_string(job), std::string(kEndingNames.name(end.ending)),
-                        number_field(end.status), end.run_time ? number_field(to_seconds(*end.run_time)) : ""});
+  return encode_message({"end", std::to_string(job), std::string(kEndingNames.name(end.ending)),
+                         number_field(end.status), end.run_time ? number_field(to_seconds(*end.run_time)) : ""});
 }
 
 std::string usage_record(JobNumber job, const JobUsage& usage) {
-  return encode_record({"usage", std::to_string(job), number_field(usage.peak_mib),
-                        number_field(usage.utilization_percent), number_field(usage.energy_j)});
+  return encode_message({"usage", std::to_string(job), number_field(usage.peak_mib),
+                         number_field(usage.utilization_percent), number_field(usage.energy_j)});
 }
 
-std::string cancel_record(JobNumber job) { return encode_record({"cancel", std::to_string(job)}); }
+std::string cancel_record(JobNumber job) { return encode_message({"cancel", std::to_string(job)}); }
 
-std::string retry_record(JobNumber job) { return encode_record({"retry", std::to_string(job)}); }
+std::string retry_record(JobNumber job) { return encode_message({"retry", std::to_string(job)}); }
 
 std::string submit_record(const std::string& tag, std::span<const JobNumber> jobs) {
   JournalRecord record{"submit", tag};
   for (const JobNumber job : jobs) record.push_back(std::to_string(job));
-  return encode_record(record);
+  return encode_message(record);
 }
 
 std::string array_record(const std::string& tag, const std::string& array_id) {
-  return encode_record({"array", tag, array_id});
+  return encode_message({"array", tag, array_id});
 }
 
-std::string withdraw_record(JobNumber job) { return encode_record({"withdraw", std::to_string(job)}); }
+std::string withdraw_record(JobNumber job) { return encode_message({"withdraw", std::to_string(job)}); }
 
-std::string settled_record(JobNumber job) { return encode_record({"settled", std::to_string(job)}); }
+std::string settled_record(JobNumber job) { return encode_message({"settled", std::to_string(job)}); }
 
 JobEnd read_end(const JournalRecord& record) {
   const RecordFields fields(record);
@@ -129,16 +134,14 @@ Result<std::optional<JobNumber>> SweepState::apply(const JournalRecord& record) 
   if (!has_plan()) return apply_to_plan(record).map([] { return std::optional<JobNumber>(); });
   if (record.front() == "launch") {
     last_launch_ = read_launch(record);
-    const auto retries = last_launch_.options.find("retries");
-    retries_ = retries == last_launch_.options.end() ? 0 : parse_integer<int>(trim(retries->second)).value_or(0);
     return std::nullopt;
   }
   const bool is_of_slurm = apply_to_submissions(record);
-  const auto number = parse_integer<JobNumber>(RecordFields(record).text(1));
+  const auto number = RecordFields(record).integer<JobNumber>(1);
   if (!number || *number == 0 || *number > size_) return std::nullopt;
   if (is_of_slurm) return number;
   if (jobs_.size() < *number) jobs_.resize(*number);
-  Job& job = jobs_[*number - 1];
+  SweepJob& job = jobs_[*number - 1];
   --counts_.at(static_cast<std::size_t>(job.state));
   apply_to_job(record, job);
   ++counts_.at(static_cast<std::size_t>(job.state));
@@ -146,13 +149,14 @@ Result<std::optional<JobNumber>> SweepState::apply(const JournalRecord& record) 
   return number;
 }
 
-const Job& SweepState::job(JobNumber number) const {
-  static const Job untouched;
+const SweepJob& SweepState::job(JobNumber number) const {
+  static const SweepJob untouched;
   return number <= jobs_.size() ? jobs_[number - 1] : untouched;
 }
 
-bool SweepState::will_be_retried(const Job& job) const {
-  return job.state == JobState::failed && !job.is_cancelled && (job.outgrew_its_claim() || job.failures <= retries_);
+bool SweepState::will_be_retried(const SweepJob& job) const {
+  return job.state == JobState::failed && !job.is_cancelled &&
+         (job.outgrew_its_reservation() || job.failures <= last_launch_.retries);
 }
 
 std::optional<Duration> SweepState::mean_run_time() const {
@@ -184,7 +188,7 @@ Result<> SweepState::apply_to_plan(const JournalRecord& record) {
 bool SweepState::apply_to_submissions(const JournalRecord& record) {
   const RecordFields fields(record);
   const std::string& kind = record.front();
-  const auto job_at = [&](std::size_t position) { return parse_integer<JobNumber>(fields.text(position)).value_or(0); };
+  const auto job_at = [&](std::size_t position) { return fields.integer<JobNumber>(position).value_or(0); };
   if (kind == "submit") {
     for (std::size_t i = 2; i < record.size(); ++i) {
       if (job_at(i) >= 1 && job_at(i) <= size_) submissions_[job_at(i)] = {record[1], i - 2};
@@ -207,17 +211,17 @@ void SweepState::apply_to_commands(const JournalRecord& record, JobNumber number
   const RecordFields fields(record);
   const std::string& kind = record.front();
   if (kind == "start" || kind == "end") commands_.erase(number);
-  // As a process group, 1 would stand for every process.
+  // The pid is later signalled as a process group, and kill(-1) would signal every process.
   if (kind == "process" && job(number).state == JobState::running && fields.integer(2) > 1)
-    commands_[number] = {*fields.integer(2), parse_integer<std::uint64_t>(fields.text(3)).value_or(0)};
+    commands_[number] = {*fields.integer(2), fields.integer<std::uint64_t>(3).value_or(0)};
 }
 
-void SweepState::apply_to_job(const JournalRecord& record, Job& job) {
+void SweepState::apply_to_job(const JournalRecord& record, SweepJob& job) {
   const RecordFields fields(record);
   const std::string& kind = record.front();
   if (kind == "start") {
     job.state = JobState::running;
-    job.start = {fields.time(2), fields.integer(3).value_or(0), printable(fields.text(4)), fields.number(5),
+    job.start = {fields.time(2), fields.integer(3).value_or(0), JobGpus::parse(fields.text(4)), fields.number(5),
                  printable(fields.text(6))};
     job.end.reset();
     job.usage = {};
@@ -226,7 +230,8 @@ void SweepState::apply_to_job(const JournalRecord& record, Job& job) {
     job.end = read_end(record);
     job.state = count_ending(job);
     if (job.state != JobState::done || !job.end->run_time) return;
-    total_run_time_ += std::min<Duration>(*job.end->run_time, 1000h);
+    constexpr Duration kLongestCounted = 1000h;  // so that the sum over a million jobs cannot overflow
+    total_run_time_ += std::min<Duration>(*job.end->run_time, kLongestCounted);
     ++timed_jobs_;
   } else if (kind == "usage") {
     job.usage = {fields.number(2), fields.number(3), fields.number(4)};

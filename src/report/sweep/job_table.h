@@ -1,0 +1,48 @@
+#pragma once
+
+// The tables that `gpuvane sweep` and `gpuvane jobs` print: the jobs of one sweep, and the sweeps of a host.
+
+#include <array>
+#include <cstddef>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "launch/sweep/folder.h"
+
+namespace gpuvane {
+
+enum class JobsFormat { text, csv, json };
+
+// "0,1", "node3:0"
+std::string describe_gpus(const JobStart& start);
+
+// "exit 3", "out of GPU memory", "timed out"
+std::string describe_ending(const JobEnd& end);
+
+// "3 done, 1 failed, 6 pending"
+std::string describe_counts(const SweepFolder& folder);
+
+// A row for each of `jobs`, or for every job if that is empty. A text table is cut to `width` columns.
+std::string format_jobs(const std::string& name, const SweepFolder& folder, std::vector<JobNumber> jobs,
+                        JobsFormat format, std::size_t width);
+
+// The number of jobs in each JobState.
+using JobStateCounts = std::array<std::size_t, kJobStateNames.names.size()>;
+
+// What the list of sweeps says about one. Its text is printable.
+struct SweepOverview {
+  std::string name;
+  std::string directory;
+  std::string_view state;  // "running", "finished", or "stopped" if jobs are left but no launcher
+  JobStateCounts counts{};
+  WallTime launched;
+  std::string command;
+};
+
+SweepOverview overview_of(const std::string& name, const SweepFolder& folder);
+
+std::string format_sweeps(std::span<const SweepOverview> sweeps, JobsFormat format, std::size_t width);
+
+}  // namespace gpuvane
