@@ -6,7 +6,7 @@
 #include "base/enum_names.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "importers/columns/heading_table.h"
+#include "importers/columns/known_names.h"
 #include "importers/table/cell_value.h"
 #include "importers/text/scanner.h"
 

@@ -5,9 +5,9 @@
 
 #include "base/text.h"
 #include "importers/columns/column_profile.h"
-#include "importers/columns/header.h"
 #include "importers/columns/headings.h"
-#include "importers/columns/inference.h"
+#include "importers/columns/inferred_layout.h"
+#include "importers/columns/named_layout.h"
 #include "importers/table/stray_lines.h"
 #include "importers/text/scanner.h"
 

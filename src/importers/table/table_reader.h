@@ -8,7 +8,7 @@
 
 #include "base/error.h"
 #include "importers/frame_builder.h"
-#include "importers/table/table.h"
+#include "importers/table/log_table.h"
 #include "importers/text/line_reader.h"
 #include "importers/warnings.h"
 

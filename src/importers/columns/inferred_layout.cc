@@ -1,4 +1,4 @@
-#include "importers/columns/inference.h"
+#include "importers/columns/inferred_layout.h"
 
 #include <algorithm>
 #include <cmath>

@@ -1,11 +1,11 @@
-#include "importers/columns/header.h"
+#include "importers/columns/named_layout.h"
 
 #include <algorithm>
 #include <array>
 
 #include "base/text.h"
 #include "importers/columns/column_profile.h"
-#include "importers/columns/heading_checks.h"
+#include "importers/columns/corrections.h"
 #include "importers/columns/headings.h"
 #include "importers/table/row.h"
 #include "importers/table/stray_lines.h"

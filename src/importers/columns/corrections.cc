@@ -1,4 +1,4 @@
-#include "importers/columns/heading_checks.h"
+#include "importers/columns/corrections.h"
 
 #include <algorithm>
 #include <functional>

@@ -1,10 +1,10 @@
-#include "importers/table/table.h"
+#include "importers/table/log_table.h"
 
 #include <cmath>
 #include <utility>
 
 #include "base/text.h"
-#include "importers/columns/inference.h"
+#include "importers/columns/inferred_layout.h"
 #include "importers/table/stray_lines.h"
 
 namespace gpuvane::importers {
