@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "base/file.h"
-#include "importers/text/text_decoder.h"
+#include "base/text_decoder.h"
 
 namespace gpuvane::importers {
 

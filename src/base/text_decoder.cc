@@ -1,4 +1,4 @@
-#include "importers/text/text_decoder.h"
+#include "base/text_decoder.h"
 
 #include <algorithm>
 #include <array>
