@@ -1,9 +1,15 @@
 #include "base/text.h"
 
+#if __has_include(<xlocale.h>)
+#include <xlocale.h>  // macOS declares newlocale() here
+#endif
+
+#include <utf8.h>
+
 #include <algorithm>
 #include <array>
-#include <bit>
-#include <span>
+#include <clocale>
+#include <cwchar>
 
 #include <fmt/format.h>
 
@@ -12,30 +18,16 @@ namespace {
 
 constexpr char32_t kReplacement = 0xFFFD;
 
-struct Range {
-  char32_t first;
-  char32_t last;
-};
-
-// C0 and C1 controls, line separators, and the marks that reorder text around them.
-constexpr auto kUnsafe = std::to_array<Range>(
-    {{0, 0x1F}, {0x7F, 0x9F}, {0x61C, 0x61C}, {0x200E, 0x200F}, {0x2028, 0x202E}, {0x2066, 0x2069}});
-
-// The main blocks only. wcwidth() is exact, but depends on a locale that servers often lack.
-constexpr auto kZeroWidth =
-    std::to_array<Range>({{0x300, 0x36F}, {0x200B, 0x200D}, {0x20D0, 0x20FF}, {0xFE00, 0xFE0F}, {0xFEFF, 0xFEFF}});
-constexpr auto kDoubleWidth = std::to_array<Range>({{0x1100, 0x115F},
-                                                    {0x2E80, 0xA4CF},
-                                                    {0xAC00, 0xD7A3},
-                                                    {0xF900, 0xFAFF},
-                                                    {0xFE30, 0xFE6F},
-                                                    {0xFF01, 0xFF60},
-                                                    {0xFFE0, 0xFFE6},
-                                                    {0x1F300, 0x1FAFF},
-                                                    {0x20000, 0x3FFFD}});
-
-bool within(std::span<const Range> ranges, char32_t code) {
-  return std::ranges::any_of(ranges, [&](Range range) { return code >= range.first && code <= range.last; });
+// The characters that could move a terminal's cursor or disguise a text: the C0 and C1 controls, the line separators,
+// and the marks that reorder the text around them.
+bool is_unsafe(char32_t code) {
+  struct CodeRange {
+    char32_t first;
+    char32_t last;
+  };
+  constexpr auto kUnsafe = std::to_array<CodeRange>(
+      {{0, 0x1F}, {0x7F, 0x9F}, {0x61C, 0x61C}, {0x200E, 0x200F}, {0x2028, 0x202E}, {0x2066, 0x2069}});
+  return std::ranges::any_of(kUnsafe, [&](CodeRange range) { return code >= range.first && code <= range.last; });
 }
 
 struct Character {
@@ -45,27 +37,42 @@ struct Character {
 
 // A byte that starts no valid sequence decodes as one replacement character.
 Character decode_first(std::string_view text) {
-  constexpr Character kInvalid{kReplacement, 1};
-  constexpr std::array<char32_t, 5> kSmallestOfLength{0, 0, 0x80, 0x800, 0x10000};
-
+  constexpr std::size_t kLongestSequence = 4;
   const auto lead = static_cast<unsigned char>(text.front());
-  const auto length = static_cast<std::size_t>(std::countl_one(lead));
-  if (length == 0) return {lead, 1};
-  if (length == 1 || length > 4 || length > text.size()) return kInvalid;
-  char32_t code = lead & (0x7FU >> length);
-  for (const char c : text.substr(1, length - 1)) {
-    if ((c & 0xC0) != 0x80) return kInvalid;
-    code = code << 6 | (c & 0x3F);
-  }
-  const bool surrogate = code >= 0xD800 && code <= 0xDFFF;
-  if (code < kSmallestOfLength[length] || code > 0x10FFFF || surrogate) return kInvalid;
-  return {code, length};
+  if (lead < 0x80) return {lead, 1};
+  const std::string_view head = text.substr(0, kLongestSequence);
+  if (utf8::find_invalid(head.begin(), head.end()) == head.begin()) return {kReplacement, 1};
+  std::string_view::iterator end = head.begin();
+  const char32_t code = utf8::unchecked::next(end);
+  return {code, static_cast<std::size_t>(end - head.begin())};
 }
 
-std::size_t width_of(char32_t code) {
-  if (code < kZeroWidth.front().first) return 1;
-  if (within(kZeroWidth, code)) return 0;
-  return within(kDoubleWidth, code) ? 2 : 1;
+// Widths come from the C library's wcwidth(), which terminal programs such as tmux go by too. The libraries that have
+// tables of their own cannot be linked into one Apache-licensed file: conda-forge has no static archive of utf8proc,
+// and libunistring is under the LGPL.
+//
+// wcwidth() needs a UTF-8 locale. We load one of our own, so that widths do not depend on LANG or LC_ALL, and the
+// locale of a program that embeds gpuvane stays as it is. This gives -1 if there is none, or if it lacks the character.
+int system_width_of(char32_t code) {
+  static auto* const utf8_locale = [] {
+    auto* const neutral = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
+    return neutral != nullptr ? neutral : newlocale(LC_CTYPE_MASK, "en_US.UTF-8", nullptr);
+  }();
+  if (utf8_locale == nullptr) return -1;
+  auto* const before = uselocale(utf8_locale);  // for this thread only
+  const int width = wcwidth(static_cast<wchar_t>(code));
+  uselocale(before);
+  return width;
+}
+
+// `encoded` is the same character in UTF-8.
+std::size_t width_of(char32_t code, std::string_view encoded) {
+  // All Latin letters and signs, such as "°", come before this, so that most commands never load the locale.
+  constexpr char32_t kFirstCombiningMark = 0x300;
+  if (code < kFirstCombiningMark || code == kReplacement) return 1;
+  if (const int width = system_width_of(code); width >= 0) return width;
+  // fmt knows the main blocks of wide characters, and adds no padding to one of them in a field of two columns.
+  return fmt::formatted_size("{:2}", encoded) == encoded.size() ? 2 : 1;
 }
 
 }  // namespace
@@ -99,7 +106,7 @@ std::string printable(std::string_view untrusted) {
     const auto [code, bytes] = decode_first(untrusted);
     if (is_space(untrusted.front())) {
       safe += ' ';
-    } else if (code == kReplacement || within(kUnsafe, code)) {
+    } else if (code == kReplacement || is_unsafe(code)) {
       safe += "\uFFFD";
     } else {
       safe += untrusted.substr(0, bytes);
@@ -113,7 +120,7 @@ std::size_t display_width(std::string_view text) {
   std::size_t width = 0;
   while (!text.empty()) {
     const auto [code, bytes] = decode_first(text);
-    width += width_of(code);
+    width += width_of(code, text.substr(0, bytes));
     text.remove_prefix(bytes);
   }
   return width;
@@ -125,7 +132,7 @@ std::string ellipsize(std::string_view text, std::size_t width) {
   std::size_t kept = 0;
   for (std::size_t used = 0;;) {
     const auto [code, bytes] = decode_first(text.substr(kept));
-    used += width_of(code);
+    used += width_of(code, text.substr(kept, bytes));
     if (used >= width) break;
     kept += bytes;
   }

@@ -1,111 +1,93 @@
 #include "base/text_decoder.h"
 
+#include <utf8.h>
+
 #include <algorithm>
 #include <array>
+#include <cerrno>
+#include <iterator>
 #include <utility>
 
+#include "base/file.h"
 #include "base/text.h"
 
-namespace gpuvane::importers {
+namespace gpuvane {
 namespace {
 
-struct BinaryFormat {
-  std::string_view magic;
-  std::string_view advice;
-};
-
-constexpr auto kBinaryFormats = std::to_array<BinaryFormat>({
-    {"\x1F\x8B", "compressed with gzip; use `zcat FILE | gpuvane report -`"},
-    {"\x28\xB5\x2F\xFD", "compressed with zstd; use `zstdcat FILE | gpuvane report -`"},
-    {"\xFD\x37zXZ", "compressed with xz; use `xzcat FILE | gpuvane report -`"},
-    {"BZh9", "compressed with bzip2; use `bzcat FILE | gpuvane report -`"},
-    {"PK\x03\x04", "a zip archive or a spreadsheet; unpack it, or save it as CSV"},
-    {"\xD0\xCF\x11\xE0", "a spreadsheet; save it as CSV"},
-});
-
-// UTF-16 without a byte order mark shows by the NUL in each ASCII character.
-bool has_alternate_nuls(std::string_view start, std::size_t first_nul) {
-  return start.size() >= 4 && start[first_nul] == 0 && start[first_nul + 2] == 0 && start[1 - first_nul] != 0 &&
-         start[3 - first_nul] != 0;
-}
-
-// Text has few of the control bytes that make up a tenth of random data. NULs are mended later.
-bool looks_binary(std::string_view start) {
-  const auto controls = std::ranges::count_if(
-      start, [](unsigned char c) { return c != 0 && c < ' ' && c != '\x1B' && !is_space(static_cast<char>(c)); });
-  return controls > 8 && 20 * controls > std::ssize(start);
-}
-
-void append_utf8(char32_t code, std::string& text) {
-  constexpr std::array<char32_t, 4> kLeadBits{0, 0xC0, 0xE0, 0xF0};
-  int following = static_cast<int>(code >= 0x80) + static_cast<int>(code >= 0x800) + static_cast<int>(code >= 0x10000);
-  text += static_cast<char>(kLeadBits[following] | code >> 6 * following);
-  while (following-- > 0) text += static_cast<char>(0x80 | (code >> 6 * following & 0x3F));
-}
-
-// Spreadsheets and web pages set digits and units apart with no-break spaces.
-void make_spaces_plain(std::string& text, std::size_t start) {
-  if (text.find('\xA0', start) == std::string::npos && text.find('\xAF', start) == std::string::npos) return;
-  const std::string added = text.substr(start);
-  text.resize(start);
-  for (const char c : added) {
-    text += c;
-    // After ASCII, the byte is no part of UTF-8 but a Windows code page's own.
-    if (c == '\xA0' && text.size() > 1 && (text.end()[-2] & 0x80) == 0) text.back() = ' ';
-    for (const std::string_view space : {"\u00A0", "\u202F"}) {
-      if (!text.ends_with(space)) continue;
-      text.resize(text.size() - space.size());
-      text += ' ';
-    }
-  }
-}
+// UTF-16 writes a character above U+FFFF as a pair of units, of which this is the first.
+constexpr bool is_lead_surrogate(char16_t unit) { return unit >= 0xD800 && unit <= 0xDBFF; }
 
 }  // namespace
 
-Result<TextDecoder> TextDecoder::for_file(std::string_view start) {
-  for (const auto& [magic, advice] : kBinaryFormats) {
-    if (start.starts_with(magic)) return bad_input("this is {}", advice);
+Result<> TextDecoder::append(std::string_view bytes, std::string& text) {
+  constexpr auto kByteOrderMarks = std::to_array<std::pair<std::string_view, Encoding>>({
+      {"\xEF\xBB\xBF", Encoding::utf8},
+      {"\xFF\xFE", Encoding::utf16_little_endian},
+      {"\xFE\xFF", Encoding::utf16_big_endian},
+  });
+  const bool is_first = !std::exchange(has_started_, true);
+  for (const auto& [mark, encoding] : kByteOrderMarks) {
+    if (!is_first || !bytes.starts_with(mark)) continue;
+    encoding_ = encoding;
+    bytes.remove_prefix(mark.size());
+    break;
   }
-  TextDecoder decoder;
-  if (start.starts_with("\xFF\xFE") || has_alternate_nuls(start, 1)) decoder.encoding_ = Encoding::utf16_little;
-  if (start.starts_with("\xFE\xFF") || has_alternate_nuls(start, 0)) decoder.encoding_ = Encoding::utf16_big;
-  if (decoder.encoding_ == Encoding::utf8 && looks_binary(start)) return bad_input("this is a binary file, not a log");
-  decoder.lines_end_in_cr_ = start.find('\n') == std::string_view::npos && start.find('\r') != std::string_view::npos;
-  return decoder;
-}
 
-void TextDecoder::append(std::string_view bytes, std::string& text) {
   const std::size_t start = text.size();
   if (encoding_ == Encoding::utf8) {
     text += bytes;
-  } else {
-    append_utf16(bytes, text);
+  } else if (const auto converted = append_utf16(bytes, text); !converted) {
+    return propagate(converted);
   }
-  // A crash, or logrotate's copytruncate, leaves a hole of NULs that may be longer than any line.
-  if (const auto nul = text.find('\0', start); nul != std::string::npos) {
-    text.erase(std::remove(text.begin() + nul, text.end(), '\0'), text.end());
-  }
+
+  // Excel's "Macintosh" CSV ends its lines in CR alone. In a file that has LFs, a CR is no line end.
+  if (is_first)
+    lines_end_in_cr_ = text.find('\n', start) == std::string::npos && text.find('\r', start) != std::string::npos;
   if (lines_end_in_cr_) std::replace(text.begin() + start, text.end(), '\r', '\n');
-  make_spaces_plain(text, start);
+  return {};
 }
 
-void TextDecoder::append_utf16(std::string_view bytes, std::string& text) {
-  for (const unsigned char byte : bytes) {
-    if (!first_byte_) {
-      first_byte_ = byte;
-      continue;
-    }
-    const unsigned char first = *std::exchange(first_byte_, std::nullopt);
-    const char32_t unit = encoding_ == Encoding::utf16_little ? byte << 8 | first : first << 8 | byte;
-    const char32_t high = std::exchange(high_surrogate_, 0);
-    if ((unit & 0xFC00) == 0xD800) {
-      high_surrogate_ = unit;
-    } else if ((unit & 0xFC00) == 0xDC00 && high != 0) {
-      append_utf8(0x10000 + ((high & 0x3FF) << 10 | (unit & 0x3FF)), text);
-    } else {
-      append_utf8(unit, text);
-    }
+Result<> TextDecoder::append_utf16(std::string_view bytes, std::string& text) {
+  pending_ += bytes;
+  const std::size_t high_byte = encoding_ == Encoding::utf16_big_endian ? 0 : 1;
+  const auto byte_at = [&](std::size_t i) { return static_cast<unsigned char>(pending_[i]); };
+  std::u16string units(pending_.size() / 2, u'\0');
+  for (std::size_t i = 0; i < units.size(); ++i) {
+    units[i] = static_cast<char16_t>(byte_at(2 * i + high_byte) << 8 | byte_at(2 * i + 1 - high_byte));
   }
+  if (!units.empty() && is_lead_surrogate(units.back())) units.pop_back();
+  pending_.erase(0, 2 * units.size());
+  try {
+    utf8::utf16to8(units.begin(), units.end(), std::back_inserter(text));
+  } catch (const utf8::exception&) {
+    return bad_input("it starts with the byte order mark of UTF-16, but is not valid UTF-16");
+  }
+  return {};
 }
 
-}  // namespace gpuvane::importers
+Result<std::string> decode_text(std::string_view bytes) {
+  std::string text;
+  if (const auto decoded = TextDecoder().append(bytes, text); !decoded) return propagate(decoded);
+  if (text.find('\0') != std::string::npos) {
+    return bad_input(
+        "it holds a NUL, so it is compressed, binary, or UTF-16 without a byte order mark; save it as UTF-8");
+  }
+  return text;
+}
+
+Result<std::string> read_text_file(const std::string& path) {
+  constexpr std::size_t kLargestFile = std::size_t{1} << 20;
+  const auto bytes = read_file(path, kLargestFile + 1);
+  if (!bytes) {
+    const std::string why = errno_text(errno);
+    return bad_input("cannot read {}: {}", printable(path), why);
+  }
+  if (bytes->size() > kLargestFile) return bad_input("{} is larger than the limit of 1 MiB", printable(path));
+  auto text = decode_text(*bytes);
+  if (!text) return bad_input("{}: {}", printable(path), text.error().message);
+  return text;
+}
+
+bool is_valid_utf8(std::string_view text) { return utf8::is_valid(text.begin(), text.end()); }
+
+}  // namespace gpuvane

@@ -1,30 +1,43 @@
 #pragma once
 
-#include <optional>
+// Turns the bytes of a file that a user saved into UTF-8. The byte order mark alone chooses the encoding: a file that
+// starts with one of UTF-16's, as Windows PowerShell writes it, is converted by utfcpp, and any other file is UTF-8.
+//
+// UTF-8 is passed on without validation, because a stray byte must not cost a whole log, and a shell command may name
+// a file in any bytes. printable() in base/text.h makes the text valid before it is shown.
+
 #include <string>
 #include <string_view>
 
 #include "base/error.h"
 
-namespace gpuvane::importers {
+namespace gpuvane {
 
-// Turns the bytes of a text file, in pieces of any size, into UTF-8 with no NULs, plain spaces and LF or CRLF.
+// Decodes a stream that arrives in pieces. The text has no byte order mark at its start, and its lines end in LF or
+// CRLF.
 class TextDecoder {
  public:
-  // Goes by the start of the file, and refuses one that is not text.
-  static Result<TextDecoder> for_file(std::string_view start);
-
-  void append(std::string_view bytes, std::string& text);
+  // Adds the next piece to `text`. The first piece must be the whole file, or long enough to hold its first line. A
+  // later one may end in the middle of a character. The only error is UTF-16 that is not valid.
+  Result<> append(std::string_view bytes, std::string& text);
 
  private:
-  enum class Encoding { utf8, utf16_little, utf16_big };
+  enum class Encoding { utf8, utf16_little_endian, utf16_big_endian };
 
-  void append_utf16(std::string_view bytes, std::string& text);
+  Result<> append_utf16(std::string_view bytes, std::string& text);
 
+  bool has_started_ = false;
   Encoding encoding_ = Encoding::utf8;
   bool lines_end_in_cr_ = false;
-  std::optional<unsigned char> first_byte_;
-  char32_t high_surrogate_ = 0;
+  std::string pending_;  // UTF-16 bytes of a character whose rest is in the next piece
 };
 
-}  // namespace gpuvane::importers
+// Decodes a whole file. One that holds a NUL is refused, since no text does.
+Result<std::string> decode_text(std::string_view bytes);
+
+// Reads and decodes a file of settings, which may have up to 1 MiB. Errors name the file.
+Result<std::string> read_text_file(const std::string& path);
+
+bool is_valid_utf8(std::string_view text);
+
+}  // namespace gpuvane

@@ -77,8 +77,7 @@ std::string_view why_not_exported(const Counter& counter) {
 Result<Counters> parse_counters(std::string_view csv) {
   Counters counters;
   int number = 0;
-  if (csv.starts_with("\uFEFF")) csv.remove_prefix(3);
-  for (const std::string_view untrimmed : split(csv, csv.find('\n') == std::string_view::npos ? '\r' : '\n')) {
+  for (const std::string_view untrimmed : split(csv, '\n')) {
     ++number;
     const std::string_view line = trim(untrimmed);
     if (line.empty() || line.starts_with('#')) continue;

@@ -1,19 +1,17 @@
 #include "options/toml_file.h"
 
 #include <algorithm>
-#include <cerrno>
 #include <map>
 
 #include <toml++/toml.h>
 
-#include "base/file.h"
 #include "base/text.h"
+#include "base/text_decoder.h"
 
 namespace gpuvane {
 namespace {
 
 constexpr std::int64_t kFormatVersion = 1;
-constexpr std::size_t kLargestTomlFile = std::size_t{1} << 20;
 
 std::optional<std::string> as_typed(const toml::node& node) {
   if (const auto* text = node.as_string()) return text->get();
@@ -41,9 +39,8 @@ TomlEntry entry_of(std::string_view table, std::string_view key, const toml::nod
 }
 
 Result<toml::table> parse_toml(const std::string& path) {
-  const auto text = read_file(path, kLargestTomlFile + 1);
-  if (!text) return bad_input("cannot read {}: {}", printable(path), errno_text(errno));
-  if (text->size() > kLargestTomlFile) return bad_input("{} is over the limit of 1 MiB", printable(path));
+  const auto text = read_text_file(path);
+  if (!text) return propagate(text);
   try {
     return toml::parse(*text);
   } catch (const toml::parse_error& error) {

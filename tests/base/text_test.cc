@@ -28,6 +28,15 @@ TEST(Printable, ReplacesEachByteOfInvalidUtf8) {
   EXPECT_EQ(printable("a\xE8\xA8"), "a��");          // cut short
 }
 
+// The widths are those of Unicode's EastAsianWidth.txt and of its combining marks. The test itself runs in the C
+// locale.
+TEST(DisplayWidth, FollowsUnicodeOutsideTheMainBlocks) {
+  for (const char* wide : {"✅", "❌", "⚡", "⭐", "🚀", "한"}) EXPECT_EQ(display_width(wide), 2) << wide;
+  for (const char* narrow : {"°", "…", "─", "⣿", "✓", "я", "�"}) EXPECT_EQ(display_width(narrow), 1) << narrow;
+  EXPECT_EQ(display_width("\u0E01\u0E34"), 1);  // a Thai letter with a vowel above it
+  EXPECT_EQ(ellipsize("✅✅✅", 4), "✅…");
+}
+
 TEST(Ellipsize, CountsTerminalColumns) {
   EXPECT_EQ(display_width("a訓e\u0301"), 4);
   EXPECT_EQ(ellipsize("python", 6), "python");

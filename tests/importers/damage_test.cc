@@ -87,7 +87,7 @@ TEST(Damage, WhatIsNoLogIsExplained) {
            {"index, utilization.gpu [%]\n", "ends before its first row"},
            {"pid, used_gpu_memory [MiB]\n4242, 500 MiB\n", "a list of processes"},
            {"\x1F\x8B\x08", "zcat"},
-           {"\1\2\3\4\5\6\7\1\2\n5 %\n", "a binary file"},
+           {"\x89PNG\r\n\x1A\n", "is not UTF-8"},
            {"5 %\na\nb\nc\nd\ne\nf\ng\nh\ni\nj\n", "line 1 is '5 %'"},
            {R"({"name": "left-pad"})", R"(line 1 is '{"name")"},
            {R"({"schema": 2, "gpus": []})", "schema 2 is newer"},

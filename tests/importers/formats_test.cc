@@ -53,7 +53,7 @@ TEST(SmiCsv, ReadsTheSameHoweverItWasSaved) {
       std::string(3 << 20, '\0') + header + "\n" + row + "\n",
       header + "\n87, 41, 40210, 81559, 66\n",
       "sep=;\nutil;mem_util;mem_used;mem_total;temp\n87,0 %;41\u00A0%;40.210 MiB;81 559,00;66,0\n",
-      "util\tmem_util\tmem_used\tmem_total\ttemp\n87%\t41%\t40210MiB\t81559MiB\t66\260C\n",
+      "util\tmem_util\tmem_used\tmem_total\ttemp\n87%\t41%\t40210MiB\t81559MiB\t66°C\n",
       "\"util\",\"mem_util\",\"mem_used\",\"mem_total\",\"temp\"\n\"87 %\",\"41\",\"40,210\",\"81,559 MiB\",66\n",
       utf16(u"\uFEFF" + wide, false),
       utf16(u"\uFEFF" + wide, true),
@@ -64,6 +64,34 @@ TEST(SmiCsv, ReadsTheSameHoweverItWasSaved) {
     EXPECT_EQ(log.first_values(), kClassicValues) << text.substr(0, 200);
     EXPECT_THAT(log.warnings, IsEmpty()) << text.substr(0, 200);
   }
+}
+
+TEST(SmiCsv, ANoBreakSpaceMayFallAcrossTwoChunks) {
+  for (const std::string_view space : {"\u00A0", "\u202F"}) {
+    for (std::size_t padding = 65'520; padding < 65'536; ++padding) {
+      const Imported log(fmt::format("#{}\nused\n40{}210\n", std::string(padding, '-'), space));
+      EXPECT_EQ(log.first_values(), "memory_used_mib=40210") << padding;
+    }
+  }
+}
+
+// In Windows-1252, \260 is the degree sign and \240 the no-break space.
+TEST(SmiCsv, ACodePageIsNamedWhereverItCostsAValue) {
+  const Imported heading("util,used,Temp (\260C)\n87,500,66\n");
+  EXPECT_EQ(heading.first_values(), "utilization_percent=87 memory_used_mib=500 temperature_c=66");
+  EXPECT_THAT(heading.warnings, IsEmpty());
+
+  const Imported column("util,used,temp\n87,500,66\260C\n");
+  EXPECT_EQ(column.first_values(), "utilization_percent=87 memory_used_mib=500");
+  EXPECT_THAT(column.warnings, testing::Contains(testing::HasSubstr("save the log as UTF-8")));
+
+  std::string text = "gpu;used\n";
+  for (int i = 0; i < 100; ++i) text += "0;500\n";
+  const Imported late_row(text + "0;40\240210\n");
+  EXPECT_EQ(late_row.frames.size(), 100);
+  EXPECT_THAT(late_row.warnings, testing::Contains(testing::HasSubstr("save the log as UTF-8")));
+
+  EXPECT_THAT(Imported("util;used\n87\240%;40\240210\n").error, testing::HasSubstr("save it as UTF-8"));
 }
 
 TEST(SmiCsv, KnowsHeadingsAndUnits) {

@@ -4,6 +4,7 @@
 
 #include <array>
 
+#include "base/text_decoder.h"
 #include "base/units.h"
 #include "cli/console.h"
 #include "cli/gpu_access.h"
@@ -73,10 +74,8 @@ Result<Duration> parse_collect_interval(const std::string& text) {
 }
 
 Result<std::vector<exporter::Counter>> read_counters(const std::string& path) {
-  constexpr std::size_t kLargest = std::size_t{1} << 20;
-  const auto text = read_file(path, kLargest + 1);
-  if (!text) return bad_input("cannot read {}: {}", printable(path), errno_text(errno));
-  if (text->size() > kLargest) return bad_input("{} is larger than the limit of 1 MiB", printable(path));
+  const auto text = read_text_file(path);
+  if (!text) return propagate(text);
   auto counters = exporter::parse_counters(*text);
   if (!counters) return bad_input("{}: {}", printable(path), counters.error().message);
   for (const std::string& warning : counters->warnings) warn(fmt::format("{}: {}", printable(path), warning));

@@ -42,13 +42,13 @@ struct UnitSpelling {
   double scale;
 };
 
-// Sizes and durations are base/units.h's. \260 is the degree sign in a Windows code page.
+// Sizes and durations are base/units.h's.
 constexpr auto kUnitSpellings = std::to_array<UnitSpelling>({
-    {"%", "percent", 1}, {"%", "percentage", 1}, {"%", "pct", 1},     {"%", "perc", 1},  {"°C", "c", 1},
-    {"°C", "°c", 1},     {"°C", "\260c", 1},     {"°C", "℃", 1},      {"°C", "degc", 1}, {"°C", "celsius", 1},
-    {"W", "w", 1},       {"W", "watt", 1},       {"W", "watts", 1},   {"W", "mw", 1e-3}, {"W", "milliwatts", 1e-3},
-    {"W", "kw", 1e3},    {"J", "j", 1},          {"J", "joules", 1},  {"J", "mj", 1e-3}, {"J", "wh", 3600},
-    {"MHz", "mhz", 1},   {"MHz", "ghz", 1e3},    {"MHz", "hz", 1e-6},
+    {"%", "percent", 1}, {"%", "percentage", 1}, {"%", "pct", 1},   {"%", "perc", 1},          {"°C", "c", 1},
+    {"°C", "°c", 1},     {"°C", "℃", 1},         {"°C", "degc", 1}, {"°C", "celsius", 1},      {"W", "w", 1},
+    {"W", "watt", 1},    {"W", "watts", 1},      {"W", "mw", 1e-3}, {"W", "milliwatts", 1e-3}, {"W", "kw", 1e3},
+    {"J", "j", 1},       {"J", "joules", 1},     {"J", "mj", 1e-3}, {"J", "wh", 3600},         {"MHz", "mhz", 1},
+    {"MHz", "ghz", 1e3}, {"MHz", "hz", 1e-6},
 });
 
 bool is_any_of(std::string_view text, std::initializer_list<std::string_view> words) {

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/text.h"
+#include "base/text_decoder.h"
 #include "importers/columns/column_profile.h"
 #include "importers/columns/headings.h"
 #include "importers/columns/inferred_layout.h"
@@ -17,6 +18,7 @@ namespace {
 constexpr std::size_t kMostTables = 8;
 constexpr std::size_t kMostTitleLines = 10;
 constexpr std::size_t kMarkerSample = 4096;
+constexpr std::size_t kEncodingSample = 64;
 constexpr std::size_t kEagerAttempts = 8;
 constexpr std::size_t kRowsBetweenLateAttempts = 1024;
 
@@ -58,6 +60,7 @@ Result<> TableReader::read(const Line& line) {
   if (!understood) return propagate(understood);
   if (!*understood) {
     warnings_.skipped_lines.add(line.number, line.text);
+    warn_if_not_utf8(line.text);
     if (!tables_.empty()) tables_.front().add_unreadable_line();
   }
   return {};
@@ -74,6 +77,7 @@ Result<bool> TableReader::read_other(const Line& line) {
   if (is_blank(line.text) || is_dmon_units(line.text)) return true;
   lines_.add(line.number, line.text);
   if (frames_.count() == 0) note_ending(line);
+  if (frames_.count() == 0 && !is_valid_utf8(line.text)) saw_other_encoding_ = true;
   if (starts_summary(line.text)) in_summary_ = true;
   if (read_marker(line) || read_any_header(line)) {
     in_summary_ = false;
@@ -117,7 +121,7 @@ bool TableReader::read_any_header(const Line& line) {
   const bool has_header = !tables_.empty() && !tables_.front().header().empty();
   if (!given_columns_.empty() && (has_header || reports_failure(line.text))) return false;
   auto layout = read_header(line, given_columns_, warnings_);
-  if (layout) start_table(trim(line.text), std::move(*layout));
+  if (layout) start_table(line, trim(line.text), std::move(*layout));
   return layout.has_value();
 }
 
@@ -127,7 +131,7 @@ Result<bool> TableReader::start_without_header(const Line& line) {
   if (attempts_ > kEagerAttempts && attempts_ % kRowsBetweenLateAttempts != 0) return false;
   if (!given_columns_.empty()) {
     auto layout = fit_columns(line, given_columns_, warnings_);
-    if (layout) start_table("", std::move(*layout));
+    if (layout) start_table(line, "", std::move(*layout));
     return read_row(line);
   }
 
@@ -136,7 +140,7 @@ Result<bool> TableReader::start_without_header(const Line& line) {
   if (inference->certainty != Certainty::known && (ending_ == Ending::cut_off || header_follows(line))) return false;
   if (inference->certainty == Certainty::guessed) return ambiguous_columns(inference->layout);
 
-  start_table("", inference->layout);
+  start_table(line, "", inference->layout);
   if (inference->certainty == Certainty::inferred) {
     tables_.front().verify_memory_total();
     warnings_.add(
@@ -145,12 +149,25 @@ Result<bool> TableReader::start_without_header(const Line& line) {
   return read_row(line);
 }
 
-void TableReader::start_table(std::string_view header, Layout layout) {
+void TableReader::start_table(const Line& line, std::string_view header, Layout layout) {
+  // A column in which no cell can be read is left out, so its rows never count as unreadable.
+  for (const std::string_view text : preview(line, kEncodingSample)) {
+    if (trim(text) != header && !is_comment(text)) warn_if_not_utf8(text);
+  }
   frames_.end_round();
   warn_if_ambiguous(layout.time_style);
   if (tables_.size() == kMostTables) tables_.pop_back();
   tables_.emplace_front(header, std::move(layout), frames_, warnings_);
   if (marker_style_) tables_.front().add_divider(Divider::marker);
+}
+
+// A degree sign or a no-break space from a Windows code page makes its cell unreadable, which the user cannot tell by
+// looking at the file. Only the first rows and the unreadable lines come here, so that ordinary rows cost nothing.
+void TableReader::warn_if_not_utf8(std::string_view text) {
+  if (has_warned_of_encoding_ || is_valid_utf8(text)) return;
+  has_warned_of_encoding_ = true;
+  warnings_.add(fmt::format("the line {} is not UTF-8, and values with such bytes are not read; save the log as UTF-8",
+                            quote(text)));
 }
 
 void TableReader::warn_if_ambiguous(TimeStyle style) {
@@ -192,7 +209,9 @@ Error TableReader::explain_no_samples() const {
                        !given_columns_.empty() && first_row_width_ ? ", which does not fit --columns" : "");
   };
   const std::string_view limit = is_hopeless() ? ", and no table starts within the limit of 50,000 lines" : "";
-  return bad_input("no GPU samples: {}{}.\n{}", seen(), limit, kExpected).value();
+  const std::string_view encoding =
+      saw_other_encoding_ ? ". The file is not UTF-8: if it is text, save it as UTF-8" : "";
+  return bad_input("no GPU samples: {}{}{}.\n{}", seen(), limit, encoding, kExpected).value();
 }
 
 }  // namespace gpuvane::importers

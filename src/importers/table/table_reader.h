@@ -5,6 +5,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 
 #include "base/error.h"
 #include "importers/frame_builder.h"
@@ -39,7 +40,8 @@ class TableReader {
   bool read_marker(const Line& line);
   bool read_any_header(const Line& line);
   Result<bool> start_without_header(const Line& line);
-  void start_table(std::string_view header, Layout layout);
+  void start_table(const Line& line, std::string_view header, Layout layout);
+  void warn_if_not_utf8(std::string_view text);
   void warn_if_ambiguous(TimeStyle style);
   bool is_title(const Line& line) const;
   void note_ending(const Line& line);
@@ -54,6 +56,8 @@ class TableReader {
   Tally lines_;               // that are not blank and not rows
   std::optional<std::size_t> first_row_width_;
   bool saw_smi_screen_ = false;
+  bool saw_other_encoding_ = false;  // a line before the first sample was not UTF-8
+  bool has_warned_of_encoding_ = false;
   Ending ending_ = Ending::other;
 };
 

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstddef>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -36,7 +35,7 @@ class LineReader {
   Result<std::string_view> read_chunk();
 
   const ByteSource& source_;
-  std::optional<TextDecoder> decoder_;
+  TextDecoder decoder_;
   std::vector<char> chunk_;
   std::string text_;
   std::string_view unread_;
