@@ -11,7 +11,6 @@ dependencies:
   - ccache 4.*
   - patchelf 0.*
   # Libraries (`pip install` reads this section too)
-  - cli11 2.7.*
   - cpp-expected 1.3.*
   - fmt 12.*
   - nlohmann_json 3.12.*

@@ -7,7 +7,7 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_L
 endif()
 
 set(missing "")
-foreach(header CLI/CLI.hpp fmt/format.h nlohmann/json.hpp tl/expected.hpp toml++/toml.h utf8.h zstd.h)
+foreach(header fmt/format.h nlohmann/json.hpp tl/expected.hpp toml++/toml.h utf8.h zstd.h)
   unset(found)
   find_file(found ${header} NO_CACHE)
   if(NOT found)
@@ -29,7 +29,7 @@ if(NOT conda_client)
   list(JOIN missing ", " missing)
   message(FATAL_ERROR
     "Building gpuvane needs libraries that this machine lacks (${missing}). Either install them:\n"
-    "  apt install libcli11-dev libexpected-dev libfmt-dev nlohmann-json3-dev libtomlplusplus-dev libutfcpp-dev libzstd-dev\n"
+    "  apt install libexpected-dev libfmt-dev nlohmann-json3-dev libtomlplusplus-dev libutfcpp-dev libzstd-dev\n"
     "or put micromamba, mamba or conda on the PATH, which needs no root, and the build will fetch them itself.")
 endif()
 

@@ -20,7 +20,7 @@ set_up_with_apt() {
   fi
   echo "No conda client found: installing Debian's packages, and the rest from PyPI into .deps" >&2
   scripts/apt_install.sh g++ cmake ninja-build ccache patchelf python3-dev python3-venv \
-    libcli11-dev libexpected-dev libfmt-dev nlohmann-json3-dev libtomlplusplus-dev libutfcpp-dev libzstd-dev \
+    libexpected-dev libfmt-dev nlohmann-json3-dev libtomlplusplus-dev libutfcpp-dev libzstd-dev \
     libgtest-dev libgmock-dev librapidcheck-dev || {
     echo "To do without root, install micromamba and try again." >&2
     exit 1

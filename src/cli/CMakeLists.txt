@@ -1,5 +1,3 @@
-find_package(CLI11 REQUIRED)
-
 set(version_source ${CMAKE_CURRENT_BINARY_DIR}/version.cc)
 set(write_version ${CMAKE_COMMAND} -DSOURCE_DIR=${PROJECT_SOURCE_DIR} -DVERSION=${PROJECT_VERSION}
                   -DOUTPUT=${version_source} -P ${PROJECT_SOURCE_DIR}/cmake/version.cmake)
@@ -14,13 +12,13 @@ else()
 endif()
 add_executable(gpuvane ${sources} ${version_source})
 target_link_libraries(gpuvane PRIVATE gpuvane_dropin gpuvane_exporter gpuvane_importers gpuvane_monitor gpuvane_options
-                                      gpuvane_tui CLI11::CLI11)
+                                      gpuvane_tui)
 # Of a template that several layers use, the linker keeps the first copy. With what `monitor` runs linked first, from the
 # bottom up, it stays out of the pages of the other layers, which saves 0.3 MiB of resident memory.
 foreach(layer base model text host process backends engine recording analysis monitor)
   target_sources(gpuvane PRIVATE $<TARGET_OBJECTS:gpuvane_${layer}>)
 endforeach()
-set_source_files_properties(command_line.cc ${version_source} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set_source_files_properties(${version_source} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 add_dependencies(gpuvane gpuvane_version)
 set_target_properties(gpuvane PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 gpuvane_self_contained(gpuvane)

@@ -1,8 +1,10 @@
 #include "cli/command_line.h"
 
-#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <utility>
 
 #include "cli/console.h"
+#include "cli/option_words.h"
 #include "cli/usage/help.h"
 #include "cli/usage/suggestion.h"
 #include "cli/usage/version.h"
@@ -19,8 +21,8 @@ tl::unexpected<Error> refuse_extra(const Command& command, std::string_view word
   return refuse_word(command, word, command.wraps_a_command ? " A command to run goes after `--`." : "");
 }
 
-// The parser would take -gpus for -g with the value "pus".
-Result<> check_dashes(const Command& command, std::span<const std::string> words) {
+// Refuses a long option that has only one dash. getopt_long() would read -gpus as -g with the value "pus".
+Result<> refuse_single_dashes(const Command& command, std::span<const std::string> words) {
   bool is_value = false;
   for (const std::string_view word : words) {
     if (word == "--") break;
@@ -33,23 +35,12 @@ Result<> check_dashes(const Command& command, std::span<const std::string> words
   return {};
 }
 
-void declare(CLI::App& app, const Command& command, std::vector<std::string>& operands) {
+Result<> collect_settings(const OptionWords& sorted, const Command& command, Arguments& arguments) {
   for (const Option& option : command.options) {
-    const std::string names =
-        fmt::format("{}--{}", option.letter != 0 ? std::string{'-', option.letter, ','} : "", option.name);
-    CLI::Option* const added =
-        option.value.empty() ? app.add_flag(names) : app.add_option(names)->type_name(std::string(option.value));
-    added->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
-  }
-  if (command.operands.most > 0) app.add_option(std::string(command.operands.name), operands);
-  app.allow_extras();
-}
-
-Result<> collect_settings(const CLI::App& app, const Command& command, Arguments& arguments) {
-  for (const Option& option : command.options) {
+    const auto found = sorted.values.find(option.name);
+    if (found == sorted.values.end()) continue;
+    const std::vector<std::string>& given = found->second;
     const std::string spelled = fmt::format("--{}", option.name);
-    const std::vector<std::string>& given = app.get_option(spelled)->results();
-    if (given.empty()) continue;
     std::string value = option.repeats ? fmt::to_string(fmt::join(given, ",")) : given.back();
     if (option.value.empty()) {
       const auto is_on = parse_switch(value);
@@ -65,8 +56,6 @@ Result<Invocation> parse_options(const Command& command, std::vector<std::string
                                  std::span<const Command> commands) {
   if (command.respell != nullptr) command.respell(words);
   Invocation invocation{.command = &command};
-  // Plain `gpuvane` is the commonest call, and setting up the parser would be a twentieth of its time.
-  if (words.empty() && command.operands.least == 0) return invocation;
   Arguments& arguments = invocation.arguments;
   if (const auto dashes = std::ranges::find(words, "--"); command.wraps_a_command && dashes != words.end()) {
     arguments.command.assign(dashes + 1, words.end());
@@ -74,30 +63,22 @@ Result<Invocation> parse_options(const Command& command, std::vector<std::string
     if (arguments.command.empty()) return bad_input("a command to run must follow `--`");
   }
 
-  if (const auto checked = check_dashes(command, words); !checked) return propagate(checked);
+  if (const auto checked = refuse_single_dashes(command, words); !checked) return propagate(checked);
 
-  CLI::App app;
-  declare(app, command, arguments.operands);
-  try {
-    std::ranges::reverse(words);  // CLI11 takes them from the back
-    app.parse(words);
-  } catch (const CLI::CallForHelp&) {
-    return Invocation{.reply = format_help(command, output_width())};
-  } catch (const CLI::ParseError& error) {
-    return bad_input("{}. See `gpuvane {} --help`", printable(error.what()), command.name);
+  OptionWords sorted = sort_option_words(command, std::move(words));
+  if (sorted.lacks_value != nullptr) {
+    return bad_input("--{} needs a value: {}. See `gpuvane {} --help`", sorted.lacks_value->name,
+                     sorted.lacks_value->value, command.name);
   }
-  for (const std::string& extra : app.remaining()) {
-    if (extra != "--") return refuse_extra(command, extra, commands);
-  }
-  const int operands = static_cast<int>(arguments.operands.size());
-  if (operands > command.operands.most)
-    return refuse_extra(command, arguments.operands[command.operands.most], commands);
-  if (operands < command.operands.least) {
+  if (sorted.asks_for_help) return Invocation{.reply = format_help(command, output_width())};
+  if (!sorted.refused.empty()) return refuse_extra(command, sorted.refused.front(), commands);
+  arguments.operands = std::move(sorted.operands);
+  if (std::ssize(arguments.operands) < command.operands.least) {
     return bad_input("`{0}` needs {1} or more {2} arguments. See `gpuvane {0} --help`", command.name,
                      command.operands.least, command.operands.name);
   }
 
-  return collect_settings(app, command, arguments).map([&] { return std::move(invocation); });
+  return collect_settings(sorted, command, arguments).map([&] { return std::move(invocation); });
 }
 
 }  // namespace

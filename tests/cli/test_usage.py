@@ -26,7 +26,10 @@ import pytest
         ("completion tcsh", "only for bash, zsh and fish"),
         ("monitor --interval fast", "--interval: 'fast' is not a duration"),
         ("monitor --interval 0.0009", "limit of 1 ms"),
-        ("monitor --interval", "--interval"),
+        ("monitor --interval", "--interval needs a value: TIME"),
+        ("monitor -qi", "--interval needs a value: TIME"),
+        ("monitor -qz", "does not take '-z'"),
+        ("monitor --inter 2", "Did you mean --interval?"),
         ("monitor --force=yes", "--force: 'yes' is neither true nor false"),
         ("monitor --count 0", "--count"),
         ("monitor --format yaml", "text, csv, jsonl"),
@@ -91,6 +94,16 @@ def test_a_switch_takes_one_for_true(sim, gpuvane):
 def test_a_value_may_look_like_an_option_with_one_dash(sim, gpuvane, tmp_path):
     gpuvane.run("monitor", "-n", 1, "--summary", "-quiet", cwd=tmp_path)
     assert (tmp_path / "-quiet").exists()
+
+
+@pytest.mark.parametrize("arguments", ["-qn1", "-qn 1", "-n 9 --count=1 --quiet", "--quiet=false -n 1 -q"])
+def test_letters_may_be_joined_and_the_last_value_counts(sim, gpuvane, arguments):
+    assert gpuvane.run("monitor", *arguments.split()).stdout.startswith("## GPU Monitoring Summary")
+
+
+@pytest.mark.parametrize("words", [["-5"], ["-.5"], ["--- a ---"], ["- a"], ["[a,b]"], ["--", "--help"]])
+def test_an_operand_may_start_like_an_option(gpuvane, tmp_path, words):
+    assert f"cannot read {words[-1]}:" in gpuvane.run("report", *words, cwd=tmp_path, status=2).stderr
 
 
 def test_the_release_binary_needs_only_glibc(sim, gpuvane, processes):
