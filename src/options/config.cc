@@ -3,11 +3,28 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 
 #include "base/file.h"
 
 namespace gpuvane {
 namespace {
+
+// The table of limits on starting a job has two names, and a file may use either or both. The first one wins.
+constexpr std::array<std::string_view, 2> kLimitsTableNames{"limits", "gates"};
+
+// Gives `tables` in their order, with both names of the table of limits in place of either.
+std::vector<std::string_view> with_other_names(std::span<const std::string_view> tables) {
+  std::vector<std::string_view> names;
+  for (const std::string_view table : tables) {
+    if (std::ranges::count(kLimitsTableNames, table) > 0) {
+      names.insert(names.end(), kLimitsTableNames.begin(), kLimitsTableNames.end());
+    } else {
+      names.push_back(table);
+    }
+  }
+  return names;
+}
 
 std::vector<std::string> configuration_paths() {
   std::vector<std::string> paths;
@@ -52,15 +69,17 @@ Result<Arguments::Setting> setting_from(const TomlEntry& entry, const std::strin
 Result<> apply_configuration(std::initializer_list<std::string_view> tables, std::span<const Option> options,
                              Arguments& arguments, const std::function<void(std::string_view)>& warn,
                              std::span<const std::string_view> all_tables) {
+  const std::vector<std::string_view> wanted = with_other_names({tables.begin(), tables.size()});
+  const std::vector<std::string_view> known = with_other_names(all_tables);
   for (const std::string& path : configuration_paths()) {
     if (access(path.c_str(), F_OK) != 0) continue;
     const auto entries = read_toml_file(path);
     if (!entries) return propagate(entries);
     for (const TomlEntry& entry : *entries) {
-      if (entry.table.empty() || (!all_tables.empty() && std::ranges::count(all_tables, entry.table) == 0))
+      if (entry.table.empty() || (!known.empty() && std::ranges::count(known, entry.table) == 0))
         warn(origin_of(entry, path) + " is ignored: it must stand under a command, such as [monitor]");
     }
-    for (const std::string_view table : tables) {
+    for (const std::string_view table : wanted) {
       if (const auto applied = apply_table(*entries, path, table, options, arguments, warn); !applied) return applied;
     }
   }

@@ -55,9 +55,9 @@ def test_bad_usage_exits_2_and_names_the_cause(gpuvane, arguments, words):
 
 @pytest.fixture
 def configure(tmp_path):
-    def write(text):
+    def write(text, encoding="utf-8"):
         (tmp_path / "config/gpuvane").mkdir(parents=True, exist_ok=True)
-        (tmp_path / "config/gpuvane/config.toml").write_text(text)
+        (tmp_path / "config/gpuvane/config.toml").write_bytes(text.encode(encoding))
 
     return write
 
@@ -83,8 +83,35 @@ def test_a_faulty_configuration_is_named(sim, gpuvane, configure, text, status, 
 
 
 def test_the_tables_of_other_commands_get_no_warning(sim, gpuvane, configure):
-    configure("[gates]\nmem = 1\n[monitor]\ncount = 1\n")
+    configure("[gates]\nmem = 1\n[limits]\nmem = 1\n[monitor]\ncount = 1\n")
     assert gpuvane.run().stderr == ""
+
+
+@pytest.mark.parametrize(
+    ("text", "origin"),
+    [
+        ("[limits]\nmem = 'a'\n", "limits.mem: 'a'"),
+        ("[gates]\nmem = 'b'\n", "gates.mem: 'b'"),
+        ("[gates]\nmem = 'b'\n[limits]\nmem = 'a'\n", "limits.mem: 'a'"),
+        ("[gates]\nmem = 'b'\n[limits]\nnum-gpus = 1\n", "gates.mem: 'b'"),
+        ("[limits]\nmem = 'a'\n[pick]\nmem = 'c'\n", "pick.mem: 'c'"),
+    ],
+)
+def test_limits_come_from_the_commands_table_then_limits_then_gates(gpuvane, configure, text, origin):
+    """A value that is no size makes the error say which one was taken."""
+    configure(text)
+    assert origin in gpuvane.run("pick", status=2).stderr
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])
+def test_a_configuration_may_be_saved_on_windows(sim, gpuvane, configure, encoding):
+    configure("\ufeff# 70 °C\r\n[status]\r\nformat = 'json'\r\n", encoding)
+    assert gpuvane.run().stdout.startswith("{")
+
+
+def test_a_configuration_in_utf16_needs_its_byte_order_mark(gpuvane, configure):
+    configure("[status]\n", "utf-16-le")
+    assert "UTF-16 without a byte order mark" in gpuvane.run(status=2).stderr
 
 
 def test_a_switch_takes_one_for_true(sim, gpuvane):
