@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "base/units.h"
+#include "model/vendor.h"
 
 namespace gpuvane::dcgm {
 namespace {
@@ -116,7 +117,7 @@ Reading Translator::number(Value value) const {
 }
 
 Reading Translator::identifier(const Device& device) const {
-  const bool is_nvidia = device.vendor == "nvidia";
+  const bool is_nvidia = vendor_of(device).id == Vendor::nvidia;
   switch (field_.id) {
     case driver_version:
       return text_if_known(device.driver_version);

@@ -1,6 +1,7 @@
 #include "dropin/intel_gpu_top_json.h"
 
 #include <algorithm>
+#include <utility>
 
 #include <fmt/format.h>
 
@@ -68,23 +69,8 @@ void write_client(JsonWriter& json, const Process& process) {
   });
 }
 
-}  // namespace
-
-FieldSet intel_gpu_top_fields() {
-  FieldSet fields{Field::requested_clock_mhz,
-                  Field::clock_mhz,
-                  Field::interrupts_per_s,
-                  Field::awake_percent,
-                  Field::power_w,
-                  Field::package_power_w,
-                  Field::host_memory_read_mib_per_s,
-                  Field::host_memory_write_mib_per_s};
-  for (const EngineClass& engines : kEngineClasses)
-    fields = fields | FieldSet{engines.busy, engines.sema, engines.wait};
-  return fields;
-}
-
-std::string format_intel_gpu_top(const DeviceSample& gpu, Duration period) {
+// The text has no line end after it, since a comma may follow.
+std::string format_intel_sample(const DeviceSample& gpu, Duration period) {
   const auto of = [&](Field field) { return gpu.metrics.number(field); };
   const auto awake = gpu.state == DeviceState::asleep ? 0 : of(Field::awake_percent);
   std::string out;
@@ -114,6 +100,35 @@ std::string format_intel_gpu_top(const DeviceSample& gpu, Duration period) {
   });
   out.pop_back();
   return out;
+}
+
+}  // namespace
+
+FieldSet intel_gpu_top_fields() {
+  FieldSet fields{Field::utilization_percent,
+                  Field::requested_clock_mhz,
+                  Field::clock_mhz,
+                  Field::interrupts_per_s,
+                  Field::awake_percent,
+                  Field::power_w,
+                  Field::package_power_w,
+                  Field::host_memory_read_mib_per_s,
+                  Field::host_memory_write_mib_per_s};
+  for (const EngineClass& engines : kEngineClasses)
+    fields = fields | FieldSet{engines.busy, engines.sema, engines.wait};
+  return fields;
+}
+
+std::string IntelGpuTopArray::add(const DeviceSample& gpu, SteadyTime now) {
+  return (size_++ == 0 ? "[\n\n" : ",\n") + format_intel_sample(gpu, now - std::exchange(last_sample_time_, now));
+}
+
+std::optional<std::string> explain_hidden_load(const DeviceSample& gpu) {
+  const Status status = gpu.metrics[Field::utilization_percent].status();
+  if (gpu.state != DeviceState::ok || status == Status::ok) return std::nullopt;
+  return fmt::format("{}; `gpuvane doctor` says why", status == Status::partial
+                                                          ? "the engines' load leaves out other users' processes"
+                                                          : "the engines' load is unknown for now, and is left out");
 }
 
 }  // namespace gpuvane

@@ -9,6 +9,7 @@
 #include "base/units.h"
 #include "dropin/smi_names.h"
 #include "model/throttle_reasons.h"
+#include "model/vendor.h"
 #include "text/escape.h"
 
 namespace gpuvane {
@@ -246,7 +247,7 @@ std::string format_smi_list(const Frame& frame) {
   std::string text;
   for (const DeviceSample& gpu : frame.gpus) {
     text += fmt::format("GPU {}: {} (UUID: {})\n", gpu.index(), smi_text(gpu.device->name), smi_text(gpu.device->uuid));
-    if (gpu.device->vendor != "nvidia") continue;
+    if (vendor_of(*gpu.device).id != Vendor::nvidia) continue;
     for (std::size_t i = 0; i < gpu.instances.size(); ++i) {
       text +=
           fmt::format("  MIG {:<11} Device {:>2}: (UUID: {})\n", gpu.instances[i].profile, i, gpu.instances[i].uuid);

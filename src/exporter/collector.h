@@ -16,6 +16,8 @@ namespace gpuvane::exporter {
 struct Page {
   std::shared_ptr<const std::string> values;  // written once for each collection; null if none is fresh
   std::string ages;                           // as of now
+
+  std::string text() const { return (values ? *values : "") + ages; }
 };
 
 // Samples the GPUs on threads of its own, and keeps the latest page ready.

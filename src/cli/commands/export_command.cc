@@ -1,39 +1,19 @@
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <fmt/ranges.h>
 
 #include "base/duration_text.h"
-#include "base/file_creation.h"
 #include "cli/commands/export_options.h"
 #include "cli/console.h"
 #include "cli/gpu_access.h"
 #include "exporter/collector.h"
+#include "exporter/delivery.h"
 #include "exporter/http/http_server.h"
 #include "launch/ledger/reservations.h"
 #include "monitor/mailbox.h"
 
 namespace gpuvane {
 namespace {
-
-std::string text_of(const exporter::Page& page) { return (page.values ? *page.values : "") + page.ages; }
-
-// A reader sees the old page or the new one. node_exporter ignores the draft, whose name does not end in ".prom".
-Result<> replace_textfile(const std::string& path, std::string_view text) {
-  struct stat old{};
-  if (lstat(path.c_str(), &old) == 0 && !S_ISREG(old.st_mode))
-    return bad_input("--textfile: {} is not a plain file, and would be replaced by one", printable(path));
-  return replace_file(path, Privacy::open, text);
-}
-
-exporter::Response answer_scraper(const exporter::Collector& collector, std::string_view path) {
-  if (path == "/") return {.rest = "gpuvane serves /metrics and /health\n"};
-  if (path != "/metrics" && path != "/health") return {.status = "404 Not Found", .rest = "Try /metrics or /health\n"};
-  exporter::Page page = collector.page();
-  if (path == "/metrics") return {.shared = std::move(page.values), .rest = std::move(page.ages)};
-  if (page.values) return {.rest = "OK\n"};
-  return {.status = "503 Service Unavailable", .rest = "No collection has finished lately\n"};
-}
 
 void await_first_collection(exporter::Collector& collector) {
   collector.wait_for_first_collection();
@@ -44,8 +24,8 @@ void await_first_collection(exporter::Collector& collector) {
 Result<int> export_once(Engine& engine, const std::vector<int>& gpus, const ExportPlan& plan) {
   exporter::Collector collector(engine, gpus, plan.settings, read_ledger_view, {});
   await_first_collection(collector);
-  const std::string text = text_of(collector.page());
-  return plan.textfile ? replace_textfile(*plan.textfile, text).map([] { return kSuccess; }) : print(text);
+  const std::string text = collector.page().text();
+  return plan.textfile ? exporter::replace_textfile(*plan.textfile, text).map([] { return kSuccess; }) : print(text);
 }
 
 void export_until_stopped(Engine& engine, const std::vector<int>& gpus, const ExportPlan& plan, const Fd& listener,
@@ -53,7 +33,7 @@ void export_until_stopped(Engine& engine, const std::vector<int>& gpus, const Ex
   // A full disk may clear, so it is said once and tried again.
   const auto keep_textfile = [&, was_written = true](const exporter::Page& page) mutable {
     if (!plan.textfile) return;
-    const auto written = replace_textfile(*plan.textfile, text_of(page));
+    const auto written = exporter::replace_textfile(*plan.textfile, page.text());
     if (std::exchange(was_written, written.has_value()) && !written) warn(written.error().message);
   };
   exporter::Collector collector(engine, gpus, plan.settings, read_ledger_view, keep_textfile);
@@ -66,7 +46,7 @@ void export_until_stopped(Engine& engine, const std::vector<int>& gpus, const Ex
                     plan.address ? "" : ", to this machine only; `--address :9400` opens it to the network"));
   }
   exporter::serve_http(listener, mailbox.incoming(),
-                       [&](std::string_view path) { return answer_scraper(collector, path); });
+                       [&](std::string_view path) { return exporter::answer_scraper(collector, path); });
 }
 
 Result<int> export_main(const Arguments& arguments) {
@@ -84,7 +64,7 @@ Result<int> export_main(const Arguments& arguments) {
   const auto mailbox = Mailbox::anonymous();
   if (!mailbox) return propagate(mailbox);
   stop_on_usual_signals(*mailbox);
-  if (const auto tried = plan->textfile ? replace_textfile(*plan->textfile, "") : Result<>(); !tried)
+  if (const auto tried = plan->textfile ? exporter::replace_textfile(*plan->textfile, "") : Result<>(); !tried)
     return propagate(tried);
   export_until_stopped(**engine, *gpus, *plan, *listener, *mailbox);
   // node_exporter would go on serving its last values.

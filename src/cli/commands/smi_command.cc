@@ -3,62 +3,12 @@
 #include "cli/follow.h"
 #include "cli/gpu_access.h"
 #include "cli/output.h"
+#include "dropin/smi_arguments.h"
 #include "dropin/smi_csv.h"
 #include "report/status/status_text.h"
 
 namespace gpuvane {
 namespace {
-
-struct SmiFormat {
-  bool has_header = true;
-  bool has_units = true;
-};
-
-// nvidia-smi takes -lms, -i=0, and -l without a number.
-void respell_smi(std::vector<std::string>& words) {
-  for (std::size_t i = 0; i < words.size(); ++i) {
-    std::string& word = words[i];
-    if (word.starts_with("-lms"))
-      word.replace(0, word.size() > 4 && word[4] != '=' ? 4 : 5, word.size() > 4 ? "--loop-ms=" : "--loop-ms");
-    if (word.size() > 2 && word[0] == '-' && word[1] != '-' && word[2] == '=') word.erase(2, 1);
-    const bool has_no_value = i + 1 == words.size() || words[i + 1].starts_with('-');
-    if ((word == "-l" || word == "--loop") && has_no_value) word = "--loop=5";
-  }
-}
-
-Result<SmiFormat> parse_smi_format(std::string_view list) {
-  SmiFormat format;
-  for (const std::string_view item : split(list, ',')) {
-    const std::string_view word = trim(item);
-    if (word != "csv" && word != "noheader" && word != "nounits") {
-      return bad_input("'{}' is not one of csv, noheader, nounits", printable(word));
-    }
-    format.has_header &= word != "noheader";
-    format.has_units &= word != "nounits";
-  }
-  return format;
-}
-
-// Indices, UUIDs and PCI addresses. The last may leave out the domain or its leading zeros.
-Result<std::vector<int>> select_smi_ids(const Engine& engine, std::string_view list) {
-  std::vector<std::string> terms;
-  const std::vector<Device> devices = engine.devices();
-  for (const std::string_view item : split(list, ',')) {
-    if (item.find(':') == std::string_view::npos) {
-      terms.emplace_back(item);
-      continue;
-    }
-    const std::size_t before = terms.size();
-    for (const Device& device : devices) {
-      if (lower_case(smi_bus_id(device)).ends_with(lower_case(trim(item))))
-        terms.push_back(std::to_string(device.index));
-    }
-    if (terms.size() == before) return bad_input("no GPU has the PCI address '{}'", printable(item));
-  }
-  return GpuSelection::parse(fmt::to_string(fmt::join(terms, ","))).and_then([&](const GpuSelection& selection) {
-    return select_gpus(engine, selection);
-  });
-}
 
 Result<int> smi_main(const Arguments& arguments) {
   std::optional<SmiQuery> columns;
@@ -72,8 +22,8 @@ Result<int> smi_main(const Arguments& arguments) {
   options.read("loop-ms", period, [](const std::string& text) { return parse_interval(text + "ms"); });
   if (!options.result()) return propagate(options.result());
   const bool lists = arguments.flag("list-gpus");
-  const bool of_gpus = arguments.text("query-gpu").has_value();
-  if ((lists && columns) || (of_gpus && arguments.text("query-compute-apps"))) {
+  const bool queries_gpus = arguments.text("query-gpu").has_value();
+  if ((lists && columns) || (queries_gpus && arguments.text("query-compute-apps"))) {
     return bad_input("give only one of --query-gpu, --query-compute-apps and -L");
   }
   auto output = Output::open(arguments.text("filename"), Privacy::open);
@@ -81,11 +31,16 @@ Result<int> smi_main(const Arguments& arguments) {
 
   const auto engine = start_engine();
   if (!engine) return propagate(engine);
-  const auto gpus = select_smi_ids(**engine, arguments.text("id").value_or("all"));
+  const auto selection = parse_smi_ids(arguments.text("id").value_or("all"), (*engine)->devices());
+  if (!selection) return propagate(selection);
+  const auto gpus = select_gpus(**engine, *selection);
   if (!gpus) return propagate(gpus);
 
-  Query query{.fields = columns ? columns->fields() : lists ? FieldSet() : kStatusLineFields, .processes = !of_gpus};
-  query.details = columns && columns->needs_details();
+  Query query{.fields = lists ? FieldSet() : kStatusLineFields, .processes = !queries_gpus};
+  if (columns) {
+    query.fields = columns->fields();
+    query.details = columns->needs_details();
+  }
   std::string header = columns && format.has_header ? columns->header() : "";
   const auto write = [&, count = (*engine)->devices().size()](const Frame& frame) {
     if (columns) return output->write(std::exchange(header, {}) + columns->rows(frame, count, format.has_units));

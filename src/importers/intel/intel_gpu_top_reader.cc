@@ -6,6 +6,7 @@
 #include "base/units.h"
 #include "importers/json/json.h"
 #include "model/stored_limits.h"
+#include "model/vendor.h"
 
 namespace gpuvane::importers {
 namespace {
@@ -94,7 +95,8 @@ bool is_table_heading(std::string_view line) { return trim(line).starts_with("Fr
 IntelGpuTopReader::IntelGpuTopReader(FrameBuilder& frames, Warnings& warnings)
     : frames_(frames),
       warnings_(warnings),
-      device_(std::make_shared<const Device>(Device{.name = "Intel GPU", .vendor = "intel"})) {}
+      device_(std::make_shared<const Device>(
+          Device{.name = "Intel GPU", .vendor = std::string(info(Vendor::intel).name)})) {}
 
 bool IntelGpuTopReader::recognises(const Line& first) {
   // Enough to pass a sample whose start is missing, with all its clients.
