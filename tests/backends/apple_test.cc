@@ -37,16 +37,12 @@ TEST_F(Apple, AProcesssConnectionsAreSummedAndADropIsNoLoad) {
   EXPECT_EQ(processes_of(sample()), "501: no_data%, not_supported MiB");
 }
 
-TEST(Ioreg, ClientsAreFoundAmongAPlistsChildren) {
+TEST(Ioreg, AClientsTimeMayFillSixtyFourBits) {
   const auto gpus = apple::parse_ioreg(
-      "<plist><array><dict><key>IORegistryEntryChildren</key><array><dict>"
-      "<key>AppUsage</key><array><dict><key>accumulatedGPUTime</key><integer>18446744073709551615</integer></dict></"
-      "array>"
-      "<key>IOUserClientCreator</key><string>pid 7, x</string></dict></array>"
-      "<key>PerformanceStatistics</key><dict><key>Device Utilization %</key><integer>9</integer></dict>"
-      "<key>model</key><string>Apple M4</string></dict></array></plist>");
+      "+-o AGXAccelerator\n  \"PerformanceStatistics\" = {\"Device Utilization %\"=9}\n"
+      "  +-o AGXDeviceUserClient\n    \"AppUsage\" = ({\"accumulatedGPUTime\"=18446744073709551615})\n"
+      "    \"IOUserClientCreator\" = \"pid 7, x\"\n");
   ASSERT_EQ(gpus.size(), 1);
-  EXPECT_EQ(gpus[0].model, "Apple M4");
   EXPECT_EQ(gpus[0].statistics.at("Device Utilization %"), 9);
   EXPECT_EQ(gpus[0].clients.at(7).gpu_time_ns, 0x1p64);
 }

@@ -8,7 +8,7 @@
 namespace gpuvane::apple {
 namespace {
 
-// Both forms come down to a row of objects, in which an accelerator is followed by its clients.
+// ioreg prints a tree, which is read here as a flat list of objects: each accelerator is followed by its clients.
 struct RegistryObject {
   std::string model;
   std::string creator;  // "pid 440, WindowServer"
@@ -51,7 +51,7 @@ void add_line(RegistryObject& object, std::string_view line) {
   }
 }
 
-std::vector<RegistryObject> objects_in_text(std::string_view output) {
+std::vector<RegistryObject> registry_objects(std::string_view output) {
   std::vector<RegistryObject> objects;
   for (const std::string_view line : split(output, '\n')) {
     const std::string_view content = line.substr(std::min(line.find_first_not_of(" \t|"), line.size()));
@@ -61,39 +61,11 @@ std::vector<RegistryObject> objects_in_text(std::string_view output) {
   return objects;
 }
 
-std::vector<RegistryObject> objects_in_plist(std::string_view output) {
-  constexpr std::string_view kChildren = "IORegistryEntryChildren";
-  struct OpenDict {
-    std::size_t object;
-    std::string_view property;  // of the object that this is part of; empty if it is the object
-    std::string_view key;       // the latest
-  };
-
-  std::vector<RegistryObject> objects;
-  std::vector<OpenDict> open;
-  while (take_until(output, "<"), !output.empty()) {
-    const std::string_view tag = take_until(output, ">");
-    const std::string_view content = output.substr(0, output.find('<'));
-    if (tag == "dict" && (open.empty() || open.back().key == kChildren)) {
-      open.push_back({.object = objects.size()});
-      objects.emplace_back();
-    } else if (!open.empty()) {
-      const OpenDict dict = open.back();
-      const std::string_view property = dict.property.empty() ? dict.key : dict.property;
-      if (tag == "dict") open.push_back({dict.object, property});
-      if (tag == "/dict") open.pop_back();
-      if (tag == "key") open.back().key = content;
-      if (tag == "integer" || tag == "real" || tag == "string") objects[dict.object].add(property, dict.key, content);
-    }
-  }
-  return objects;
-}
-
 }  // namespace
 
 std::vector<Accelerator> parse_ioreg(std::string_view output) {
   std::vector<Accelerator> accelerators;
-  for (RegistryObject& object : trim(output).starts_with('<') ? objects_in_plist(output) : objects_in_text(output)) {
+  for (RegistryObject& object : registry_objects(output)) {
     if (!object.statistics.empty()) accelerators.push_back({printable(object.model), std::move(object.statistics)});
     std::string_view creator = object.creator;
     take_until(creator, "pid ");

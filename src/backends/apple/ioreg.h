@@ -20,7 +20,7 @@ struct Accelerator {
   std::map<int, UserClient> clients;                      // by pid
 };
 
-// Takes what `ioreg -r -l -w 0 -c IOAccelerator` prints, with or without -a.
+// Parses what `ioreg -r -l -w 0 -c IOAccelerator` prints. That is its text form, not the XML that -a would give.
 std::vector<Accelerator> parse_ioreg(std::string_view output);
 
 }  // namespace gpuvane::apple
