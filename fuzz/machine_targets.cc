@@ -88,8 +88,8 @@ void read_device(FoundDevice& found) {
   require_sound(sample);
 }
 
-// Each part is a path on a line, and then that file's content. At the path "later", the devices are read and time
-// passes.
+// The input has several parts, each a line with a path followed by that file's content. A part with the path "later"
+// reads the devices and lets time pass.
 void machine(std::string_view input) {
   ScratchRoot root;
   ManualClock clock;

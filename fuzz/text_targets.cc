@@ -4,6 +4,7 @@
 #include "analysis/checks/check.h"
 #include "base/duration_text.h"
 #include "base/text.h"
+#include "base/text_decoder.h"
 #include "base/units.h"
 #include "dropin/smi_csv.h"
 #include "exporter/counters.h"
@@ -76,7 +77,9 @@ void option_lists(std::string_view input) {
 }
 
 void counters_csv(std::string_view input) {
-  const auto counters = exporter::parse_counters(input);
+  const auto text = decode_text(input);
+  if (!succeeded(text)) return;
+  const auto counters = exporter::parse_counters(*text);
   if (!succeeded(counters)) return;
   for (const std::string& warning : counters->warnings) require_printable(warning);
   for (const exporter::Counter& counter : counters->list) {
@@ -90,7 +93,7 @@ void http_request(std::string_view input) {
   const auto request = exporter::parse_request(input);
   require(request || input.size() < exporter::kLongestRequest);
   if (!request || !request->refusal.empty()) return;
-  // It ends exactly where the next would start.
+  // The request's size must be exact, because the next request starts there.
   require(request->size > 0 && request->size <= input.size());
   require(!exporter::parse_request(input.substr(0, request->size - 1)));
   require(exporter::parse_request(input.substr(0, request->size))->path == request->path);
@@ -111,7 +114,7 @@ void monitor_mailbox(std::string_view input) {
     require_printable(mark.name);
     require(mark.name.size() <= 3 * kLongestMark && mark.elapsed >= 0s);
   }
-  // A recording holds no other.
+  // A recording cannot store a status or a time outside these ranges.
   if (const auto& exit = mailbox.command_exit()) {
     require(exit->status >= 0 && exit->status <= 255 && exit->run_time >= 0s && exit->run_time <= kLongestRun);
   }

@@ -13,17 +13,19 @@
 namespace gpuvane {
 
 void prepare_streams() {
-  // A handler, unlike SIG_IGN, does not outlast exec.
+  // An empty handler is used because exec resets it, whereas a command that we start would inherit SIG_IGN.
   for (const int signal : {SIGPIPE, SIGXFSZ}) {
     if (std::signal(signal, [](int) {}) == SIG_IGN) std::signal(signal, SIG_IGN);
   }
+  // open() gives the lowest free descriptor, so this fills each standard one that is closed.
   for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; ++fd) {
     if (fcntl(fd, F_GETFD) < 0) open("/dev/null", O_RDONLY | O_CLOEXEC);
   }
 }
 
 void say(std::string_view message) {
-  std::ignore = write_all(STDERR_FILENO, fmt::format("gpuvane: {}\n", message));  // there is nowhere left to complain
+  // A failure to write to stderr cannot be reported anywhere.
+  std::ignore = write_all(STDERR_FILENO, fmt::format("gpuvane: {}\n", message));
 }
 
 void warn(std::string_view message) { say(fmt::format("warning: {}", message)); }
@@ -73,7 +75,7 @@ int conclude(const std::function<Result<int>()>& body) {
     if (status) return *status;
     say(status.error().message);
     return status.error().kind == Error::Kind::bad_input ? kBadUsage : kFailure;
-  } catch (const std::exception& error) {  // out of memory or of threads
+  } catch (const std::exception& error) {  // the process has run out of memory or of threads
     say(fmt::format("cannot go on: {}", error.what()));
     return kFailure;
   }

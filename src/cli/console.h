@@ -1,6 +1,6 @@
 #pragma once
 
-// The program's streams: data goes to stdout, talk to stderr.
+// The program's streams: data goes to stdout, and messages go to stderr.
 
 #include <unistd.h>
 
@@ -16,27 +16,27 @@ namespace gpuvane {
 // to 2. A command that we start inherits none of this.
 void prepare_streams();
 
-// One line on stderr, under the program's name.
+// Write one message to stderr, after the program's name.
 void say(std::string_view message);
 void warn(std::string_view message);
 
-// False if the reader has gone, which is no error.
+// Gives false if the reader has gone away, as `head` does. That is not an error.
 Result<bool> write_output(int fd, std::string_view text, std::string_view name = "the output");
 
-// The same, and waits for a file server's verdict.
+// Like write_output(), but also waits until a file server has accepted the data, since NFS reports a full disk late.
 Result<bool> deliver_output(int fd, std::string_view text, std::string_view name = "the output");
 
 // Prints the whole of a command's output, and gives the exit status for success.
 Result<int> print(std::string_view text);
 
-// The terminal's width, or 80 if the stream is none.
+// The terminal's width, or 80 if the stream is not a terminal.
 std::size_t output_width(int stream = STDOUT_FILENO);
 
-// A shell goes on with its loop after Ctrl-C unless the command dies of it. So if `status` says that it did, and a
-// shell on a terminal has started us, we die of it too. The shell sees 130 either way.
+// After Ctrl-C, a shell stops its loop only if the command died of SIGINT, and not if it exited with status 130. So if
+// `status` is 130 and we run in a terminal's foreground, this ends the process with SIGINT. `$?` is 130 either way.
 void pass_on_interrupt(int status);
 
-// Runs `body`, says its error if it has one, and gives the exit status.
+// Runs `body`, prints its error if it has one, and gives the exit status.
 int conclude(const std::function<Result<int>()>& body);
 
 }  // namespace gpuvane

@@ -5,7 +5,7 @@
 namespace gpuvane::dcgm {
 namespace {
 
-// How soon an Xid error shows, however long the period. Looking for one costs no driver call.
+// How often we look for Xid errors, whatever the subscription's period. Looking costs no driver call.
 constexpr Duration kEventPeriod = 100ms;
 
 constexpr Retention kInjectedKept{.samples = 10'000};
@@ -73,14 +73,14 @@ void Subscription::update(const std::stop_token& stop) {
 void Subscription::add(const Frame& frame, bool events) {
   const SteadyTime now = engine_.clock().steady();
   const std::lock_guard lock(mutex_);
-  // A frame has the time at which its round began, which a reader may have passed since.
+  // A frame has the time at which its sampling began, and since() may have been called for a later time meanwhile.
   const WallTime time = unread(*frame.time);
   for (const DeviceSample& gpu : frame.gpus) {
     for (auto at = tracks_.lower_bound({gpu.index(), 0}); at != tracks_.end() && at->first.gpu == gpu.index(); ++at) {
       Track& track = at->second;
       if ((at->first.field == kXidField) != events) continue;
       if (gpu.state != DeviceState::unresponsive) track.last_answer = now;
-      // One late answer is a gap in the series. Only a device that stays silent is blank.
+      // One late answer only leaves a gap in the series. A device gets blank values once it has been silent for longer.
       const bool is_late = gpu.state == DeviceState::unresponsive && now - track.last_answer < kLongestWait;
       if (!events && (is_late || time < track.paused_until)) continue;
       for (Reading& reading : track.translator.translate(gpu)) {
@@ -127,7 +127,7 @@ Result<> Cache::inject(const Key& key, Reading reading, std::optional<WallTime> 
   if (!has_type(reading, field.type)) {
     return bad_input("field {} ({}) has the type '{}'", field.id, field.tag, static_cast<char>(field.type));
   }
-  // Far enough for anyone, and safe to add a period to.
+  // The time is capped so that adding a period to it cannot overflow.
   constexpr WallTime kLatest(Duration::max() / 2);
   const Sample sample{std::min(time.value_or(engine_.clock().wall()), kLatest), std::move(reading)};
 

@@ -1,7 +1,11 @@
 #pragma once
 
-// DCGM's field cache, on the engine. DCGM has one series of each field for all its clients, so that a quick one floods
-// a slow one. Here each subscription has its own, and only injected samples are shared.
+// DCGM's field cache, built on the engine. The Python package gpuvane.dcgm puts DCGM's API on top of it.
+//
+// A client subscribes to some fields of some GPUs. A Watch samples them, a Translator turns each sample into DCGM's
+// types and units, and a Series keeps the history. DCGM has one series of each field for all clients, so a client with
+// a short period floods one with a long period. Here each subscription has its own series, and only injected samples
+// are shared.
 
 #include <map>
 #include <memory>
@@ -35,10 +39,12 @@ struct Request {
 // The series of some fields of some GPUs. Thread-safe.
 class Subscription {
  public:
-  // Every field's sample of the greatest time, even if that is in the future. One that has none gives NoData.
+  // For each field, the sample with the latest time, even if an injection put that in the future. A field without
+  // samples gives NoData.
   std::vector<Entry> latest() const;
 
-  // The samples after `cursor` and up to now, by key and then by time. Moves it on: none is given twice or skipped.
+  // The samples after `cursor` and up to now, by key and then by time. It moves `cursor` to now, so that successive
+  // calls neither repeat nor skip a sample.
   std::vector<Entry> since(WallTime& cursor);
 
   // Reads all fields now, whatever the period.
@@ -50,7 +56,7 @@ class Subscription {
   struct Track {
     Translator translator;
     Series series;
-    WallTime paused_until;  // by an injection
+    WallTime paused_until;  // an injected sample suspends polling until then
     SteadyTime last_answer;
   };
 
@@ -59,6 +65,7 @@ class Subscription {
   void start_watches();
   void add(const Frame& frame, bool events);
   void inject(const Key& key, Sample sample, bool pauses);
+  // Moves a time past what since() has already handed out, so that a sample with that time is not skipped.
   WallTime unread(WallTime time) const { return std::max(time, read_until_ + 1us); }
 
   Engine& engine_;
@@ -70,7 +77,7 @@ class Subscription {
   std::map<Key, Track> tracks_;
   WallTime read_until_;
 
-  std::vector<std::unique_ptr<Watch>> watches_;  // last, so that they stop first
+  std::vector<std::unique_ptr<Watch>> watches_;  // declared last, so that their threads stop first
 };
 
 // Thread-safe. The engine must outlive it and its subscriptions.
@@ -81,8 +88,8 @@ class Cache {
   // Returns when every field has been read once. Sampling ends with the last copy of the pointer.
   Result<std::shared_ptr<Subscription>> subscribe(Request request, const std::stop_token& stop = {});
 
-  // Gives a sample to all subscriptions of its key, present and future. The present ones stop polling that field until
-  // a period after it. Without a time it is of now.
+  // Adds a sample to all present and future subscriptions of its key. The present ones stop polling that field until
+  // one period after the sample's time. Without a time, the current time is used.
   Result<> inject(const Key& key, Reading reading, std::optional<WallTime> time);
 
   // The latest injected sample of each key that has one.

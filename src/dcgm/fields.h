@@ -1,7 +1,7 @@
 #pragma once
 
-// What DCGM calls its fields, as of its releases 3.3 and 4.6. Which metric feeds one is said by the DCGM column of
-// model/field_table.h; those that have no row there are identifiers or derived, and translator.cc makes them.
+// DCGM's fields, as of its releases 3.3 and 4.6. The DCGM column of model/field_table.h says which of our metrics feeds
+// a field. A field that is not listed there is an identifier or is derived, and translator.cc computes it.
 
 #include <array>
 #include <optional>
@@ -11,13 +11,13 @@
 
 namespace gpuvane::dcgm {
 
-// The values are DCGM's.
+// The letters are DCGM's own codes for the types.
 enum class Type : char { binary = 'b', real = 'd', integer = 'i', text = 's' };
 
 struct FieldMeta {
   int id;
   Type type;
-  double scale;  // DCGM's units in one of the metric's
+  double scale;  // multiplies our metric to give DCGM's unit
   std::string_view unit;
   std::string_view short_name;
   std::string_view tag;

@@ -15,9 +15,9 @@ bool is_blank(const Reading& reading) {
 
 void Series::insert(Sample sample) {
   if (samples_.empty() || samples_.back().time < sample.time) return samples_.push_back(std::move(sample));
-  auto place = std::ranges::lower_bound(samples_, sample.time, {}, &Sample::time);
-  for (; place != samples_.end() && place->time == sample.time; ++place) sample.time += 1us;
-  samples_.insert(place, std::move(sample));
+  auto position = std::ranges::lower_bound(samples_, sample.time, {}, &Sample::time);
+  for (; position != samples_.end() && position->time == sample.time; ++position) sample.time += 1us;
+  samples_.insert(position, std::move(sample));
 }
 
 void Series::prune(const Retention& retention, WallTime now) {

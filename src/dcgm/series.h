@@ -13,11 +13,12 @@ namespace gpuvane::dcgm {
 
 struct RunningProcess {
   int pid = 0;
-  std::int64_t memory_bytes = 0;  // or a blank
+  std::int64_t memory_bytes = 0;  // or a blank, which is explained below
 };
 
 using NoData = std::monostate;
-using Text = std::shared_ptr<const std::string>;  // half the size of a string, in every sample
+// A pointer is half the size of a string, which keeps every sample small.
+using Text = std::shared_ptr<const std::string>;
 
 // A value of a DCGM field. As in DCGM, one that cannot be had is a "blank": a reserved value of the field's own type.
 using Reading = std::variant<NoData, std::int64_t, double, Text, RunningProcess>;
@@ -43,10 +44,10 @@ class Series {
  public:
   const std::deque<Sample>& samples() const { return samples_; }
 
-  // A time that is taken moves on by a microsecond.
+  // If a sample with the same time exists, the new one is moved on by a microsecond, so that all times differ.
   void insert(Sample sample);
 
-  // The latest sample always stays.
+  // Drops the samples that are beyond `retention`, but never the latest one.
   void prune(const Retention& retention, WallTime now);
 
   // The samples later than `after`, up to and including `until`.

@@ -34,6 +34,7 @@ enum Id {
 
 Reading make_text(std::string_view text) { return std::make_shared<const std::string>(text); }
 
+// DCGM encodes why a value is missing as a small offset from the blank value of the field's type.
 Reading blank(Type type, Status why) {
   if (why == Status::no_data || type == Type::binary) return NoData();
   constexpr std::array<std::string_view, 4> kTexts{"<<<NULL>>>", "", "<<<NOT_SUPPORTED>>>", "<<<NOT_PERM>>>"};
@@ -150,7 +151,8 @@ Reading Translator::identifier(const Device& device) const {
   }
 }
 
-// In thousands of KiB a second, between the last two reads of the counters; 0 until there are two.
+// The NVLink traffic between the last two reads of the counters, in DCGM's unit of 1000 KiB a second. It is 0 until
+// there have been two reads.
 Value Translator::nvlink_rate(const Metrics& metrics) {
   const Value sent = metrics[Field::nvlink_tx_mib];
   const Value received = metrics[Field::nvlink_rx_mib];
@@ -175,15 +177,16 @@ std::vector<Reading> Translator::processes(const DeviceSample& gpu) const {
   return readings;
 }
 
-// Only events are samples. Where none can come, one blank says so.
+// The Xid field has a sample only when an error occurs. If the GPU cannot report errors, it gets a single blank that
+// says why.
 std::vector<Reading> Translator::xids(const DeviceSample& gpu) {
   std::vector<Reading> readings;
   readings.reserve(gpu.xids.size());
   for (const int xid : gpu.xids) readings.emplace_back(std::int64_t{xid});
   const Status status = gpu.metrics[Field::last_xid].status();
   const bool none_can_come = status == Status::not_supported || status == Status::no_permission;
-  if (none_can_come && !has_spoken_ && readings.empty()) readings.push_back(blank(field_.type, status));
-  has_spoken_ |= !readings.empty();
+  if (none_can_come && !has_given_xid_reading_ && readings.empty()) readings.push_back(blank(field_.type, status));
+  has_given_xid_reading_ |= !readings.empty();
   return readings;
 }
 

@@ -10,7 +10,7 @@ namespace gpuvane::dcgm {
 
 inline constexpr int kXidField = 230;
 
-// "0000:0a:00.0" is "00000000:0A:00.0".
+// Gives DCGM's spelling of a PCI address: "0000:0a:00.0" becomes "00000000:0A:00.0".
 std::string long_bus_id(std::string pci);
 
 // Turns the successive samples of one GPU into the readings of one DCGM field.
@@ -18,10 +18,10 @@ class Translator {
  public:
   Translator(const FieldMeta& field, std::size_t device_count);
 
-  // Adds what the field is made from.
+  // Adds to `query` whatever this field is computed from.
   void ask_for(Query& query) const;
 
-  // Usually one reading; but one for each process of a list, and one for each Xid error.
+  // Usually gives one reading. A list of processes gives one for each process, and the Xid field one for each error.
   std::vector<Reading> translate(const DeviceSample& gpu);
 
  private:
@@ -34,9 +34,9 @@ class Translator {
   const FieldMeta& field_;
   std::optional<Field> metric_;
   std::size_t device_count_;
-  Value last_total_;  // of the NVLink counters
+  Value last_total_;  // the sum of the NVLink counters at the previous sample
   double last_rate_ = 0;
-  bool has_spoken_ = false;  // of Xid errors
+  bool has_given_xid_reading_ = false;
 };
 
 }  // namespace gpuvane::dcgm

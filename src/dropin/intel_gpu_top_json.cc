@@ -24,7 +24,7 @@ void write_group(JsonWriter& json, std::string_view name, std::initializer_list<
   });
 }
 
-// The tool knows two kinds of memory, where the drivers have more.
+// intel_gpu_top knows only local and system memory, so the driver's regions are added up under one of the two.
 void write_client_memory(JsonWriter& json, const std::vector<MemoryRegion>& regions, bool is_local) {
   const auto is_of_kind = [&](const MemoryRegion& region) {
     const bool is_vram = region.name.starts_with("vram") || region.name.starts_with("local");
@@ -46,7 +46,7 @@ void write_client_memory(JsonWriter& json, const std::vector<MemoryRegion>& regi
   });
 }
 
-// All of a client's numbers are strings.
+// intel_gpu_top writes all numbers of a client (a process) as JSON strings.
 void write_client(JsonWriter& json, const Process& process) {
   json.text("name", process.identity && !process.identity->name.empty() ? process.identity->name : "unknown");
   json.text("pid", std::to_string(process.pid));

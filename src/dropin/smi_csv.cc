@@ -26,8 +26,8 @@ std::string smi_placeholder(const DeviceSample& gpu, Status why) {
   return std::string(why == Status::error || why == Status::stale ? "[Unknown Error]" : kNotAvailable);
 }
 
-// Readers of this format know no quotes. So a separator would add a column, and to a spreadsheet a quote would join
-// two.
+// Scripts that read this format do not handle quoting. A comma or semicolon in a name would add a column, and a quote
+// would make a spreadsheet join two, so they become spaces.
 std::string smi_text(std::string text) {
   std::ranges::replace_if(text, [](char c) { return c == ',' || c == ';' || c == '"'; }, ' ');
   return text.empty() ? std::string(kNotAvailable) : defuse_formula(text);
@@ -41,7 +41,7 @@ std::string smi_number(double number, std::string_view unit, bool has_units) {
 
 std::uint64_t whole_of(double code) { return static_cast<std::uint64_t>(std::clamp(code, 0.0, 0x1p63)); }
 
-// The words for a field whose numbers stand for states.
+// nvidia-smi prints words for the fields whose numbers stand for states. Any other field gives nothing.
 std::optional<std::string> smi_word(Field field, double number) {
   switch (field) {
     case Field::performance_state:
@@ -63,7 +63,7 @@ std::optional<std::string> smi_word(Field field, double number) {
   }
 }
 
-// `fields` are in order of preference.
+// The cell shows the first of `fields` that has a value.
 SmiColumn metric_column(std::string heading, const std::vector<Field>& fields) {
   const std::size_t bracket = heading.find('[');
   const std::string unit =
@@ -75,13 +75,14 @@ SmiColumn metric_column(std::string heading, const std::vector<Field>& fields) {
       }
     }
     const std::string placeholder = smi_placeholder(row.gpu, row.gpu.metrics[fields.front()].status());
-    // nvidia-smi's one exception.
+    // For this one column, nvidia-smi prints N/A without brackets.
     return fields.front() == Field::memory_temperature_c && placeholder == kNotAvailable ? "N/A" : placeholder;
   };
   return {std::move(heading), cell, FieldSet(fields)};
 }
 
 std::vector<Field> fields_of_column(std::string_view name) {
+  // The columns that the field table does not list under their nvidia-smi name.
   constexpr auto kBesidesTheTable = std::to_array<std::pair<std::string_view, Field>>({
       {"clocks.current.graphics", Field::clock_mhz},
       {"clocks.max.graphics", Field::max_clock_mhz},
@@ -131,7 +132,7 @@ std::string smi_time(const SmiRow& row) {
   return time;
 }
 
-// Of "00000000:0C:00.0".
+// A part of an address such as "00000000:0C:00.0", with "0x" before it.
 std::string part_of_bus_id(const SmiRow& row, std::size_t start, std::size_t length) {
   const std::string id = smi_bus_id(*row.gpu.device);
   return id.size() < start + length ? "" : "0x" + id.substr(start, length);

@@ -1,6 +1,11 @@
 #pragma once
 
-// nvidia-smi's queries, spelled and laid out as it does.
+// Answers nvidia-smi's queries from gpuvane's frames, with nvidia-smi's spelling and layout, so that scripts written
+// for it work on any vendor's GPUs.
+//
+// A query is parsed once into columns, each with its heading, the fields that it needs, and a function that formats its
+// cell. Every column that nvidia-smi knows is accepted (smi_names.h), and one that gpuvane does not read prints
+// "[N/A]".
 
 #include <functional>
 #include <string>
@@ -39,7 +44,7 @@ class SmiQuery {
 
   std::string header() const;
 
-  // `gpu_count` is the machine's, whichever GPUs the frame has.
+  // `gpu_count` is the number of GPUs in the machine, even if the frame has only some of them.
   std::string rows(const Frame& frame, std::size_t gpu_count, bool has_units) const;
 
  private:
@@ -47,10 +52,10 @@ class SmiQuery {
   std::vector<Column> columns_;
 };
 
-// As `nvidia-smi -L` has it.
+// What `nvidia-smi -L` prints.
 std::string format_smi_list(const Frame& frame);
 
-// "00000000:0C:00.0"; empty for a GPU that is not on PCI.
+// The PCI address as nvidia-smi writes it, "00000000:0C:00.0". It is empty for a GPU that is not on PCI.
 std::string smi_bus_id(const Device& device);
 
 }  // namespace gpuvane

@@ -86,7 +86,8 @@ constexpr auto kSmiFamilies = std::to_array<SmiFamily>({
     {"power_smoothing.admin_override.", "ramp_down_hysteresis", "ms"},
 });
 
-// Other names, and what they stand for. One that ends in a dot stands for the start of a name.
+// The aliases of columns, each with the name that it stands for. An alias that ends in a dot replaces the start of a
+// name.
 constexpr auto kSmiAliases = std::to_array<std::pair<std::string_view, std::string_view>>({
     {"gpu_name", "name"},
     {"gpu_serial", "serial"},

@@ -4,18 +4,19 @@
 
 namespace gpuvane::exporter {
 
-Collector::Collector(Engine& engine, const std::vector<int>& gpus, Settings settings, LedgerViewReader read_ledger_view,
-                     std::function<void(const Page&)> on_collection)
+MetricsCollector::MetricsCollector(Engine& engine, const std::vector<int>& gpus, ExportSettings settings,
+                                   LedgerViewReader read_ledger_view,
+                                   std::function<void(const MetricsPage&)> on_collection)
     : clock_(engine.clock()),
       settings_(std::move(settings)),
       on_collection_(std::move(on_collection)),
       dcgm_(settings_, gpus),
       peak_tracker_(settings_.peak_window),
-      desk_(std::move(read_ledger_view)),
+      reservations_(std::move(read_ledger_view)),
       quick_samples_(engine, plan_quick_samples(gpus)),
       collections_(engine, plan_collections(gpus)) {}
 
-WatchOptions Collector::plan_quick_samples(const std::vector<int>& gpus) {
+WatchOptions MetricsCollector::plan_quick_samples(const std::vector<int>& gpus) {
   const auto on_frame = [this](const Frame& frame) {
     peak_tracker_.add(frame);
     return true;
@@ -26,7 +27,7 @@ WatchOptions Collector::plan_quick_samples(const std::vector<int>& gpus) {
           .on_frame = on_frame};
 }
 
-WatchOptions Collector::plan_collections(const std::vector<int>& gpus) {
+WatchOptions MetricsCollector::plan_collections(const std::vector<int>& gpus) {
   Query query = own_metrics_query();
   dcgm_.ask_for(query);
   const auto on_frame = [this](const Frame& frame) {
@@ -37,15 +38,15 @@ WatchOptions Collector::plan_collections(const std::vector<int>& gpus) {
   return {.gpus = gpus, .query = query, .period = settings_.interval, .on_frame = on_frame};
 }
 
-void Collector::collect(const Frame& frame) {
+void MetricsCollector::collect(const Frame& frame) {
   const SteadyTime now = clock_.steady();
-  desk_.refresh(frame, clock_, /*moment=*/500ms);
+  reservations_.refresh(frame, clock_, /*moment=*/500ms);
   std::vector<IntervalEvents> events;
   events.reserve(frame.gpus.size());
   for (const DeviceSample& gpu : frame.gpus) events.push_back(peak_tracker_.collect(gpu, now));
   std::string values;
   dcgm_.append_to(values, frame, events);
-  append_own_metrics(values, settings_, frame, events, *desk_.latest());
+  append_own_metrics(values, settings_, frame, events, *reservations_.latest());
 
   const std::lock_guard lock(mutex_);
   if (!values_) refused_ = dcgm_.refused_in(frame);
@@ -59,15 +60,15 @@ void Collector::collect(const Frame& frame) {
   }
 }
 
-std::vector<std::string> Collector::refused() const {
+std::vector<std::string> MetricsCollector::refused() const {
   const std::lock_guard lock(mutex_);
   return refused_;
 }
 
-Page Collector::page() const {
+MetricsPage MetricsCollector::page() const {
   const std::lock_guard lock(mutex_);
   const SteadyTime now = clock_.steady();
-  Page page{.values = now - collected_ <= settings_.shelf_life() ? values_ : nullptr};
+  MetricsPage page{.values = now - collected_ <= settings_.max_age() ? values_ : nullptr};
   Family ages("gpuvane_data_age_seconds", "gauge", "Time since the GPU last answered a collection.");
   for (const auto& [index, answer] : last_answers_) ages.add(answer.gpu, to_seconds(now - answer.time));
   ages.append_to(page.ages);

@@ -1,5 +1,13 @@
 #pragma once
 
+// The exporter serves dcgm-exporter's metrics (dcgm_metrics.h) and gpuvane's own (own_metrics.h) in Prometheus's text
+// format.
+//
+// A scrape never reads a GPU. The collector samples on threads of its own, and formats the page once for each
+// collection, so any number of scrapers cost the driver nothing, and a hanging GPU cannot stall them. Between
+// collections, quick samples of memory and Xid errors go to a PeakTracker. delivery.h sends the page over HTTP or
+// writes it to a file.
+
 #include <functional>
 #include <map>
 #include <memory>
@@ -12,20 +20,20 @@
 
 namespace gpuvane::exporter {
 
-// All metrics, in two parts.
-struct Page {
+// The text of all metrics. The ages are a separate part because they change with every scrape.
+struct MetricsPage {
   std::shared_ptr<const std::string> values;  // written once for each collection; null if none is fresh
-  std::string ages;                           // as of now
+  std::string ages;                           // how long ago each GPU last answered
 
   std::string text() const { return (values ? *values : "") + ages; }
 };
 
 // Samples the GPUs on threads of its own, and keeps the latest page ready.
-class Collector {
+class MetricsCollector {
  public:
   // The engine must outlive it. `on_collection` runs on a sampling thread, and may be empty.
-  Collector(Engine& engine, const std::vector<int>& gpus, Settings settings, LedgerViewReader read_ledger_view,
-            std::function<void(const Page&)> on_collection);
+  MetricsCollector(Engine& engine, const std::vector<int>& gpus, ExportSettings settings,
+                   LedgerViewReader read_ledger_view, std::function<void(const MetricsPage&)> on_collection);
 
   void wait_for_first_collection() { collections_.wait_for_first_frame(); }
 
@@ -33,10 +41,10 @@ class Collector {
   std::vector<std::string> refused() const;
 
   // Thread-safe, and never waits for a GPU.
-  Page page() const;
+  MetricsPage page() const;
 
  private:
-  struct Answer {
+  struct LastAnswer {
     Labels gpu;
     SteadyTime time;
   };
@@ -46,19 +54,19 @@ class Collector {
   void collect(const Frame& frame);
 
   const Clock& clock_;
-  const Settings settings_;
-  std::function<void(const Page&)> on_collection_;
+  const ExportSettings settings_;
+  std::function<void(const MetricsPage&)> on_collection_;
   DcgmMetrics dcgm_;
   PeakTracker peak_tracker_;
-  ReservationPoller desk_;
+  ReservationPoller reservations_;
 
   mutable std::mutex mutex_;
   std::shared_ptr<const std::string> values_;
   SteadyTime collected_;
   std::vector<std::string> refused_;
-  std::map<int, Answer> last_answers_;
+  std::map<int, LastAnswer> last_answers_;
 
-  // Last, so that they start after and stop before everything that they use.
+  // These are declared last, so that their threads start after, and stop before, everything that they use.
   Watch quick_samples_;
   Watch collections_;
 };

@@ -37,7 +37,7 @@ DCGM_FI_PROF_PCIE_TX_BYTES,              gauge,   Bytes a second sent over PCIe.
 DCGM_FI_PROF_PCIE_RX_BYTES,              gauge,   Bytes a second received over PCIe.
 )";
 
-// The help is the rest of the line. It may be quoted, and only then have commas.
+// Splits a line into name, type and help. The help may contain commas only if it is in quotes.
 Result<std::array<std::string_view, 3>> cells_of(std::string_view line) {
   const auto cells = split(line, ',');
   if (cells.size() >= 3) {
@@ -54,7 +54,7 @@ Result<Counter> parse_counter(std::string_view line) {
   if (!cells) return propagate(cells);
   const auto [name, type, help] = *cells;
   Counter counter{printable(name), printable(type), printable(help), dcgm::find_meta(name)};
-  // One number is no histogram, and strict parsers refuse a page that says it is.
+  // A field has one number, and strict parsers refuse a page that calls one number a histogram or a summary.
   if (type == "histogram" || type == "summary") {
     counter.type = "untyped";
   } else if (type != "gauge" && type != "counter" && type != "label") {
@@ -65,7 +65,7 @@ Result<Counter> parse_counter(std::string_view line) {
   return counter;
 }
 
-// Empty if it can be.
+// Gives an empty text if the counter can be exported.
 std::string_view why_not_exported(const Counter& counter) {
   if (counter.field == nullptr) return "gpuvane does not read this profiling field";
   if (counter.field->type == dcgm::Type::binary) return "it is a list, not a number";

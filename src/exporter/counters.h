@@ -13,7 +13,7 @@ namespace gpuvane::exporter {
 
 struct Counter {
   std::string name;  // as the file spells it
-  std::string type;  // "gauge", "counter", "untyped", or "label" for one that goes on all the others
+  std::string type;  // "gauge", "counter", "untyped", or "label" if its value is a label of all the others
   std::string help;
   const dcgm::FieldMeta* field = nullptr;
 
@@ -25,7 +25,7 @@ struct Counters {
   std::vector<std::string> warnings;
 };
 
-// Errors and warnings name the line, but not the file.
+// Takes decoded text (base/text_decoder.h). Errors and warnings name the line, but not the file.
 Result<Counters> parse_counters(std::string_view csv);
 
 // The names and types that dcgm-exporter has by default.

@@ -8,7 +8,7 @@
 namespace gpuvane::exporter {
 namespace {
 
-// Empty for a blank.
+// Formats the latest reading as dcgm-exporter does. Gives an empty text if there is no value.
 std::string spell(const std::vector<dcgm::Reading>& readings) {
   if (readings.empty() || dcgm::is_blank(readings.back())) return "";
   if (const auto* integer = std::get_if<std::int64_t>(&readings.back())) return std::to_string(*integer);
@@ -17,13 +17,14 @@ std::string spell(const std::vector<dcgm::Reading>& readings) {
   return text != nullptr ? **text : "";
 }
 
-// "3g.71gb" of the compute instance "1c.3g.71gb".
+// Gives the GPU instance's part of a compute instance's profile: "3g.71gb" for "1c.3g.71gb".
 std::string_view gpu_instance_profile(std::string_view profile) {
   const std::size_t dot = profile.find('.');
   return dot != std::string_view::npos && profile.substr(0, dot).ends_with('c') ? profile.substr(dot + 1) : profile;
 }
 
-// An instance has its own memory and load. Its clocks, heat and power are the card's.
+// The sample to export for one MIG instance. It has the instance's own memory and load, and the card's clocks,
+// temperature and power.
 DeviceSample as_seen_by(const Instance& instance, DeviceSample card) {
   for (const Field field : card.metrics.fields()) {
     if (dcgm::is_profiling(info(field).dcgm_id)) card.metrics.set(field, Value());
@@ -40,7 +41,7 @@ DeviceSample as_seen_by(const Instance& instance, DeviceSample card) {
 
 }  // namespace
 
-DcgmMetrics::DcgmMetrics(const Settings& settings, std::span<const int> gpus) : settings_(settings) {
+DcgmMetrics::DcgmMetrics(const ExportSettings& settings, std::span<const int> gpus) : settings_(settings) {
   for (const int gpu : gpus) {
     auto& translators = translators_[gpu];
     for (const Counter& counter : settings.counters) translators.emplace_back(*counter.field, gpus.size());
@@ -72,7 +73,7 @@ void DcgmMetrics::append_to(std::string& page, const Frame& frame, std::span<con
       continue;
     }
     for (const Instance& instance : gpu.instances) {
-      // Compute instances share their GPU instance's readings.
+      // Compute instances share the readings of their GPU instance, so only the first of them is exported.
       if (&*std::ranges::find(gpu.instances, instance.gpu_instance, &Instance::gpu_instance) != &instance) continue;
       add_samples(families, as_seen_by(instance, gpu), &instance, events[i].last_xid);
     }
@@ -89,7 +90,7 @@ void DcgmMetrics::add_samples(std::span<Family> families, const DeviceSample& gp
   for (std::size_t i = 0; i < families.size(); ++i) {
     const Counter& counter = settings_.counters[i];
     if (counter.is_label()) continue;
-    // The latest Xid outlasts the card, whose loss it may explain.
+    // The latest Xid error is still exported after the card is lost, since it may be the reason.
     const bool is_xid = counter.field->id == dcgm::kXidField && last_xid;
     const std::string number = is_xid ? std::to_string(*last_xid) : spell(translators[i].translate(gpu));
     if (number.empty()) continue;

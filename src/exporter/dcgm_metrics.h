@@ -15,14 +15,15 @@ namespace gpuvane::exporter {
 class DcgmMetrics {
  public:
   // The settings must outlive it.
-  DcgmMetrics(const Settings& settings, std::span<const int> gpus);
+  DcgmMetrics(const ExportSettings& settings, std::span<const int> gpus);
 
+  // Adds the fields that the counters need to `query`.
   void ask_for(Query& query) const;
 
   // The metrics that some GPU's driver refuses to this user.
   std::vector<std::string> refused_in(const Frame& frame) const;
 
-  // `happenings` are in the order of the frame's GPUs.
+  // `events` has one element for each of the frame's GPUs, in the same order.
   void append_to(std::string& page, const Frame& frame, std::span<const IntervalEvents> events);
 
  private:
@@ -30,8 +31,8 @@ class DcgmMetrics {
                    std::optional<int> last_xid);
   Labels identify(const DeviceSample& gpu, const Instance* instance);
 
-  const Settings& settings_;
-  std::map<int, std::vector<dcgm::Translator>> translators_;  // by GPU, then like the counters
+  const ExportSettings& settings_;
+  std::map<int, std::vector<dcgm::Translator>> translators_;  // for each GPU, one for each counter
 };
 
 }  // namespace gpuvane::exporter

@@ -9,10 +9,10 @@
 
 namespace gpuvane::exporter {
 
-Response answer_scraper(const Collector& collector, std::string_view path) {
+HttpResponse answer_scraper(const MetricsCollector& collector, std::string_view path) {
   if (path == "/") return {.rest = "gpuvane serves /metrics and /health\n"};
   if (path != "/metrics" && path != "/health") return {.status = "404 Not Found", .rest = "Try /metrics or /health\n"};
-  Page page = collector.page();
+  MetricsPage page = collector.page();
   if (path == "/metrics") return {.shared = std::move(page.values), .rest = std::move(page.ages)};
   if (page.values) return {.rest = "OK\n"};
   return {.status = "503 Service Unavailable", .rest = "No collection has finished lately\n"};

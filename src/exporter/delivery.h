@@ -12,7 +12,7 @@
 namespace gpuvane::exporter {
 
 // Answers a request for /, /metrics or /health from the latest collection, without waiting for a GPU.
-Response answer_scraper(const Collector& collector, std::string_view path);
+HttpResponse answer_scraper(const MetricsCollector& collector, std::string_view path);
 
 // Replaces the file in one step, so that a reader sees either the old page or the new one.
 Result<> replace_textfile(const std::string& path, std::string_view text);

@@ -8,10 +8,10 @@
 
 namespace gpuvane::exporter {
 
-// What goes between a sample's braces.
+// The labels of a sample, as they are written between its braces.
 class Labels {
  public:
-  // The value must be printable.
+  // Gives a copy with one more label. The value must have been through printable().
   [[nodiscard]] Labels with(std::string_view name, std::string_view value) const;
   [[nodiscard]] Labels with(const Labels& more) const;
 
@@ -21,7 +21,7 @@ class Labels {
   std::string text_;
 };
 
-// The samples of one metric. The format wants them together, under one heading.
+// The samples of one metric. The format requires them to stand together, under one HELP and TYPE.
 class Family {
  public:
   // The texts must outlive it.
@@ -31,7 +31,7 @@ class Family {
   void add(const Labels& labels, std::optional<double> number);
   void add_written(const Labels& labels, std::string_view number);
 
-  // Nothing if there are no samples.
+  // Appends nothing if there are no samples.
   void append_to(std::string& page) const;
 
  private:

@@ -10,11 +10,11 @@
 namespace gpuvane::exporter {
 namespace {
 
-// Each job repeats every series of its GPU.
+// The number of jobs is limited, because each one repeats every series of its GPU.
 constexpr std::size_t kMostMappedJobs = 32;
 constexpr std::size_t kLongestJobName = 128;
 
-// Opening a FIFO would wait for a writer.
+// Anything but a regular file counts as empty, since opening a FIFO would wait for a writer.
 std::string read_regular_file(const std::string& path) {
   struct stat file{};
   if (stat(path.c_str(), &file) != 0 || !S_ISREG(file.st_mode)) return "";

@@ -10,7 +10,8 @@
 
 namespace gpuvane::exporter {
 
-// An `hpc_job` label for each line of the file "0", or "2.1" for a MIG instance. Without jobs, one empty set of labels.
+// Gives an `hpc_job` label for each line of the GPU's file, which is named "0", or "2.1" for a MIG instance. If there
+// is no job, it gives one empty set of labels, so that the GPU still gets its series.
 std::vector<Labels> read_job_labels(const std::string& directory, int gpu, std::optional<int> gpu_instance);
 
 }  // namespace gpuvane::exporter

@@ -15,7 +15,7 @@ constexpr std::array kEngineFields{Field::render_percent, Field::compute_percent
                                    Field::video_percent,  Field::video_enhance_percent, Field::encoder_percent,
                                    Field::decoder_percent};
 
-// On each GPU. The smaller ones are added up under one name.
+// The most users or jobs that get their own series on one GPU. Those that use less memory are added up as "(others)".
 constexpr std::size_t kMostOwners = 16;
 
 std::optional<double> in_bytes(std::optional<double> mib) {
@@ -36,7 +36,7 @@ struct OwnerUse {
   std::optional<double> percent;
 };
 
-// The largest first.
+// Adds up the GPU's processes by user or by job, whichever `key` names. The owner with the most memory comes first.
 std::vector<OwnerUse> use_by(std::string ProcessIdentity::* key, const DeviceSample& gpu) {
   std::map<std::string, OwnerUse> owners;
   for (const Process& process : gpu.processes) {
@@ -67,14 +67,15 @@ class OwnMetrics {
     Labels labels;
   };
 
-  OwnMetrics(std::string& page, const Settings& settings, const Frame& frame, std::span<const IntervalEvents> events)
+  OwnMetrics(std::string& page, const ExportSettings& settings, const Frame& frame,
+             std::span<const IntervalEvents> events)
       : page_(page), settings_(settings) {
     for (std::size_t i = 0; i < frame.gpus.size(); ++i)
       gpus_.push_back({frame.gpus[i], events[i], settings.name_gpu(*frame.gpus[i].device).with(settings.host)});
   }
 
   void write_identity() {
-    // Only this one names the jobs: a counter must not become another series when a job starts.
+    // Only this metric has the job labels. On a counter, they would start a new series whenever a job starts.
     write({"gpuvane_device_info", "gauge", "Always 1, even for a GPU that does not answer."},
           [&](Family& family, const Gpu& gpu) {
             const Device& device = *gpu.sample.device;
@@ -95,7 +96,7 @@ class OwnMetrics {
     });
     write_gauge(
         "gpuvane_data_expiry_timestamp_seconds", "When these values are stale, unless newer ones have come.",
-        [&](const Gpu& /*gpu*/) { return std::ceil(to_seconds((now + settings_.shelf_life()).time_since_epoch())); });
+        [&](const Gpu& /*gpu*/) { return std::ceil(to_seconds((now + settings_.max_age()).time_since_epoch())); });
     write({"gpuvane_xid_errors_total", "counter", "Xid errors since the exporter started."},
           [](Family& family, const Gpu& gpu) {
             for (const auto& [code, count] : gpu.events.xid_counts)
@@ -181,7 +182,7 @@ class OwnMetrics {
   }
 
   std::string& page_;
-  const Settings& settings_;
+  const ExportSettings& settings_;
   std::vector<Gpu> gpus_;
 };
 
@@ -195,7 +196,7 @@ Query own_metrics_query() {
   return query;
 }
 
-void append_own_metrics(std::string& page, const Settings& settings, const Frame& frame,
+void append_own_metrics(std::string& page, const ExportSettings& settings, const Frame& frame,
                         std::span<const IntervalEvents> events, const LedgerView& ledger_view) {
   OwnMetrics metrics(page, settings, frame, events);
   metrics.write_identity();

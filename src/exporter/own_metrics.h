@@ -14,8 +14,8 @@ namespace gpuvane::exporter {
 
 Query own_metrics_query();
 
-// `happenings` are in the order of the frame's GPUs.
-void append_own_metrics(std::string& page, const Settings& settings, const Frame& frame,
+// `events` has one element for each of the frame's GPUs, in the same order.
+void append_own_metrics(std::string& page, const ExportSettings& settings, const Frame& frame,
                         std::span<const IntervalEvents> events, const LedgerView& ledger_view);
 
 }  // namespace gpuvane::exporter

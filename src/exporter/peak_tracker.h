@@ -9,15 +9,15 @@
 
 namespace gpuvane::exporter {
 
-// What a collection would miss of one GPU if it only looked at that moment.
+// What happened on one GPU between collections, which a single sample would miss.
 struct IntervalEvents {
   std::optional<double> peak_mib;
-  std::map<int, std::uint64_t> xid_counts;  // since the start
+  std::map<int, std::uint64_t> xid_counts;  // by Xid code, since the exporter started
   std::optional<int> last_xid;
   std::optional<WallTime> last_xid_time;
 };
 
-// Follows the quick samples that are taken between collections. Thread-safe.
+// Keeps the peak memory and the Xid errors from the quick samples that are taken between collections. Thread-safe.
 class PeakTracker {
  public:
   static constexpr FieldSet kFields{Field::memory_used_mib, Field::last_xid};
@@ -26,7 +26,7 @@ class PeakTracker {
 
   void add(const Frame& frame);
 
-  // Ends one stretch of the peak with this collection's sample, and starts the next.
+  // Gives the events up to this collection, whose own sample counts too, and starts looking for the next peak.
   IntervalEvents collect(const DeviceSample& gpu, SteadyTime now);
 
  private:
@@ -34,14 +34,14 @@ class PeakTracker {
     SteadyTime collected;
     double mib;
   };
-  struct Track {
+  struct GpuPeaks {
     IntervalEvents since_collection;
-    std::deque<Peak> peaks;  // within the window, each lower than the one before
+    std::deque<Peak> peaks;  // the peaks still within the window, oldest first; each is lower than the one before
   };
 
   Duration peak_window_;
   std::mutex mutex_;
-  std::map<int, Track> tracks_;
+  std::map<int, GpuPeaks> tracks_;
 };
 
 }  // namespace gpuvane::exporter

@@ -9,27 +9,27 @@
 
 namespace gpuvane::exporter {
 
-struct Settings {
+struct ExportSettings {
   std::vector<Counter> counters;
   Duration interval = 30s;
   Duration peak_interval = 250ms;
-  Duration peak_window{};  // a peak is reported for this long, and at least once
+  Duration peak_window{};  // a memory peak is reported for this long, and in at least one collection
 
-  Labels host;  // none, or one
+  Labels host;  // the host's label, or nothing with --no-hostname
   std::string_view uuid_label = "UUID";
   bool hyphenates_model = false;
-  bool splits_mig = true;     // DCGM's metrics are of a card's instances, if it has any
-  std::string job_directory;  // none if empty
+  bool splits_mig = true;     // export DCGM's metrics for each of a card's instances, if it has any
+  std::string job_directory;  // empty unless --hpc-job-mapping-dir is given
   bool by_user = false;
   bool by_job = false;
 
-  // What all of a GPU's labels begin with.
+  // The labels that every series of this GPU begins with.
   Labels name_gpu(const Device& device) const {
     return Labels().with("gpu", std::to_string(device.index)).with(uuid_label, device.uuid);
   }
 
-  // Values older than this are not served. A collection may be late, and may wait for a GPU.
-  Duration shelf_life() const { return 2 * interval + 5s; }
+  // Values older than this are not served. It allows for one late collection, and for a wait on a slow GPU.
+  Duration max_age() const { return 2 * interval + 5s; }
 };
 
 }  // namespace gpuvane::exporter

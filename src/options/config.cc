@@ -39,7 +39,7 @@ Result<> apply_table(const std::vector<TomlEntry>& entries, const std::string& p
   for (const TomlEntry& entry : entries) {
     if (entry.table != table || table.empty()) continue;
     const auto option = std::ranges::find(options, entry.key, &Option::name);
-    // Only a warning: a newer gpuvane may share the file.
+    // This is no error, because a newer gpuvane that knows the option may share the file.
     if (option == options.end()) {
       warn(origin_of(entry, path) + " is not an option, and is ignored");
       continue;

@@ -12,13 +12,13 @@ namespace gpuvane {
 struct TomlEntry {
   enum class Kind { text, number, boolean, list, other };
 
-  std::string table;  // empty at the top
+  std::string table;  // empty for a key that comes before the first table
   std::string key;
   Kind kind = Kind::other;
-  std::vector<std::string> items;  // as they would be typed: one, or those of a list
+  std::vector<std::string> items;  // the value as it would be typed in a flag, or each element of a list
 };
 
-// The keys at the top and those of its tables, in the order of the file. Refuses a `version` above 1.
+// Gives all keys in the order of the file. Refuses a file whose `version` is above 1.
 Result<std::vector<TomlEntry>> read_toml_file(const std::string& path);
 
 }  // namespace gpuvane

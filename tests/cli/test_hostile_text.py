@@ -122,7 +122,7 @@ def busy_card(sim, processes):
 
 
 @pytest.fixture
-def lease(busy_card, gpuvane):
+def reservation(busy_card, gpuvane):
     """A reservation, whose Label is its command."""
     launcher = gpuvane.start("run", "--mem", "1G", "--", "sh", "-c", "echo;read a", hostile("L"))
     launcher.read_line()
@@ -141,7 +141,7 @@ def recording(busy_card, gpuvane, tmp_path):
     return path
 
 
-def test_live_commands(lease, shown, gpuvane):
+def test_live_commands(reservation, shown, gpuvane):
     assert shown("status", format="json") == "CDL"
     assert shown("status", format="csv") == "D"
     assert set(shown("status", format="text")) >= set("CD")
@@ -187,7 +187,7 @@ def test_the_cells_of_logs(shown, gpuvane, tmp_path):
         assert shown("report", log, format=format) == sources, format
 
 
-def test_the_screen(lease, recording, gpuvane, tmp_path):
+def test_the_screen(reservation, recording, gpuvane, tmp_path):
     if not shutil.which("tmux"):
         (pytest.fail if os.environ.get("GPUVANE_NEED_TMUX") else pytest.skip)("no tmux")
     (tmp_path / "run.gpv").symlink_to(os.fsdecode(recording))

@@ -68,9 +68,12 @@ def test_without_the_right_to_profile_the_rest_is_served_and_the_gap_is_named_on
     assert (result.stderr.count("DCGM_FI_PROF_DRAM_ACTIVE"), "GPU_TEMP" in result.stderr) == (1, False)
 
 
-@pytest.mark.parametrize(("start", "line_end"), [("\ufeff", "\r\n"), ("", "\r")])
-def test_a_counters_file_is_read_however_it_was_saved(sim, once, tmp_path, start, line_end):
-    (tmp_path / "counters").write_text(f"{start}# Load{line_end}DCGM_FI_DEV_GPU_UTIL, gauge, Load.{line_end}")
+@pytest.mark.parametrize(
+    ("encoding", "line_end"), [("utf-8-sig", "\r\n"), ("utf-16", "\r\n"), ("cp1252", "\r\n"), ("utf-8", "\r")]
+)
+def test_a_counters_file_is_read_however_it_was_saved(sim, once, tmp_path, encoding, line_end):
+    text = f"# Load, not °C{line_end}DCGM_FI_DEV_GPU_UTIL, gauge, Load.{line_end}"
+    (tmp_path / "counters").write_bytes(text.encode(encoding))
     assert once("-f", tmp_path / "counters").values("DCGM_FI_DEV_GPU_UTIL") == [0]
 
 

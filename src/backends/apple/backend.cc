@@ -12,7 +12,8 @@ namespace {
 
 constexpr std::size_t kLongestRegistry = 64 << 20;
 
-// The lines that gpuvane reads. The others can hold serial numbers, and the names of programs are private too.
+// The text that goes into a capture: only the values that gpuvane reads. The rest of the registry can hold serial
+// numbers, and the names of programs are private too.
 std::string excerpt_of(const std::vector<Accelerator>& accelerators) {
   std::string text;
   for (const Accelerator& gpu : accelerators) {
@@ -35,7 +36,7 @@ std::vector<Accelerator> read_registry(const Platform& platform) {
   return accelerators;
 }
 
-// One GPU's part of the registry, and what its processes did since the reading before.
+// Reads one GPU's part of the registry, and works out each process's load from its GPU time since the reading before.
 class AcceleratorMeter {
  public:
   struct Snapshot {
@@ -59,12 +60,12 @@ class AcceleratorMeter {
       Process process{.pid = pid,
                       .metrics = {{Field::memory_used_mib, Value::unknown(Status::not_supported)}},
                       .identity = std::make_shared<const ProcessIdentity>(ProcessIdentity{.name = client.name})};
-      // The sum drops when one of a process's connections closes.
+      // A process's GPU time drops when one of its connections closes. Its load is then unknown for this reading.
       if (const auto before = clients_->find(pid);
           before != clients_->end() && before->second.gpu_time_ns <= client.gpu_time_ns) {
         const double busy_ns = client.gpu_time_ns - before->second.gpu_time_ns;
-        process.metrics.set(Field::utilization_percent,
-                            Value::known(rounded(clamp_percent(busy_ns / 1e7 / to_seconds(window)))));
+        const double busy_percent = busy_ns / 1e7 / to_seconds(window);  // 1e7 ns is 1% of a second
+        process.metrics.set(Field::utilization_percent, Value::known(rounded(clamp_percent(busy_percent))));
       }
       snapshot.processes.push_back(std::move(process));
     }

@@ -15,8 +15,8 @@ struct RegistryObject {
   decltype(Accelerator::statistics) statistics;
   double gpu_time_ns = 0;
 
-  // `key` is the innermost name that the value has, within the object's `property`. Other properties repeat the names
-  // of the statistics.
+  // Takes one value of `property`. If the property is a dictionary, `key` is the value's name in it. The key alone is
+  // not enough, because other properties repeat the names of the statistics.
   void add(std::string_view property, std::string_view key, std::string_view value) {
     const auto number = parse_quantity(value);
     if (property == "model") model = value;
@@ -27,18 +27,18 @@ struct RegistryObject {
   }
 };
 
-// Takes off the front of `text` all up to `end`, and `end` too.
+// Returns the text before the first `end`, and removes both from `text`.
 std::string_view take_until(std::string_view& text, std::string_view end) {
   const std::string_view taken = text.substr(0, text.find(end));
   text.remove_prefix(std::min(text.size(), taken.size() + end.size()));
   return taken;
 }
 
-// `  | "AppUsage" = ({"API"="Metal","accumulatedGPUTime"=5})`
+// Parses one property, such as `"AppUsage" = ({"API"="Metal","accumulatedGPUTime"=5})`.
 void add_line(RegistryObject& object, std::string_view line) {
   take_until(line, "\"");
   const std::string_view property = take_until(line, "\" = ");
-  // On an Intel Mac the model is data: <"Radeon Pro 560">
+  // A text is in quotes. On an Intel Mac the model is in angle brackets as well: <"Radeon Pro 560">.
   if (line.starts_with('"') || line.starts_with("<\"")) {
     take_until(line, "\"");
     object.add(property, property, line.substr(0, line.rfind('"')));

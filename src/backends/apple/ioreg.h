@@ -10,7 +10,7 @@ namespace gpuvane::apple {
 
 // One process's connections to a GPU, added up.
 struct UserClient {
-  std::string name;  // cut to 16 characters
+  std::string name;  // macOS cuts it to 16 characters
   double gpu_time_ns = 0;
 };
 

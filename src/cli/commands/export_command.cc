@@ -15,14 +15,14 @@
 namespace gpuvane {
 namespace {
 
-void await_first_collection(exporter::Collector& collector) {
+void await_first_collection(exporter::MetricsCollector& collector) {
   collector.wait_for_first_collection();
   if (const auto refused = collector.refused(); !refused.empty())
     warn(fmt::format("the driver refuses {} to this user; `gpuvane doctor` says why", fmt::join(refused, ", ")));
 }
 
 Result<int> export_once(Engine& engine, const std::vector<int>& gpus, const ExportPlan& plan) {
-  exporter::Collector collector(engine, gpus, plan.settings, read_ledger_view, {});
+  exporter::MetricsCollector collector(engine, gpus, plan.settings, read_ledger_view, {});
   await_first_collection(collector);
   const std::string text = collector.page().text();
   return plan.textfile ? exporter::replace_textfile(*plan.textfile, text).map([] { return kSuccess; }) : print(text);
@@ -30,13 +30,13 @@ Result<int> export_once(Engine& engine, const std::vector<int>& gpus, const Expo
 
 void export_until_stopped(Engine& engine, const std::vector<int>& gpus, const ExportPlan& plan, const Fd& listener,
                           const Mailbox& mailbox) {
-  // A full disk may clear, so it is said once and tried again.
-  const auto keep_textfile = [&, was_written = true](const exporter::Page& page) mutable {
+  // A full disk may get space again, so a failed write is reported once and retried at each collection.
+  const auto keep_textfile = [&, was_written = true](const exporter::MetricsPage& page) mutable {
     if (!plan.textfile) return;
     const auto written = exporter::replace_textfile(*plan.textfile, page.text());
     if (std::exchange(was_written, written.has_value()) && !written) warn(written.error().message);
   };
-  exporter::Collector collector(engine, gpus, plan.settings, read_ledger_view, keep_textfile);
+  exporter::MetricsCollector collector(engine, gpus, plan.settings, read_ledger_view, keep_textfile);
   await_first_collection(collector);
   if (plan.textfile)
     say(fmt::format("writing {} every {}", printable(*plan.textfile), format_duration(plan.settings.interval)));
@@ -67,7 +67,7 @@ Result<int> export_main(const Arguments& arguments) {
   if (const auto tried = plan->textfile ? exporter::replace_textfile(*plan->textfile, "") : Result<>(); !tried)
     return propagate(tried);
   export_until_stopped(**engine, *gpus, *plan, *listener, *mailbox);
-  // node_exporter would go on serving its last values.
+  // Remove the file, or node_exporter would go on serving its last values.
   if (plan->textfile) unlink(plan->textfile->c_str());
   return kSuccess;
 }

@@ -16,24 +16,24 @@ namespace {
 struct DcgmOption {
   Option option;
   const char* variable;
-  std::string_view refusal;   // why we cannot honour it; it then has no help, and is hidden
-  std::string_view harmless;  // the value with which it asks for nothing
+  std::string_view refusal;   // if set, the option is hidden from the help and refused for this reason
+  std::string_view harmless;  // the one value that is accepted anyway, because it changes nothing
 };
 
-constexpr std::string_view kNoKubernetes = "gpuvane does not talk to Kubernetes";
+constexpr std::string_view kNoKubernetes = "gpuvane does not connect to Kubernetes";
 constexpr std::string_view kOnlyGpus = "gpuvane reads only GPUs";
 constexpr std::string_view kNoDcgm = "gpuvane reads this machine's drivers itself, without DCGM";
 constexpr std::string_view kNoDebugging = "gpuvane has no debug log; `gpuvane doctor` explains missing values";
 
 // clang-format off
 constexpr auto kDcgmOptions = std::to_array<DcgmOption>({
-  {{"address", "HOST:PORT", "Listen there; :9400 is every interface (default: 127.0.0.1:9400)", 'a'}, "DCGM_EXPORTER_LISTEN"},
+  {{"address", "HOST:PORT", "The address to listen on; :9400 is every interface (default: 127.0.0.1:9400)", 'a'}, "DCGM_EXPORTER_LISTEN"},
   {{"collectors", "FILE", "dcgm-exporter's CSV of the metrics to give (default: its own default set)", 'f'}, "DCGM_EXPORTER_COLLECTORS"},
-  {{"collect-interval", "TIME", "Between collections; a bare number is milliseconds (default: 30000)", 'c'}, "DCGM_EXPORTER_INTERVAL"},
+  {{"collect-interval", "TIME", "The time between collections; a bare number is milliseconds (default: 30000)", 'c'}, "DCGM_EXPORTER_INTERVAL"},
   {{"devices", "KIND", "f: MIG instances where there are any (default); g or g:0,1: whole GPUs", 'd'}, "DCGM_EXPORTER_DEVICES_STR"},
   {{"no-hostname", "", "Leave out the host's label", 'n'}, "DCGM_EXPORTER_NO_HOSTNAME"},
   {{"use-old-namespace", "", "Spell the label UUID as uuid", 'o'}, "DCGM_EXPORTER_USE_OLD_NAMESPACE"},
-  {{"replace-blanks-in-model-name", "", "Put hyphens for the spaces in modelName"}, "DCGM_EXPORTER_REPLACE_BLANKS_IN_MODEL_NAME"},
+  {{"replace-blanks-in-model-name", "", "Replace the spaces in modelName with hyphens"}, "DCGM_EXPORTER_REPLACE_BLANKS_IN_MODEL_NAME"},
   {{"hpc-job-mapping-dir", "DIR", "Label each GPU with the job ids in DIR/<index>, as hpc_job"}, "DCGM_HPC_JOB_MAPPING_DIR"},
 
   {{"kubernetes", "", "", 'k'}, "DCGM_EXPORTER_KUBERNETES", kNoKubernetes},
@@ -82,7 +82,8 @@ Result<std::vector<exporter::Counter>> read_counters(const std::string& path) {
   return std::move(counters->list);
 }
 
-// Whether MIG cards are split. A list of GPUs goes into `gpus`.
+// Parses --devices, and gives true if MIG instances are exported in place of their card. If the value lists GPUs, they
+// are stored in `gpus`.
 Result<bool> parse_devices(std::string_view text, GpuSelection& gpus) {
   if (text == "f" || text == "g") return text == "f";
   if (!text.starts_with("g:")) return bad_input("'{}' cannot be honoured; write f, g or g:0,1", printable(text));
@@ -100,13 +101,15 @@ std::vector<Option> export_options() {
   options.insert(
       options.end(),
       {kGpusOption,
-       {"host-label", "Hostname|hostname", "The second is dcgm-exporter's since May 2026 (default: Hostname)"},
+       {"host-label", "Hostname|hostname",
+        "The name of the host's label; dcgm-exporter has used hostname since May 2026 (default: Hostname)"},
        {"textfile", "FILE", "Keep FILE up to date for node_exporter, and listen only if given an address"},
-       {"once", "", "Collect once, for stdout or the textfile"},
+       {"once", "", "Collect once, write to stdout or the textfile, and exit"},
        {"per-user", "", "Add each user's memory and load"},
        {"per-job", "", "Add each Slurm job's memory and load"},
-       {"peak-interval", "TIME", "Between the looks at memory that find its peak (default: 250 ms)"},
-       {"peak-window", "TIME", "Report a peak for this long, if scrapes are rarer than collections"}});
+       {"peak-interval", "TIME", "How often memory is read between collections, to find its peak (default: 250 ms)"},
+       {"peak-window", "TIME",
+        "Keep reporting a memory peak for this long; use it if scrapes are rarer than collections"}});
   return options;
 }
 
@@ -118,7 +121,7 @@ Result<ExportPlan> read_export_plan(Arguments arguments) {
                                .by_job = arguments.flag("per-job")},
                   .textfile = arguments.text("textfile"),
                   .once = arguments.flag("once")};
-  exporter::Settings& settings = plan.settings;
+  exporter::ExportSettings& settings = plan.settings;
   std::string_view host_label = "Hostname";
   bool lacks_host = false;
   bool is_old_namespace = false;
@@ -139,7 +142,7 @@ Result<ExportPlan> read_export_plan(Arguments arguments) {
   if (is_old_namespace) settings.uuid_label = "uuid";
   if (!lacks_host)
     settings.host = settings.host.with(host_label, printable(environment("NODE_NAME").value_or(host_name())));
-  // A prolog may make it later.
+  // This is only a warning, because the scheduler's prolog may create the directory later.
   if (!settings.job_directory.empty() && access(settings.job_directory.c_str(), X_OK) != 0)
     warn(fmt::format("no job can be read from {} yet: {}", printable(settings.job_directory), errno_text(errno)));
   return plan;

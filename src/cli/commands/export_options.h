@@ -14,7 +14,7 @@
 namespace gpuvane {
 
 struct ExportPlan {
-  exporter::Settings settings;
+  exporter::ExportSettings settings;
   GpuSelection gpus;
   std::optional<exporter::Address> address;  // if one was given
   std::optional<std::string> textfile;
@@ -23,7 +23,7 @@ struct ExportPlan {
 
 std::vector<Option> export_options();
 
-// dcgm-exporter's environment variables rank below flags and above the configuration. Says warnings on stderr.
+// A flag wins over dcgm-exporter's environment variable, and that wins over the configuration. Warnings go to stderr.
 Result<ExportPlan> read_export_plan(Arguments arguments);
 
 }  // namespace gpuvane

@@ -55,9 +55,10 @@ Command intel_gpu_top_command() {
               "  ln -s \"$(command -v gpuvane)\" ~/.local/bin/intel_gpu_top\n",
           .options = {{"json", "", "Print JSON, the only format", 'J'},
                       {"period", "MS", "Milliseconds between samples (default: 1000)", 's'},
-                      {"samples", "N", "Stop after this many", 'n'},
-                      {"output", "FILE", "Write there instead of stdout", 'o'},
-                      {"device", "FILTER", "drm:/dev/dri/card1, pci:slot=0000:03:00.0, pci:card=1 or sys:PATH", 'd'},
+                      {"samples", "N", "Stop after N samples", 'n'},
+                      {"output", "FILE", "Write to FILE instead of stdout", 'o'},
+                      {"device", "FILTER",
+                       "The GPU to show: drm:/dev/dri/card1, pci:slot=0000:03:00.0, pci:card=1 or sys:PATH", 'd'},
                       {"list", "", "List the Intel GPUs", 'L'}},
           .run = intel_gpu_top_main,
           .link_name = "intel_gpu_top"};

@@ -62,14 +62,14 @@ Command smi_command() {
               "  gpuvane smi --query-gpu=index,name,utilization.gpu,memory.used --format=csv -l 1\n"
               "  gpuvane smi --query-compute-apps=pid,used_memory --format=csv,noheader,nounits\n"
               "  ln -s \"$(command -v gpuvane)\" ~/.local/bin/nvidia-smi\n",
-          .options = {{"query-gpu", "LIST", "A row for each GPU, with these of nvidia-smi's columns"},
-                      {"query-compute-apps", "LIST", "A row for each process"},
-                      {"format", "LIST", "csv, and any of noheader and nounits"},
+          .options = {{"query-gpu", "LIST", "Print a row for each GPU, with these of nvidia-smi's columns"},
+                      {"query-compute-apps", "LIST", "Print a row for each process, with these columns"},
+                      {"format", "LIST", "The format: csv, optionally with noheader and nounits"},
                       {"list-gpus", "", "List the GPUs with their UUIDs", 'L'},
-                      {"id", "LIST", "Indices, UUIDs or PCI addresses (default: all)", 'i'},
-                      {"loop", "SECONDS", "Repeat until interrupted; every 5 s if no number follows", 'l'},
-                      {"loop-ms", "MS", "The same in milliseconds; also spelled -lms"},
-                      {"filename", "FILE", "Write there instead of stdout", 'f'}},
+                      {"id", "LIST", "The GPUs to show, by index, UUID or PCI address (default: all)", 'i'},
+                      {"loop", "SECONDS", "Repeat at this interval until interrupted (5 s if no number follows)", 'l'},
+                      {"loop-ms", "MS", "Like --loop, in milliseconds; also spelled -lms"},
+                      {"filename", "FILE", "Write to FILE instead of stdout", 'f'}},
           .run = smi_main,
           .link_name = "nvidia-smi",
           .respell = respell_smi};

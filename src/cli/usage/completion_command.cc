@@ -11,7 +11,7 @@
 namespace gpuvane {
 namespace {
 
-// bash makes a word of each "=", and keeps it on the line.
+// bash splits "--format=json" into three words, so the script drops the "=". It stays on the command line itself.
 constexpr std::string_view kBashCompletion = R"sh(_gpuvane() {
   local typed=${COMP_WORDS[COMP_CWORD]#=} words=() answer i
   for ((i = 1; i < COMP_CWORD; i++)); do [[ ${COMP_WORDS[i]} == = ]] || words+=("${COMP_WORDS[i]}"); done
@@ -79,12 +79,13 @@ end
 complete -c gpuvane -f -a '(__gpuvane_complete)'
 )sh";
 
-// The words that begin with what has been typed.
-class Offer {
+// Collects the completions, keeping only those that begin with what has been typed.
+class Completions {
  public:
-  explicit Offer(std::string_view typed) : typed_(typed) {}
+  explicit Completions(std::string_view typed) : typed_(typed) {}
 
-  // What has been typed up to the last of these characters stays in front of each word.
+  // Completes only what follows the last of these characters, as after the comma of a list. What comes before it is put
+  // in front of each completion.
   void keep_through(std::string_view separators) { kept_ = typed_.substr(0, typed_.find_last_of(separators) + 1); }
 
   void add(std::string_view word, std::string_view meaning = "") {
@@ -106,20 +107,20 @@ class Offer {
   std::string text_;
 };
 
-// `kind` is what the help calls the value.
-std::string complete_value(std::string_view kind, Offer offer) {
+// `kind` is the name that the help gives the value, such as "FILE" or "text|json".
+std::string complete_value(std::string_view kind, Completions completions) {
   if (kind.starts_with("FILE")) return "files\n";
   if (kind == "DIR") return "directories\n";
   if (kind == "USER") return "users\n";
-  offer.keep_through("=,");
+  completions.keep_through("=,");
   if (kind == "FIELDS") {
-    offer.add("all");
-    for (const FieldInfo& field : kGpuFieldTable) offer.add(field.name, field.description);
+    completions.add("all");
+    for (const FieldInfo& field : kGpuFieldTable) completions.add(field.name, field.description);
   } else if (kind == "CHECKS") {
-    for (const std::string_view finding : all_kind_names()) offer.add(finding);
+    for (const std::string_view finding : all_kind_names()) completions.add(finding);
   }
-  offer.add_choices(kind);
-  return offer.answer();
+  completions.add_choices(kind);
+  return completions.answer();
 }
 
 std::string complete_argument(const Command& command, std::span<const std::string> before, std::string_view typed) {
@@ -132,18 +133,18 @@ std::string complete_argument(const Command& command, std::span<const std::strin
   }
   if (const auto sign = typed.find('='); awaited == nullptr && sign != std::string_view::npos)
     awaited = command.option_awaiting_value(typed.substr(0, sign));
-  Offer offer(typed);
-  if (awaited != nullptr) return complete_value(awaited->value, offer);
+  Completions completions(typed);
+  if (awaited != nullptr) return complete_value(awaited->value, completions);
 
   if (!typed.starts_with('-') && operands < command.operands.most) {
-    if (operands == 0) offer.add_choices(command.operands.choices);
-    return offer.empty() ? complete_value(command.operands.name, offer) : offer.answer();
+    if (operands == 0) completions.add_choices(command.operands.choices);
+    return completions.empty() ? complete_value(command.operands.name, completions) : completions.answer();
   }
   for (const Option& option : command.options) {
-    if (option.is_listed()) offer.add(fmt::format("--{}", option.name), option.help);
+    if (option.is_listed()) completions.add(fmt::format("--{}", option.name), option.help);
   }
-  offer.add("--help", "List the options, with examples");
-  return offer.answer();
+  completions.add("--help", "List the options, with examples");
+  return completions.answer();
 }
 
 Result<int> complete_main(const Arguments& arguments) {
@@ -157,16 +158,16 @@ Result<int> complete_main(const Arguments& arguments) {
     return print(complete_argument(commands.front(), before, typed) +
                  (may_be_version ? "--version\tGive the version and the commit\n" : ""));
   }
-  Offer offer(typed);
+  Completions completions(typed);
   for (const Command& command : commands) {
     if (!command.is_listed()) continue;
     if (before.empty() || (before.size() == 1 && first == "help")) {
-      offer.add(command.name, command.summary);
+      completions.add(command.name, command.summary);
     } else if (command.name == first) {
       return print(complete_argument(command, before.subspan(1), typed));
     }
   }
-  return print(offer.answer());
+  return print(completions.answer());
 }
 
 Result<int> completion_main(const Arguments& arguments) {

@@ -5,7 +5,7 @@
 namespace gpuvane {
 namespace {
 
-// The explanation stands beside the term, or below one that is too long for that.
+// Puts the explanation beside the term, or below it if the term is too long.
 std::string help_entry(std::string_view term, std::string_view explanation, std::size_t width) {
   constexpr std::size_t kWidestMargin = 28;
   const std::size_t margin = std::min(kWidestMargin, width / 3);

@@ -11,10 +11,10 @@ namespace gpuvane {
 
 inline constexpr std::string_view kPurpose = "See, record and share GPUs of any vendor, without root or a daemon";
 
-// "gpuvane monitor [OPTIONS] [-- COMMAND...]"
+// For example, "gpuvane monitor [OPTIONS] [-- COMMAND...]".
 std::string usage_line(const Command& command);
 
-// "-i, --interval TIME"
+// For example, "-i, --interval TIME".
 std::string spell_option(const Option& option);
 
 std::string format_overview(std::span<const Command> commands);

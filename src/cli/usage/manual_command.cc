@@ -9,7 +9,7 @@
 namespace gpuvane {
 namespace {
 
-// In the text that these take, `backticks` enclose what is typed.
+// One output format of the manual. In the text that its functions take, `backticks` enclose what the user types.
 class Markup {
  public:
   virtual ~Markup() = default;
@@ -71,7 +71,7 @@ class RoffMarkup final : public Markup {
   }
 
  private:
-  // So that what is copied from the page can be typed.
+  // Escapes the characters that roff would replace with typographic ones, so that a command copied from the page works.
   static std::string literal(std::string_view text) {
     std::string escaped = replaced(text, '\\', "\\e");
     for (const auto& [from, to] : {std::pair{'-', "\\-"}, {'\'', "\\(aq"}, {'~', "\\(ti"}})
@@ -95,16 +95,16 @@ using Term = std::pair<std::string_view, std::string_view>;
 constexpr auto kExitStatuses = std::to_array<Term>({
     {"0", "Success"},
     {"1", "Failure: no GPU, every GPU lost, a driver error, a full disk, failed jobs"},
-    {"2", "Bad usage or input, or a `--fail-on` check on something unknown"},
+    {"2", "Bad usage or input, or a `--fail-on` check on a value that is unknown"},
     {"3", "A `--fail-on` check tripped"},
-    {"4", "`--timeout` passed while waiting"},
-    {"other", "A monitored command's own, when it is not 0: 128 + N for signal N, 127 if it was not found"},
+    {"4", "The `--timeout` ran out while waiting"},
+    {"other", "The status of a monitored command that failed: 128 + N if signal N ended it, 127 if it was not found"},
 });
 
 constexpr auto kEnvironment = std::to_array<Term>({
     {"XDG_CONFIG_HOME",
-     "Options that are not given come from `gpuvane/config.toml` in it, then from `/etc/gpuvane.toml`"},
-    {"XDG_STATE_HOME", "Sweeps and detached monitors are kept in `gpuvane/HOST` in it"},
+     "Options that are not given come from `gpuvane/config.toml` in this directory, then from `/etc/gpuvane.toml`"},
+    {"XDG_STATE_HOME", "Sweeps and detached monitors are kept in `gpuvane/HOST` in this directory"},
     {"GPUVANE_LEASE_DIR", "The directory whose locks hold the reservations (default: `/dev/shm`)"},
     {"GPUVANE_PROMETHEUS_TOKEN", "A bearer token for `--prometheus`"},
     {"GPUVANE_NVML_LIBRARY", "The library to load in place of `libnvidia-ml.so.1`"},
@@ -123,20 +123,20 @@ bool declares(const Command& command, const Option& option) {
   return option.is_listed() && std::ranges::count(command.options, option) > 0;
 }
 
-// The first of `earlier` that has enough of this command's options to refer to it for them.
-const Command* find_kin(const Command& command, std::span<const Command> earlier) {
+// Finds an earlier command that shares many options with this one. The manual refers to it instead of repeating them.
+const Command* find_similar_command(const Command& command, std::span<const Command> earlier) {
   constexpr int kFewestShared = 6;
-  const auto kin = std::ranges::find_if(earlier, [&](const Command& other) {
+  const auto similar = std::ranges::find_if(earlier, [&](const Command& other) {
     return std::ranges::count_if(command.options, std::bind_front(declares, std::cref(other))) >= kFewestShared;
   });
-  return kin == earlier.end() ? nullptr : &*kin;
+  return similar == earlier.end() ? nullptr : &*similar;
 }
 
-std::string describe_command(const Markup& markup, const Command& command, const Command* kin) {
+std::string describe_command(const Markup& markup, const Command& command, const Command* similar) {
   std::string items = command.operands.most > 0 ? markup.list_item(command.operands.name, command.operands.help) : "";
   std::vector<std::string_view> shared;
   for (const Option& option : command.options) {
-    if (kin != nullptr && declares(*kin, option)) {
+    if (similar != nullptr && declares(*similar, option)) {
       shared.push_back(option.name);
     } else if (option.is_listed()) {
       items += markup.list_item(spell_option(option), option.help);
@@ -145,24 +145,24 @@ std::string describe_command(const Markup& markup, const Command& command, const
   std::string text = markup.subsection(command.name) + markup.paragraph(fmt::format("`{}`", usage_line(command))) +
                      markup.paragraph(fmt::format("{}.", command.summary));
   if (!items.empty()) text += markup.list_head("Argument") + items;
-  if (kin != nullptr)
-    text += markup.paragraph(fmt::format("As for `{}`: `--{}`.", kin->name, fmt::join(shared, "`, `--")));
+  if (similar != nullptr)
+    text += markup.paragraph(fmt::format("As for `{}`: `--{}`.", similar->name, fmt::join(shared, "`, `--")));
   return text + markup.examples(command.examples);
 }
 
 std::string write_manual(const Markup& markup, std::span<const Command> commands) {
   std::string text = markup.title() + markup.section("Synopsis") + markup.paragraph("`gpuvane [COMMAND] [OPTIONS]`");
-  text += markup.paragraph(
-      fmt::format("Plain `gpuvane` is `gpuvane {}`. Every command takes `--help`, and `gpuvane --version` gives the "
-                  "version and the commit. Data goes to stdout and talk to stderr.",
-                  commands.front().name));
+  text += markup.paragraph(fmt::format(
+      "Plain `gpuvane` is `gpuvane {}`. Every command takes `--help`, and `gpuvane --version` gives the "
+      "version and the commit. Data goes to stdout, and messages such as warnings and progress go to stderr.",
+      commands.front().name));
   text += markup.paragraph(
       "A TIME is `0.5` (seconds), `500ms`, `2m` or `1h`. A SIZE is `20G`, `20GiB`, `500M` or a number of MiB, all in "
       "powers of 1024.");
   text += markup.section("Commands");
   for (std::size_t i = 0; i < commands.size(); ++i) {
     if (commands[i].is_listed())
-      text += describe_command(markup, commands[i], find_kin(commands[i], commands.first(i)));
+      text += describe_command(markup, commands[i], find_similar_command(commands[i], commands.first(i)));
   }
   return text + markup.section("Exit status") + list_terms(markup, "Status", kExitStatuses) +
          markup.section("Environment") + list_terms(markup, "Variable", kEnvironment);
@@ -184,7 +184,7 @@ Command manual_command() {
   return {.name = "manual",
           .summary = "Print the manual page",
           .examples = "  gpuvane manual | man -l -\n",
-          .options = {{"format", "man|markdown", "Of the page (default: man)"}},
+          .options = {{"format", "man|markdown", "The format of the page (default: man)"}},
           .run = manual_main};
 }
 

@@ -5,7 +5,7 @@
 namespace gpuvane {
 namespace {
 
-// The number of letters to add, drop, change, or swap with the next.
+// The fewest edits that turn one word into the other. An edit adds, drops or changes a letter, or swaps two neighbours.
 std::size_t edit_distance(std::string_view from, std::string_view to) {
   std::vector<std::size_t> row(to.size() + 1);
   std::iota(row.begin(), row.end(), 0);
@@ -22,15 +22,16 @@ std::size_t edit_distance(std::string_view from, std::string_view to) {
   return row.back();
 }
 
-// A name that was cut short, or else one with a slip or two, or else one that was written out, as `memory` for `mem`.
+// The name that the user probably meant. It prefers a name that starts with what was typed, then one that is a typo or
+// two away, and then one that what was typed starts with, as `mem` for `memory`.
 std::optional<std::string_view> nearest_name(std::string_view typed, std::vector<std::string_view> names) {
   constexpr std::size_t kShortestStem = 3;
-  constexpr std::size_t kLongestSlip = 2;
+  constexpr std::size_t kMostTypos = 2;
   std::ranges::stable_sort(names, {}, [&](std::string_view name) { return edit_distance(typed, name); });
   for (const std::string_view name : names) {
     if (typed.size() >= kShortestStem && name.starts_with(typed)) return name;
   }
-  if (edit_distance(typed, names.front()) <= std::min(kLongestSlip, typed.size() / 2)) return names.front();
+  if (edit_distance(typed, names.front()) <= std::min(kMostTypos, typed.size() / 2)) return names.front();
   for (const std::string_view name : names) {
     if (name.size() >= kShortestStem && typed.starts_with(name)) return name;
   }

@@ -8,7 +8,8 @@
 
 namespace gpuvane {
 
-// What to tell someone who typed a word that is not known, as a sentence after a space; empty if nothing is close.
+// These give a hint for an unknown word, such as " Did you mean top?", with its leading space. They give an empty text
+// if no known word is close.
 std::string suggest_command(std::string_view typed, std::span<const Command> commands);
 std::string suggest_option(std::string_view typed, const Command& command, std::span<const Command> commands);
 

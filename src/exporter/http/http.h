@@ -12,24 +12,25 @@ namespace gpuvane::exporter {
 
 inline constexpr std::size_t kLongestRequest = std::size_t{8} << 10;
 
-struct Response {
+struct HttpResponse {
   std::string_view status = "200 OK";
-  std::shared_ptr<const std::string> shared;  // the start of the body, which many responses send; may be null
-  std::string rest;
+  // The start of the body, shared among responses so that it is not copied; may be null.
+  std::shared_ptr<const std::string> shared;
+  std::string rest;  // the remainder of the body
 };
 
-struct Request {
-  std::size_t size = 0;
+struct HttpRequest {
+  std::size_t size = 0;      // in bytes, so that the next request starts there
   std::string_view refusal;  // the status to answer with, if it cannot be served
   std::string_view path;     // without the query
   bool wants_body = true;
   bool keeps_alive = false;
 };
 
-// The first request in `bytes`, or nothing while it is incomplete. It points into them.
-std::optional<Request> parse_request(std::string_view bytes);
+// Parses the first request in `bytes`, or gives nothing while it is incomplete. The result points into `bytes`.
+std::optional<HttpRequest> parse_request(std::string_view bytes);
 
 // The status line and headers.
-std::string response_head(const Response& response, bool keeps_alive);
+std::string response_head(const HttpResponse& response, bool keeps_alive);
 
 }  // namespace gpuvane::exporter

@@ -17,11 +17,12 @@ namespace gpuvane::exporter {
 namespace {
 
 constexpr std::size_t kMostConnections = 256;
-constexpr Duration kLongestExchange = 10s;  // to send a request, and again to take the response
-constexpr Duration kLongestIdle = 2min;     // between requests; longer than the usual scrape intervals
-constexpr Duration kLongestGoodbye = 1s;
+// A client has this long to send a request, and as long again to read the response.
+constexpr Duration kLongestExchange = 10s;
+constexpr Duration kLongestIdle = 2min;   // between requests; longer than the usual scrape intervals
+constexpr Duration kLongestGoodbye = 1s;  // for the client to close, after the last response
 
-Response refusal(std::string_view status) { return {.status = status, .rest = std::string(status) + '\n'}; }
+HttpResponse refusal(std::string_view status) { return {.status = status, .rest = std::string(status) + '\n'}; }
 
 class Connection {
  public:
@@ -33,11 +34,11 @@ class Connection {
   SteadyTime deadline() const { return deadline_; }
 
   // Does what can be done without waiting.
-  void advance(const Handler& handler, SteadyTime now) {
+  void advance(const HttpHandler& handler, SteadyTime now) {
     stage_ == Stage::sending ? send(now) : receive(now);
     // More than one request may have come at once.
     while (socket_ && stage_ == Stage::receiving) {
-      const std::optional<Request> request = parse_request(input_);
+      const std::optional<HttpRequest> request = parse_request(input_);
       if (!request) return;
       prepare(*request, request->refusal.empty() ? handler(request->path) : refusal(request->refusal), now);
       send(now);
@@ -59,10 +60,10 @@ class Connection {
     deadline_ = std::min(deadline_, now + kLongestExchange);
   }
 
-  void prepare(const Request& request, Response response, SteadyTime now) {
+  void prepare(const HttpRequest& request, HttpResponse response, SteadyTime now) {
     keeps_alive_ = request.keeps_alive;
     head_ = response_head(response, keeps_alive_);
-    response_ = request.wants_body ? std::move(response) : Response();
+    response_ = request.wants_body ? std::move(response) : HttpResponse();
     input_.erase(0, request.size);
     sent_ = 0;
     stage_ = Stage::sending;
@@ -95,19 +96,19 @@ class Connection {
   Stage stage_ = Stage::receiving;
   std::string input_;
   std::string head_;
-  Response response_;
+  HttpResponse response_;
   std::size_t sent_ = 0;
   bool keeps_alive_ = false;
 };
 
 void turn_away(const Fd& socket) {
-  const Response busy{.status = "503 Service Unavailable", .rest = "Too many connections\n"};
+  const HttpResponse busy{.status = "503 Service Unavailable", .rest = "Too many connections\n"};
   const std::string bytes = response_head(busy, /*keeps_alive=*/false) + busy.rest;
   std::ignore = write(socket.get(), bytes.data(), bytes.size());
 }
 
-// False if the process has no descriptor or memory left for one more.
-bool admit(const Fd& listener, std::vector<Connection>& connections, SteadyTime now) {
+// Accepts the waiting connections. Gives false if the process has no descriptor or memory left for another.
+bool accept_waiting(const Fd& listener, std::vector<Connection>& connections, SteadyTime now) {
   for (std::size_t taken = 0; taken < kMostConnections; ++taken) {
     auto socket = accept_from(listener);
     if (!socket) return socket.error() == EAGAIN || socket.error() == ECONNABORTED;
@@ -122,13 +123,13 @@ bool admit(const Fd& listener, std::vector<Connection>& connections, SteadyTime 
 
 }  // namespace
 
-void serve_http(const Fd& listener, const Fd& stop, const Handler& handler) {
+void serve_http(const Fd& listener, const Fd& stop, const HttpHandler& handler) {
   std::vector<Connection> connections;
   std::vector<pollfd> polled;
-  for (bool can_admit = true;;) {
+  for (bool can_accept = true;;) {
     SteadyTime now = system_clock().steady();
-    SteadyTime wake = now + (can_admit ? Duration(1h) : 100ms);
-    polled = {{stop.get(), POLLIN, 0}, {can_admit ? listener.get() : -1, POLLIN, 0}};
+    SteadyTime wake = now + (can_accept ? Duration(1h) : 100ms);
+    polled = {{stop.get(), POLLIN, 0}, {can_accept ? listener.get() : -1, POLLIN, 0}};
     for (const Connection& connection : connections) {
       polled.push_back(connection.interest());
       wake = std::clamp(connection.deadline(), now, wake);
@@ -142,7 +143,7 @@ void serve_http(const Fd& listener, const Fd& stop, const Handler& handler) {
       if (polled[2 + i].revents != 0) connections[i].advance(handler, now);
     }
     std::erase_if(connections, [&](const Connection& connection) { return connection.is_over(now); });
-    can_admit = polled[1].revents == 0 || admit(listener, connections, now);
+    can_accept = polled[1].revents == 0 || accept_waiting(listener, connections, now);
   }
 }
 

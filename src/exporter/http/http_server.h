@@ -8,10 +8,11 @@
 
 namespace gpuvane::exporter {
 
-// It must not wait for anything.
-using Handler = std::function<Response(std::string_view path)>;
+// A handler must not block, because one thread serves all clients.
+using HttpHandler = std::function<HttpResponse(std::string_view path)>;
 
-// Serves all clients on this thread, waiting for none of them, until `stop` can be read. SIGPIPE must be harmless.
-void serve_http(const Fd& listener, const Fd& stop, const Handler& handler);
+// Serves all clients on this thread with poll(), so that a slow one holds up no other. Returns when `stop` becomes
+// readable. The caller must have made SIGPIPE harmless.
+void serve_http(const Fd& listener, const Fd& stop, const HttpHandler& handler);
 
 }  // namespace gpuvane::exporter

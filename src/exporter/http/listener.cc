@@ -25,12 +25,12 @@ tl::expected<Fd, int> adopt_socket(int fd) {
   return Fd(fd);
 }
 
-tl::expected<Fd, int> listen_at(const addrinfo& place) {
-  auto listener = adopt_socket(socket(place.ai_family, place.ai_socktype, place.ai_protocol));
+tl::expected<Fd, int> listen_at(const addrinfo& candidate) {
+  auto listener = adopt_socket(socket(candidate.ai_family, candidate.ai_socktype, candidate.ai_protocol));
   if (!listener) return listener;
   set_option(*listener, SOL_SOCKET, SO_REUSEADDR, 1);
-  if (place.ai_family == AF_INET6) set_option(*listener, IPPROTO_IPV6, IPV6_V6ONLY, 0);
-  if (bind(listener->get(), place.ai_addr, place.ai_addrlen) != 0 || listen(listener->get(), SOMAXCONN) != 0)
+  if (candidate.ai_family == AF_INET6) set_option(*listener, IPPROTO_IPV6, IPV6_V6ONLY, 0);
+  if (bind(listener->get(), candidate.ai_addr, candidate.ai_addrlen) != 0 || listen(listener->get(), SOMAXCONN) != 0)
     return tl::unexpected(errno);
   return listener;
 }
@@ -54,7 +54,7 @@ std::string Address::text() const {
 }
 
 Result<Fd> listen_on(const Address& address) {
-  // IPv6's wildcard takes IPv4 too, but a kernel may be without IPv6.
+  // IPv6's wildcard address accepts IPv4 too, but the kernel may have no IPv6.
   if (address.host.empty()) {
     auto both = listen_on({"::", address.port});
     return both ? std::move(both) : listen_on({"0.0.0.0", address.port});
@@ -65,8 +65,8 @@ Result<Fd> listen_on(const Address& address) {
     return bad_input("cannot listen on {}: {}", address.text(), gai_strerror(code));
   const std::unique_ptr<addrinfo, void (*)(addrinfo*)> owner(found, freeaddrinfo);
   int error = 0;
-  for (const addrinfo* place = found; place != nullptr && error != EADDRINUSE; place = place->ai_next) {
-    auto listener = listen_at(*place);
+  for (const addrinfo* candidate = found; candidate != nullptr && error != EADDRINUSE; candidate = candidate->ai_next) {
+    auto listener = listen_at(*candidate);
     if (listener) return std::move(*listener);
     error = listener.error();
   }

@@ -17,7 +17,7 @@ namespace {
 
 constexpr std::size_t kKindCount = static_cast<std::size_t>(CellKind::temperature) + 1;
 
-// A field of each kind, whose units the kind shares.
+// A cell is of one of these kinds if its unit suits the field beside it.
 constexpr auto kKindsByUnit = std::to_array<std::pair<CellKind, Field>>({
     {CellKind::percent, Field::utilization_percent},
     {CellKind::size, Field::memory_used_mib},
@@ -27,16 +27,16 @@ constexpr auto kKindsByUnit = std::to_array<std::pair<CellKind, Field>>({
 });
 
 std::optional<double> read_as(Field field, std::string_view cell) {
-  const auto value = ValueReader(Column::of(field), Separator::comma).read(cell);
+  const auto value = ValueReader(TableColumn::of(field), Separator::comma).read(cell);
   return value ? value->number() : std::nullopt;
 }
 
-struct Reading {
+struct ClassifiedCell {
   CellKind kind;
   double number = std::numeric_limits<double>::quiet_NaN();
 };
 
-Reading read_any(std::string_view cell) {
+ClassifiedCell classify_cell(std::string_view cell) {
   if (find_placeholder(cell)) return {CellKind::placeholder};
   if (find_state(cell)) return {CellKind::state};
   if (is_uuid(cell)) return {CellKind::uuid};
@@ -51,7 +51,7 @@ Reading read_any(std::string_view cell) {
 
 }  // namespace
 
-CellKind kind_of(std::string_view cell) { return read_any(cell).kind; }
+CellKind kind_of(std::string_view cell) { return classify_cell(cell).kind; }
 
 bool look_like_data(const Cells& cells) {
   std::size_t words = 0;
@@ -64,13 +64,13 @@ bool look_like_data(const Cells& cells) {
   return values > 0 && 2 * words <= cells.size();
 }
 
-std::vector<ColumnProfile> survey(std::span<const Cells> rows, std::size_t width) {
+std::vector<ColumnProfile> profile_columns(std::span<const Cells> rows, std::size_t width) {
   std::vector<ColumnProfile> columns(width);
   for (std::size_t i = 0; i < width; ++i) {
     std::array<std::size_t, kKindCount> votes{};
     for (const Cells& row : rows) {
       if (row.size() != width) continue;
-      const auto [kind, number] = read_any(row[i]);
+      const auto [kind, number] = classify_cell(row[i]);
       if (kind != CellKind::placeholder) ++votes[static_cast<std::size_t>(kind)];
       columns[i].cells.push_back(row[i]);
       columns[i].numbers.push_back(number);
@@ -83,16 +83,21 @@ std::vector<ColumnProfile> survey(std::span<const Cells> rows, std::size_t width
 bool looks_like_index(const ColumnProfile& column) {
   constexpr int kUsualIndexLimit = 16;
   std::size_t repeats = 0;
-  std::size_t fitting = 0;
+  std::size_t plausible = 0;
   std::optional<int> before;
   for (const std::string_view cell : column.cells) {
     const auto index = parse_gpu_index(cell);
-    if (index && (*index < kUsualIndexLimit || *index - 1 == before)) ++fitting;
+    // A large index is plausible only if it counts on from the row before.
+    if (index && (*index < kUsualIndexLimit || *index - 1 == before)) ++plausible;
     if (index == before) ++repeats;
     before = index;
   }
   const std::size_t rows = column.cells.size();
-  return 10 * fitting >= 8 * rows && (3 * repeats <= rows || 10 * (repeats + 1) >= 9 * rows);
+  const bool is_mostly_plausible = 10 * plausible >= 8 * rows;
+  // A small measurement, such as a low load, repeats some of the time. An index repeats seldom or nearly always.
+  const bool seldom_repeats = 3 * repeats <= rows;
+  const bool nearly_always_repeats = 10 * (repeats + 1) >= 9 * rows;
+  return is_mostly_plausible && (seldom_repeats || nearly_always_repeats);
 }
 
 std::optional<TimeStyle> find_joint_time_style(const ColumnProfile& dates, const ColumnProfile& times) {

@@ -1,6 +1,7 @@
 #pragma once
 
-// What the cells of each column look like, in a sample of rows.
+// Classifies the cells in a sample of rows, column by column. These profiles are the evidence from which corrections.h
+// and inferred_layout.h decide what each column holds.
 
 #include <cmath>
 #include <cstddef>
@@ -14,10 +15,11 @@
 
 namespace gpuvane::importers {
 
+// The order matters: from `pstate` on the kinds are measurements, and those after `number` have a unit.
 enum class CellKind {
   placeholder,
   text,
-  time,  // other than a plain number
+  time,  // a time that is not just a number
   uuid,
   pci,
   state,
@@ -38,11 +40,11 @@ constexpr bool is_measurement(CellKind kind) { return kind >= CellKind::pstate; 
 bool look_like_data(const Cells& cells);
 
 struct ColumnProfile {
-  CellKind kind = CellKind::placeholder;  // the most common other one, if there is any
+  CellKind kind = CellKind::placeholder;  // the most common kind among the cells that are not placeholders
   Cells cells;
-  std::vector<double> numbers;  // one for each cell, and NaN if it has none
+  std::vector<double> numbers;  // one for each cell, in the field's unit; NaN for a cell that is no number
 
-  // A few damaged rows must not decide what a column is.
+  // Whether at least 80% of the numbers satisfy `holds`. A few damaged rows must not decide what a column is.
   template <typename Predicate>
   bool mostly(Predicate holds) const {
     std::size_t known = 0;
@@ -56,13 +58,14 @@ struct ColumnProfile {
   }
 };
 
-// Leaves out the rows that do not have `width` cells.
-std::vector<ColumnProfile> survey(std::span<const Cells> rows, std::size_t width);
+// Gives one profile for each column. Rows that do not have `width` cells are left out.
+std::vector<ColumnProfile> profile_columns(std::span<const Cells> rows, std::size_t width);
 
-// Small whole numbers that take turns, or one that stays.
+// Whether the column may be a GPU index: small whole numbers that change from row to row, as with several GPUs, or that
+// stay the same, as with one.
 bool looks_like_index(const ColumnProfile& column);
 
-// The style of the times that a column of dates and one of times of day make together.
+// If the two columns are a date and a time of day, this gives the style of the timestamp that they make together.
 std::optional<TimeStyle> find_joint_time_style(const ColumnProfile& dates, const ColumnProfile& times);
 
 }  // namespace gpuvane::importers

@@ -9,7 +9,7 @@
 namespace gpuvane::importers {
 namespace {
 
-constexpr Column kUtilization = Column::of(Field::utilization_percent);
+constexpr TableColumn kUtilization = TableColumn::of(Field::utilization_percent);
 constexpr double kPercentPerFraction = 100;
 
 bool never_above(const ColumnProfile& cells, double highest) {
@@ -21,22 +21,25 @@ bool holds_fractions(const ColumnProfile& cells) {
   return never_above(cells, 1) && std::ranges::any_of(cells.numbers, [](double n) { return n > 0 && n < 1; });
 }
 
+// Whether the numbers only ever rise, as in a column that counts the rows.
 bool numbers_the_rows(const ColumnProfile& cells) {
   return cells.numbers.size() > 2 &&
          std::ranges::adjacent_find(cells.numbers, std::not_fn(std::less())) == cells.numbers.end();
 }
 
-Column check_index(std::string_view heading, const ColumnProfile& cells, const Layout& layout) {
+// The heading suggested a GPU index, as "gpu", "id" and "device" do. The cells show what the column really holds.
+TableColumn correct_index(std::string_view heading, const ColumnProfile& cells, const TableLayout& layout) {
   if (cells.kind == CellKind::uuid) return {Role::uuid};
   if (cells.kind == CellKind::pci) return {Role::pci};
   if (cells.kind == CellKind::percent) return kUtilization;
   if (cells.kind == CellKind::text) return {looks_like_index(cells) ? Role::index : Role::name};
   if (!is_vague(heading)) return {Role::index};
   if (heading != "gpu" && heading != "GPU") return {numbers_the_rows(cells) ? Role::skip : Role::index};
-  return looks_like_index(cells) || layout.find(kUtilization) ? Column{Role::index} : kUtilization;
+  return looks_like_index(cells) || layout.find(kUtilization) ? TableColumn{Role::index} : kUtilization;
 }
 
-Column check_field(std::string_view heading, const ColumnProfile& cells, Column named) {
+// The heading suggested a measurement. The column is skipped if its cells cannot be that, or could be several things.
+TableColumn correct_field(std::string_view heading, const ColumnProfile& cells, TableColumn named) {
   ValueReader reader(named, Separator::comma);
   if (std::ranges::none_of(cells.cells, [&](std::string_view cell) { return reader.read(cell).has_value(); }))
     return {};
@@ -48,23 +51,25 @@ Column check_field(std::string_view heading, const ColumnProfile& cells, Column 
   return named;
 }
 
-Column check_column(std::string_view heading, const ColumnProfile& cells, const Column& named, const Layout& layout) {
+TableColumn correct_column(std::string_view heading, const ColumnProfile& cells, const TableColumn& named,
+                           const TableLayout& layout) {
   if (cells.kind == CellKind::placeholder) return named;
-  if (named.role == Role::index) return check_index(heading, cells, layout);
-  if (named.role == Role::field) return check_field(heading, cells, named);
+  if (named.role == Role::index) return correct_index(heading, cells, layout);
+  if (named.role == Role::field) return correct_field(heading, cells, named);
   if (named.role == Role::state && cells.kind != CellKind::state) {
-    return cells.kind == CellKind::pstate ? Column::of(Field::performance_state) : Column();
+    return cells.kind == CellKind::pstate ? TableColumn::of(Field::performance_state) : TableColumn();
   }
   return named;
 }
 
 }  // namespace
 
-void check_headings(const Cells& headings, std::span<const ColumnProfile> cells, Layout& layout) {
+void correct_columns(const Cells& headings, std::span<const ColumnProfile> cells, TableLayout& layout) {
   if (is_dmon_header(headings)) return;
   for (std::size_t i = 0; i < cells.size(); ++i) {
-    const Column column = check_column(headings[i], cells[i], layout.columns[i], layout);
-    layout.columns[i] = layout.find(column).value_or(i) == i ? column : Column();
+    const TableColumn column = correct_column(headings[i], cells[i], layout.columns[i], layout);
+    // A correction must not repeat a column that the layout already has further left.
+    layout.columns[i] = layout.find(column).value_or(i) == i ? column : TableColumn();
   }
   // Whatever the heading, and in whatever language, cells that are times are the time.
   for (std::size_t i = 0; i < cells.size() && !layout.has(Role::time); ++i) {
@@ -76,7 +81,7 @@ void check_headings(const Cells& headings, std::span<const ColumnProfile> cells,
   }
 }
 
-void warn_of_headings(const Cells& headings, std::span<const ColumnProfile> cells, const Layout& layout,
+void warn_of_headings(const Cells& headings, std::span<const ColumnProfile> cells, const TableLayout& layout,
                       Warnings& warnings) {
   if (is_dmon_header(headings)) return;
   const auto utilization = layout.find(kUtilization);
@@ -85,7 +90,7 @@ void warn_of_headings(const Cells& headings, std::span<const ColumnProfile> cell
         fmt::format("the column {} stays between 0 and 1, and was read as a fraction", quote(headings[*utilization])));
   }
   // An unread column matters only if the summary lacks something that it might hold.
-  if (utilization && layout.find(Column::of(Field::memory_used_mib))) return;
+  if (utilization && layout.find(TableColumn::of(Field::memory_used_mib))) return;
   for (std::size_t i = 0; i < headings.size(); ++i) {
     const bool is_time = column_named(headings[i]).role == Role::time;
     const bool unread = layout.columns[i].role == Role::skip && is_measurement(cells[i].kind) && !is_time;

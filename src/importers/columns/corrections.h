@@ -1,6 +1,7 @@
 #pragma once
 
-// A wrapper's headings are loose words, so that they are held against the cells below them.
+// Wrapper scripts use loose headings: "gpu" may be an index, a name or a load. So the meaning that a heading suggests
+// is compared with the cells below it, and corrected.
 
 #include <span>
 
@@ -11,9 +12,10 @@
 namespace gpuvane::importers {
 
 // Changes or skips the columns whose cells cannot be what their heading seemed to say.
-void check_headings(const Cells& headings, std::span<const ColumnProfile> cells, Layout& layout);
+void correct_columns(const Cells& headings, std::span<const ColumnProfile> cells, TableLayout& layout);
 
-void warn_of_headings(const Cells& headings, std::span<const ColumnProfile> cells, const Layout& layout,
+// Warns of a column that was read as a fraction, and of measurements whose headings were not understood.
+void warn_of_headings(const Cells& headings, std::span<const ColumnProfile> cells, const TableLayout& layout,
                       Warnings& warnings);
 
 }  // namespace gpuvane::importers

@@ -18,7 +18,7 @@ constexpr std::size_t kLongestHeading = 100;
 constexpr EnumNames<Role, 12> kRoleNames{
     {"skip", "", "time", "date", "index", "uuid", "pci.bus_id", "name", "driver_version", "host", "state", "pid"}};
 
-// A change of case, which parts other words, also parts "MiB" and "mW".
+// words_of() splits at a change of case, which would also split "MiB" and "mW". This tells when to join them again.
 bool ends_unit(std::string_view before, std::string_view word) {
   constexpr std::array kPrefixes{"k", "m", "g", "ki", "mi", "gi"};
   return (word == "b" || word == "w" || word == "j") && std::ranges::find(kPrefixes, before) != kPrefixes.end();
@@ -43,6 +43,7 @@ std::vector<std::string> words_of(std::string_view heading) {
   return words;
 }
 
+// The form in which kHeadings lists a heading.
 std::string key_of(std::span<const std::string> words) {
   std::vector<std::string_view> meanings;
   for (const std::string& word : words) {
@@ -56,14 +57,14 @@ std::string key_of(std::span<const std::string> words) {
   return key;
 }
 
-Column find_heading(std::span<const Heading> table, std::string_view name) {
+TableColumn find_heading(std::span<const Heading> table, std::string_view name) {
   const auto found = std::ranges::find(table, name, &Heading::name);
-  return found == table.end() ? Column() : found->column;
+  return found == table.end() ? TableColumn() : found->column;
 }
 
 std::string_view without_unit(std::string_view heading) { return trim(heading.substr(0, heading.find_first_of("[("))); }
 
-std::optional<double> scale_for(const Column& column, std::string_view unit) {
+std::optional<double> scale_for(const TableColumn& column, std::string_view unit) {
   if (column.role == Role::field) return unit_scale(unit, column.field);
   if (column.role != Role::time) return std::nullopt;
   return unit == "sec" || unit == "secs" || unit == "seconds" ? 1 : seconds_per(unit);
@@ -71,10 +72,10 @@ std::optional<double> scale_for(const Column& column, std::string_view unit) {
 
 }  // namespace
 
-Column column_named(std::string_view heading) {
+TableColumn column_named(std::string_view heading) {
   if (heading.size() > kLongestHeading) return {};
   if (const auto field = find_field(lower_case(without_unit(heading)))) {
-    Column column = Column::of(*field);
+    TableColumn column = TableColumn::of(*field);
     take_unit_from(heading.substr(without_unit(heading).size()), column);
     return column;
   }
@@ -82,10 +83,10 @@ Column column_named(std::string_view heading) {
   if (words.empty()) return {};
   const std::string key = key_of(words);
   if (key.empty()) return {Role::index};  // "GPU" or "device"
-  if (const Column column = find_heading(kHeadings, key); column.role != Role::skip) return column;
+  if (const TableColumn column = find_heading(kHeadings, key); column.role != Role::skip) return column;
 
-  // The last word must then be a unit, and one that suits: "memory_used_percent" is none of our fields.
-  Column column = find_heading(kHeadings, key_of(std::span(words).first(words.size() - 1)));
+  // Otherwise the last word must be a unit that suits the rest. "memory_used_percent" is not one of our fields.
+  TableColumn column = find_heading(kHeadings, key_of(std::span(words).first(words.size() - 1)));
   const auto scale = scale_for(column, words.back());
   if (!scale) return {};
   column.scale = *scale;
@@ -98,14 +99,16 @@ bool is_dmon_header(std::span<const std::string_view> headings) {
   return has("gpu") && (std::ranges::any_of(kOnlyDmon, has) || (has("pwr") && headings.size() <= 5));
 }
 
-std::vector<Column> columns_named(std::span<const std::string_view> headings) {
+std::vector<TableColumn> columns_named(std::span<const std::string_view> headings) {
   const bool dmon = is_dmon_header(headings);
-  std::vector<Column> columns;
+  std::vector<TableColumn> columns;
   for (const std::string_view heading : headings) {
-    Column column = dmon ? find_heading(kDmonHeadings, lower_case(heading)) : column_named(heading);
+    TableColumn column = dmon ? find_heading(kDmonHeadings, lower_case(heading)) : column_named(heading);
     if (column.role != Role::skip) {
-      const auto twin = std::ranges::find_if(columns, [&](const Column& other) { return other.means_same(column); });
-      if (twin != columns.end()) (find_field(without_unit(heading)) ? *twin : column) = Column();
+      // Of two columns with the same meaning, one becomes a column to skip.
+      const auto twin =
+          std::ranges::find_if(columns, [&](const TableColumn& other) { return other.means_same(column); });
+      if (twin != columns.end()) (find_field(without_unit(heading)) ? *twin : column) = TableColumn();
     }
     columns.push_back(column);
   }
@@ -128,17 +131,17 @@ bool is_vague(std::string_view heading) {
          (key == "index" && words.size() == 1 && words[0] != key);
 }
 
-void take_unit_from(std::string_view heading, Column& column) {
+void take_unit_from(std::string_view heading, TableColumn& column) {
   const std::vector<std::string> words = words_of(heading.substr(0, kLongestHeading));
   if (!words.empty()) column.scale = scale_for(column, words.back()).value_or(column.scale);
 }
 
-Result<std::vector<Column>> parse_columns(std::string_view list, Warnings& warnings) {
+Result<std::vector<TableColumn>> parse_columns(std::string_view list, Warnings& warnings) {
   if (list.empty()) return {};
   std::vector<std::string_view> names = split(list, ',');
   for (std::string_view& name : names) {
     name = trim(name);
-    const Column column = column_named(name);
+    const TableColumn column = column_named(name);
     if (column.role != Role::skip || name == "skip" || name == "_") continue;
     if (!is_smi_name(name)) {
       return bad_input(
@@ -147,14 +150,14 @@ Result<std::vector<Column>> parse_columns(std::string_view list, Warnings& warni
     }
     warnings.add(fmt::format("skipped the column {}, which is none of gpuvane's fields", quote(name)));
   }
-  Layout layout{.columns = columns_named(names)};
+  TableLayout layout{.columns = columns_named(names)};
   if (!layout.has(Role::field)) return bad_input("--columns names no measurement, such as utilization.gpu");
   return layout.columns;
 }
 
-std::string format_columns(std::span<const Column> columns) {
+std::string format_columns(std::span<const TableColumn> columns) {
   std::string list;
-  for (const Column& column : columns) {
+  for (const TableColumn& column : columns) {
     if (!list.empty()) list += ',';
     list += column.role == Role::field ? info(column.field).name : kRoleNames.name(column.role);
   }

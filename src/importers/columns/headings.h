@@ -1,6 +1,6 @@
 #pragma once
 
-// What the names of columns mean.
+// Says what a heading means. A heading is the name of one column, in a header line or in --columns.
 
 #include <span>
 #include <string>
@@ -13,26 +13,27 @@
 
 namespace gpuvane::importers {
 
-// A name of gpuvane's, of nvidia-smi's or of a wrapper's own making: "memory.used [MiB]", "GPU Temp (C)",
-// "mem_used_gb". An unknown one is a column to skip.
-Column column_named(std::string_view heading);
+// Accepts gpuvane's names, nvidia-smi's, and those that wrapper scripts make up: "memory.used [MiB]", "GPU Temp (C)",
+// "mem_used_gb". An unknown heading gives a column to skip.
+TableColumn column_named(std::string_view heading);
 
 bool is_dmon_header(std::span<const std::string_view> headings);
 
-// Where two headings mean the same, the one that the field table names is read, or else the first.
-std::vector<Column> columns_named(std::span<const std::string_view> headings);
+// Gives a column for each heading. If two mean the same, only one is read: the one that has its name from the field
+// table, or else the first.
+std::vector<TableColumn> columns_named(std::span<const std::string_view> headings);
 
-// Whether nvidia-smi may have written this heading, though gpuvane has no use for it.
+// Whether the heading looks like one of nvidia-smi's. Those that gpuvane does not read are skipped without complaint.
 bool is_smi_name(std::string_view heading);
 
 // Whether only the cells can tell what the heading means: "gpu", "id", "memory".
 bool is_vague(std::string_view heading);
 
 // Applies the unit in `heading`, if it has one that suits the column.
-void take_unit_from(std::string_view heading, Column& column);
+void take_unit_from(std::string_view heading, TableColumn& column);
 
-// The value of --columns, both ways. An empty list gives no columns.
-Result<std::vector<Column>> parse_columns(std::string_view list, Warnings& warnings);
-std::string format_columns(std::span<const Column> columns);
+// Parse and format the value of --columns. An empty list gives no columns.
+Result<std::vector<TableColumn>> parse_columns(std::string_view list, Warnings& warnings);
+std::string format_columns(std::span<const TableColumn> columns);
 
 }  // namespace gpuvane::importers

@@ -1,6 +1,9 @@
 #pragma once
 
-// The layout of rows that have no header.
+// Finds the layout of a table that has no header, from the units and values in a sample of its rows.
+//
+// The result says how certain it is. The reader accepts a known layout silently, and an inferred one with a warning. It
+// refuses a guess and shows it to the user, because reading free memory as used memory would give a wrong report.
 
 #include <optional>
 
@@ -10,23 +13,25 @@
 
 namespace gpuvane::importers {
 
-// Used and free memory are each rounded, so that their sum wavers by this much.
+// Used and free memory are each rounded to whole MiB, so their sum can vary by this much.
 inline constexpr double kRoundingMib = 2;
 
 enum class Certainty {
-  known,     // the shell loop's or gpuvane's own
-  inferred,  // units and data leave one likely reading
-  guessed,
+  known,     // the rows are those of the documented shell loop, or of gpuvane's own output
+  inferred,  // the units and the values allow only one likely reading
+  guessed,   // another reading is about as likely
 };
 
-struct Inference {
-  Layout layout;
+struct InferredLayout {
+  TableLayout layout;
   Certainty certainty = Certainty::guessed;
 };
 
-// From `line` and those after it. `after_marker` tells that a line with the round's time came before.
-std::optional<Inference> infer_layout(const Line& line, bool after_marker);
+// Samples `line` and the lines after it, and gives nothing if they hold no table. `after_marker` says that a time
+// marker came before `line`.
+std::optional<InferredLayout> infer_layout(const Line& line, bool after_marker);
 
-tl::unexpected<Error> ambiguous_columns(const Layout& guess);
+// The error that asks the user to check a guess and pass it as --columns.
+tl::unexpected<Error> ambiguous_columns(const TableLayout& guess);
 
 }  // namespace gpuvane::importers

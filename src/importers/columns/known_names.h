@@ -12,10 +12,11 @@ namespace gpuvane::importers {
 
 struct Heading {
   std::string_view name;
-  Column column;
+  TableColumn column;
 };
 
-// Many spellings of one word. Those that become empty say nothing: every column is about a GPU.
+// Maps the spellings of a word to one of them. Words that map to nothing are dropped: every column is about a GPU, so
+// "gpu" in a heading adds no meaning.
 inline constexpr auto kSynonyms = std::to_array<std::pair<std::string_view, std::string_view>>({
     {"gpu", ""},
     {"device", ""},
@@ -56,7 +57,8 @@ inline constexpr auto kSynonyms = std::to_array<std::pair<std::string_view, std:
     {"model", "name"},
 });
 
-// Each name is the words of a heading after kSynonyms, without its unit, in alphabetical order.
+// To look a heading up here, drop its unit, map its words through kSynonyms, and sort them. So "Power Draw (W)" is
+// found as "draw power".
 inline constexpr auto kHeadings = std::to_array<Heading>({
     {"time", {Role::time}},
     {"t", {Role::time}},
@@ -83,69 +85,70 @@ inline constexpr auto kHeadings = std::to_array<Heading>({
     {"state", {Role::state}},
     {"pid", {Role::pid}},
     {"name process", {Role::pid}},
-    {"utilization", Column::of(Field::utilization_percent)},
-    {"usage", Column::of(Field::utilization_percent)},
-    {"", Column::of(Field::utilization_percent)},  // "GPU %"
-    {"sm utilization", Column::of(Field::utilization_percent)},
-    {"memory utilization", Column::of(Field::memory_busy_percent)},
-    {"memory", Column::of(Field::memory_used_mib)},
-    {"memory used", Column::of(Field::memory_used_mib)},
-    {"memory usage", Column::of(Field::memory_used_mib)},
-    {"used", Column::of(Field::memory_used_mib)},
-    {"total", Column::of(Field::memory_total_mib)},
-    {"free", Column::of(Field::memory_free_mib)},
-    {"memory total", Column::of(Field::memory_total_mib)},
-    {"free memory", Column::of(Field::memory_free_mib)},
-    {"temperature", Column::of(Field::temperature_c)},
-    {"memory temperature", Column::of(Field::memory_temperature_c)},
-    {"power", Column::of(Field::power_w)},
-    {"draw power", Column::of(Field::power_w)},
-    {"power usage", Column::of(Field::power_w)},
-    {"average draw power", Column::of(Field::power_w)},
-    {"draw instant power", Column::of(Field::power_instant_w)},
-    {"limit power", Column::of(Field::power_limit_w)},
-    {"limit power requested", Column::of(Field::power_limit_w)},
-    {"clock", Column::of(Field::clock_mhz)},
-    {"clock sm", Column::of(Field::clock_mhz)},
-    {"clock memory", Column::of(Field::memory_clock_mhz)},
-    {"clock video", Column::of(Field::video_clock_mhz)},
-    {"clock max sm", Column::of(Field::max_clock_mhz)},
-    {"clock max memory", Column::of(Field::max_memory_clock_mhz)},
-    {"active clock event reasons", Column::of(Field::throttle_reasons)},
-    {"event reasons", Column::of(Field::throttle_reasons)},
-    {"fan", Column::of(Field::fan_percent)},
-    {"fan speed", Column::of(Field::fan_percent)},
-    {"encoder utilization", Column::of(Field::encoder_percent)},
-    {"decoder utilization", Column::of(Field::decoder_percent)},
-    {"gen link pcie", Column::of(Field::pcie_generation)},
-    {"pages retired sbe", Column::of(Field::retired_pages_single_bit)},
-    {"dbe pages retired", Column::of(Field::retired_pages_double_bit)},
-    {"remapped rows sbe", Column::of(Field::remapped_rows_correctable)},
-    {"dbe remapped rows", Column::of(Field::remapped_rows_uncorrectable)},
+    {"utilization", TableColumn::of(Field::utilization_percent)},
+    {"usage", TableColumn::of(Field::utilization_percent)},
+    {"", TableColumn::of(Field::utilization_percent)},  // "GPU %"
+    {"sm utilization", TableColumn::of(Field::utilization_percent)},
+    {"memory utilization", TableColumn::of(Field::memory_busy_percent)},
+    {"memory", TableColumn::of(Field::memory_used_mib)},
+    {"memory used", TableColumn::of(Field::memory_used_mib)},
+    {"memory usage", TableColumn::of(Field::memory_used_mib)},
+    {"used", TableColumn::of(Field::memory_used_mib)},
+    {"total", TableColumn::of(Field::memory_total_mib)},
+    {"free", TableColumn::of(Field::memory_free_mib)},
+    {"memory total", TableColumn::of(Field::memory_total_mib)},
+    {"free memory", TableColumn::of(Field::memory_free_mib)},
+    {"temperature", TableColumn::of(Field::temperature_c)},
+    {"memory temperature", TableColumn::of(Field::memory_temperature_c)},
+    {"power", TableColumn::of(Field::power_w)},
+    {"draw power", TableColumn::of(Field::power_w)},
+    {"power usage", TableColumn::of(Field::power_w)},
+    {"average draw power", TableColumn::of(Field::power_w)},
+    {"draw instant power", TableColumn::of(Field::power_instant_w)},
+    {"limit power", TableColumn::of(Field::power_limit_w)},
+    {"limit power requested", TableColumn::of(Field::power_limit_w)},
+    {"clock", TableColumn::of(Field::clock_mhz)},
+    {"clock sm", TableColumn::of(Field::clock_mhz)},
+    {"clock memory", TableColumn::of(Field::memory_clock_mhz)},
+    {"clock video", TableColumn::of(Field::video_clock_mhz)},
+    {"clock max sm", TableColumn::of(Field::max_clock_mhz)},
+    {"clock max memory", TableColumn::of(Field::max_memory_clock_mhz)},
+    {"active clock event reasons", TableColumn::of(Field::throttle_reasons)},
+    {"event reasons", TableColumn::of(Field::throttle_reasons)},
+    {"fan", TableColumn::of(Field::fan_percent)},
+    {"fan speed", TableColumn::of(Field::fan_percent)},
+    {"encoder utilization", TableColumn::of(Field::encoder_percent)},
+    {"decoder utilization", TableColumn::of(Field::decoder_percent)},
+    {"gen link pcie", TableColumn::of(Field::pcie_generation)},
+    {"pages retired sbe", TableColumn::of(Field::retired_pages_single_bit)},
+    {"dbe pages retired", TableColumn::of(Field::retired_pages_double_bit)},
+    {"remapped rows sbe", TableColumn::of(Field::remapped_rows_correctable)},
+    {"dbe remapped rows", TableColumn::of(Field::remapped_rows_uncorrectable)},
 });
 
-// `nvidia-smi dmon` has a language of its own, in which "mem" is a load and "pci" counts errors. Its MB are MiB.
+// The headings of `nvidia-smi dmon` need a table of their own: its "mem" is a load, and its "pci" counts errors. What
+// it calls MB are MiB.
 inline constexpr auto kDmonHeadings = std::to_array<Heading>({
     {"date", {Role::date}},
     {"time", {Role::time}},
     {"gpu", {Role::index}},
     {"pid", {Role::pid}},
-    {"pwr", Column::of(Field::power_w)},
-    {"temp", Column::of(Field::temperature_c)},
-    {"gtemp", Column::of(Field::temperature_c)},
-    {"mtemp", Column::of(Field::memory_temperature_c)},
-    {"sm", Column::of(Field::utilization_percent)},
-    {"mem", Column::of(Field::memory_busy_percent)},
-    {"enc", Column::of(Field::encoder_percent)},
-    {"dec", Column::of(Field::decoder_percent)},
-    {"mclk", Column::of(Field::memory_clock_mhz)},
-    {"pclk", Column::of(Field::clock_mhz)},
-    {"fb", Column::of(Field::memory_used_mib)},
-    {"sbecc", Column::of(Field::ecc_corrected_errors)},
-    {"dbecc", Column::of(Field::ecc_uncorrected_errors)},
-    {"pci", Column::of(Field::pcie_replays)},
-    {"rxpci", Column::of(Field::pcie_rx_mib_per_s)},
-    {"txpci", Column::of(Field::pcie_tx_mib_per_s)},
+    {"pwr", TableColumn::of(Field::power_w)},
+    {"temp", TableColumn::of(Field::temperature_c)},
+    {"gtemp", TableColumn::of(Field::temperature_c)},
+    {"mtemp", TableColumn::of(Field::memory_temperature_c)},
+    {"sm", TableColumn::of(Field::utilization_percent)},
+    {"mem", TableColumn::of(Field::memory_busy_percent)},
+    {"enc", TableColumn::of(Field::encoder_percent)},
+    {"dec", TableColumn::of(Field::decoder_percent)},
+    {"mclk", TableColumn::of(Field::memory_clock_mhz)},
+    {"pclk", TableColumn::of(Field::clock_mhz)},
+    {"fb", TableColumn::of(Field::memory_used_mib)},
+    {"sbecc", TableColumn::of(Field::ecc_corrected_errors)},
+    {"dbecc", TableColumn::of(Field::ecc_uncorrected_errors)},
+    {"pci", TableColumn::of(Field::pcie_replays)},
+    {"rxpci", TableColumn::of(Field::pcie_rx_mib_per_s)},
+    {"txpci", TableColumn::of(Field::pcie_tx_mib_per_s)},
 });
 
 }  // namespace gpuvane::importers

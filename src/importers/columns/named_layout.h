@@ -1,6 +1,10 @@
 #pragma once
 
-// The layout of rows whose columns have names, from a header or from the user.
+// Finds the layout of a table whose columns have names, from a header line or from --columns.
+//
+// A header is split with each separator in turn. headings.h says what each heading means, corrections.h compares that
+// with the cells below it, and the layout is accepted only if a row really parses with it. inferred_layout.h handles
+// tables without names.
 
 #include <optional>
 #include <span>
@@ -11,10 +15,11 @@
 
 namespace gpuvane::importers {
 
-// Nothing unless the line is a header, and rows that fit it follow. `given` columns, if any, replace its names.
-std::optional<Layout> read_header(const Line& line, std::span<const Column> given, Warnings& warnings);
+// Gives a layout if the line is a header and rows that fit it follow. If there are `given` columns, they replace the
+// header's names.
+std::optional<TableLayout> read_header(const Line& line, std::span<const TableColumn> given, Warnings& warnings);
 
-// Nothing unless the line is a row of the given columns.
-std::optional<Layout> fit_columns(const Line& line, std::span<const Column> given, Warnings& warnings);
+// Gives a layout if the line is a row of the given columns, with any separator.
+std::optional<TableLayout> fit_columns(const Line& line, std::span<const TableColumn> given, Warnings& warnings);
 
 }  // namespace gpuvane::importers

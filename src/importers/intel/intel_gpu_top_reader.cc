@@ -15,7 +15,7 @@ namespace {
 constexpr Duration kLongestWarmUp = 40ms;
 constexpr std::string_view kPeriodKey = "\"period\":";
 
-// A client's numbers are strings.
+// intel_gpu_top writes the numbers of a client (a process) as JSON strings.
 std::optional<double> number_of(const Json& json) {
   if (json.is_number()) return json.get<double>();
   const auto quantity = parse_quantity(raw_text(json));
@@ -52,7 +52,7 @@ void add_clients(const Json& clients, IntelSample& sample) {
     if (const auto bytes = number_of(member(region, "resident")); bytes >= 0 && bytes < 0x1p64) {
       totals.mib = totals.mib.value_or(0) + *bytes / kBytesPerMib;
     }
-    // These are sums over the engines of a class.
+    // A client's load is summed over the engines of a class, so it is divided by their number.
     for (const auto& [name, load] : members_of(member(client, "engine-classes"))) {
       if (const auto busy = number_of(member(load, "busy"))) totals.loads[name] += *busy / sample.engine_count(name);
     }
@@ -78,7 +78,8 @@ std::vector<std::string_view> words_of(std::string_view text, char separator) {
   return words;
 }
 
-// The JSON's names for a column of `-l` or `-c`, which have "act" under "Freq MHz" and "se" under "RCS".
+// Translates the headings of a column of `-l` or `-c` into the group and item that the JSON uses for the same value.
+// For example, "act" under "Freq MHz" is ("frequency", "actual").
 std::pair<std::string_view, std::string_view> spell_out(std::string_view heading, std::string_view word) {
   if (word == "req" || word == "act") return {"frequency", word == "req" ? "requested" : "actual"};
   if (word == "gpu" || word == "pkg") return {"power", word == "gpu" ? "GPU" : "Package"};
@@ -99,7 +100,7 @@ IntelGpuTopReader::IntelGpuTopReader(FrameBuilder& frames, Warnings& warnings)
           Device{.name = "Intel GPU", .vendor = std::string(info(Vendor::intel).name)})) {}
 
 bool IntelGpuTopReader::recognises(const Line& first) {
-  // Enough to pass a sample whose start is missing, with all its clients.
+  // The log may start within a sample. This much text reaches the next one, even past a long list of clients.
   const std::string_view start = first.onwards.substr(0, 64 << 10);
   if (start.find(kPeriodKey) != std::string_view::npos && start.find("\"duration\":") != std::string_view::npos)
     return true;
@@ -125,7 +126,7 @@ Result<> IntelGpuTopReader::finish() {
 Result<> IntelGpuTopReader::read_json(const Line& line) {
   bool is_stray = false;
   for (std::string_view rest = line.text; !rest.empty();) {
-    if (rest.starts_with(kPeriodKey)) meet_period(line.number);
+    if (rest.starts_with(kPeriodKey)) handle_period_key(line.number);
     const std::string_view piece = rest.substr(0, rest.find(kPeriodKey, 1));
     rest.remove_prefix(piece.size());
     const auto understood = read_objects(piece, line.number);
@@ -136,7 +137,7 @@ Result<> IntelGpuTopReader::read_json(const Line& line) {
   return {};
 }
 
-// False if there is more between the objects than brackets and commas.
+// Gives false if there is anything but brackets and commas between the objects.
 Result<bool> IntelGpuTopReader::read_objects(std::string_view text, std::size_t line) {
   bool understood = true;
   while (!text.empty()) {
@@ -156,8 +157,9 @@ Result<bool> IntelGpuTopReader::read_objects(std::string_view text, std::size_t 
   return understood;
 }
 
-// A sample's first key, met anywhere else, means that the tool was killed and started again.
-void IntelGpuTopReader::meet_period(std::size_t line) {
+// "period" is the first key of every sample. Anywhere else, it means that the tool was killed within a sample and
+// started again, so the unfinished object is dropped.
+void IntelGpuTopReader::handle_period_key(std::size_t line) {
   if (object_.depth() != 1 || has_period_) {
     drop_object();
     std::ignore = object_.append("{");
@@ -207,14 +209,15 @@ bool IntelGpuTopReader::read_table(const Line& line) {
     }
     return true;
   }
-  // In the second line of headings, each "%" is the first column of the next of those names.
+  // `-l` has two lines of headings. In the second, each "%" starts the columns of the next engine that the first one
+  // named.
   if (!engine_names_.empty()) {
     std::size_t percents = 0;
     for (const std::string_view word : words) {
       percents += word == "%" ? 1 : 0;
       add_column(percents >= 1 && percents <= engine_names_.size() ? engine_names_[percents - 1] : "", word);
     }
-    // Otherwise the line is damaged, and the numbers would go to the wrong engines.
+    // If the counts differ, the line is damaged, and the numbers would go to the wrong engines.
     if (percents != engine_names_.size()) columns_.clear();
     engine_names_.clear();
     return !columns_.empty();
@@ -237,7 +240,9 @@ bool IntelGpuTopReader::read_row(const Line& line, const std::vector<std::string
 void IntelGpuTopReader::take(IntelSample sample, std::size_t line, std::string_view text) {
   const auto period = sample.period();
   const auto before = std::exchange(last_period_, period);
-  if (period && *period <= kLongestWarmUp && (!before || *before > 4 * *period)) {
+  // A short period is no warm-up if the one before was about as short: then the user asked for it.
+  const bool is_warm_up = period && *period <= kLongestWarmUp && (!before || *before > 4 * *period);
+  if (is_warm_up) {
     warm_up_ = std::move(sample);
     return;
   }

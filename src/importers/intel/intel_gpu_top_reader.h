@@ -23,21 +23,21 @@ class IntelGpuTopReader {
  public:
   IntelGpuTopReader(FrameBuilder& frames, Warnings& warnings);
 
-  // Judges the log by its first lines.
+  // Whether the log that starts with this line is one of intel_gpu_top's.
   static bool recognises(const Line& first);
 
   Result<> read(const Line& line);
   Result<> finish();
 
  private:
-  struct Column {
+  struct ColumnMeaning {
     std::string group;
     std::string item;
   };
 
   Result<> read_json(const Line& line);
   Result<bool> read_objects(std::string_view text, std::size_t line);
-  void meet_period(std::size_t line);
+  void handle_period_key(std::size_t line);
   Result<> end_object();
   void drop_object();
   bool read_table(const Line& line);
@@ -49,14 +49,17 @@ class IntelGpuTopReader {
   Warnings& warnings_;
   std::shared_ptr<const Device> device_;
 
+  // For -J: the object being collected, and the lines that it spans.
   JsonText object_;
   bool has_period_ = false;
   std::size_t first_line_ = 0;
   std::size_t last_line_ = 0;
 
+  // For -l and -c: the engines named in the first line of headings, and what each column holds.
   std::vector<std::string> engine_names_;
-  std::vector<Column> columns_;
+  std::vector<ColumnMeaning> columns_;
 
+  // A run's first sample is held back, and used only if the log has no other.
   std::optional<IntelSample> warm_up_;
   std::optional<Duration> last_period_;
   Duration elapsed_{};

@@ -11,7 +11,7 @@ namespace {
 
 constexpr double kLongestPeriodMs = 1e10;
 
-// "Video", "Video/1" or "VCS/1". Version 1.27 does not know the compute engines by name.
+// Accepts "Video", "Video/1" and "VCS/1". Version 1.27 of the tool lists the compute engines as unknown.
 const EngineClass* class_of_engine(std::string_view name) {
   if (!name.empty() && is_digit(name.back())) name = name.substr(0, name.rfind('/'));
   if (name == "[unknown]" || name == "UNKN") name = "Compute";
@@ -61,6 +61,7 @@ void IntelSample::add(std::string_view group, std::string_view item, double numb
   }
   // A class's load is the mean of its engines'.
   const int count = ++counts_[position(*field)];
+  // The tool gives the time asleep (RC6), where our field is the time awake.
   const double value = field == Field::awake_percent ? 100 - number : number;
   const double mean = sample_.metrics.number(*field).value_or(0);
   sample_.metrics.set(*field, Value::known(mean + (value - mean) / count));

@@ -9,7 +9,7 @@
 
 namespace gpuvane::importers {
 
-// One sample of intel_gpu_top's, whichever of its formats it came in.
+// Collects the values of one sample of intel_gpu_top, from any of its formats.
 class IntelSample {
  public:
   // `group` and `item` are as the JSON spells them: ("frequency", "actual"), ("Video/1", "busy").
@@ -17,7 +17,7 @@ class IntelSample {
   void add_process(Process process) { sample_.processes.push_back(std::move(process)); }
   void note_that_processes_are_listed() { sample_.process_status = Status::ok; }
 
-  // How many engines of that class the sample has shown apart; at least 1.
+  // The number of engines of that class that the sample lists separately, and at least 1.
   int engine_count(std::string_view name) const;
 
   std::optional<Duration> period() const { return period_; }
@@ -28,7 +28,7 @@ class IntelSample {
 
  private:
   DeviceSample sample_;
-  std::array<int, kFieldCount> counts_{};  // of the engines that a field is the mean of
+  std::array<int, kFieldCount> counts_{};  // for each field, the number of engines whose mean it holds
   std::optional<Duration> period_;
   std::size_t impossible_values_ = 0;
 };

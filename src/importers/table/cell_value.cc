@@ -12,13 +12,13 @@
 namespace gpuvane::importers {
 namespace {
 
-struct Range {
+struct PossibleRange {
   double lowest = 0;
   double highest = 0x1p63;
 };
 
-// Wide enough for hardware to come, and narrow enough to catch two numbers run together.
-constexpr Range possible_range(Field field) {
+// The ranges leave room for future hardware, but still catch two numbers that a torn write has run together.
+constexpr PossibleRange possible_range(Field field) {
   const std::string_view unit = info(field).unit;
   if (field == Field::fan_percent) return {0, 200};
   if (field == Field::performance_state) return {0, 32};
@@ -31,7 +31,7 @@ constexpr Range possible_range(Field field) {
 }
 
 constexpr auto kPossibleRanges = [] {
-  std::array<Range, kFieldCount> ranges;
+  std::array<PossibleRange, kFieldCount> ranges;
   for (const Field field : FieldSet::all_of_gpu()) ranges[position(field)] = possible_range(field);
   return ranges;
 }();
@@ -42,7 +42,7 @@ struct UnitSpelling {
   double scale;
 };
 
-// Sizes and durations are base/units.h's.
+// The spellings of units, in lower case. Those of sizes and durations are in base/units.h.
 constexpr auto kUnitSpellings = std::to_array<UnitSpelling>({
     {"%", "percent", 1}, {"%", "percentage", 1}, {"%", "pct", 1},   {"%", "perc", 1},          {"°C", "c", 1},
     {"°C", "°c", 1},     {"°C", "℃", 1},         {"°C", "degc", 1}, {"°C", "celsius", 1},      {"W", "w", 1},
@@ -55,7 +55,7 @@ bool is_any_of(std::string_view text, std::initializer_list<std::string_view> wo
   return std::ranges::find(words, text) != words.end();
 }
 
-// "P0", "0x0000000000000004", "Yes"
+// Reads a state or a mask: "P0", "0x0000000000000004" or "Yes".
 std::optional<double> read_code(std::string_view cell, Field field) {
   if (info(field).kind != FieldKind::code) return std::nullopt;
   if (cell == "Yes" || cell == "No") return cell == "Yes" ? 1 : 0;
@@ -67,11 +67,15 @@ std::optional<double> read_code(std::string_view cell, Field field) {
 // Drivers give these in whole numbers, so that "40,210" and "40.210" can only be forty thousand.
 bool is_whole(Field field, double scale) { return is_any_of(info(field).unit, {"MiB", "MHz"}) && scale <= 1; }
 
-// "1.234,5", "1,234.5" and "1 234,5" become "1234.5". A lone mark before three digits may be read either way.
+// Rewrites "1.234,5", "1,234.5" and "1 234,5" as "1234.5". A single dot or comma before exactly three digits, as in
+// "40.210", is ambiguous: it separates thousands if `lone_mark_groups` is set, and decimals otherwise.
 std::optional<std::string> plain_number(std::string_view written, bool lone_mark_groups) {
   const std::size_t last = written.find_last_of(".,");
+  // The last mark is the decimal one, unless the same mark also comes earlier, as in "1,234,567".
   bool has_decimals = last != std::string_view::npos && written.find(written[last]) == last;
-  if (has_decimals && written.find_first_of(".,") == last && written.size() - last == 4 && last <= 3) {
+  const bool is_ambiguous =
+      has_decimals && written.find_first_of(".,") == last && written.size() - last == 4 && last <= 3;
+  if (is_ambiguous) {
     has_decimals = !lone_mark_groups || written.starts_with('0');
   }
   Scanner whole(written.substr(0, has_decimals ? last : written.size()));
@@ -102,12 +106,12 @@ std::optional<double> unit_scale(std::string_view unit, Field field) {
 }
 
 bool is_possible(Field field, double number) {
-  const Range& range = kPossibleRanges[position(field)];
+  const PossibleRange& range = kPossibleRanges[position(field)];
   return number >= range.lowest && number <= range.highest;
 }
 
 std::optional<Status> find_placeholder(std::string_view cell) {
-  if (cell.empty() || cell == "n/a") return Status::no_data;  // gpuvane's own, which give no reason
+  if (cell.empty() || cell == "n/a") return Status::no_data;  // gpuvane writes these itself, without a reason
   const bool bracketed = cell.starts_with('[') && cell.ends_with(']');
   const std::string word = lower_case(bracketed ? cell.substr(1, cell.size() - 2) : cell);
   if (is_any_of(word, {"n/a", "-", "not supported", "requested functionality has been deprecated"})) {
@@ -117,12 +121,13 @@ std::optional<Status> find_placeholder(std::string_view cell) {
   if (is_any_of(word, {"nan", "na", "#n/a", "#div/0!", "#value!", "#ref!", "#num!", "null", "none"}))
     return Status::no_data;
   if (is_any_of(word, {"err!", "unknown error"}) || says_gpu_is_lost(cell)) return Status::error;
+  // nvidia-smi puts all of its errors in brackets, including those that are not listed here.
   return bracketed && std::ranges::none_of(word, is_digit) ? std::optional(Status::error) : std::nullopt;
 }
 
 bool says_gpu_is_lost(std::string_view cell) { return is_any_of(cell, {"[GPU is lost]", "[GPU requires reset]"}); }
 
-ValueReader::ValueReader(const Column& column, Separator separator)
+ValueReader::ValueReader(const TableColumn& column, Separator separator)
     : column_(column),
       separator_(separator),
       has_usual_cells_(separator != Separator::semicolon || !is_whole(column.field, column.scale)),
@@ -140,6 +145,8 @@ std::optional<Value> ValueReader::read(std::string_view cell) {
   if (!scale) return std::nullopt;
 
   const bool whole = is_whole(column_.field, *scale);
+  // In a whole number a comma always separates thousands. A dot does so only in a file with semicolons, which comes
+  // from a locale with decimal commas.
   const bool lone_mark_groups = contains(written, ",") ? whole : whole && separator_ == Separator::semicolon;
   const bool is_grouped = written.find_first_not_of("0123456789., '", 1) == std::string_view::npos;
   const auto plain = is_grouped ? plain_number(written, lone_mark_groups) : std::string(written);

@@ -14,32 +14,34 @@ enum class Separator : char {
   comma = ',',
   semicolon = ';',
   tab = '\t',
-  spaces = ' ',     // dmon
-  two_spaces = '2'  // gpuvane's text, whose cells hold single spaces
+  spaces = ' ',     // as in `nvidia-smi dmon`
+  two_spaces = '2'  // gpuvane's own text output, whose cells may hold single spaces
 };
 
+// What a column holds. `field` is a measurement, and `skip` is a column that is not read.
 enum class Role { skip, field, time, date, index, uuid, pci, name, driver_version, host, state, pid };
 
-struct Column {
+struct TableColumn {
   Role role = Role::skip;
-  Field field{};     // if the role is `field`
-  double scale = 1;  // from a number without a unit to the field's unit, or to seconds
+  Field field{};     // set only if the role is `field`
+  double scale = 1;  // multiplies a cell that has no unit, giving the field's unit, or seconds for a time
 
-  static constexpr Column of(Field field) { return {Role::field, field}; }
-  constexpr bool means_same(const Column& other) const { return role == other.role && field == other.field; }
+  static constexpr TableColumn of(Field field) { return {Role::field, field}; }
+  constexpr bool means_same(const TableColumn& other) const { return role == other.role && field == other.field; }
 };
 
 // How the rows of one table are written.
-struct Layout {
+struct TableLayout {
   Separator separator = Separator::comma;
-  std::vector<Column> columns;
+  std::vector<TableColumn> columns;
   TimeStyle time_style = TimeStyle::instant;
 
-  std::optional<std::size_t> find(const Column& wanted) const {
-    const auto found = std::ranges::find_if(columns, [&](const Column& column) { return column.means_same(wanted); });
+  std::optional<std::size_t> find(const TableColumn& wanted) const {
+    const auto found =
+        std::ranges::find_if(columns, [&](const TableColumn& column) { return column.means_same(wanted); });
     return found == columns.end() ? std::nullopt : std::optional<std::size_t>(found - columns.begin());
   }
-  bool has(Role role) const { return std::ranges::find(columns, role, &Column::role) != columns.end(); }
+  bool has(Role role) const { return std::ranges::find(columns, role, &TableColumn::role) != columns.end(); }
   bool identifies_gpus() const { return has(Role::index) || has(Role::uuid) || has(Role::pci); }
 };
 

@@ -15,15 +15,16 @@
 
 namespace gpuvane::importers {
 
-// The rows under one header, or under none, on their way into frames.
-class Table {
+// One table of a log: the rows that share a layout. It passes each row to the FrameBuilder.
+class LogTable {
  public:
-  Table(std::string_view header, Layout layout, FrameBuilder& frames, Warnings& warnings);
+  LogTable(std::string_view header, TableLayout layout, FrameBuilder& frames, Warnings& warnings);
 
   const std::string& header() const { return header_; }
-  const Layout& layout() const { return parser_.layout(); }
+  const TableLayout& layout() const { return parser_.layout(); }
 
-  // The memory total was inferred from the first rows, so the rest must bear it out.
+  // Call this if the column of total memory was inferred from the first rows. add_row() then fails if a later row shows
+  // that the column is free memory.
   void verify_memory_total() { last_memory_.resize(kMaxDevices); }
 
   // False if the line is none of this table's rows.
@@ -33,15 +34,15 @@ class Table {
   bool add_lost(const GpuLabel& gpu, std::string_view why);
 
  private:
-  struct Memory {
+  struct MemoryReading {
     double used_mib;
     double total_mib;
   };
 
   void plan_row_order(const Line& line);
-  void place_row(const Line& line);
-  void end_placed_round(bool may_lack_rows);
-  bool total_proves_free();
+  void assign_gpu_by_position(const Line& line);
+  void end_positional_round(bool may_lack_rows);
+  bool total_is_really_free();
 
   std::string header_;
   RowParser parser_;
@@ -49,15 +50,17 @@ class Table {
   Warnings& warnings_;
   Row row_;
   bool has_rows_ = false;
-  std::vector<std::optional<Memory>> last_memory_;  // by index
+  // Each GPU's previous row, by its index; empty unless verify_memory_total() was called.
+  std::vector<std::optional<MemoryReading>> last_memory_;
 
-  // For a table that does not identify its GPUs.
+  // These are used only if no column identifies the GPU, so that a row's position in its round must.
   bool needs_row_order_;
   std::optional<RowOrder> order_;
   Divider last_divider_ = Divider::none;
-  std::size_t place_ = 0;
+  std::size_t next_position_ = 0;  // in the current round
   Duration last_time_{};
   bool round_is_damaged_ = false;
+  // The first line of the current round, for the warning if the round is dropped.
   std::size_t round_line_ = 0;
   std::string round_text_;
 };

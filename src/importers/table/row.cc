@@ -10,7 +10,8 @@
 namespace gpuvane::importers {
 namespace {
 
-// Without the reserve, which drivers since R510 count as neither used nor free, this is some hundred MiB too much.
+// Used memory is total minus free minus reserved. Drivers since R510 count the reserved memory as neither used nor
+// free, so without that column the result is a few hundred MiB too high, and is marked as estimated.
 Value used_from_free(const Metrics& metrics) {
   const Value total = metrics[Field::memory_total_mib];
   const Value free = metrics[Field::memory_free_mib];
@@ -32,15 +33,15 @@ void clear(Row& row) {
   row.impossible_values = 0;
 }
 
-void disbelieve(Field field, Row& row) {
+void mark_impossible(Field field, Row& row) {
   row.metrics.set(field, Value::unknown(Status::error));
   ++row.impossible_values;
 }
 
-void check_memory(Row& row) {
+void reject_impossible_memory(Row& row) {
   const double used = row.metrics.number(Field::memory_used_mib).value_or(0);
   const double total = row.metrics.number(Field::memory_total_mib).value_or(used);
-  if (used > total) disbelieve(total > 0 ? Field::memory_used_mib : Field::memory_total_mib, row);
+  if (used > total) mark_impossible(total > 0 ? Field::memory_used_mib : Field::memory_total_mib, row);
 }
 
 void note_if_lost(std::string_view cell, Row& row) {
@@ -82,21 +83,21 @@ std::optional<std::string> parse_pci_address(std::string_view cell) {
   return fits ? std::optional(lower_case(cell)) : std::nullopt;
 }
 
-RowParser::RowParser(Layout layout)
+RowParser::RowParser(TableLayout layout)
     : layout_(std::move(layout)),
       times_(layout_.time_style),
       time_column_(layout_.find({Role::time})),
       date_column_(layout_.find({Role::date})),
-      derives_used_(!layout_.find(Column::of(Field::memory_used_mib)) &&
-                    layout_.find(Column::of(Field::memory_total_mib)) &&
-                    layout_.find(Column::of(Field::memory_free_mib))) {
-  for (const Column& column : layout_.columns) values_.emplace_back(column, layout_.separator);
+      derives_used_(!layout_.find(TableColumn::of(Field::memory_used_mib)) &&
+                    layout_.find(TableColumn::of(Field::memory_total_mib)) &&
+                    layout_.find(TableColumn::of(Field::memory_free_mib))) {
+  for (const TableColumn& column : layout_.columns) values_.emplace_back(column, layout_.separator);
 }
 
 bool RowParser::parse(std::string_view line, Row& row) {
   if (!read_usual_row(line, row) && !read_any_row(line, row)) return false;
   if (derives_used_) row.metrics.set(Field::memory_used_mib, used_from_free(row.metrics));
-  check_memory(row);
+  reject_impossible_memory(row);
 
   last_time_ = row.time;
   widest_last_cell_ = std::max(widest_last_cell_, cells_.back().size());
@@ -106,7 +107,7 @@ bool RowParser::parse(std::string_view line, Row& row) {
 
 bool RowParser::may_be_cut(const Row& row) const {
   const std::string_view cell = cells_.back();
-  const Column& column = layout_.columns.back();
+  const TableColumn& column = layout_.columns.back();
   if (column.role == Role::skip || cell.size() == widest_last_cell_) return false;
   if (column.role != Role::field) return column.role != Role::state;
   if (!cell.empty() && !is_digit(cell.back()) && !cell.ends_with('.')) return false;
@@ -115,14 +116,15 @@ bool RowParser::may_be_cut(const Row& row) const {
 }
 
 bool RowParser::could_grow(const Row& row) const {
-  const Column& column = layout_.columns.back();
+  const TableColumn& column = layout_.columns.back();
   if (column.role != Role::field) return false;
-  // No digit can follow a 0, nor the 87 of a percentage.
+  // No number starts with a 0, and a percentage of 87 cannot be the start of 870.
   const auto number = row.metrics.number(column.field);
   return !number || (*number != 0 && is_possible(column.field, *number * 10));
 }
 
-// One pass, for a row with just its columns and no quotes. Numbers are read without first looking for their ends.
+// The fast path, for a row that has exactly the layout's columns and no quotes. It makes one pass over the line,
+// reading each number without first searching for the end of its cell.
 bool RowParser::read_usual_row(std::string_view line, Row& row) {
   if (layout_.separator == Separator::spaces || layout_.separator == Separator::two_spaces) return false;
   const auto separator = static_cast<char>(layout_.separator);
@@ -164,10 +166,11 @@ bool RowParser::read_cell(std::size_t column, Row& row) {
   return role == Role::field ? read_value(column, row) : read_label(role, cells_[column], row);
 }
 
-// Leaves one cell for each column.
+// Adds or removes cells so that there is one for each column, and gives false if that is not possible.
 bool RowParser::fit_cells(Row& row) {
   const std::size_t wanted = layout_.columns.size();
   while (cells_.size() > wanted && cells_.back().empty()) cells_.pop_back();
+  // gpuvane's text output adds the state after the last column when a GPU is not ok.
   if (cells_.size() == wanted + 1 && layout_.separator == Separator::two_spaces) {
     if (!read_label(Role::state, cells_.back(), row)) return false;
     cells_.pop_back();
@@ -187,8 +190,9 @@ bool RowParser::read_time(Row& row) {
   if (date_column_) text = date_and_time_.assign(cells_[*date_column_]).append(" ").append(text);
   row.time = times_.read(text);
   if (row.time && layout_.time_style == TimeStyle::seconds) {
+    constexpr double kMostSeconds = 1e10;  // keeps the scaled time from overflowing
     row.time->offset =
-        from_seconds(std::min(to_seconds(row.time->offset) * layout_.columns[*time_column_].scale, 1e10));
+        from_seconds(std::min(to_seconds(row.time->offset) * layout_.columns[*time_column_].scale, kMostSeconds));
   }
   return row.time.has_value();
 }
@@ -201,7 +205,7 @@ bool RowParser::read_value(std::size_t column, Row& row) {
   if (const auto number = value->number(); !number) {
     note_if_lost(cells_[column], row);
   } else if (!is_possible(field, *number)) {
-    disbelieve(field, row);
+    mark_impossible(field, row);
   }
   return true;
 }
@@ -237,9 +241,16 @@ bool RowParser::read_label(Role role, std::string_view cell, Row& row) {
       if (state && *state != DeviceState::ok) row.state = *state;
       return state || cell.empty();
     }
-    default:
-      return role != Role::pid;  // a table of processes has no samples of a GPU
+    case Role::pid:
+      return false;  // a table of processes has no samples of a GPU
+    case Role::skip:
+    case Role::field:
+    case Role::time:
+    case Role::date:
+    case Role::index:
+      break;  // not read at all, or read elsewhere
   }
+  return true;
 }
 
 }  // namespace gpuvane::importers

@@ -13,7 +13,7 @@
 
 namespace gpuvane::importers {
 
-// What a row says about which GPU it is, as written. Text that it lacks is empty.
+// The cells of a row that identify its GPU, as they are written. Those that the row lacks are empty.
 struct GpuLabel {
   std::optional<int> index;
   std::string_view uuid;
@@ -33,7 +33,7 @@ struct Row {
   std::size_t impossible_values = 0;
 };
 
-// "0", "GPU 0" or "cuda:0"
+// Accepts "0", "GPU 0" and "cuda:0".
 std::optional<int> parse_gpu_index(std::string_view cell);
 bool is_uuid(std::string_view cell);
 // "00000000:3B:00.0" becomes "0000:3b:00.0".
@@ -42,16 +42,17 @@ std::optional<std::string> parse_pci_address(std::string_view cell);
 // Reads the rows of one layout, without allocating.
 class RowParser {
  public:
-  explicit RowParser(Layout layout);
+  explicit RowParser(TableLayout layout);
 
-  const Layout& layout() const { return layout_; }
+  const TableLayout& layout() const { return layout_; }
 
-  // False if the line is no such row, which leaves `row` half filled.
+  // Gives false if the line does not fit the layout. `row` is then partly filled, and must not be used.
   bool parse(std::string_view line, Row& row);
 
-  // Whether the row just parsed could be the start of a longer one, going by the rows before it.
+  // For a last line without a line end: whether the row just parsed may have lost the end of its last cell. The rows
+  // before it show how wide that cell is, and how many decimals it has.
   bool may_be_cut(const Row& row) const;
-  // Whether its last cell is a value that would still be possible with one more digit.
+  // Whether the row's last value would still be a possible reading with one more digit.
   bool could_grow(const Row& row) const;
 
  private:
@@ -63,17 +64,17 @@ class RowParser {
   static bool read_label(Role role, std::string_view cell, Row& row);
   bool read_time(Row& row);
 
-  Layout layout_;
+  TableLayout layout_;
   std::vector<ValueReader> values_;  // one for each column
   TimestampReader times_;
   std::optional<std::size_t> time_column_;
   std::optional<std::size_t> date_column_;
-  bool derives_used_;
+  bool derives_used_;  // the log has total and free memory, but no column of used memory
   Cells cells_;
   std::string date_and_time_;
   std::optional<Timestamp> last_time_;
   std::size_t widest_last_cell_ = 0;
-  std::size_t decimals_ = 0;  // of the last cell
+  std::size_t decimals_ = 0;  // the length of the last cell's decimal part, with its mark
   std::size_t previous_decimals_ = 0;
 };
 

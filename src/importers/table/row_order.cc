@@ -17,8 +17,9 @@ using Rows = std::span<const RowClue>;
 using RoundsEnd = RowOrder::RoundsEnd;
 
 constexpr std::size_t kUsualMostGpus = 16;
-constexpr Duration kSlowestStep = 250ms;  // between two rows of one round
-constexpr Duration kQuickStep = 20ms;
+constexpr Duration kSlowestStep = 250ms;  // the longest usual time between two rows of one round
+constexpr Duration kQuickStep = 20ms;     // rows this close together are surely of one round
+constexpr double kLeastRegularity = 0.6;  // more than this share of the rounds must have the same size
 
 Duration step_before(Rows rows, std::size_t i) {
   return abs(rows[i].time.value_or(0s) - rows[i - 1].time.value_or(0s));
@@ -30,17 +31,17 @@ Duration median(std::vector<Duration> steps) {
   return steps[steps.size() / 2];
 }
 
-// The rounds that one way of cutting gives.
-struct Cut {
-  std::size_t rounds = 0;
+// Describes the rounds that result from one way of dividing the rows.
+struct RoundSplit {
+  std::size_t count = 0;
   std::size_t usual_size = 0;
-  double regularity = 0;  // the share of the rounds that have that size
-  Duration step_within{};
-  Duration step_between{};
+  double regularity = 0;    // the share of the rounds that have that size
+  Duration step_within{};   // the median time between two rows of one round
+  Duration step_between{};  // the median time from the last row of a round to the first of the next
 };
 
 template <typename Predicate>
-Cut cut_where(Rows rows, Predicate starts_round) {
+RoundSplit split_where(Rows rows, Predicate starts_round) {
   std::vector<std::size_t> sizes{1};
   std::vector<Duration> within;
   std::vector<Duration> between;
@@ -48,7 +49,7 @@ Cut cut_where(Rows rows, Predicate starts_round) {
     if (starts_round(i)) sizes.push_back(0);
     (++sizes.back() == 1 ? between : within).push_back(step_before(rows, i));
   }
-  Cut cut{.rounds = sizes.size(), .step_within = median(within), .step_between = median(between)};
+  RoundSplit rounds{.count = sizes.size(), .step_within = median(within), .step_between = median(between)};
   // The last round may be cut short, and so may the first.
   if (sizes.size() > 1 && sizes.back() < sizes[sizes.size() - 2]) sizes.pop_back();
   if (sizes.size() > 2 && sizes[0] < sizes[1]) sizes.erase(sizes.begin());
@@ -56,43 +57,47 @@ Cut cut_where(Rows rows, Predicate starts_round) {
   for (const std::size_t size : sizes) ++counts[size];
   const auto usual =
       std::ranges::max_element(counts, {}, [](const auto& entry) { return std::pair(entry.second, entry.first); });
-  cut.usual_size = usual->first;
-  cut.regularity = static_cast<double>(usual->second) / static_cast<double>(sizes.size());
-  return cut;
+  rounds.usual_size = usual->first;
+  rounds.regularity = static_cast<double>(usual->second) / static_cast<double>(sizes.size());
+  return rounds;
 }
 
-// A loop writes a time marker or a header before each round, where a restart writes one before many.
+// Rounds end at dividers if a shell loop wrote a time marker or a header before each one. A logger that was restarted
+// also repeats its header, but with many rounds in between, which the sizes and times here rule out.
 std::optional<RowOrder> order_by_dividers(Rows rows) {
-  const Cut cut = cut_where(rows, [&](std::size_t i) { return rows[i].before != Divider::none; });
+  const RoundSplit rounds = split_where(rows, [&](std::size_t i) { return rows[i].before != Divider::none; });
   const bool marked = std::ranges::any_of(rows, [](const RowClue& row) { return row.before == Divider::marker; });
-  const bool few = cut.usual_size <= kUsualMostGpus;
-  const bool each_round =
-      marked ? cut.rounds > 1 || few : cut.rounds > 1 && cut.regularity > 0.6 && (few || rows[0].time);
-  if (!each_round || cut.step_within > kSlowestStep) return std::nullopt;
-  if (!marked && rows[0].time && cut.step_within > kQuickStep && cut.rounds < 4) return std::nullopt;
-  return RowOrder{RoundsEnd::at_divider, cut.usual_size};
+  const bool few = rounds.usual_size <= kUsualMostGpus;
+  const bool headers_are_regular = rounds.count > 1 && rounds.regularity > kLeastRegularity && (few || rows[0].time);
+  const bool each_round = marked ? rounds.count > 1 || few : headers_are_regular;
+  if (!each_round || rounds.step_within > kSlowestStep) return std::nullopt;
+  // Two or three slow rounds under headers may just as well be short runs of a logger that samples one GPU.
+  if (!marked && rows[0].time && rounds.step_within > kQuickStep && rounds.count < 4) return std::nullopt;
+  return RowOrder{RoundsEnd::at_divider, rounds.usual_size};
 }
 
-// Rows come in bursts of one size, with much longer pauses between them.
+// Rounds end at pauses if the rows come in bursts of one size, with much longer times between the bursts. This tries
+// several lengths of pause, and takes the one that gives the most regular rounds.
 std::optional<RowOrder> order_by_pauses(Rows rows) {
   constexpr std::array<Duration, 10> kSteps{2s, 1s, 500ms, 200ms, 100ms, 50ms, 20ms, 5ms, 2ms, 0ms};
   std::optional<RowOrder> best;
-  double best_regularity = 0.6;
+  double best_regularity = kLeastRegularity;
   for (const Duration longest : kSteps) {
-    const Cut cut = cut_where(rows, [&](std::size_t i) { return step_before(rows, i) > longest; });
-    const bool lone_burst = cut.rounds == 1 && cut.usual_size <= kUsualMostGpus && longest <= 50ms;
-    const int contrast = cut.rounds > 3 ? 3 : 10;  // a few rounds may be regular by chance
+    const RoundSplit rounds = split_where(rows, [&](std::size_t i) { return step_before(rows, i) > longest; });
+    const bool lone_burst = rounds.count == 1 && rounds.usual_size <= kUsualMostGpus && longest <= 50ms;
+    // A few rounds may be regular by chance, so they need clearer pauses.
+    const int contrast = rounds.count > 3 ? 3 : 10;
     const bool bursts =
-        cut.rounds > 1 && cut.step_within <= kSlowestStep && cut.step_between > contrast * cut.step_within;
-    if ((lone_burst || bursts) && cut.usual_size > 1 && cut.regularity > best_regularity) {
-      best = RowOrder{RoundsEnd::at_pause, cut.usual_size, longest};
-      best_regularity = cut.regularity;
+        rounds.count > 1 && rounds.step_within <= kSlowestStep && rounds.step_between > contrast * rounds.step_within;
+    if ((lone_burst || bursts) && rounds.usual_size > 1 && rounds.regularity > best_regularity) {
+      best = RowOrder{RoundsEnd::at_pause, rounds.usual_size, longest};
+      best_regularity = rounds.regularity;
     }
   }
   return best;
 }
 
-// How much memory differs on average between rows so far apart.
+// The mean difference in used memory between rows that are `distance` apart.
 double change_over(Rows rows, std::size_t distance) {
   double sum = 0;
   for (std::size_t i = distance; i < rows.size(); ++i)
@@ -100,7 +105,8 @@ double change_over(Rows rows, std::size_t distance) {
   return sum / static_cast<double>(std::max<std::size_t>(rows.size() - distance, 1));
 }
 
-// A GPU's memory is closer to its own in the last round than to its neighbour's in this one.
+// A GPU's used memory changes little from round to round, but differs from that of the other GPUs. So with N GPUs, rows
+// that are N apart are much more alike than neighbouring rows.
 std::size_t gpus_by_memory(Rows rows) {
   for (std::size_t gpus = 2; gpus <= kUsualMostGpus && 2 * gpus <= rows.size(); ++gpus) {
     if (4 * change_over(rows, gpus) < change_over(rows, 1)) return gpus;
@@ -108,14 +114,15 @@ std::size_t gpus_by_memory(Rows rows) {
   return 1;
 }
 
-// Cards of different models show their number by taking turns.
+// With N cards that are not all of one model, the name and the total memory repeat every N rows.
 std::size_t gpus_by_model(Rows rows) {
   for (std::size_t gpus = 1; gpus <= kUsualMostGpus && 2 * gpus <= rows.size(); ++gpus) {
     std::size_t changes = 0;
     for (std::size_t i = gpus; i < rows.size(); ++i) {
       if (rows[i].name != rows[i - gpus].name || rows[i].memory_total_mib != rows[i - gpus].memory_total_mib) ++changes;
     }
-    if (20 * changes < rows.size()) return gpus;
+    const bool repeats = 20 * changes < rows.size();  // allows for one damaged row in twenty
+    if (repeats) return gpus;
   }
   return 1;
 }
@@ -127,7 +134,7 @@ RowOrder find_row_order(Rows rows, Warnings& warnings) {
     return {rows.empty() || rows[0].before != Divider::marker ? RoundsEnd::by_count : RoundsEnd::at_divider};
   if (const auto order = order_by_dividers(rows)) return *order;
 
-  // What follows a restart may have other GPUs, and is judged when it comes.
+  // The rows after a restart may be of other GPUs. Their order is found when the reader gets there.
   const auto restart = std::ranges::find(rows.subspan(1), Divider::header, &RowClue::before);
   const Rows run(rows.begin(), restart);
   if (!run[0].time) {
@@ -140,7 +147,8 @@ RowOrder find_row_order(Rows rows, Warnings& warnings) {
   const auto order = order_by_pauses(run);
   if (!order) return {RoundsEnd::by_count, gpus_by_model(run)};
   if (std::ranges::any_of(run, [](const RowClue& row) { return row.time.value_or(0s) % 1s != 0s; })) return *order;
-  // In whole seconds, one GPU sampled twice a second has the times of two sampled once.
+  // With times in whole seconds, one GPU sampled twice a second looks like two GPUs sampled once. Used memory decides:
+  // with one GPU, neighbouring rows are more alike than rows that are a round apart.
   const bool neighbours_are_closer = order->gpus < run.size() && change_over(run, 1) < change_over(run, order->gpus);
   const RowOrder likely = neighbours_are_closer || order->gpus > kUsualMostGpus ? RowOrder() : *order;
   warnings.add(fmt::format("the log has no index column, and rows share their times; took it to be of {}",

@@ -1,6 +1,8 @@
 #pragma once
 
-// Tells GPUs apart in a log that does not name them, where only its place in the round says which GPU a row is.
+// Tells GPUs apart in a log that has no index, UUID or address. A logger writes one row for each GPU in every round,
+// always in the same order, so a row's position in its round says which GPU it describes. What must be found is where a
+// round ends: at a divider (a header or a time marker), at a pause in the times, or else after a fixed number of rows.
 
 #include <cstddef>
 #include <optional>
@@ -17,11 +19,13 @@ struct RowOrder {
 
   RoundsEnd rounds_end = RoundsEnd::by_count;
   std::size_t gpus = 1;
-  Duration longest_step{};  // between two rows of a round, if they end at a pause
+  Duration longest_step{};  // for `at_pause`: a longer time between two rows starts a new round
 };
 
+// A line between rows. Of two in a row, the later one in this list counts.
 enum class Divider { none, header, marker };
 
+// What one row of the sample tells about the order.
 struct RowClue {
   Divider before = Divider::none;
   std::optional<Duration> time;
@@ -30,6 +34,7 @@ struct RowClue {
   double memory_used_mib = 0;
 };
 
+// Adds a warning if the number of GPUs had to be judged from the values.
 RowOrder find_row_order(std::span<const RowClue> rows, Warnings& warnings);
 
 }  // namespace gpuvane::importers

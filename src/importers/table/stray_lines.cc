@@ -30,9 +30,10 @@ std::optional<std::string_view> find_marker_time(std::string_view line) {
   line.remove_prefix(line.find_first_not_of(kOrnaments));
   line = line.substr(0, line.find_last_not_of(kOrnaments) + 1);
 
-  Scanner labelled(line);  // "Time: …"
+  Scanner labelled(line);  // a label may come first, as in "Time: …"
   if (!labelled.take_while(is_letter).empty() && labelled.take(':')) line = trim(labelled.rest());
-  if (std::ranges::count_if(line, is_digit) < 5) return std::nullopt;
+  constexpr int kFewestDigits = 5;  // as in 9:00:00
+  if (std::ranges::count_if(line, is_digit) < kFewestDigits) return std::nullopt;
   const auto style = find_time_style({&line, 1});
   if (!style || style == TimeStyle::seconds || style == TimeStyle::time_of_hour) return std::nullopt;
   return line;

@@ -17,8 +17,12 @@ namespace {
 
 constexpr std::size_t kMostTables = 8;
 constexpr std::size_t kMostTitleLines = 10;
+
+// How many lines are previewed to find the style of the time markers, and to see whether the rows are UTF-8.
 constexpr std::size_t kMarkerSample = 4096;
 constexpr std::size_t kEncodingSample = 64;
+
+// Without a header, each of the first few rows is tried as the start of a table, and after that only one in many.
 constexpr std::size_t kEagerAttempts = 8;
 constexpr std::size_t kRowsBetweenLateAttempts = 1024;
 
@@ -30,7 +34,7 @@ std::optional<TimeStyle> find_marker_style(const Line& line) {
   return find_time_style(times);
 }
 
-// A header or a time marker, judged without the rows that should follow it.
+// Whether the line looks like a header or a time marker by itself. A log that was cut off has no rows to confirm it.
 bool announces_rows(std::string_view line) {
   constexpr std::size_t kLongestHeader = 16'384;
   Scanner text(trim(line.substr(0, kLongestHeader)));
@@ -38,11 +42,12 @@ bool announces_rows(std::string_view line) {
   const Cells spaced = split_cells(text.rest(), Separator::spaces);
   const Cells cells = is_dmon_header(spaced) ? spaced : split_cells(text.rest(), guess_separator(text.rest()));
   const bool is_header =
-      cells.size() > 1 && !look_like_data(cells) && Layout{.columns = columns_named(cells)}.has(Role::field);
+      cells.size() > 1 && !look_like_data(cells) && TableLayout{.columns = columns_named(cells)}.has(Role::field);
   return is_header || (line.starts_with("===") && find_marker_time(line));
 }
 
-// Numbers in a title, or the tail of an earlier run, are no reason to refuse the table that follows them.
+// Whether a header comes within the next lines. If so, the numbers before it are a title or the tail of an earlier run,
+// and must not make us refuse the log as ambiguous.
 bool header_follows(const Line& line) {
   constexpr std::size_t kReach = 100;
   Warnings unused;
@@ -99,7 +104,8 @@ Result<bool> TableReader::read_other(const Line& line) {
 bool TableReader::read_marker(const Line& line) {
   const auto text = find_marker_time(line.text);
   if (!text) return false;
-  // Among rows that have times, a bare one is the start of a torn row.
+  // If the rows have their own times, markers are not needed. A line that starts with a digit is then a row that was
+  // torn after its time, and counts as unreadable.
   if (!tables_.empty() && tables_.front().layout().has(Role::time)) return !is_digit(line.text.front());
   if (!marker_style_) marker_style_ = find_marker_style(line).value_or(TimeStyle::instant);
   const auto time = parse_timestamp(*text, *marker_style_);
@@ -111,13 +117,13 @@ bool TableReader::read_marker(const Line& line) {
 }
 
 bool TableReader::read_any_header(const Line& line) {
-  const auto known = std::ranges::find(tables_, trim(line.text), &Table::header);
+  const auto known = std::ranges::find(tables_, trim(line.text), &LogTable::header);
   if (known != tables_.end()) {
     tables_.splice(tables_.begin(), tables_, known);
     tables_.front().add_divider(Divider::header);
     return true;
   }
-  // With --columns any words of the right number pass for a header, so that one is enough.
+  // With --columns, any line with the right number of words would pass for a header. So only the first one is accepted.
   const bool has_header = !tables_.empty() && !tables_.front().header().empty();
   if (!given_columns_.empty() && (has_header || reports_failure(line.text))) return false;
   auto layout = read_header(line, given_columns_, warnings_);
@@ -126,7 +132,7 @@ bool TableReader::read_any_header(const Line& line) {
 }
 
 Result<bool> TableReader::start_without_header(const Line& line) {
-  // Each attempt reads far ahead, so that they must grow rare in a log that yields to none.
+  // Each attempt previews thousands of lines. Trying at every line would be very slow on a file that is no log.
   ++attempts_;
   if (attempts_ > kEagerAttempts && attempts_ % kRowsBetweenLateAttempts != 0) return false;
   if (!given_columns_.empty()) {
@@ -149,7 +155,7 @@ Result<bool> TableReader::start_without_header(const Line& line) {
   return read_row(line);
 }
 
-void TableReader::start_table(const Line& line, std::string_view header, Layout layout) {
+void TableReader::start_table(const Line& line, std::string_view header, TableLayout layout) {
   // A column in which no cell can be read is left out, so its rows never count as unreadable.
   for (const std::string_view text : preview(line, kEncodingSample)) {
     if (trim(text) != header && !is_comment(text)) warn_if_not_utf8(text);
@@ -201,7 +207,7 @@ Error TableReader::explain_no_samples() const {
       return fmt::format("--columns names {} but the rows have {}", count_of(given_columns_.size(), "column"),
                          *first_row_width_);
     }
-    // A title or a marker explains less than what followed it.
+    // Quote the first unreadable line if there is one after a title or a marker, since it is the likelier cause.
     const bool saw_more = first_row_width_ || marker_style_ || !tables_.empty() || lines_.count == 0;
     const Tally& unread = saw_more && warnings_.skipped_lines.count > 0 ? warnings_.skipped_lines : lines_;
     if (unread.count == 0) return "the log is empty";

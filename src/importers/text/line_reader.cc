@@ -62,7 +62,7 @@ inline std::string_view take_line(std::string_view& text) {
   std::string_view line = text.substr(0, text.find('\n'));
   text.remove_prefix(std::min(text.size(), line.size() + 1));
   while (line.ends_with('\r')) line.remove_suffix(1);
-  // Files joined with `cat` have the mark in the middle too.
+  // Files that were joined with `cat` have byte order marks in the middle too.
   if (line.starts_with(kByteOrderMark)) line.remove_prefix(kByteOrderMark.size());
   return line;
 }
@@ -74,6 +74,7 @@ std::vector<std::string_view> preview(const Line& line, std::size_t count) {
   std::string_view text = line.onwards;
   while (!text.empty() && lines.size() < count) {
     const std::string_view next = take_line(text);
+    // The preview may end within a line. That line is left out, unless there are too few others to go by.
     const bool may_be_cut = text.empty() && !line.onwards.ends_with('\n') && lines.size() > 2;
     if (!trim(next).empty() && !may_be_cut) lines.push_back(next);
   }
@@ -112,7 +113,7 @@ Result<> LineReader::refill() {
   return {};
 }
 
-// Whole chunks, so that the encoding is not judged from the few bytes that a pipe may give first.
+// Fills a whole chunk, since a pipe may give too few bytes at first to hold the byte order mark or the first line.
 Result<std::string_view> LineReader::read_chunk() {
   chunk_.resize(kChunkBytes);
   std::size_t size = 0;

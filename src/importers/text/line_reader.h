@@ -1,5 +1,11 @@
 #pragma once
 
+// Reads a log line by line through a buffer of a few MiB, so that a log of any size can be streamed. Lines are views
+// into that buffer, and at least 1 MiB beyond the current line is always in it. So a reader can preview what follows
+// before it decides how to read a line, even when the log comes from a pipe.
+//
+// The text is decoded by base/text_decoder.h. NULs are dropped, and no-break spaces become plain ones.
+
 #include <cstddef>
 #include <string>
 #include <string_view>
@@ -12,7 +18,7 @@ namespace gpuvane::importers {
 
 inline constexpr std::size_t kMaxLineBytes = std::size_t{1} << 20;
 
-// Valid until the next line is read.
+// A line of the log. Its views are valid only until the next line is read.
 struct Line {
   std::string_view text;  // without its line end
   std::size_t number = 0;
@@ -20,14 +26,14 @@ struct Line {
   std::string_view onwards;  // this line and what follows: at least 1 MiB, or all that is left
 };
 
-// Up to `count` lines from `line` on, leaving out blank ones. This is how a stream is judged before it is read.
+// Gives up to `count` lines from `line` on without consuming them. Blank lines are left out.
 std::vector<std::string_view> preview(const Line& line, std::size_t count);
 
 class LineReader {
  public:
   explicit LineReader(const ByteSource& source) : source_(source) {}
 
-  // Null at the end.
+  // Gives null at the end of the log.
   Result<const Line*> next();
 
  private:

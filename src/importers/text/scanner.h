@@ -23,7 +23,7 @@ constexpr bool equal_short(std::string_view left, std::string_view right) {
   return true;
 }
 
-// Takes text apart from the left. What does not match takes nothing.
+// Consumes a text from the left. A take function that does not match consumes nothing.
 class Scanner {
  public:
   constexpr explicit Scanner(std::string_view text) : rest_(text) {}

@@ -10,7 +10,7 @@ namespace {
 
 constexpr auto kNowhere = std::string_view::npos;
 
-// Where a cell that opens with a quote closes it. Two quotes in a row stand for one.
+// The position of the quote that closes a quoted cell. Two quotes in a row stand for one, and do not close it.
 std::size_t closing_quote(std::string_view cell) {
   std::size_t quote = cell.find('"', 1);
   while (quote != kNowhere && cell.substr(quote + 1).starts_with('"')) quote = cell.find('"', quote + 2);
@@ -56,10 +56,11 @@ Cells split_cells(std::string_view line, Separator separator) {
 }
 
 Separator guess_separator(std::string_view row) {
-  // Commas come last: beside another separator they are decimal.
+  // Commas are tried last, because in a row with tabs or semicolons they are decimal commas.
   for (const Separator separator : {Separator::tab, Separator::semicolon, Separator::comma}) {
     if (row.find(static_cast<char>(separator)) != kNowhere) return separator;
   }
+  // A cell with a unit, such as "87 %", holds a space itself, so only a wider gap can separate such cells.
   const bool has_units = contains(row, "%") || std::ranges::any_of(row, is_letter);
   return has_units ? Separator::two_spaces : Separator::spaces;
 }

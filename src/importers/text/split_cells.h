@@ -9,7 +9,8 @@ namespace gpuvane::importers {
 
 using Cells = std::vector<std::string_view>;
 
-// Replaces the contents of `cells`, whose storage is thus reused. Cells come trimmed and without their quotes.
+// Splits a line into cells, trimmed and without their quotes. The first form replaces the contents of `cells`, so that
+// reading a row allocates nothing.
 void split_cells(std::string_view line, Separator separator, Cells& cells);
 Cells split_cells(std::string_view line, Separator separator);
 

@@ -24,11 +24,12 @@ std::optional<Duration> midnight_of(std::optional<int> year, std::optional<int> 
 }
 
 Duration take_fraction(Scanner& text) {
-  constexpr std::array<Duration, 6> kPlaces{100ms, 10ms, 1ms, 100us, 10us, 1us};
+  constexpr std::array<Duration, 6> kDigitValues{100ms, 10ms, 1ms, 100us, 10us, 1us};
   if (!text.take('.', ',')) return {};
   const std::string_view digits = text.take_while([](char c) { return is_digit(c); });
   Duration fraction{};
-  for (std::size_t i = 0; i < std::min(digits.size(), kPlaces.size()); ++i) fraction += (digits[i] - '0') * kPlaces[i];
+  for (std::size_t i = 0; i < std::min(digits.size(), kDigitValues.size()); ++i)
+    fraction += (digits[i] - '0') * kDigitValues[i];
   return fraction;
 }
 
@@ -38,7 +39,7 @@ std::optional<Duration> take_seconds(Scanner& text) {
   return *whole * 1s + take_fraction(text);
 }
 
-// 10:00:00.123, 10-00-00, 100000 or 9:30 PM
+// Accepts 10:00:00.123, 10-00-00, 100000 and 9:30 PM.
 std::optional<Duration> take_time_of_day(Scanner& text) {
   auto hour = text.take_digits(1, 2);
   text.take(':', '-', '.');
@@ -57,7 +58,8 @@ std::optional<Duration> take_time_of_day(Scanner& text) {
   return *hour * 1h + *minute * 1min + *seconds;
 }
 
-// Names other than UTC's mean different zones in different countries, so they count as this machine's.
+// Applies the zone that follows a time: an offset, a name, or nothing. A name such as CST means different zones in
+// different countries, so any name but UTC's is taken to be this machine's zone.
 std::optional<Timestamp> in_zone(Duration civil, std::string_view zone) {
   if (zone.empty()) return Timestamp{Origin::local_epoch, civil};
   Scanner text(trim(zone));
@@ -134,7 +136,8 @@ std::optional<Timestamp> parse_named_month(Scanner text) {
   return midnight && time && text.done() ? in_zone(*midnight + *time, zone) : std::nullopt;
 }
 
-// Seconds, milliseconds, microseconds or nanoseconds: only one of them lands in a believable year.
+// Parses a count of seconds, milliseconds, microseconds or nanoseconds since 1970. Only one of these units gives a
+// plausible year, which is how the unit is found.
 std::optional<Timestamp> parse_epoch(Scanner text) {
   const auto whole = parse_integer<std::int64_t>(text.take_while(is_digit));
   const Duration fraction = take_fraction(text);
@@ -188,14 +191,16 @@ std::optional<Timestamp> parse_serial_days(std::string_view text) {
                    round<std::chrono::milliseconds>(from_seconds((days->number - kDaysTo1970) * 86'400))};
 }
 
-// Seconds since boot look the same, but nobody logs a GPU every millisecond, or only every few minutes.
+// Tells a spreadsheet's serial days from seconds since boot, which look the same. Read as days, the samples must be
+// less than two minutes apart. As seconds they would then be about a millisecond apart, and nobody logs that fast.
 bool are_serial_days(std::span<const std::string_view> samples) {
   const auto first = parse_serial_days(samples.front());
   const auto last = parse_serial_days(samples.back());
   return first && last && last->offset > first->offset && (last->offset - first->offset) / std::ssize(samples) < 2min;
 }
 
-// Both orders read every sample. The wrong one turns a step of a day into one of a month.
+// Chooses between day/month and month/day when both can read every sample. When the date changes, the wrong order turns
+// a step of one day into a step of a month, so the order with the smaller step wins.
 TimeStyle settle_date_order(std::span<const std::string_view> samples) {
   std::optional<std::pair<Duration, Duration>> first;
   for (const std::string_view sample : samples) {

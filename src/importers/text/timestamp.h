@@ -1,5 +1,9 @@
 #pragma once
 
+// Reads the times in logs. The style of a column is found once, from a sample of its cells, and every row must then be
+// in that style. This is what keeps the torn end of a time, such as "03.000", from being read as a time in another
+// style.
+
 #include <optional>
 #include <span>
 #include <string>
@@ -9,7 +13,7 @@
 
 namespace gpuvane::importers {
 
-// How a log writes its times. It keeps to one way, which is what tells a time from the torn end of one.
+// How a log writes its times.
 enum class TimeStyle {
   instant,         // 2026/03/01 10:00:00.123, ISO 8601, the output of `date`, or a number since 1970
   day_first,       // 13/03/2026 10:00:00
@@ -21,7 +25,7 @@ enum class TimeStyle {
   seconds,         // 12.5, since any start
 };
 
-// A time as written: so long after its origin.
+// A time as the log gives it: an offset from an origin. Only the two epochs give a date.
 struct Timestamp {
   enum class Origin { utc_epoch, local_epoch, midnight, full_hour, start };
 
@@ -31,7 +35,8 @@ struct Timestamp {
 
 std::optional<Timestamp> parse_timestamp(std::string_view text, TimeStyle style);
 
-// Reads the times of one column. Nearly all share their minute with the one before, and only their seconds are read.
+// Reads the times of one column. Nearly every time is in the same minute as the one before, so the text around the
+// seconds is remembered, and while it stays the same only the seconds are parsed.
 class TimestampReader {
  public:
   explicit TimestampReader(TimeStyle style) : style_(style) {}
@@ -44,10 +49,10 @@ class TimestampReader {
   TimeStyle style_;
   Timestamp minute_;
   std::string before_seconds_;  // "2026-03-01T10:00:", or empty if no minute is remembered
-  std::string after_seconds_;   // "Z"
+  std::string after_seconds_;   // what followed the seconds, such as "Z"
 };
 
-// The style that reads most of the samples, if any reads half of them.
+// The style in which most of the samples can be read. Gives nothing if no style reads at least half of them.
 std::optional<TimeStyle> find_time_style(std::span<const std::string_view> samples);
 
 }  // namespace gpuvane::importers
