@@ -53,9 +53,11 @@ bool looks_like_option(std::string_view word) {
   return is_long || after_point.empty() || !is_digit(after_point.front());
 }
 
-// getopt_long() would accept an abbreviation, whose meaning could change with each option that a release adds.
-bool is_unknown_long_option(const Command& command, std::string_view word) {
-  if (!word.starts_with("--")) return false;
+// Unknown options are kept from getopt_long(). It would accept an abbreviation, whose meaning could change with each
+// option that a release adds, and it would read a mistyped "-lenght" letter by letter, finding -h in it.
+bool is_unknown_option(const Command& command, std::string_view word) {
+  if (!word.starts_with("--"))
+    return word[1] != 'h' && std::ranges::count(command.options, word[1], &Option::letter) == 0;
   const std::string_view name = word.substr(2, word.find('=') - 2);
   return name != "help" && command.find_option(name) == nullptr;
 }
@@ -68,9 +70,7 @@ void record_option(int code, const GetoptTables& tables, OptionWords& sorted) {
   } else if (code == ':') {
     sorted.lacks_value = &tables.option_of(optopt);
   } else {
-    const Option& given = tables.option_of(code);
-    const std::string_view value = optarg != nullptr ? optarg : "";
-    sorted.values[given.name].emplace_back(given.value.empty() && value.empty() ? "true" : value);
+    sorted.values[tables.option_of(code).name].emplace_back(optarg != nullptr ? optarg : "true");
   }
 }
 
@@ -85,14 +85,16 @@ OptionWords sort_option_words(const Command& command, std::vector<std::string> w
   OptionWords sorted;
   bool options_have_ended = false;
   for (optind = 1; optind < std::ssize(words);) {
-    const std::string& word = words[optind];
+    std::string& word = words[optind];
     if (word == "--" && !options_have_ended) {
       options_have_ended = true;
     } else if (options_have_ended || !looks_like_option(word)) {
       (std::ssize(sorted.operands) < command.operands.most ? sorted.operands : sorted.refused).push_back(word);
-    } else if (is_unknown_long_option(command, word)) {
+    } else if (is_unknown_option(command, word)) {
       sorted.refused.push_back(word);
     } else {
+      // "--format= json" takes the next word, and "--format=" at the end lacks its value.
+      if (word.starts_with("--") && word.find('=') == word.size() - 1) word.pop_back();
       record_option(tables.next_code(argv), tables, sorted);  // which moves optind past the words that it has used
       continue;
     }

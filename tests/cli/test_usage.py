@@ -28,6 +28,8 @@ import pytest
         ("monitor --interval 0.0009", "limit of 1 ms"),
         ("monitor --interval", "--interval needs a value: TIME"),
         ("monitor -qi", "--interval needs a value: TIME"),
+        ("monitor --summary=", "--summary needs a value: FILE"),
+        ("monitor -lenght", "does not take '-lenght'"),
         ("monitor -qz", "does not take '-z'"),
         ("monitor --inter 2", "Did you mean --interval?"),
         ("monitor --force=yes", "--force: 'yes' is neither true nor false"),

@@ -68,7 +68,7 @@ void correct_columns(const Cells& headings, std::span<const ColumnProfile> cells
   if (is_dmon_header(headings)) return;
   for (std::size_t i = 0; i < cells.size(); ++i) {
     const TableColumn column = correct_column(headings[i], cells[i], layout.columns[i], layout);
-    // A correction must not repeat a column that the layout already has further left.
+    // A correction must not give the layout the same column twice.
     layout.columns[i] = layout.find(column).value_or(i) == i ? column : TableColumn();
   }
   // Whatever the heading, and in whatever language, cells that are times are the time.
