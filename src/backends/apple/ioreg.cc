@@ -8,15 +8,15 @@
 namespace gpuvane::apple {
 namespace {
 
-// Both forms come down to a row of objects, in which an accelerator is followed by its clients.
+// ioreg prints a tree, which is read here as a flat list of objects: each accelerator is followed by its clients.
 struct RegistryObject {
   std::string model;
   std::string creator;  // "pid 440, WindowServer"
   decltype(Accelerator::statistics) statistics;
   double gpu_time_ns = 0;
 
-  // `key` is the innermost name that the value has, within the object's `property`. Other properties repeat the names
-  // of the statistics.
+  // Takes one value of `property`. If the property is a dictionary, `key` is the value's name in it. The key alone is
+  // not enough, because other properties repeat the names of the statistics.
   void add(std::string_view property, std::string_view key, std::string_view value) {
     const auto number = parse_quantity(value);
     if (property == "model") model = value;
@@ -27,18 +27,18 @@ struct RegistryObject {
   }
 };
 
-// Takes off the front of `text` all up to `end`, and `end` too.
+// Returns the text before the first `end`, and removes both from `text`.
 std::string_view take_until(std::string_view& text, std::string_view end) {
   const std::string_view taken = text.substr(0, text.find(end));
   text.remove_prefix(std::min(text.size(), taken.size() + end.size()));
   return taken;
 }
 
-// `  | "AppUsage" = ({"API"="Metal","accumulatedGPUTime"=5})`
+// Parses one property, such as `"AppUsage" = ({"API"="Metal","accumulatedGPUTime"=5})`.
 void add_line(RegistryObject& object, std::string_view line) {
   take_until(line, "\"");
   const std::string_view property = take_until(line, "\" = ");
-  // On an Intel Mac the model is data: <"Radeon Pro 560">
+  // A text is in quotes. On an Intel Mac the model is in angle brackets as well: <"Radeon Pro 560">.
   if (line.starts_with('"') || line.starts_with("<\"")) {
     take_until(line, "\"");
     object.add(property, property, line.substr(0, line.rfind('"')));
@@ -51,7 +51,7 @@ void add_line(RegistryObject& object, std::string_view line) {
   }
 }
 
-std::vector<RegistryObject> objects_in_text(std::string_view output) {
+std::vector<RegistryObject> registry_objects(std::string_view output) {
   std::vector<RegistryObject> objects;
   for (const std::string_view line : split(output, '\n')) {
     const std::string_view content = line.substr(std::min(line.find_first_not_of(" \t|"), line.size()));
@@ -61,39 +61,11 @@ std::vector<RegistryObject> objects_in_text(std::string_view output) {
   return objects;
 }
 
-std::vector<RegistryObject> objects_in_plist(std::string_view output) {
-  constexpr std::string_view kChildren = "IORegistryEntryChildren";
-  struct OpenDict {
-    std::size_t object;
-    std::string_view property;  // of the object that this is part of; empty if it is the object
-    std::string_view key;       // the latest
-  };
-
-  std::vector<RegistryObject> objects;
-  std::vector<OpenDict> open;
-  while (take_until(output, "<"), !output.empty()) {
-    const std::string_view tag = take_until(output, ">");
-    const std::string_view content = output.substr(0, output.find('<'));
-    if (tag == "dict" && (open.empty() || open.back().key == kChildren)) {
-      open.push_back({.object = objects.size()});
-      objects.emplace_back();
-    } else if (!open.empty()) {
-      const OpenDict dict = open.back();
-      const std::string_view property = dict.property.empty() ? dict.key : dict.property;
-      if (tag == "dict") open.push_back({dict.object, property});
-      if (tag == "/dict") open.pop_back();
-      if (tag == "key") open.back().key = content;
-      if (tag == "integer" || tag == "real" || tag == "string") objects[dict.object].add(property, dict.key, content);
-    }
-  }
-  return objects;
-}
-
 }  // namespace
 
 std::vector<Accelerator> parse_ioreg(std::string_view output) {
   std::vector<Accelerator> accelerators;
-  for (RegistryObject& object : trim(output).starts_with('<') ? objects_in_plist(output) : objects_in_text(output)) {
+  for (RegistryObject& object : registry_objects(output)) {
     if (!object.statistics.empty()) accelerators.push_back({printable(object.model), std::move(object.statistics)});
     std::string_view creator = object.creator;
     take_until(creator, "pid ");

@@ -10,7 +10,7 @@ namespace gpuvane::apple {
 
 // One process's connections to a GPU, added up.
 struct UserClient {
-  std::string name;  // cut to 16 characters
+  std::string name;  // macOS cuts it to 16 characters
   double gpu_time_ns = 0;
 };
 
@@ -20,7 +20,7 @@ struct Accelerator {
   std::map<int, UserClient> clients;                      // by pid
 };
 
-// Takes what `ioreg -r -l -w 0 -c IOAccelerator` prints, with or without -a.
+// Parses what `ioreg -r -l -w 0 -c IOAccelerator` prints. That is its text form, not the XML that -a would give.
 std::vector<Accelerator> parse_ioreg(std::string_view output);
 
 }  // namespace gpuvane::apple

@@ -4,10 +4,11 @@
 #include <utility>
 
 #include "base/text.h"
+#include "base/text_decoder.h"
 #include "importers/columns/column_profile.h"
-#include "importers/columns/header.h"
 #include "importers/columns/headings.h"
-#include "importers/columns/inference.h"
+#include "importers/columns/inferred_layout.h"
+#include "importers/columns/named_layout.h"
 #include "importers/table/stray_lines.h"
 #include "importers/text/scanner.h"
 
@@ -16,7 +17,12 @@ namespace {
 
 constexpr std::size_t kMostTables = 8;
 constexpr std::size_t kMostTitleLines = 10;
+
+// How many lines are previewed to find the style of the time markers, and to see whether the rows are UTF-8.
 constexpr std::size_t kMarkerSample = 4096;
+constexpr std::size_t kEncodingSample = 64;
+
+// Without a header, each of the first few rows is tried as the start of a table, and after that only one in many.
 constexpr std::size_t kEagerAttempts = 8;
 constexpr std::size_t kRowsBetweenLateAttempts = 1024;
 
@@ -28,7 +34,7 @@ std::optional<TimeStyle> find_marker_style(const Line& line) {
   return find_time_style(times);
 }
 
-// A header or a time marker, judged without the rows that should follow it.
+// Whether the line looks like a header or a time marker by itself. A log that was cut off has no rows to confirm it.
 bool announces_rows(std::string_view line) {
   constexpr std::size_t kLongestHeader = 16'384;
   Scanner text(trim(line.substr(0, kLongestHeader)));
@@ -36,11 +42,12 @@ bool announces_rows(std::string_view line) {
   const Cells spaced = split_cells(text.rest(), Separator::spaces);
   const Cells cells = is_dmon_header(spaced) ? spaced : split_cells(text.rest(), guess_separator(text.rest()));
   const bool is_header =
-      cells.size() > 1 && !look_like_data(cells) && Layout{.columns = columns_named(cells)}.has(Role::field);
+      cells.size() > 1 && !look_like_data(cells) && TableLayout{.columns = columns_named(cells)}.has(Role::field);
   return is_header || (line.starts_with("===") && find_marker_time(line));
 }
 
-// Numbers in a title, or the tail of an earlier run, are no reason to refuse the table that follows them.
+// Whether a header comes within the next lines. If so, the numbers before it are a title or the tail of an earlier run,
+// and must not make us refuse the log as ambiguous.
 bool header_follows(const Line& line) {
   constexpr std::size_t kReach = 100;
   Warnings unused;
@@ -58,6 +65,7 @@ Result<> TableReader::read(const Line& line) {
   if (!understood) return propagate(understood);
   if (!*understood) {
     warnings_.skipped_lines.add(line.number, line.text);
+    warn_if_not_utf8(line.text);
     if (!tables_.empty()) tables_.front().add_unreadable_line();
   }
   return {};
@@ -74,6 +82,7 @@ Result<bool> TableReader::read_other(const Line& line) {
   if (is_blank(line.text) || is_dmon_units(line.text)) return true;
   lines_.add(line.number, line.text);
   if (frames_.count() == 0) note_ending(line);
+  if (frames_.count() == 0 && !is_valid_utf8(line.text)) saw_other_encoding_ = true;
   if (starts_summary(line.text)) in_summary_ = true;
   if (read_marker(line) || read_any_header(line)) {
     in_summary_ = false;
@@ -95,7 +104,8 @@ Result<bool> TableReader::read_other(const Line& line) {
 bool TableReader::read_marker(const Line& line) {
   const auto text = find_marker_time(line.text);
   if (!text) return false;
-  // Among rows that have times, a bare one is the start of a torn row.
+  // If the rows have their own times, markers are not needed. A line that starts with a digit is then a row that was
+  // torn after its time, and counts as unreadable.
   if (!tables_.empty() && tables_.front().layout().has(Role::time)) return !is_digit(line.text.front());
   if (!marker_style_) marker_style_ = find_marker_style(line).value_or(TimeStyle::instant);
   const auto time = parse_timestamp(*text, *marker_style_);
@@ -107,27 +117,27 @@ bool TableReader::read_marker(const Line& line) {
 }
 
 bool TableReader::read_any_header(const Line& line) {
-  const auto known = std::ranges::find(tables_, trim(line.text), &Table::header);
+  const auto known = std::ranges::find(tables_, trim(line.text), &LogTable::header);
   if (known != tables_.end()) {
     tables_.splice(tables_.begin(), tables_, known);
     tables_.front().add_divider(Divider::header);
     return true;
   }
-  // With --columns any words of the right number pass for a header, so that one is enough.
+  // With --columns, any line with the right number of words would pass for a header. So only the first one is accepted.
   const bool has_header = !tables_.empty() && !tables_.front().header().empty();
   if (!given_columns_.empty() && (has_header || reports_failure(line.text))) return false;
   auto layout = read_header(line, given_columns_, warnings_);
-  if (layout) start_table(trim(line.text), std::move(*layout));
+  if (layout) start_table(line, trim(line.text), std::move(*layout));
   return layout.has_value();
 }
 
 Result<bool> TableReader::start_without_header(const Line& line) {
-  // Each attempt reads far ahead, so that they must grow rare in a log that yields to none.
+  // Each attempt previews thousands of lines. Trying at every line would be very slow on a file that is no log.
   ++attempts_;
   if (attempts_ > kEagerAttempts && attempts_ % kRowsBetweenLateAttempts != 0) return false;
   if (!given_columns_.empty()) {
     auto layout = fit_columns(line, given_columns_, warnings_);
-    if (layout) start_table("", std::move(*layout));
+    if (layout) start_table(line, "", std::move(*layout));
     return read_row(line);
   }
 
@@ -136,7 +146,7 @@ Result<bool> TableReader::start_without_header(const Line& line) {
   if (inference->certainty != Certainty::known && (ending_ == Ending::cut_off || header_follows(line))) return false;
   if (inference->certainty == Certainty::guessed) return ambiguous_columns(inference->layout);
 
-  start_table("", inference->layout);
+  start_table(line, "", inference->layout);
   if (inference->certainty == Certainty::inferred) {
     tables_.front().verify_memory_total();
     warnings_.add(
@@ -145,12 +155,25 @@ Result<bool> TableReader::start_without_header(const Line& line) {
   return read_row(line);
 }
 
-void TableReader::start_table(std::string_view header, Layout layout) {
+void TableReader::start_table(const Line& line, std::string_view header, TableLayout layout) {
+  // A column in which no cell can be read is left out, so its rows never count as unreadable.
+  for (const std::string_view text : preview(line, kEncodingSample)) {
+    if (trim(text) != header && !is_comment(text)) warn_if_not_utf8(text);
+  }
   frames_.end_round();
   warn_if_ambiguous(layout.time_style);
   if (tables_.size() == kMostTables) tables_.pop_back();
   tables_.emplace_front(header, std::move(layout), frames_, warnings_);
   if (marker_style_) tables_.front().add_divider(Divider::marker);
+}
+
+// A degree sign or a no-break space from a Windows code page makes its cell unreadable, which the user cannot tell by
+// looking at the file. Only the first rows and the unreadable lines come here, so that ordinary rows cost nothing.
+void TableReader::warn_if_not_utf8(std::string_view text) {
+  if (has_warned_of_encoding_ || is_valid_utf8(text)) return;
+  has_warned_of_encoding_ = true;
+  warnings_.add(fmt::format("the line {} is not UTF-8, and values with such bytes are not read; save the log as UTF-8",
+                            quote(text)));
 }
 
 void TableReader::warn_if_ambiguous(TimeStyle style) {
@@ -184,7 +207,7 @@ Error TableReader::explain_no_samples() const {
       return fmt::format("--columns names {} but the rows have {}", count_of(given_columns_.size(), "column"),
                          *first_row_width_);
     }
-    // A title or a marker explains less than what followed it.
+    // Quote the first unreadable line if there is one after a title or a marker, since it is the likelier cause.
     const bool saw_more = first_row_width_ || marker_style_ || !tables_.empty() || lines_.count == 0;
     const Tally& unread = saw_more && warnings_.skipped_lines.count > 0 ? warnings_.skipped_lines : lines_;
     if (unread.count == 0) return "the log is empty";
@@ -192,7 +215,9 @@ Error TableReader::explain_no_samples() const {
                        !given_columns_.empty() && first_row_width_ ? ", which does not fit --columns" : "");
   };
   const std::string_view limit = is_hopeless() ? ", and no table starts within the limit of 50,000 lines" : "";
-  return bad_input("no GPU samples: {}{}.\n{}", seen(), limit, kExpected).value();
+  const std::string_view encoding =
+      saw_other_encoding_ ? ". The file is not UTF-8: if it is text, save it as UTF-8" : "";
+  return bad_input("no GPU samples: {}{}{}.\n{}", seen(), limit, encoding, kExpected).value();
 }
 
 }  // namespace gpuvane::importers

@@ -1,0 +1,21 @@
+#pragma once
+
+// Wrapper scripts use loose headings: "gpu" may be an index, a name or a load. So the meaning that a heading suggests
+// is compared with the cells below it, and corrected.
+
+#include <span>
+
+#include "importers/columns/column_profile.h"
+#include "importers/table/layout.h"
+#include "importers/warnings.h"
+
+namespace gpuvane::importers {
+
+// Changes or skips the columns whose cells cannot be what their heading seemed to say.
+void correct_columns(const Cells& headings, std::span<const ColumnProfile> cells, TableLayout& layout);
+
+// Warns of a column that was read as a fraction, and of measurements whose headings were not understood.
+void warn_of_headings(const Cells& headings, std::span<const ColumnProfile> cells, const TableLayout& layout,
+                      Warnings& warnings);
+
+}  // namespace gpuvane::importers
