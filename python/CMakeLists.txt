@@ -1,4 +1,4 @@
-set(Python_FIND_STRATEGY LOCATION)  # the build environment's, though the machine has a newer one
+set(Python_FIND_STRATEGY LOCATION)  # use the build environment's Python, even if the machine has a newer one
 set(Python_FIND_VIRTUALENV STANDARD)
 set(Python_FIND_UNVERSIONED_NAMES FIRST)
 find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module OPTIONAL_COMPONENTS Development.SABIModule)
@@ -19,7 +19,7 @@ target_compile_definitions(_native PRIVATE GPUVANE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(_native PRIVATE gpuvane_dcgm gpuvane_importers gpuvane_launch gpuvane_library)
 gpuvane_self_contained(_native)
 
-# nanobind's own sources are not ours to warn of or to lint.
+# nanobind's own sources are compiled without our warnings, and are not linted.
 foreach(runtime nanobind-static nanobind-static-abi3)
   if(TARGET ${runtime})
     target_compile_options(${runtime} PRIVATE -w)
@@ -30,7 +30,7 @@ endforeach()
 if(SKBUILD)
   install(TARGETS _native DESTINATION gpuvane COMPONENT wheel)
 else()
-  # The package as the tests import it, in <build>/python: the module among links to the sources.
+  # The package as the tests import it, in <build>/python: the built module, beside links to the Python sources.
   set(package ${CMAKE_CURRENT_BINARY_DIR}/gpuvane)
   set_target_properties(_native PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
   file(MAKE_DIRECTORY ${package})

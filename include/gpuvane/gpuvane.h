@@ -61,11 +61,11 @@ enum class State { ok, asleep, unresponsive, lost };
 struct Gpu {
   Device device;
   State state = State::ok;
-  std::string error;                                                  // why it is lost
+  std::string error;                                                  // why it cannot be read
   std::map<std::string, std::optional<double>, std::less<>> metrics;  // each field that was asked for
   std::map<std::string, std::string, std::less<>> notes;  // why a metric or "processes" is unknown or doubtful
   std::vector<Process> processes;
-  std::vector<int> xids;  // errors since the watch's sample before, if `last_xid` is among its fields
+  std::vector<int> xids;  // Xid errors since the watch's previous sample, if `last_xid` is among its fields
 };
 
 struct Snapshot {
@@ -74,7 +74,7 @@ struct Snapshot {
 };
 
 struct Selection {
-  std::vector<std::string> fields{};  // as `gpuvane fields` lists them; none means those of `gpuvane status`
+  std::vector<std::string> fields{};  // as `gpuvane fields` lists them; if empty, those of `gpuvane status`
   std::string gpus = "all";           // as for --gpus: "0,2", "0-3" or the start of a UUID
   bool processes = true;
 };
@@ -83,10 +83,11 @@ GPUVANE_EXPORT Result<std::vector<Device>> devices();
 
 GPUVANE_EXPORT Result<Snapshot> snapshot(const Selection& selection = {});
 
-// Samples on a thread of its own until it is destroyed. In a forked child its methods fail.
+// Samples on a thread of its own until it is destroyed. Its methods fail in a forked child, and after a fault that has
+// ended the sampling.
 class GPUVANE_EXPORT Watch {
  public:
-  // Returns once the first sample is in. The period is at least 1 ms.
+  // Returns once the first sample has been taken. The period is at least 1 ms.
   static Result<Watch> start(const Selection& selection, std::chrono::microseconds period,
                              std::chrono::microseconds keep = std::chrono::minutes(1));
 

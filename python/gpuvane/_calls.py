@@ -1,4 +1,4 @@
-"""Calling the native module: its arguments are the command line's text, and what can block is a task."""
+"""Helpers for calling the native module. It takes arguments as command-line text, and returns tasks to wait for."""
 
 from __future__ import annotations
 
@@ -19,14 +19,14 @@ if TYPE_CHECKING:
 
 
 def wait(task: Task[T]) -> T:
-    """Waits without the GIL. An exception from a signal handler, such as Ctrl-C's, calls the task off."""
+    """Waits without the GIL. An exception from a signal handler, such as Ctrl-C's, cancels the task."""
     try:
         while not task.is_done():
             os.read(task.fileno(), 8)
-            for news in task.take_news():
+            for message in task.take_messages():
                 import logging
 
-                logging.getLogger("gpuvane").warning("gpuvane: %s", news)
+                logging.getLogger("gpuvane").warning("gpuvane: %s", message)
     except BaseException:
         task.cancel()
         raise
@@ -54,7 +54,7 @@ def utf8(text: str) -> bytes:
 
 
 def warn(messages: Iterable[str]) -> None:
-    """As if from the caller of the function that calls this."""
+    """Issues RuntimeWarnings that point at the user's line, two calls up from here."""
     for message in messages:
         import warnings
 

@@ -84,7 +84,7 @@ def monitor(
     overwrite: bool = False,
     only_mine: bool = False,
 ) -> Run:
-    """Starts monitoring, and returns once the first sample is in. The run ends with its `with` block.
+    """Starts monitoring, and returns once the first sample has been taken. The run ends with its `with` block.
 
     `output` is the path of a recording, and `fields` are watched besides those of the summary. With `only_mine`,
     findings and checks cover only the GPUs that this process and its descendants use, and only their leaks.

@@ -21,19 +21,19 @@ class Snapshot:
 
     @property
     def gpus(self) -> list[_native.Gpu]:
-        """In the order of their indices, which are not their positions if some were left out."""
+        """The GPUs, ordered by index. If some were left out, a GPU's position differs from its index."""
         return self._frame.gpus()
 
     @property
     def time(self) -> datetime:
-        """In UTC."""
+        """When the sample was taken, in UTC."""
         from datetime import datetime, timezone
 
         return datetime.fromtimestamp(self._frame.time_us() / 1e6, timezone.utc)
 
     @property
     def elapsed_s(self) -> float:
-        """Since the watch's first sample, by a clock that is never set."""
+        """Seconds since the watch's first sample. Setting the date does not affect it."""
         return self._frame.elapsed_s()
 
     def to_dict(self) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""What a run came to. The names are those of `gpuvane report --format json`."""
+"""The summary of a run. The names are those of `gpuvane report --format json`."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ class CheckFailed(AssertionError):
 
 @dataclass(frozen=True)
 class Stats:
-    """Of the known samples of one field. With none, all but the count are None."""
+    """Statistics of one field's known samples. If there are none, all but the count are None."""
 
     count: int
     mean: float | None
@@ -114,7 +114,7 @@ class Summary:
 
     @property
     def energy_j(self) -> float | None:
-        """Of all the GPUs; None if it is unknown for any."""
+        """The energy of all the GPUs together, or None if it is unknown for any of them."""
         known = [gpu.energy_j for gpu in self.gpus if gpu.energy_j is not None]
         return sum(known) if known and len(known) == len(self.gpus) else None
 

@@ -51,7 +51,7 @@ def watch(
     gpus: Gpus | None = None,
     processes: bool = False,
 ) -> Watch:
-    """Samples `fields` every `period` and remembers them for `keep`. Returns once the first sample is in.
+    """Samples `fields` every `period` and remembers them for `keep`. Returns after the first sample.
 
     A duration is a number of seconds, a timedelta, or text such as "500ms".
     """

@@ -1,6 +1,7 @@
 #pragma once
 
-// gpuvane._native, which gpuvane/_native.pyi declares and the rest of the package wraps.
+// The extension module gpuvane._native. It is private: gpuvane/_native.pyi declares it, and the package's Python files
+// wrap it to make the public API.
 //
 // Nothing here releases the GIL or runs Python code. At exit, Python ends a daemon thread where it next takes the GIL,
 // by unwinding its stack, and that aborts the process if C++ frames are on it. So whatever can block is a Task.

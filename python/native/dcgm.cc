@@ -1,4 +1,4 @@
-// What gpuvane.dcgm stands on.
+// The native half of gpuvane.dcgm: the cache of samples, and subscriptions to it.
 
 #include "dcgm/cache.h"
 #include "engine/threads/fork_guard.h"

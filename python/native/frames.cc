@@ -20,14 +20,14 @@ std::optional<std::string_view> known(const std::string& text) {
 
 nb::str key(std::string_view name) { return nb::str(name.data(), name.size()); }
 
-// States and masks are integers.
+// A field that holds a code, such as a state or a bit mask, becomes an int. Any other becomes a float.
 nb::object metric(const Metrics& metrics, Field field) {
   const auto number = metrics.number(field);
   if (!number) return nb::none();
   return nb::steal(info(field).kind == FieldKind::code ? PyLong_FromDouble(*number) : PyFloat_FromDouble(*number));
 }
 
-// None would say that the GPU cannot tell.
+// Raises for a field that was not asked for, because None would mean that the GPU cannot report it.
 nb::object metric_if_read(const Metrics& metrics, Field field) {
   if (metrics.fields().contains(field)) return metric(metrics, field);
   throw nb::attribute_error(fmt::format("{} was not read; name it in `fields`", info(field).name).c_str());

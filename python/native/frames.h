@@ -10,7 +10,7 @@ namespace gpuvane::python {
 // Python's objects are views of the engine's own frames, so that reading a value copies nothing else.
 struct FrameView {
   std::shared_ptr<const Frame> frame;
-  std::shared_ptr<const LedgerView> ledger_view;  // a watch has none
+  std::shared_ptr<const LedgerView> ledger_view;  // the reservations and the queue; null for the frames of a watch
 };
 
 }  // namespace gpuvane::python

@@ -4,14 +4,14 @@
 namespace gpuvane::python {
 namespace {
 
-// Never released: they last as long as the module, which is never unloaded.
+// These references are never released. They last as long as the module, which is never unloaded.
 PyObject* failure_class = nullptr;
 PyObject* bad_input_class = nullptr;
 
 void bind_errors(nb::module_& module) {
-  failure_class =
-      PyErr_NewExceptionWithDoc("gpuvane.Error", "The machine let gpuvane down: no GPU, a driver error, a full disk.",
-                                PyExc_RuntimeError, nullptr);
+  failure_class = PyErr_NewExceptionWithDoc(
+      "gpuvane.Error", "Something failed on this machine, such as a missing GPU, a driver error or a full disk.",
+      PyExc_RuntimeError, nullptr);
   const nb::tuple bases = nb::make_tuple(nb::handle(failure_class), nb::handle(PyExc_ValueError));
   bad_input_class =
       PyErr_NewExceptionWithDoc("gpuvane.InputError", "An argument or a file is at fault.", bases.ptr(), nullptr);
@@ -30,7 +30,7 @@ void raise(const Error& error) {
 
 NB_MODULE(_native, module) {  // NOLINT: the macro's names and casts are nanobind's
   using namespace gpuvane::python;
-  nb::set_leak_warnings(false);  // what a daemon thread holds at exit is no leak of ours
+  nb::set_leak_warnings(false);  // objects that a daemon thread still holds at exit would be reported as leaks
   gpuvane::guard_forks();
   module.attr("version") = GPUVANE_VERSION;
   bind_errors(module);

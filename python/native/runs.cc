@@ -9,6 +9,7 @@
 #include "importers/runs/stored_run.h"
 #include "library/columns.h"
 #include "library/monitor.h"
+#include "recording/recording_file.h"
 #include "report/html/page.h"
 #include "report/summary/summary_charts.h"
 #include "report/summary/summary_report.h"
@@ -22,7 +23,7 @@ struct ReportView {
   std::shared_ptr<const RunReport> report;
 };
 
-using MonitorHandle = ProcessLocal<Monitor>;
+using MonitorHandle = ProcessLocal<InProcessMonitor>;
 
 Task monitor(std::string_view gpus, const std::optional<std::string>& fields, std::string_view interval,
              const nb::bytes& output, bool overwrites, const nb::bytes& command) {
@@ -32,16 +33,21 @@ Task monitor(std::string_view gpus, const std::optional<std::string>& fields, st
                                .recording_path = output.size() > 0 ? std::optional(to_string(output)) : std::nullopt,
                                .overwrites = overwrites,
                                .command = to_string(command)};
-  return Task([options](const std::stop_token& stop) {
-    return Monitor::start(options, stop).map([](auto started) { return MonitorHandle(std::move(started)); });
+  return Task([options](const std::stop_token& stop) -> Result<MonitorHandle> {
+    // The monitor would refuse this too, but its message names the command line's option.
+    if (const auto& path = options.recording_path; path && !RecordingFile::check_is_free(*path, options.overwrites)) {
+      return bad_input("{} exists; choose another name, or pass overwrite=True", printable(*path));
+    }
+    return InProcessMonitor::start(options, stop).map([](auto started) { return MonitorHandle(std::move(started)); });
   });
 }
 
 Task finish_monitor(const MonitorHandle& handle) {
-  return Task([running = handle.get()](const std::stop_token& /*stop*/) -> Result<ReportView> {
+  const auto finish = [running = handle.get()](const std::stop_token& /*stop*/) -> Result<ReportView> {
     if (!running) return failure("this monitor has no summary here: {}", kInheritedMessage);
     return ReportView{running->finish()};
-  });
+  };
+  return Task(finish, Task::IfNoThread::run_here);
 }
 
 class Loader final : public FrameSink {
@@ -75,7 +81,7 @@ Result<std::tuple<ReportView, Columns>> read_file_whole(const Fd& file, const st
 Task load(int fd, const nb::bytes& name, const std::string& columns, const std::optional<std::string>& interval) {
   ImportOptions options{.columns = columns};
   if (interval) options.interval = argument("interval", parse_interval(*interval));
-  // The task may outlive Python's file.
+  // The task gets its own descriptor, because it may go on after Python has closed the file.
   const auto file = std::make_shared<Fd>(fcntl(fd, F_DUPFD_CLOEXEC, 0));
   return Task([file, label = printable(to_string(name)), options](const std::stop_token& stop) {
     return read_file_whole(*file, label, options, stop);

@@ -15,22 +15,22 @@ class WatchHandle {
  public:
   explicit WatchHandle(std::unique_ptr<Watch> watch) : watch_(std::move(watch)) {}
 
-  FrameView latest() const { return {history().latest()}; }
+  FrameView latest() const { return {current_history().latest()}; }
 
-  // With the number of frames that have left the history unseen.
+  // Also returns the number of frames that left the history before they were read.
   std::tuple<std::vector<FrameView>, History::Cursor> since_last_call() {
     const History::Cursor before = cursor_;
-    std::vector<FrameView> frames = since(cursor_);
+    std::vector<FrameView> frames = since(current_history(), cursor_);
     const History::Cursor lost = cursor_ - before - frames.size();
     return {std::move(frames), lost};
   }
 
   std::vector<FrameView> kept() const {
     History::Cursor start = 0;
-    return since(start);
+    return since(history(), start);
   }
 
-  // Prompt whatever the GPUs do, so that it needs no task.
+  // This returns promptly even while a GPU hangs, so it needs no task.
   void stop() const {
     if (const auto watch = watch_.get()) watch->stop();
   }
@@ -41,9 +41,16 @@ class WatchHandle {
     return watch_.get()->history();
   }
 
-  std::vector<FrameView> since(History::Cursor& cursor) const {
+  // Raises if sampling has failed, because the newest frame would otherwise pass for a current one.
+  const History& current_history() const {
+    const History& kept = history();
+    or_raise(watch_.get()->result());
+    return kept;
+  }
+
+  static std::vector<FrameView> since(const History& frames, History::Cursor& cursor) {
     std::vector<FrameView> views;
-    for (auto& frame : history().since(cursor)) views.push_back({std::move(frame)});
+    for (auto& frame : frames.since(cursor)) views.push_back({std::move(frame)});
     return views;
   }
 
@@ -55,7 +62,7 @@ Task snapshot(std::string_view gpus, const std::optional<std::string>& fields, b
   const Query query{.fields = fields_argument(fields), .processes = processes};
   return Task([selection = gpus_argument(gpus), query](const std::stop_token& stop) {
     return take_snapshot(selection, query, stop).map([&](Frame frame) {
-      // What is left of a claim depends on the processes under it.
+      // The unallocated part of a reservation can be worked out only from the job's processes.
       auto ledger_view = query.processes ? std::make_shared<const LedgerView>(read_ledger_view(frame)) : nullptr;
       return FrameView{std::make_shared<const Frame>(std::move(frame)), std::move(ledger_view)};
     });
@@ -72,14 +79,16 @@ Task watch(std::string_view gpus, const std::optional<std::string>& fields, bool
   });
 }
 
-// None if no monitor is around this process. The task says whether the monitor, if it is still there, took the mark.
+// Returns nothing if no `gpuvane monitor` is around this process. The task's result is false only if that monitor is
+// still running and did not take the mark.
 std::optional<Task> post_mark(std::string_view name) {
   const auto path = environment(kMailboxVariable);
   if (!path) return std::nullopt;
-  return Task([path, message = mark_message(name, system_clock().steady())](const std::stop_token& /*stop*/) {
+  const auto post = [path, message = mark_message(name, system_clock().steady())](const std::stop_token& /*stop*/) {
     const Fd mailbox = connect_to_mailbox(*path);
     return Result<bool>(!mailbox || post_to(mailbox, message));
-  });
+  };
+  return Task(post, Task::IfNoThread::run_here);
 }
 
 }  // namespace

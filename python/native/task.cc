@@ -3,16 +3,20 @@
 #include <sys/eventfd.h>
 
 #include <atomic>
+#include <cerrno>
 #include <csignal>
 #include <mutex>
+#include <new>
 #include <thread>
 
 #include "base/file.h"
+#include "base/thread.h"
 
 namespace gpuvane::python {
 namespace {
 
-// Threads inherit the mask, so that none of the engine's takes a signal that is meant for the program.
+// Blocks signals while a thread is started. A thread inherits the mask and passes it on to those that it starts, so
+// none of ours takes a signal that is meant for the program.
 class SignalsBlocked {
  public:
   SignalsBlocked() {
@@ -32,9 +36,30 @@ class SignalsBlocked {
 }  // namespace
 
 struct Task::Shared {
+  explicit Shared(Body work) : body(std::move(work)) {}
+
+  // The body is destroyed before Python hears of the end, so that what it owned is released by then.
+  void run() {
+    Delivery result;
+    try {
+      result = body(stop.get_token(), [&](const std::string& message) { tell(message); });
+    } catch (const std::bad_alloc&) {
+      result = []() -> nb::object { throw std::bad_alloc(); };  // Python expects a MemoryError, not a gpuvane.Error
+    }
+    body = nullptr;
+    finish(std::move(result));
+  }
+
+  void fail(const Error& error) {
+    body = nullptr;
+    // If even the message cannot be copied, Python must still be woken.
+    std::ignore = catch_exceptions([&] { failure_to_run = error; });
+    finish(nullptr);
+  }
+
   void tell(const std::string& text) {
     const std::lock_guard lock(mutex);
-    news.push_back(text);
+    messages.push_back(text);
     eventfd_write(wake_up.get(), 1);
   }
 
@@ -50,37 +75,40 @@ struct Task::Shared {
     return std::exchange(delivery, nullptr);
   }
 
-  Fd wake_up{eventfd(0, EFD_CLOEXEC)};
+  Body body;
   std::stop_source stop;
   std::atomic<bool> is_done = false;
   std::mutex mutex;
-  std::vector<std::string> news;
+  std::vector<std::string> messages;
   Delivery delivery;
+  std::optional<Error> failure_to_run;  // set before `is_done`
+  Fd wake_up{eventfd(0, EFD_CLOEXEC)};  // last, so that errno still says why if it cannot be opened
 };
 
-void Task::start(std::function<Delivery(const std::stop_token&, const Tell&)> work) {
-  shared_ = std::make_shared<Shared>();
-  if (!shared_->wake_up) raise(failure("cannot open a file descriptor: {}", errno_text(errno)).value());
-  const SignalsBlocked blocked;
-  std::thread([shared = shared_, work = std::move(work)]() mutable {
-    Delivery delivery;
-    try {
-      delivery = work(shared->stop.get_token(), [&](const std::string& news) { shared->tell(news); });
-    } catch (...) {  // out of memory or threads: the caller's problem, not the end of the process
-      delivery = [thrown = std::current_exception()]() -> nb::object { std::rethrow_exception(thrown); };
-    }
-    work = nullptr;
-    shared->finish(std::move(delivery));
-  }).detach();
+void Task::start(Body body, IfNoThread fallback) {
+  shared_ = std::make_shared<Shared>(std::move(body));
+  const auto start_own_thread = [&]() -> Result<std::thread> {
+    if (!shared_->wake_up) return failure("cannot open a file descriptor: {}", errno_text(errno));
+    const SignalsBlocked blocked;
+    return start_thread([shared = shared_] { shared->run(); },
+                        [shared = shared_](const Error& error) { shared->fail(error); });
+  };
+  if (auto thread = start_own_thread()) {
+    thread->detach();
+  } else if (fallback == IfNoThread::run_here) {
+    shared_->run();
+  } else {
+    raise(thread.error());
+  }
 }
 
 int Task::fileno() const { return shared_->wake_up.get(); }
 
 bool Task::is_done() const { return shared_->is_done; }
 
-std::vector<std::string> Task::take_news() const {
+std::vector<std::string> Task::take_messages() const {
   const std::lock_guard lock(shared_->mutex);
-  return std::exchange(shared_->news, {});
+  return std::exchange(shared_->messages, {});
 }
 
 void Task::cancel() const {
@@ -90,7 +118,7 @@ void Task::cancel() const {
 
 nb::object Task::result() const {
   const Delivery delivery = shared_->take_delivery();
-  if (!delivery) raise(failure("the task has no result").value());
+  if (!delivery) raise(shared_->failure_to_run.value_or(failure("the task has no result").value()));
   return delivery();
 }
 
@@ -98,7 +126,7 @@ void bind_task(nb::module_& module) {
   nb::class_<Task>(module, "Task")
       .def("fileno", &Task::fileno)
       .def("is_done", &Task::is_done)
-      .def("take_news", &Task::take_news)
+      .def("take_messages", &Task::take_messages)
       .def("cancel", &Task::cancel)
       .def("result", &Task::result);
 }

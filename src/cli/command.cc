@@ -22,7 +22,7 @@ std::vector<Command> all_commands() {
                        stop_command(),   report_command(), compare_command()};
   std::ranges::move(launch_commands(), std::back_inserter(commands));
   for (const auto declare : {export_command, smi_command, intel_gpu_top_command, doctor_command, fields_command,
-                             manual_command, completion_command, complete_command}) {
+                             manual_command, completion_command, complete_command, monitor_job_command}) {
     commands.push_back(declare());
   }
   return commands;

@@ -1,6 +1,8 @@
 #pragma once
 
-// How a command declares itself. Only command_line.cc knows the parsing library, which is slow to compile.
+// The program is a table of commands. Each declares its options and operands as data, from which the parser, the help,
+// the manual and completion are all made. Its `run` converts the arguments, calls the layers below, and prints. Those
+// layers return errors and take callbacks for their messages, so only this one writes to the user.
 
 #include <algorithm>
 #include <cstdint>
@@ -19,7 +21,7 @@ inline constexpr int kBadUsage = 2;
 inline constexpr int kCheckFailed = 3;
 inline constexpr int kTimedOut = 4;
 
-// Takes 1, t, 0 and f too, as dcgm-exporter does.
+// Parses "true" or "false". Like dcgm-exporter, it also takes 1, t, 0 and f.
 Result<bool> parse_switch(std::string_view text);
 Result<std::uint64_t> parse_sample_count(std::string_view text);
 
@@ -28,24 +30,24 @@ struct Operands {
   std::string_view help;
   int least = 0;
   int most = 0;
-  std::string_view choices;  // what completion offers for the first: "bash|zsh"
+  std::string_view choices;  // what completion offers for the first operand, as in "bash|zsh"
 };
 
 inline constexpr int kAnyNumber = 1 << 20;
 
 struct Command {
   std::string_view name;
-  std::string_view summary;  // empty for a command that only gpuvane itself calls
+  std::string_view summary;  // empty for a helper that only gpuvane calls, which reads no configuration
   std::string_view examples;
   std::vector<Option> options;
   Operands operands;
   bool wraps_a_command = false;
-  std::string_view shared_section;                 // a table of the configuration that applies after the command's own
-  std::string_view refusal;                        // why it cannot work on this system
-  Result<int> (*run)(const Arguments&) = nullptr;  // gives the exit status
+  std::string_view shared_section;                 // a configuration table for what the command's own table omits
+  std::string_view refusal;                        // if not empty, why it cannot work on this system
+  Result<int> (*run)(const Arguments&) = nullptr;  // returns the exit status
 
-  // For a command that stands in for another program: that one's name, under which a link to gpuvane runs the command,
-  // and what turns its unusual options into ones that the parser takes.
+  // These two are for a command that stands in for another program. A link to gpuvane named `link_name` runs the
+  // command. `respell` rewrites that program's unusual options into ones that our parser takes.
   std::string_view link_name;
   void (*respell)(std::vector<std::string>& words) = nullptr;
 
@@ -56,7 +58,7 @@ struct Command {
     return found == options.end() ? nullptr : &*found;
   }
 
-  // The option that `word` is, as in "--gpus" or "-g", if it takes a value.
+  // Returns the option that `word` names, as in "--gpus" or "-g", if that option takes a value; else null.
   const Option* option_awaiting_value(std::string_view word) const {
     const auto found = std::ranges::find_if(options, [&](const Option& option) {
       return word.starts_with("--") ? word.substr(2) == option.name : word == std::string{'-', option.letter};
@@ -65,12 +67,13 @@ struct Command {
   }
 };
 
-// In the order of the help. The first is the default.
+// In the order in which the help lists them. The first one runs if no command is named.
 std::vector<Command> all_commands();
 
 Command status_command();
 Command top_command();
 Command monitor_command();
+Command monitor_job_command();
 Command stop_command();
 Command report_command();
 Command mark_command();

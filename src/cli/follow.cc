@@ -12,9 +12,11 @@ Result<> follow(Engine& engine, WatchOptions options, const std::function<Result
   Result<bool> outcome = true;
   options.on_frame = [&](const Frame& frame) { return (outcome = take(frame)).value_or(false); };
   options.on_end = [&] { mailbox->post(kStopMessage); };
-  Watch watch(engine, std::move(options));
+  const auto watch = Watch::start(engine, std::move(options));
+  if (!watch) return propagate(watch);
   while (!mailbox->stop_requested()) mailbox->receive(/*wait=*/true);
-  watch.stop();
+  (*watch)->stop();
+  if (auto sampled = (*watch)->result(); !sampled) return sampled;
   return outcome.map([](bool /*goes_on*/) {});
 }
 

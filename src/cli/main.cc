@@ -19,7 +19,7 @@ Result<int> run(std::string_view program, std::vector<std::string> words) {
   if (!invocation) return propagate(invocation);
   if (invocation->command == nullptr) return print(invocation->reply);
   const Command& command = *invocation->command;
-  // Not for gpuvane's own helpers: a job in a sweep must not fail because the file was edited meanwhile.
+  // gpuvane's own helpers read no configuration: a job in a sweep must not fail because the file was edited meanwhile.
   if (command.is_listed()) {
     std::vector<std::string_view> tables;
     for (const Command& other : commands) tables.insert(tables.end(), {other.name, other.shared_section});
@@ -28,7 +28,8 @@ Result<int> run(std::string_view program, std::vector<std::string> words) {
     if (!applied) return propagate(applied);
   }
   auto status = command.run(invocation->arguments);
-  // For output that was written in pieces. What a wrapped command writes there is its own affair.
+  // Printing nothing still waits for a file server to accept what the command wrote in pieces, so a full quota is
+  // noticed. This is skipped after a wrapped command, whose output is not ours to check.
   if (status.value_or(kFailure) != kSuccess || !invocation->arguments.command.empty()) return status;
   return print("");
 }

@@ -6,6 +6,8 @@
 #include <new>
 #include <utility>
 
+#include "base/text.h"
+#include "base/thread.h"
 #include "engine/read_plan.h"
 
 namespace gpuvane {
@@ -42,18 +44,24 @@ class DeviceChannel::State {
     latest_.device = std::make_shared<const Device>(std::move(found.device));
   }
 
-  // The worker's job. No driver call is made with the mutex held.
+  // Runs on the worker's thread. No driver call is made with the mutex held.
   void serve() {
     const SteadyTime began = clock_.steady();
     const WallTime time = clock_.wall();
-    ReadResult attached = attach_if_needed();
-    if (is_refresh_wanted_.exchange(false)) plan_.expire();
-    const Query wanted = take_wanted();
+    Query wanted;
     try {
+      ReadResult attached = attach_if_needed();
+      if (is_refresh_wanted_.exchange(false)) plan_.expire();
+      wanted = take_wanted();
       read(wanted, std::move(attached), began, time);
     } catch (const std::bad_alloc&) {
       want(wanted);  // the worker will try again
       throw;
+    } catch (...) {
+      // The fault is in our reader and says nothing about the card, so the card is not called lost.
+      const Outage outage{DeviceState::unresponsive, Status::error, printable(current_exception_as_error().message)};
+      has_attached_ = true;
+      read(wanted, tl::unexpected(outage), began, time);
     }
   }
 
@@ -69,9 +77,9 @@ class DeviceChannel::State {
 
   DeviceSample collect(const Query& query, bool answered, Cursor& cursor) const {
     const std::lock_guard lock(mutex_);
-    const bool is_recent_news = seen_.reads > cursor.reads && clock_.steady() - latest_began_ <= kLongestWait;
+    const bool has_recent_answer = seen_.reads > cursor.reads && clock_.steady() - latest_began_ <= kLongestWait;
     DeviceSample sample{.device = latest_.device};
-    if (!answered && !is_recent_news) {
+    if (!answered && !has_recent_answer) {
       // A lost device whose calls now hang as well is still lost.
       fill_outage(outage_.value_or(Outage{DeviceState::unresponsive, Status::stale}), query, sample);
     } else if (outage_) {
@@ -148,7 +156,7 @@ class DeviceChannel::State {
 
   void publish(const Query& query, const ReadResult& result, DeviceSample& answer, SteadyTime began) {
     const std::lock_guard lock(mutex_);
-    // A run that was asked for nothing new, such as the first, is no news about the values.
+    // A run that read no values, such as the first one, must not make the old values look recent.
     if (!result || !query.fields.empty() || query.processes) {
       ++seen_.reads;
       latest_began_ = began;
@@ -180,7 +188,7 @@ class DeviceChannel::State {
     sample.instances = latest_.instances;
   }
 
-  // The worker's alone.
+  // Only the worker's thread uses these.
   std::unique_ptr<DeviceReader> reader_;
   ReadPlan plan_;
   bool needs_attaching_ = true;
@@ -203,7 +211,7 @@ class DeviceChannel::State {
 DeviceChannel::DeviceChannel(FoundDevice found, ThreadPool& pool, const Clock& clock)
     : state_(std::make_shared<State>(std::move(found), clock)),
       worker_(pool, [state = state_] { state->serve(); }),
-      first_ticket_(worker_.request()) {}
+      first_request_(worker_.request()) {}
 
 bool DeviceChannel::has_attached() const { return state_->has_attached(); }
 
@@ -215,7 +223,7 @@ DeviceChannel::Cursor DeviceChannel::cursor() const { return state_->cursor(); }
 
 void DeviceChannel::refresh() { state_->want_refresh(); }
 
-Worker::Ticket DeviceChannel::request(const Query& query) {
+Worker::RequestNumber DeviceChannel::request(const Query& query) {
   state_->want(query);
   return worker_.request();
 }

@@ -16,12 +16,13 @@ namespace {
 
 constexpr Duration kWaitSlice = 50ms;
 
-// Once one device is up, how long the others get to say who they are. With kLongestWait it stays under two seconds.
+// Once one device has attached, the others get this long to give their names. Together with the kLongestWait of a
+// first sample, a hung GPU then delays a command by less than two seconds.
 constexpr Duration kIdentifyWait = 500ms;
 
 using Channels = std::vector<std::unique_ptr<DeviceChannel>>;
 
-// The wait for the drivers, which the caller may end.
+// Waits for the drivers to start, in slices, so that the caller's `keep_waiting` can end the wait.
 class StartUp {
  public:
   explicit StartUp(const EngineOptions& options)
@@ -29,7 +30,7 @@ class StartUp {
 
   Deadline in(Duration wait) const { return {clock_, clock_.steady() + wait}; }
 
-  // `step` waits until its deadline at most, and says whether it is done.
+  // Repeats `step` until it returns true. Each call must return by the deadline that it is given.
   Result<> wait_for(const std::function<bool(const Deadline&)>& step) const {
     while (!step(in(kWaitSlice))) {
       const Duration waited = clock_.steady() - began_;
@@ -47,34 +48,40 @@ class StartUp {
   SteadyTime began_;
 };
 
-Result<std::vector<FoundDevice>> find_devices(const std::vector<Backend>& backends, const Platform& platform) {
+struct Discovery {
   std::vector<FoundDevice> devices;
-  std::vector<std::string> reasons;
+  std::vector<std::string> backend_errors;
+};
+
+Discovery ask_backends(const std::vector<Backend>& backends, const Platform& platform) {
+  Discovery discovery;
   for (const Backend& backend : backends) {
     auto found = backend(platform);
     if (found) {
-      std::ranges::move(*found, std::back_inserter(devices));
+      std::ranges::move(*found, std::back_inserter(discovery.devices));
     } else {
-      reasons.push_back(found.error().message);
+      discovery.backend_errors.push_back(found.error().message);
     }
   }
-  if (devices.empty()) return failure("no GPU found: {}", fmt::join(reasons, "; "));
-  return devices;
+  return discovery;
 }
 
-Result<std::vector<FoundDevice>> find_devices_patiently(const EngineOptions& options, ThreadPool& pool,
-                                                        const StartUp& start_up) {
-  const auto found = std::make_shared<Result<std::vector<FoundDevice>>>();
+// The backends run on a worker, because starting a driver can hang.
+Result<Discovery> find_devices(const EngineOptions& options, ThreadPool& pool, const StartUp& start_up) {
+  const auto found = std::make_shared<Discovery>();
   Worker worker(pool, [found, backends = options.backends, platform = options.platform] {
-    *found = find_devices(backends, platform);
+    *found = ask_backends(backends, platform);
   });
-  const Worker::Ticket ticket = worker.request();
-  const auto waited = start_up.wait_for([&](const Deadline& deadline) { return worker.wait(ticket, deadline); });
+  const Worker::RequestNumber request = worker.request();
+  const auto waited = start_up.wait_for([&](const Deadline& deadline) { return worker.wait(request, deadline); });
   if (!waited) return propagate(waited);
+  if (const auto ran = worker.result(); !ran) return failure("cannot look for GPUs: {}", ran.error().message);
+  if (found->devices.empty()) return failure("no GPU found: {}", fmt::join(found->backend_errors, "; "));
   return std::move(*found);
 }
 
-// While no device is up, the driver is still starting. After that, one that lags is merely unresponsive.
+// While no device has attached, the driver is still starting and gets the long wait. After that, a device that lags
+// is merely unresponsive.
 Result<> wait_for_devices(const Channels& channels, const StartUp& start_up) {
   const auto waited = start_up.wait_for([&](const Deadline& deadline) {
     return channels.back()->wait_until_identified(deadline) ||
@@ -86,10 +93,11 @@ Result<> wait_for_devices(const Channels& channels, const StartUp& start_up) {
   return {};
 }
 
-// A file in /sys or /proc that cannot be opened counts as absent, so without descriptors GPUs would silently be
-// missing.
+// A file in /sys or /proc that cannot be opened counts as absent. So a process that has run out of descriptors would
+// silently miss GPUs, and it is better to refuse at the start.
 Result<> check_spare_descriptors() {
-  std::array<Fd, 12> spare;
+  constexpr std::size_t kDescriptorsNeeded = 12;
+  std::array<Fd, kDescriptorsNeeded> spare;
   for (Fd& copy : spare) {
     copy = Fd(spare[0] ? fcntl(spare[0].get(), F_DUPFD_CLOEXEC, 0) : open("/", O_RDONLY | O_CLOEXEC));
     if (!copy && (errno == EMFILE || errno == ENFILE))
@@ -107,11 +115,12 @@ Result<std::unique_ptr<Engine>> Engine::start(const EngineOptions& options) {
   if (const auto checked = check_spare_descriptors(); !checked) return propagate(checked);
   const StartUp start_up(options);
   std::unique_ptr<Engine> engine(new Engine(options));
-  auto found = find_devices_patiently(options, engine->pool_, start_up);
+  auto found = find_devices(options, engine->pool_, start_up);
   if (!found) return propagate(found);
+  engine->backend_errors_ = std::move(found->backend_errors);
 
   Channels& channels = engine->channels_;
-  for (FoundDevice& device : *found) {
+  for (FoundDevice& device : found->devices) {
     device.device.index = static_cast<int>(channels.size());
     channels.push_back(std::make_unique<DeviceChannel>(std::move(device), engine->pool_, engine->clock()));
   }

@@ -1,5 +1,16 @@
 #pragma once
 
+// The engine turns the backends' driver calls, any of which may block for good, into frames that arrive on time.
+//
+//   Engine         finds the GPUs once, and owns a DeviceChannel for each.
+//   DeviceChannel  makes one GPU's driver calls on a Worker, so that a call that hangs costs only that GPU's row. Its
+//                  ReadPlan leaves out the calls whose last answer is still good.
+//   Sampler        asks all its channels at once, waits until a deadline, and makes a frame of what has arrived.
+//   Watch          runs a Sampler at a fixed period, on a thread of its own.
+//
+// Nothing is read unless a Sampler asks for it, and requests that overlap share their driver calls. Threads that make
+// driver calls are never joined, so neither a hung GPU nor its thread can hold up Ctrl-C or the program's exit.
+
 #include <functional>
 #include <memory>
 #include <optional>
@@ -16,10 +27,10 @@ namespace gpuvane {
 struct EngineOptions {
   std::vector<Backend> backends = all_backends();
   Platform platform;
-  std::optional<CommandTree> command;  // whose processes get `of_command`
+  std::optional<CommandTree> command;  // the monitored command, whose processes are marked `of_command`
 
-  // Without persistence mode a driver takes seconds to start. Meanwhile this is asked, about 20 times a second, whether
-  // to go on waiting. By default the wait ends after kLongestStartUp.
+  // Without persistence mode a driver takes seconds to start. Meanwhile this is called about 20 times a second, and can
+  // end the wait by returning false. The wait ends after kLongestStartUp in any case.
   std::function<bool(Duration waited)> keep_waiting;
 };
 
@@ -31,13 +42,16 @@ class Engine {
   // Fails if there is no GPU, saying what each backend looked for.
   static Result<std::unique_ptr<Engine>> start(const EngineOptions& options);
 
-  // By index. A device that has not answered yet has no name or UUID.
+  // In the order of their indices. A device that has not answered yet has no name or UUID.
   std::vector<Device> devices() const;
 
   // The indices of the GPUs that exist but may not be opened; they are not among the devices.
   const std::vector<int>& forbidden() const { return forbidden_; }
 
-  // The selected indices. Naming a forbidden GPU is an error.
+  // For each backend that found no GPU, what it looked for or why it failed.
+  const std::vector<std::string>& backend_errors() const { return backend_errors_; }
+
+  // Returns the indices of the selected GPUs. Naming a forbidden GPU is an error.
   Result<std::vector<int>> select(const GpuSelection& selection) const;
 
   const std::string& host() const { return host_; }
@@ -46,6 +60,7 @@ class Engine {
 
  private:
   friend class Sampler;
+  friend class Watch;
 
   explicit Engine(const EngineOptions& options);
 
@@ -54,6 +69,7 @@ class Engine {
   ThreadPool pool_;
   std::vector<std::unique_ptr<DeviceChannel>> channels_;
   std::vector<int> forbidden_;
+  std::vector<std::string> backend_errors_;
   ProcessDirectory processes_;
 };
 

@@ -13,7 +13,7 @@ namespace gpuvane {
 // The recent frames of a watch, bounded by age and by number. The newest is always kept. Thread-safe.
 class History {
  public:
-  using Cursor = std::uint64_t;  // start at 0
+  using Cursor = std::uint64_t;  // the number of frames that a reader has passed; it starts at 0
 
   History(Duration keep, std::size_t most_frames) : keep_(keep), most_frames_(most_frames) {}
 
@@ -23,7 +23,7 @@ class History {
   // Null before the first frame.
   std::shared_ptr<const Frame> latest() const;
 
-  // The kept frames that `cursor` has not passed, oldest first; moves it past them.
+  // Returns the kept frames that `cursor` has not passed, oldest first, and moves the cursor past them.
   std::vector<std::shared_ptr<const Frame>> since(Cursor& cursor) const;
 
  private:

@@ -11,7 +11,7 @@
 
 namespace gpuvane {
 
-// Marks on their way into frames. They can be made before the watch exists. Thread-safe.
+// Holds marks until a watch puts them into its next frame. Marks can be added before the watch exists. Thread-safe.
 class MarkQueue {
  public:
   void add(std::string name, SteadyTime time) {
@@ -19,7 +19,7 @@ class MarkQueue {
     if (waiting_.size() < kMostWaiting) waiting_.emplace_back(std::move(name), time);
   }
 
-  // The marks made up to `now`, timed from `start`; earlier ones count as made then.
+  // Removes and returns the marks made up to `now`, with times relative to `start`. One made before that gets time 0.
   std::vector<Mark> take(SteadyTime start, SteadyTime now) {
     const std::lock_guard lock(mutex_);
     std::vector<Mark> marks;

@@ -8,8 +8,9 @@
 namespace gpuvane {
 namespace {
 
-// Processes exec and rename themselves, mostly when young, so the period doubles for as long as one stays the same.
-// An entry that nobody has asked about for twice the first period is dropped.
+// An identity is read again from time to time, because processes exec and rename themselves. They mostly do so when
+// young, so the period doubles each time that nothing has changed. An entry that has been in no frame for twice
+// kRefreshPeriod is dropped.
 constexpr Duration kRefreshPeriod = 5s;
 constexpr Duration kLongestRefreshPeriod = 40s;
 
@@ -19,8 +20,8 @@ constexpr Duration kLongestRefreshPeriod = 40s;
 class ProcessDirectory::State {
  public:
   struct Needs {
-    bool lookup = false;
-    bool waiting = false;  // some pid has never been seen before
+    bool lookup = false;   // some pid was queued for the worker
+    bool waiting = false;  // some pid is new, so the frame should wait for the lookup
   };
 
   State(const std::string& root, std::optional<CommandTree> tree, const Clock& clock)
@@ -35,7 +36,7 @@ class ProcessDirectory::State {
         auto [entry, is_new] = entries_.try_emplace(process.pid);
         if (entry->second.identity) process.identity = entry->second.identity;  // else the driver's name for it stays
         needs.waiting |= is_new;
-        if (!entry->second.take_turn(now)) continue;
+        if (!entry->second.schedule_lookup(now)) continue;
         queue_.push_back(process.pid);
         needs.lookup = true;
       }
@@ -48,7 +49,7 @@ class ProcessDirectory::State {
     return needs;
   }
 
-  // The worker's job.
+  // Runs on the worker's thread.
   void serve() {
     std::unique_lock lock(mutex_);
     for (const int pid : std::exchange(queue_, {})) {
@@ -67,8 +68,9 @@ class ProcessDirectory::State {
 
  private:
   struct Entry {
-    // Whether it is time to look again. After an absence the pid may be another process's.
-    bool take_turn(SteadyTime now) {
+    // Returns whether it is time to read the identity again, and if so schedules the read after that. A pid that has
+    // been absent is read at once, because it may now belong to another process.
+    bool schedule_lookup(SteadyTime now) {
       const bool was_absent = now - std::exchange(asked_at, now) > kRefreshPeriod;
       if (!was_absent && now < refreshed_at + period) return false;
       period = was_absent || !identity ? kRefreshPeriod : std::min(2 * period, kLongestRefreshPeriod);
@@ -82,7 +84,7 @@ class ProcessDirectory::State {
     Duration period{};
   };
 
-  ProcessIdentifier identifier_;  // the worker's alone
+  ProcessIdentifier identifier_;  // only the worker's thread uses it
   const Clock& clock_;
 
   std::mutex mutex_;
@@ -97,9 +99,9 @@ ProcessDirectory::ProcessDirectory(const std::string& root, std::optional<Comman
 void ProcessDirectory::identify(Frame& frame, const Deadline& deadline) {
   const State::Needs needs = state_->fill(frame);
   if (!needs.lookup) return;
-  const Worker::Ticket ticket = worker_.request();
+  const Worker::RequestNumber request = worker_.request();
   if (!needs.waiting) return;
-  worker_.wait(ticket, deadline);
+  worker_.wait(request, deadline);
   if (state_->fill(frame).lookup) worker_.request();
 }
 

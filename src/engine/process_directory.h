@@ -10,13 +10,14 @@
 
 namespace gpuvane {
 
-// Remembers who the GPUs' processes are. /proc is read off the caller's thread, because a process that is stuck in a
-// driver blocks whoever reads its command line, and a user's name may come from a server. Thread-safe.
+// Caches the user, name and command of the GPUs' processes. /proc is read off the caller's thread, because a process
+// that is stuck in a driver blocks whoever reads its command line, and a user's name may come from a server.
+// Thread-safe.
 class ProcessDirectory {
  public:
   ProcessDirectory(const std::string& root, std::optional<CommandTree> tree, ThreadPool& pool, const Clock& clock);
 
-  // Gives each process of the frame its identity. One that is not known by the deadline stays without, for this frame.
+  // Fills in the identity of each process of the frame. One that is not known by the deadline has none in this frame.
   void identify(Frame& frame, const Deadline& deadline);
 
  private:

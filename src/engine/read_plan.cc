@@ -6,6 +6,8 @@
 namespace gpuvane {
 namespace {
 
+constexpr Duration kNeverAgain = 100 * 365 * 24h;
+
 Duration period_of(FieldCost cost) {
   switch (cost) {
     case FieldCost::fast:
@@ -17,15 +19,16 @@ Duration period_of(FieldCost cost) {
     case FieldCost::fixed:
       break;
   }
-  return 100 * 365 * 24h;
+  return kNeverAgain;
 }
 
 SteadyTime next_read(SteadyTime now, Duration period, Status answer) {
   if (answer == Status::not_supported || answer == Status::no_permission) return now + kUnavailablePeriod;
-  // An error may last, as for a call that a sandbox refuses. That must not put a slow call into every sample.
+  // A read that failed is retried within a second, but a slow one not in every sample: the error may last, as it does
+  // for a call that a sandbox refuses.
   if (answer == Status::error) period = std::min(period, kSlowFieldPeriod);
   if (answer != Status::error && !has_number(answer)) return now;
-  // A little early, or jitter would make a watch of the same period skip every other read.
+  // The read is due a tenth early. Otherwise jitter would make a watch of the same period skip every other read.
   return now + period - period / 10;
 }
 
@@ -49,13 +52,14 @@ void ReadPlan::record(const Query& asked, const DeviceSample& answer, SteadyTime
   if (asked.processes) processes_due_ = next_read(now, process_period(took), answer.process_status);
 }
 
-// Listing processes can take milliseconds, under a lock for which the GPU's own work waits too. So a slow driver is
-// kept at it for a hundredth of the time. Only the quickest of the recent reads counts, as any one may have been
-// preempted.
+// Listing processes can take milliseconds, under a lock for which the GPU's own work waits too. So the period is
+// chosen to spend at most 1% of the time on it. The quickest of the recent reads is taken as its cost, because any
+// one read may have been preempted.
 Duration ReadPlan::process_period(Duration took) {
   std::shift_left(process_reads_took_.begin(), process_reads_took_.end(), 1);
   process_reads_took_.back() = took;
-  return std::clamp(100 * std::ranges::min(process_reads_took_), kProcessPeriod, kSlowFieldPeriod);
+  constexpr int kPeriodPerCost = 100;
+  return std::clamp(kPeriodPerCost * std::ranges::min(process_reads_took_), kProcessPeriod, kSlowFieldPeriod);
 }
 
 void ReadPlan::expire() {

@@ -15,31 +15,31 @@ class Sampler {
   Sampler(Engine& engine, std::span<const int> gpus, const Query& query);
 
   // `period` is the time to the next frame. A device gets that long to answer, though at least 100 ms and at most
-  // kLongestWait. One that missed its last deadline gets half a period, so that it does not cost the others a tick.
+  // kLongestWait. One that missed its last deadline gets only half a period, so that it does not delay the next frame.
   // The frame has no `elapsed`.
   Frame sample(Duration period, const std::stop_token& stop = {});
 
-  // A frame for which each device gets kLongestWait.
+  // Takes a frame, and gives each device kLongestWait to answer.
   Frame sample_patiently(const std::stop_token& stop = {});
 
-  // The same, for an engine that has been in use before: with no value repeated from an earlier read, and without the
-  // Xid errors that have piled up since.
+  // Like sample_patiently(), for an engine that has been in use before. The frame repeats no value from an earlier
+  // read, and leaves out the Xid errors that have arrived since that read.
   Frame sample_afresh(const std::stop_token& stop = {});
 
-  // Has the next frame repeat no value from an earlier read.
+  // Makes the next frame read every value again, instead of repeating recent ones.
   void refresh();
 
  private:
   struct Patience {
-    Duration usual;
-    Duration when_lagging;
-    Duration turn;  // for which the devices share one thread
+    Duration usual;         // how long a device gets to answer
+    Duration when_lagging;  // the same, if it missed its last deadline
+    Duration sharing;       // how long the devices share one thread, before those still waiting get one each
   };
 
   struct Source {
     DeviceChannel* channel;
     DeviceChannel::Cursor cursor;
-    Worker::Ticket ticket = 0;
+    Worker::RequestNumber request = 0;
     bool lagging = false;
   };
 

@@ -6,7 +6,8 @@
 
 namespace gpuvane {
 
-// Ticks at start + n × period, however long each takes. Ticks that were slept through are counted, never made up.
+// Schedules ticks at start + n × period, however long the work of each takes. Ticks whose time has passed are counted
+// as missed, and are not taken late.
 class Ticker {
  public:
   Ticker(SteadyTime start, Duration period) : next_(start + period), period_(period) {}
@@ -14,7 +15,7 @@ class Ticker {
   SteadyTime next() const { return next_; }
   std::uint64_t missed() const { return missed_; }
 
-  // Takes the latest tick that is due. `now` is not before next().
+  // Takes the latest tick that is due. `now` must not be before next().
   void take(SteadyTime now) {
     const auto skipped = (now - next_) / period_;
     missed_ += skipped;

@@ -1,45 +1,106 @@
 #include "engine/watch.h"
 
 #include <new>
+#include <stdexcept>
 
+#include "base/thread.h"
 #include "engine/ticker.h"
 
 namespace gpuvane {
+namespace {
 
-Watch::Watch(Engine& engine, WatchOptions options)
+// How often, and how far apart, a watch tries again to start its thread.
+constexpr int kStartRetries = 25;
+constexpr Duration kStartRetryPause = 20ms;
+
+}  // namespace
+
+Watch::Watch(Engine& engine, WatchOptions options, WithoutThread /*tag*/)
     : clock_(engine.clock()),
       options_(std::move(options)),
       sampler_(engine, options_.gpus, options_.query),
       history_(options_.keep, options_.most_frames),
-      load_(engine.platform().root, options_.host_load_period),
-      thread_([this](const std::stop_token& stop) {
-        const Duration suspended_before = clock_.suspended();
-        run(stop);
-        // Less than that may only be a delay between the readings of two clocks.
-        if (const Duration slept = clock_.suspended() - suspended_before; slept >= 1s)
-          end_.missed_ticks += slept / options_.period;
-        end_first_round();
-        if (start_) end_.elapsed = clock_.steady() - *start_;
-        if (start_ && options_.marks) end_.marks = options_.marks->take(*start_, *start_ + *end_.elapsed);
-        if (options_.on_end) options_.on_end();
-      }) {}
+      load_(engine.platform().root, options_.host_load_period) {}
+
+Watch::Watch(Engine& engine, WatchOptions options) : Watch(engine, std::move(options), WithoutThread()) {
+  if (const auto started = start_sampling(engine); !started) throw std::runtime_error(started.error().message);
+}
+
+Result<std::unique_ptr<Watch>> Watch::start(Engine& engine, WatchOptions options) {
+  std::unique_ptr<Watch> watch(new Watch(engine, std::move(options), WithoutThread()));
+  if (const auto started = watch->start_sampling(engine); !started) return propagate(started);
+  return watch;
+}
 
 bool Watch::wait_for_first_frame(const std::stop_token& stop) {
-  while (!first_round_.wait({clock_, clock_.steady() + 1h, stop}, [&] { return is_past_first_round_; })) {
+  while (!progress_.wait({clock_, clock_.steady() + 1h, stop}, [&] { return is_past_first_round_; })) {
     if (stop.stop_requested()) return false;
   }
-  return history_.latest() != nullptr;
+  return history_.latest() != nullptr && result();
+}
+
+Result<> Watch::require_first_frame(const std::stop_token& stop) {
+  if (wait_for_first_frame(stop)) return {};
+  if (auto sampled = result(); !sampled) return sampled;
+  return failure("stopped");
 }
 
 RunEnd Watch::stop() {
-  thread_.request_stop();
-  if (thread_.joinable()) thread_.join();
+  join();
   return end_;
 }
 
+Result<> Watch::result() const {
+  const auto held = progress_.lock();
+  if (!result_) return failure("sampling has stopped: {}", result_.error().message);
+  return {};
+}
+
+Result<> Watch::start_sampling(Engine& engine) {
+  const auto try_to_start = [this] {
+    return start_thread([this] { run_and_finish(); }, [this](const Error& error) { fail(error); });
+  };
+  auto thread = try_to_start();
+  // Under a limit on threads, the engine's pool may have taken them all while the driver started. It can do with one.
+  for (int retry = 0; !thread && retry < kStartRetries; ++retry) {
+    engine.pool_.release_idle_threads();
+    std::this_thread::sleep_for(kStartRetryPause);
+    thread = try_to_start();
+  }
+  if (!thread) return propagate(thread);
+  thread_ = std::move(*thread);
+  return {};
+}
+
+void Watch::join() {
+  stop_.request_stop();
+  if (thread_.joinable()) thread_.join();
+}
+
+// Each step catches its own exceptions, so that the later ones still run and wake whoever waits.
+void Watch::run_and_finish() {
+  const auto step = [this](const auto& body) {
+    if (auto done = catch_exceptions(body); !done) fail(std::move(done.error()));
+  };
+  const Duration suspended_before = clock_.suspended();
+  step([&] { run(stop_.get_token()); });
+  // A difference of less than a second may only be the delay between reading two clocks.
+  if (const Duration slept = clock_.suspended() - suspended_before; slept >= 1s)
+    end_.missed_ticks += slept / options_.period;
+  end_first_round();
+  if (start_) end_.elapsed = clock_.steady() - *start_;
+  if (start_ && options_.marks) step([&] { end_.marks = options_.marks->take(*start_, *start_ + *end_.elapsed); });
+  if (options_.on_end) options_.on_end();
+}
+
+void Watch::fail(Error error) {
+  const auto held = progress_.lock();
+  if (result_) result_ = tl::unexpected(std::move(error));
+}
+
 void Watch::run(const std::stop_token& stop) {
-  // The first round also reads the static facts and probes what is supported, so it gets longer. If it overruns the
-  // period, it was a warm-up, and the ticks start after it.
+  // The first round also reads the static facts and probes what is supported, so it gets more time. If it takes
+  // longer than the period, its frame is dropped and the ticks start after it.
   SteadyTime start = clock_.steady();
   Frame first = options_.starts_afresh ? sampler_.sample_afresh(stop) : sampler_.sample_patiently(stop);
   if (clock_.steady() - start >= options_.period) {
@@ -61,7 +122,7 @@ void Watch::run(const std::stop_token& stop) {
       // A round that the stop cut short would show healthy devices as unresponsive.
       if (stop.stop_requested() || !publish(std::move(frame), now)) return;
     } catch (const std::bad_alloc&) {
-      ticker.forfeit();  // the process may be the user's job, which can free some
+      ticker.forfeit();  // the process may be the user's job, which can free memory before the next tick
       end_.missed_ticks = ticker.missed();
     }
   }
@@ -79,9 +140,9 @@ bool Watch::publish(Frame frame, SteadyTime began) {
 }
 
 void Watch::end_first_round() {
-  const auto held = first_round_.lock();
+  const auto held = progress_.lock();
   is_past_first_round_ = true;
-  first_round_.notify_all();
+  progress_.notify_all();
 }
 
 bool Watch::sleep_until(SteadyTime time, const std::stop_token& stop) {

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <optional>
+#include <stop_token>
 #include <thread>
 #include <vector>
 
@@ -17,36 +19,63 @@ struct WatchOptions {
   std::vector<int> gpus;
   Query query;
   bool host_load = false;
-  Duration host_load_period = 0s;  // between its readings, the last one is repeated
+  Duration host_load_period = 0s;  // frames within this time of a reading repeat it
   // For an engine that has been in use before: the first frame repeats no earlier read and has no earlier Xid errors.
   bool starts_afresh = false;
-  std::shared_ptr<MarkQueue> marks;  // if any, its marks go into the frames
+  std::shared_ptr<MarkQueue> marks;  // may be null; its marks go into the frames
   Duration period = 1s;              // at least 1 ms
-  std::optional<Duration> length;    // end by itself after this long; a tick that falls on the end is taken
+  std::optional<Duration> length;    // the watch ends after this long; a tick exactly at the end is taken
 
-  // The history's bounds.
+  // The history keeps frames for this long, and at most this many.
   Duration keep = 0s;
   std::size_t most_frames = 10'000;
 
-  // Both run on the watch's thread. `on_frame` ends the watch by returning false; while it runs, ticks wait.
+  // Both run on the watch's thread. `on_frame` ends the watch by returning false, and no sample is taken while it runs.
+  // `on_end` runs last, however the watch ended.
   std::function<bool(const Frame&)> on_frame;
   std::function<void()> on_end;
 };
 
 // Samples on its own thread, at its own period, until it is destroyed or ends. The engine must outlive it.
+//
+// After the first frame, a tick that runs out of memory counts as missed. Any other exception on the thread, even from
+// `on_frame`, ends the watch, and result() reports it.
 class Watch {
  public:
+  // Fails if the thread cannot be started.
+  static Result<std::unique_ptr<Watch>> start(Engine& engine, WatchOptions options);
+
+  // For a watch that is a member or a local. Where start() would fail, this throws std::runtime_error to its caller.
   Watch(Engine& engine, WatchOptions options);
+
+  Watch(const Watch&) = delete;
+  Watch& operator=(const Watch&) = delete;
+  ~Watch() { join(); }
 
   const History& history() const { return history_; }
 
-  // Returns once the callback has had the first frame, or the watch has ended, or on `stop`. Whether there is a frame.
+  // Waits until `on_frame` has had the first frame, the watch has ended, or `stop` is requested. Returns whether there
+  // is a frame and the watch has not failed.
   bool wait_for_first_frame(const std::stop_token& stop = {});
+
+  // The same wait, with the reason if there is no frame.
+  Result<> require_first_frame(const std::stop_token& stop = {});
 
   // Returns promptly, even while a device hangs. No callback runs afterwards.
   RunEnd stop();
 
+  // An error once an exception has ended the watch. Thread-safe.
+  Result<> result() const;
+
  private:
+  struct WithoutThread {};
+
+  Watch(Engine& engine, WatchOptions options, WithoutThread /*tag*/);
+
+  Result<> start_sampling(Engine& engine);
+  void join();
+  void run_and_finish();
+  void fail(Error error);
   void run(const std::stop_token& stop);
   bool publish(Frame frame, SteadyTime began);
   void end_first_round();
@@ -57,12 +86,14 @@ class Watch {
   Sampler sampler_;
   History history_;
   Condition sleep_;
-  Condition first_round_;
+  mutable Condition progress_;  // guards the next two
   bool is_past_first_round_ = false;
+  Result<> result_;
   LoadMeter load_;
-  std::optional<SteadyTime> start_;  // of the first frame
+  std::optional<SteadyTime> start_;  // the time of the first frame
   RunEnd end_;
-  std::jthread thread_;  // last, so that it starts after and stops before everything that it uses
+  std::stop_source stop_;
+  std::thread thread_;
 };
 
 }  // namespace gpuvane

@@ -1,22 +1,27 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "process/command.h"
 
 namespace gpuvane {
 
-// The command under `gpuvane monitor` with these options.
+// The unlisted twin of `gpuvane monitor`. It takes the same options, but ignores the configuration files: the user's
+// `[monitor]` table is not meant for launched jobs, and a file that is edited during a sweep must not make them fail.
+inline constexpr const char* kMonitorJobCommand = "monitor-job";
+
+// Returns a command that runs `command` under a monitor with these options.
 inline CommandSpec under_monitor(CommandSpec command, std::vector<std::string> options) {
-  options.insert(options.begin(), {"gpuvane", "monitor"});
+  options.insert(options.begin(), {"gpuvane", kMonitorJobCommand});
   options.emplace_back("--");
   command.arguments.insert(command.arguments.begin(), options.begin(), options.end());
   command.program = kOwnProgram;
   return command;
 }
 
-// A path that stays itself where % starts a pattern, as it does for `monitor` and sbatch.
+// Doubles each %, so that `monitor` and sbatch, for which % starts a pattern, take the path literally.
 inline std::string escape_percent(std::string_view path) {
   std::string escaped;
   for (const char c : path) escaped.append(c == '%' ? 2 : 1, c);

@@ -1,7 +1,7 @@
 gpuvane_library(library EXCLUDE public_api
   PUBLIC gpuvane_monitor)
 
-# The public C++ API. Shared, with a libstdc++ of its own, so that a program from an older compiler can use it.
+# The public C++ API. It is a shared library with a libstdc++ of its own, so that a program from an older compiler can use it.
 add_library(gpuvane_api SHARED public_api.cc)
 add_library(gpuvane::gpuvane ALIAS gpuvane_api)
 target_link_libraries(gpuvane_api PRIVATE gpuvane_library)

@@ -9,14 +9,14 @@
 
 namespace gpuvane {
 
-// Frames as a table for a data frame library, with a row for each GPU of each frame. NaN is unknown.
+// Frames as a table for a data frame library, with a row for each GPU of each frame. An unknown value is NaN.
 class Columns final : public FrameSink {
  public:
   using Column = std::vector<double>;
 
   void add(const Frame& frame) override;
 
-  Column time_us;  // since 1970; a double holds that exactly
+  Column time_us;  // microseconds since 1970, which a double holds exactly
   Column elapsed_s;
   std::vector<int> gpu;
   std::vector<int> state;  // a DeviceState

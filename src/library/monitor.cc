@@ -1,67 +1,61 @@
 #include "library/monitor.h"
 
+#include <tuple>
+
 #include "base/text.h"
+#include "base/thread.h"
 #include "host/host.h"
 
 namespace gpuvane {
 
-Monitor::Monitor(const MonitorOptions& options)
-    : start_{.host = host_name(), .command = printable(options.command)}, interval_(options.interval) {}
+InProcessMonitor::InProcessMonitor(const MonitorOptions& options) : session_(session_options(options)) {}
 
-Result<std::unique_ptr<Monitor>> Monitor::start(const MonitorOptions& options, const std::stop_token& stop) {
-  std::unique_ptr<Monitor> monitor(new Monitor(options));
-  Monitor* const self = monitor.get();
-  if (const auto& path = options.recording_path) {
-    if (!RecordingFile::check_is_free(*path, options.overwrites)) {
-      return bad_input("{} exists; choose another name, or pass overwrite=True", printable(*path));
-    }
-    auto file = RecordingFile::open(*path, options.overwrites,
-                                    [self](std::string_view message) { self->warnings_.emplace_back(message); });
-    if (!file) return propagate(file);
-    self->file_.emplace(std::move(*file));
-  }
-  const auto take = [self](const Frame& frame) {
-    self->take(frame);
+SessionOptions InProcessMonitor::session_options(const MonitorOptions& options) {
+  const auto on_frame = [this](const Frame& frame) {
+    charts_.add(frame);
     return true;
   };
-  auto watch = start_watch(options.gpus,
-                           {.query = {.fields = kSummaryFields | options.fields, .processes = true},
-                            .host_load = true,
-                            .marks = self->marks_,
-                            .period = options.interval,
-                            .on_frame = take},
-                           stop);
-  if (!watch) return propagate(watch);
-  self->watch_ = std::move(*watch);
+  return {.host = host_name(),
+          .command = printable(options.command),
+          .interval = options.interval,
+          .fields = options.fields,
+          .marks = marks_,
+          .shares_engine = true,
+          .warn = [this](std::string_view message) { warnings_.emplace_back(message); },
+          .on_frame = on_frame};
+}
+
+Result<std::unique_ptr<InProcessMonitor>> InProcessMonitor::start(const MonitorOptions& options,
+                                                                  const std::stop_token& stop) {
+  std::unique_ptr<InProcessMonitor> monitor(new InProcessMonitor(options));
+  MonitorSession& session = monitor->session_;
+  if (const auto& path = options.recording_path) {
+    if (const auto opened = session.open_recording(*path, options.overwrites); !opened) return propagate(opened);
+  }
+  const auto engine = process_engine(stop);
+  if (!engine) return propagate(engine);
+  const auto gpus = (*engine)->select(options.gpus);
+  if (!gpus) return propagate(gpus);
+  if (const auto started = session.start_sampling(**engine, {.indices = *gpus}); !started) return propagate(started);
+  if (const auto sampled = session.wait_for_first_frame(stop); !sampled) return propagate(sampled);
+  monitor->is_running_ = true;
   return monitor;
 }
 
-Monitor::~Monitor() {
-  if (watch_) finish();
+// A monitor that is dropped still completes its recording. Nobody is left to be told if that fails.
+InProcessMonitor::~InProcessMonitor() {
+  if (is_running_) std::ignore = catch_exceptions([&] { finish(); });
 }
 
-std::shared_ptr<const RunReport> Monitor::finish() {
+std::shared_ptr<const RunReport> InProcessMonitor::finish() {
   const std::lock_guard lock(finishing_);
   if (report_) return report_;
-  const RunEnd end = std::exchange(watch_, nullptr)->stop();
-  if (recorder_) {
-    recorder_->finish(end);
-    file_->finish();
-  }
-  recorder_.reset();
-  file_.reset();
-  RunReport report = reporter_.finish(start_, end);
-  report.source = start_.host;
+  is_running_ = false;
+  if (const auto sampled = session_.stop_sampling(); !sampled) warnings_.push_back(sampled.error().message);
+  RunReport report{.summary = session_.finish(), .series = charts_.finish(), .source = host_name()};
+  session_.close_recording();
   report.warnings = std::move(warnings_);
   return report_ = std::make_shared<const RunReport>(std::move(report));
-}
-
-void Monitor::take(const Frame& frame) {
-  reporter_.add(frame);
-  if (!file_) return;
-  // Not before the first frame: a start that fails must leave an existing file whole.
-  if (!recorder_) recorder_.emplace([this](std::string_view bytes) { return file_->append(bytes); }, start_, interval_);
-  recorder_->add(frame);
 }
 
 }  // namespace gpuvane

@@ -4,57 +4,57 @@
 #include <mutex>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "library/process_engine.h"
 #include "library/run_report.h"
-#include "recording/recording.h"
-#include "recording/recording_file.h"
+#include "monitor/session.h"
 
 namespace gpuvane {
 
 struct MonitorOptions {
   GpuSelection gpus;
   Duration interval = 1s;
-  FieldSet fields;  // besides those of the summary
+  FieldSet fields;  // watched besides those that the summary needs
   std::optional<std::string> recording_path;
   bool overwrites = false;
-  // If not empty, the summary tells this process's use from other people's, and calls it this.
+  // If not empty, the summary tells this process's use of the GPUs from other processes', under this name.
   std::string command;
 };
 
-// Summarizes and records a stretch of this process's life, on the engine's threads. Thread-safe.
-class Monitor {
+// Runs a MonitorSession inside the calling process, on the process's one engine. It adds what a library's user needs:
+// it is thread-safe, keeps the series for charts, and collects warnings instead of showing them.
+class InProcessMonitor {
  public:
-  // Returns once the first sample is in.
-  static Result<std::unique_ptr<Monitor>> start(const MonitorOptions& options, const std::stop_token& stop = {});
+  // Returns once the first sample has been taken.
+  static Result<std::unique_ptr<InProcessMonitor>> start(const MonitorOptions& options,
+                                                         const std::stop_token& stop = {});
 
-  Monitor(const Monitor&) = delete;
-  Monitor& operator=(const Monitor&) = delete;
-  ~Monitor();
+  InProcessMonitor(const InProcessMonitor&) = delete;
+  InProcessMonitor& operator=(const InProcessMonitor&) = delete;
+  ~InProcessMonitor();
 
   void mark(std::string printable_name) { marks_->add(std::move(printable_name), system_clock().steady()); }
 
-  // Ends the run and waits for the disk. Later calls give the same report.
+  // Ends the run and waits for the disk. Later calls return the same report. If sampling failed during the run, the
+  // report covers the time before that and has a warning.
   std::shared_ptr<const RunReport> finish();
 
  private:
-  explicit Monitor(const MonitorOptions& options);
+  explicit InProcessMonitor(const MonitorOptions& options);
 
-  void take(const Frame& frame);
+  SessionOptions session_options(const MonitorOptions& options);
 
-  RunStart start_;
-  Duration interval_;
   std::shared_ptr<MarkQueue> marks_ = std::make_shared<MarkQueue>();
 
-  // The sampling thread's, while the watch runs.
+  // Only the sampling thread uses these until sampling has stopped.
   std::vector<std::string> warnings_;
-  std::optional<RecordingFile> file_;
-  std::optional<RecordingWriter> recorder_;
-  RunReporter reporter_;
+  charts::Collector charts_;
 
   std::mutex finishing_;
+  bool is_running_ = false;
   std::shared_ptr<const RunReport> report_;
-  std::unique_ptr<Watch> watch_;
+  MonitorSession session_;  // last, so that its thread ends before anything that it uses is destroyed
 };
 
 }  // namespace gpuvane

@@ -13,19 +13,19 @@
 namespace gpuvane {
 namespace {
 
-struct EngineSlot {
+struct EngineHolder {
   std::uint64_t generation = fork_generation();
   std::mutex mutex;
   std::unique_ptr<Engine> engine;
-  EngineSlot* parents = nullptr;  // keeps an inherited slot from looking like a leak
+  EngineHolder* parents = nullptr;  // keeps the parent's holder reachable, so that leak checkers do not report it
 };
 
-// A child takes a new slot, since the old one's mutex may have been held at the fork.
-EngineSlot& slot_of_this_process() {
-  static std::atomic<EngineSlot*> current = nullptr;
-  EngineSlot* seen = current;
+// A forked child makes a new holder, because another thread may have held the old one's mutex at the fork.
+EngineHolder& holder_of_this_process() {
+  static std::atomic<EngineHolder*> current = nullptr;
+  EngineHolder* seen = current;
   while (seen == nullptr || seen->generation != fork_generation()) {
-    auto fresh = std::make_unique<EngineSlot>();
+    auto fresh = std::make_unique<EngineHolder>();
     fresh->parents = seen;
     if (current.compare_exchange_strong(seen, fresh.get())) return *fresh.release();
   }
@@ -36,9 +36,9 @@ EngineSlot& slot_of_this_process() {
 
 Result<Engine*> process_engine(const std::stop_token& stop) {
   guard_forks();
-  EngineSlot& slot = slot_of_this_process();
-  const std::lock_guard lock(slot.mutex);
-  if (slot.engine) return slot.engine.get();
+  EngineHolder& holder = holder_of_this_process();
+  const std::lock_guard lock(holder.mutex);
+  if (holder.engine) return holder.engine.get();
 
   constexpr int kNoSupervisor = -1;
   auto started = Engine::start({.platform = {.root = system_root()},
@@ -46,8 +46,8 @@ Result<Engine*> process_engine(const std::stop_token& stop) {
                                 .keep_waiting = [&](Duration /*waited*/) { return !stop.stop_requested(); }});
   if (!started) return propagate(started);
   guard_exit();
-  slot.engine = std::move(*started);
-  return slot.engine.get();
+  holder.engine = std::move(*started);
+  return holder.engine.get();
 }
 
 Result<Frame> take_snapshot(const GpuSelection& gpus, const Query& query, const std::stop_token& stop) {
@@ -66,15 +66,16 @@ Result<std::unique_ptr<Watch>> start_watch(const GpuSelection& gpus, WatchOption
 
   options.gpus = std::move(*indices);
   options.starts_afresh = true;
-  options.most_frames = options.keep / options.period + 2;
+  options.most_frames = options.keep / options.period + 2;  // one at each end of the time kept
   const double frame_mib = static_cast<double>(options.gpus.size() * sizeof(DeviceSample)) / kBytesPerMib;
   if (const double mib = frame_mib * static_cast<double>(options.most_frames); mib > kMostHistoryMib) {
     return bad_input(
         "keeping {} of samples would take {:.0f} MiB, past the limit of {}; keep less, or make a recording",
         format_duration(options.keep), mib, kMostHistoryMib);
   }
-  auto watch = std::make_unique<Watch>(**engine, std::move(options));
-  if (!watch->wait_for_first_frame(stop)) return failure("stopped");
+  auto watch = Watch::start(**engine, std::move(options));
+  if (!watch) return watch;
+  if (const auto sampled = (*watch)->require_first_frame(stop); !sampled) return propagate(sampled);
   return watch;
 }
 

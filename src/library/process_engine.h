@@ -1,6 +1,8 @@
 #pragma once
 
-// gpuvane inside somebody else's program: one engine for the whole process.
+// The library is gpuvane inside somebody else's program, through the C++ API or the Python package. Snapshots, watches
+// and monitors all share one engine for the whole process, so that together they make each driver call once. The
+// program may fork or exit at any time, which engine/threads/fork_guard.h makes safe.
 
 #include <memory>
 #include <stop_token>
@@ -9,13 +11,14 @@
 
 namespace gpuvane {
 
-// Started at the first call, again after a failure, and anew in a forked child. It is never destroyed, because a
-// driver cannot be shut down safely. This process and its descendants count as its command.
+// Returns the engine. The first call starts it, as does the next call after a failed start, and the first in a forked
+// child. It is never destroyed, because a driver cannot be shut down safely. It marks this process and its
+// descendants as `of_command`.
 Result<Engine*> process_engine(const std::stop_token& stop = {});
 
 Result<Frame> take_snapshot(const GpuSelection& gpus, const Query& query, const std::stop_token& stop = {});
 
-// Returns once the first frame is in. Fails if the history asked for could outgrow kMostHistoryMib.
+// Returns once the first frame has been taken. Fails if the history asked for could outgrow kMostHistoryMib.
 Result<std::unique_ptr<Watch>> start_watch(const GpuSelection& gpus, WatchOptions options,
                                            const std::stop_token& stop = {});
 

@@ -2,16 +2,19 @@
 
 #include <fmt/ranges.h>
 
+#include "base/thread.h"
 #include "engine/threads/fork_guard.h"
 #include "library/process_engine.h"
 
 namespace gpuvane::api {
 namespace {
 
-template <typename T>
-Result<T> hand_over(gpuvane::Result<T> result) {
-  if (!result) return {std::nullopt, result.error().message};
-  return {std::move(*result), ""};
+// Runs `body`, and converts its result to the public kind. The API throws nothing, so an exception becomes an error.
+template <typename Body>
+auto hand_over(const Body& body) {
+  auto result = catch_exceptions(body);
+  using Public = Result<typename decltype(result)::value_type>;
+  return result ? Public(std::move(*result), "") : Public(std::nullopt, std::move(result.error().message));
 }
 
 Device make_public(const gpuvane::Device& device) {
@@ -77,17 +80,21 @@ auto with_parsed(const Selection& selection, Use use) {
 }  // namespace
 
 Result<std::vector<Device>> devices() {
-  return hand_over(process_engine().map([](const Engine* engine) {
-    std::vector<Device> all;
-    for (const gpuvane::Device& device : engine->devices()) all.push_back(make_public(device));
-    return all;
-  }));
+  return hand_over([&] {
+    return process_engine().map([](const Engine* engine) {
+      std::vector<Device> all;
+      for (const gpuvane::Device& device : engine->devices()) all.push_back(make_public(device));
+      return all;
+    });
+  });
 }
 
 Result<Snapshot> snapshot(const Selection& selection) {
-  return hand_over(with_parsed(selection, [](const GpuSelection& gpus, const Query& query) {
-    return take_snapshot(gpus, query).map([](const Frame& frame) { return make_public(frame); });
-  }));
+  return hand_over([&] {
+    return with_parsed(selection, [](const GpuSelection& gpus, const Query& query) {
+      return take_snapshot(gpus, query).map([](const Frame& frame) { return make_public(frame); });
+    });
+  });
 }
 
 struct Watch::Running {
@@ -95,11 +102,12 @@ struct Watch::Running {
 
   gpuvane::Result<const History*> history() const {
     if (watch.is_inherited()) return failure("cannot read this watch: {}", kInheritedMessage);
+    if (const auto sampling = watch.get()->result(); !sampling) return propagate(sampling);
     return &watch.get()->history();
   }
 
   ProcessLocal<gpuvane::Watch> watch;
-  History::Cursor cursor = 0;  // moved under the history's lock
+  History::Cursor cursor = 0;  // History::since() changes it under its own lock, which makes that thread-safe
 };
 
 Result<Watch> Watch::start(const Selection& selection, std::chrono::microseconds period,
@@ -108,11 +116,13 @@ Result<Watch> Watch::start(const Selection& selection, std::chrono::microseconds
   if (period < 1ms || period > kLongest || keep < 0s || keep > kLongest) {
     return {std::nullopt, "a watch's period is from 1 ms to a year, and the time kept from 0 to a year"};
   }
-  return hand_over(with_parsed(selection, [&](const GpuSelection& gpus, const Query& query) {
-    return start_watch(gpus, {.query = query, .period = period, .keep = keep}).map([](auto watch) {
-      return Watch(std::make_unique<Running>(std::move(watch)));
+  return hand_over([&] {
+    return with_parsed(selection, [&](const GpuSelection& gpus, const Query& query) {
+      return start_watch(gpus, {.query = query, .period = period, .keep = keep}).map([](auto watch) {
+        return Watch(std::make_unique<Running>(std::move(watch)));
+      });
     });
-  }));
+  });
 }
 
 Watch::Watch(std::unique_ptr<Running> running) : running_(std::move(running)) {}
@@ -121,15 +131,18 @@ Watch& Watch::operator=(Watch&&) noexcept = default;
 Watch::~Watch() = default;
 
 Result<Snapshot> Watch::latest() const {
-  return hand_over(running_->history().map([](const History* history) { return make_public(*history->latest()); }));
+  return hand_over(
+      [&] { return running_->history().map([](const History* history) { return make_public(*history->latest()); }); });
 }
 
 Result<std::vector<Snapshot>> Watch::since_last_call() {
-  return hand_over(running_->history().map([&](const History* history) {
-    std::vector<Snapshot> snapshots;
-    for (const auto& frame : history->since(running_->cursor)) snapshots.push_back(make_public(*frame));
-    return snapshots;
-  }));
+  return hand_over([&] {
+    return running_->history().map([&](const History* history) {
+      std::vector<Snapshot> snapshots;
+      for (const auto& frame : history->since(running_->cursor)) snapshots.push_back(make_public(*frame));
+      return snapshots;
+    });
+  });
 }
 
 }  // namespace gpuvane::api

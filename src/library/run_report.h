@@ -8,11 +8,11 @@
 
 namespace gpuvane {
 
-// All that a run's documents are made from.
+// All that is needed to write a run's summary in any format, with its charts.
 struct RunReport {
   Summary summary;
   charts::RunSeries series;
-  std::string source;  // names the run if no command does
+  std::string source;  // the report's title if the run has no command: the host or the file
   std::vector<std::string> warnings;
 };
 

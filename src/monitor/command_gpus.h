@@ -3,12 +3,12 @@
 #include <vector>
 
 #include "engine/engine.h"
-#include "model/run.h"
+#include "monitor/session.h"
 
 namespace gpuvane {
 
-// Those of `all` that CUDA shows to a command with our environment. Where that is in doubt it is all of them, and
-// `start` names the likely ones.
-Result<std::vector<int>> gpus_of_command(Engine& engine, const std::vector<int>& all, RunStart& start);
+// Returns those of `all` that CUDA shows to a command with our environment. If CUDA may number the cards differently
+// from us, all of them are watched, and the likely ones are `expected`.
+Result<WatchedGpus> gpus_of_command(Engine& engine, const std::vector<int>& all);
 
 }  // namespace gpuvane

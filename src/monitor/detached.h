@@ -1,16 +1,39 @@
 #pragma once
 
+// A monitor that goes on in the background until `gpuvane stop` collects what it would have printed.
+
+#include <functional>
 #include <optional>
 #include <string>
+#include <string_view>
 
-#include "cli/monitor/session.h"
+#include "monitor/registry.h"
+#include "monitor/runner.h"
 
 namespace gpuvane {
 
-// Starts a monitor in the background, and returns when it has taken its first sample or has failed.
-Result<int> monitor_detached(MonitorSettings settings, const std::optional<std::string>& name);
+// Stores the summary, as Markdown, for `gpuvane stop`.
+using KeepSummary = std::function<Result<>(std::string_view markdown)>;
 
-// Ends it if it still runs, prints what it would have printed, and returns its exit status.
-Result<int> stop_detached(const std::optional<std::string>& name);
+// Both run in the background process, and return its exit status.
+struct DetachedCallbacks {
+  std::function<int(MonitorContext, const KeepSummary&)> monitor;
+  std::function<int(const Error&)> report_failure;  // for an error before `monitor` could be called
+};
+
+// Starts the background process. Returns 0 once that has taken its first sample, and else its exit status. Until then
+// it shares our stderr and Ctrl-C; from then on its stderr is kept for `gpuvane stop`. Call this before any thread has
+// started.
+Result<int> start_detached(const std::optional<std::string>& name, const DetachedCallbacks& callbacks);
+
+struct StoppedMonitor {
+  MonitorEntry entry;  // the caller removes it once the summary is safely delivered
+  std::string summary;
+  std::string messages;
+  Result<int> exit_status;  // an error if the monitor could not finish
+};
+
+// Ends the monitor if it is still running, and reads what it left.
+Result<StoppedMonitor> stop_detached(const std::optional<std::string>& name);
 
 }  // namespace gpuvane

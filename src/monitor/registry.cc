@@ -50,15 +50,15 @@ void MonitorEntry::remove() const {
   std::filesystem::remove_all(directory, ignored);
 }
 
-Result<ClaimedEntry> claim_monitor(const std::optional<std::string>& name) {
+Result<RegisteredMonitor> register_monitor(const std::optional<std::string>& name) {
   const auto entry = entry_named(name.value_or(std::string(kUnnamed)));
   if (!entry) return propagate(entry);
   const std::string registry = *registry_directory();
   if (const auto made = make_directories(registry, Privacy::internal); !made)
     return failure("{}; set XDG_STATE_HOME to a writable directory", made.error().message);
 
-  // Two starters must not both take a name for a dead monitor's. Where there are no locks, mkfifo still decides most
-  // races.
+  // The lock keeps two new monitors from both taking over the name of a dead one. On a file system without locks,
+  // mkfifo still lets only one of them win most races.
   const auto lock = create_file(registry + "/.lock", Privacy::internal, O_RDWR);
   if (lock) flock(lock->fd.get(), LOCK_EX);
   if (connect_to_mailbox(entry->mailbox_path())) {
@@ -73,7 +73,7 @@ Result<ClaimedEntry> claim_monitor(const std::optional<std::string>& name) {
     return failure("{}; set XDG_STATE_HOME to a writable directory", made.error().message);
   auto mailbox = Mailbox::named(entry->mailbox_path());
   if (!mailbox) return propagate(mailbox);
-  return ClaimedEntry{*entry, std::move(*mailbox)};
+  return RegisteredMonitor{*entry, std::move(*mailbox)};
 }
 
 Result<MonitorEntry> find_monitor(const std::optional<std::string>& name) {

@@ -1,17 +1,13 @@
-#include "cli/monitor/session.h"
-
-#include <unistd.h>
+#include "monitor/runner.h"
 
 #include <atomic>
-#include <map>
+#include <cstdint>
+#include <memory>
+#include <utility>
 
-#include "analysis/summarizer.h"
-#include "cli/checks.h"
-#include "cli/console.h"
-#include "cli/gpu_access.h"
-#include "cli/monitor/slurm_step.h"
-#include "engine/watch.h"
 #include "monitor/command_gpus.h"
+#include "monitor/session.h"
+#include "monitor/slurm_step.h"
 
 namespace gpuvane {
 namespace {
@@ -19,77 +15,89 @@ namespace {
 // One bad answer from a driver should not end a week's monitoring.
 constexpr int kLostSamplesToGiveUp = 2;
 
-constexpr Duration kLeakReminder = 15min;
+// A command that ends at once should still get a summary, so the driver has at least this long to start.
+constexpr Duration kLeastStartUpWait = 1s;
 
-class Session {
+class MonitorRunner {
  public:
-  Session(const MonitorSettings& settings, MonitorContext context)
+  MonitorRunner(const MonitorSettings& settings, MonitorContext context, MonitorCallbacks callbacks)
       : settings_(settings),
         context_(std::move(context)),
-        start_{.host = node_name(), .command = context_.command ? context_.command->line : ""},
-        outputs_(settings, context_.summary_stream, context_.keep_summary) {}
+        callbacks_(std::move(callbacks)),
+        session_(session_options()) {}
 
-  Result<int> run() {
-    // A command is already running, and is better monitored without a file than not at all.
-    const bool has_command = context_.command.has_value();
-    auto end = outputs_.open_files(has_command).and_then([&] { return sample(); });
-    if (!end) return propagate(end);
+  Result<MonitorOutcome> run() {
+    const auto started = open_recording().and_then([&] { return start_sampling(); });
+    if (!started) return propagate(started);
 
-    // Sampling may have reached its limit, but the summary is of the command.
-    outputs_.flush();
-    while (has_command && !context_.mailbox.stop_requested()) context_.mailbox.receive(true);
-    end->exit = context_.mailbox.command_exit();
+    Mailbox& mailbox = context_.mailbox;
+    // Even a command that ends at once gets one sample.
+    const auto may_stop = [&] { return mailbox.stop_requested() && (has_sampled_ || !context_.command); };
+    while (!has_ended_ && !may_stop()) mailbox.receive(/*wait=*/true);
+    const Result<> sampled = session_.stop_sampling();
 
-    const Summary summary = summarizer_.finish(start_, *end);
-    const Result<> written = outputs_.finish(summary);
-    const int verdict = announce(evaluate_checks(settings_.checks, summary));
-    const bool lacks_recording = !outputs_.recording_is_whole() && !has_command;
+    // --duration and --count end only the sampling. The summary needs the command's exit status and run time.
+    while (context_.command && !mailbox.stop_requested()) mailbox.receive(/*wait=*/true);
+    callbacks_.on_summary(session_.finish(mailbox.command_exit()));
+    const bool is_whole = session_.close_recording();
+    if (!sampled) return propagate(sampled);
     if (!gpus_left_) return propagate(gpus_left_);
-    if (!written) return propagate(written);
-    return verdict == kSuccess && lacks_recording ? kFailure : verdict;
+    return MonitorOutcome{.is_recording_incomplete = !is_whole};
   }
 
  private:
-  Result<RunEnd> sample() {
-    Mailbox& mailbox = context_.mailbox;
-    const auto engine = start_engine(context_.command ? std::optional(context_.command->tree) : std::nullopt,
-                                     [&] { return is_called_off(); });
-    if (!engine && is_called_off() && !context_.command) return RunEnd();
-    if (!engine) return propagate(engine);
-    auto gpus = select_gpus(**engine, settings_.gpus.value_or(GpuSelection()));
-    if (gpus && context_.command && !settings_.gpus) gpus = gpus_of_command(**engine, *gpus, start_);
-    if (!gpus) return propagate(gpus);
-    outputs_.begin(start_);
-
-    const auto on_end = [&] {
+  SessionOptions session_options() {
+    const auto on_end = [this] {
       has_ended_ = true;
-      mailbox.post(kWakeMessage);
+      context_.mailbox.post(kWakeMessage);
     };
-    Watch watch(**engine, {.gpus = *gpus,
-                           .query = {.fields = kSummaryFields | FieldSet(settings_.fields), .processes = true},
-                           .host_load = true,
-                           .marks = mailbox.marks(),
-                           .period = settings_.interval,
-                           .length = settings_.duration,
-                           .on_frame = [this](const Frame& frame) { return take(frame); },
-                           .on_end = on_end});
-    // Even a command that ends at once gets its one sample.
-    const auto may_stop = [&] { return mailbox.stop_requested() && (has_sampled_ || !context_.command); };
-    while (!has_ended_ && !may_stop()) mailbox.receive(true);
-    return watch.stop();
+    return {.host = node_name(),
+            .command = context_.command ? context_.command->line : "",
+            .interval = settings_.interval,
+            .duration = settings_.duration,
+            .fields = FieldSet(settings_.fields),
+            .marks = context_.mailbox.marks(),
+            .warn = callbacks_.warn,
+            .on_urgent_leak = callbacks_.warn,
+            .on_frame = [this](const Frame& frame) { return take(frame); },
+            .on_end = on_end};
   }
 
-  // During the driver's start-up. A command that has ended leaves it a moment more.
-  bool is_called_off() {
-    context_.mailbox.receive(false);
-    return context_.mailbox.stop_requested() && (!context_.command || system_clock().steady() > began_ + 1s);
+  Result<> open_recording() {
+    if (!settings_.recording_path) return {};
+    auto opened = session_.open_recording(*settings_.recording_path, settings_.overwrites);
+    if (opened || !context_.command) return opened;
+    // The command is already running, and is better monitored without a recording than not at all.
+    callbacks_.warn(opened.error().message + "; there will be no recording");
+    return {};
   }
 
-  // On the sampling thread. Whether to go on.
+  Result<> start_sampling() {
+    const auto tree = context_.command ? std::optional(context_.command->tree) : std::nullopt;
+    auto engine = start_machine_engine(callbacks_.say, tree, [&] { return should_stop_waiting(); });
+    // Ctrl-C during the driver's start-up is no error. It gives a summary of no samples.
+    if (!engine && should_stop_waiting() && !context_.command) return {};
+    if (!engine) return propagate(engine);
+    engine_ = std::move(*engine);
+
+    const auto selected = select_permitted_gpus(*engine_, settings_.gpus.value_or(GpuSelection()), callbacks_.say);
+    if (!selected) return propagate(selected);
+    auto gpus = context_.command && !settings_.gpus ? gpus_of_command(*engine_, *selected)
+                                                    : Result<WatchedGpus>(WatchedGpus{.indices = *selected});
+    if (!gpus) return propagate(gpus);
+    return session_.start_sampling(*engine_, std::move(*gpus));
+  }
+
+  // Returns whether to give up on a driver that is slow to start.
+  bool should_stop_waiting() {
+    context_.mailbox.receive(/*wait=*/false);
+    return context_.mailbox.stop_requested() &&
+           (!context_.command || system_clock().steady() > began_ + kLeastStartUpWait);
+  }
+
+  // Runs on the sampling thread, and returns whether to go on.
   bool take(const Frame& frame) {
-    summarizer_.add(frame);
-    if (!outputs_.add(frame)) return false;
-    warn_of_leaks(*frame.elapsed);
+    if (!callbacks_.on_frame(frame)) return false;
 
     gpus_left_ = check_some_gpu_is_left(frame);
     if (++samples_ == 1) {
@@ -103,43 +111,27 @@ class Session {
     return (context_.command || lost_samples_ < kLostSamplesToGiveUp) && samples_ != settings_.count;
   }
 
-  void warn_of_leaks(Duration now) {
-    for (const Finding& leak : summarizer_.urgent_leaks(start_)) {
-      Duration& due = leak_warning_due_[leak.gpu];
-      if (now < due) continue;
-      due = now + kLeakReminder;
-      warn(leak.message);
-    }
-  }
-
   const MonitorSettings& settings_;
   MonitorContext context_;
+  MonitorCallbacks callbacks_;
   const SteadyTime began_ = system_clock().steady();
-  RunStart start_;
   std::atomic<bool> has_sampled_ = false;
   std::atomic<bool> has_ended_ = false;
 
-  // The sampling thread's, while the watch runs.
-  MonitorOutputs outputs_;
-  Summarizer summarizer_;
-  std::map<int, Duration> leak_warning_due_;
+  // Only the sampling thread uses these until sampling has stopped.
   std::uint64_t samples_ = 0;
   int lost_samples_ = 0;
   Result<> gpus_left_;
+
+  std::unique_ptr<Engine> engine_;
+  MonitorSession session_;  // last, so that its thread ends before anything that it uses is destroyed
 };
 
 }  // namespace
 
-Result<int> run_monitor(const MonitorSettings& settings, MonitorContext context) {
-  return Session(settings, std::move(context)).run();
-}
-
-Result<int> monitor_in_foreground(const MonitorSettings& settings) {
-  auto mailbox = Mailbox::anonymous();
-  if (!mailbox) return propagate(mailbox);
-  stop_on_usual_signals(*mailbox);
-  const int stream = settings.format == SampleFormat::text ? STDOUT_FILENO : STDERR_FILENO;
-  return run_monitor(settings, {.mailbox = *mailbox, .summary_stream = stream});
+Result<MonitorOutcome> run_monitor(const MonitorSettings& settings, MonitorContext context,
+                                   MonitorCallbacks callbacks) {
+  return MonitorRunner(settings, std::move(context), std::move(callbacks)).run();
 }
 
 }  // namespace gpuvane

@@ -1,12 +1,16 @@
 #pragma once
 
+// Runs a monitor session in a process that exists for it, whether in the foreground, beside a command or detached.
+
 #include <functional>
 #include <optional>
 #include <string>
 
-#include "cli/monitor/outputs.h"
+#include "analysis/summary.h"
+#include "engine/access.h"
 #include "host/process_identifier.h"
 #include "monitor/mailbox.h"
+#include "monitor/settings.h"
 
 namespace gpuvane {
 
@@ -18,16 +22,25 @@ struct WatchedCommand {
 // What differs between a monitor in the foreground, one beside a command and a detached one.
 struct MonitorContext {
   Mailbox& mailbox;
-  std::optional<int> summary_stream;  // gets the summary unless the user named a file
-  KeepSummary keep_summary;
   std::optional<WatchedCommand> command;
-  std::function<void()> on_first_sample;  // runs on the sampling thread
+  std::function<void()> on_first_sample;  // may be empty; runs on the sampling thread
 };
 
-// Samples until a limit is reached, every GPU is lost or the mailbox says stop. Then writes the summary, checks the
-// gates, and gives the exit status.
-Result<int> run_monitor(const MonitorSettings& settings, MonitorContext context);
+// How the caller shows the run. None may be empty.
+struct MonitorCallbacks {
+  OnMessage say;
+  OnMessage warn;
+  std::function<bool(const Frame&)> on_frame;  // runs on the sampling thread, and ends sampling by returning false
+  std::function<void(const Summary&)> on_summary;
+};
 
-Result<int> monitor_in_foreground(const MonitorSettings& settings);
+struct MonitorOutcome {
+  bool is_recording_incomplete = false;
+};
+
+// Starts an engine, and samples until a limit is reached, every GPU is lost or the mailbox says stop. With a command,
+// it then waits for the mailbox to report the command's end. Once sampling has started, `on_summary` is called even if
+// the result is an error.
+Result<MonitorOutcome> run_monitor(const MonitorSettings& settings, MonitorContext context, MonitorCallbacks callbacks);
 
 }  // namespace gpuvane

@@ -11,7 +11,7 @@
 
 namespace gpuvane {
 
-// The options of `monitor`.
+// The options of `gpuvane monitor`.
 struct MonitorSettings {
   std::optional<GpuSelection> gpus;
   Duration interval = 1s;
@@ -24,10 +24,7 @@ struct MonitorSettings {
   std::optional<std::string> recording_path;
   bool overwrites = false;
   std::vector<Check> checks;
-  int slurm_step = 0;  // the pid of a slurmstepd, all of whose tasks count as the command
+  int slurm_step = 0;  // if not 0, the pid of a slurmstepd, all of whose tasks count as the command
 };
-
-// For before a command starts, while refusing still costs nothing.
-Result<> check_output_paths(const MonitorSettings& settings);
 
 }  // namespace gpuvane

@@ -1,17 +1,33 @@
 #pragma once
 
+// `gpuvane monitor -- COMMAND` uses three processes. The first supervises and never touches a GPU driver. Its children
+// are the command and the monitor. So whatever happens to the monitor, the command runs to its end and its exit status
+// is returned.
+
+#include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
-#include "cli/monitor/session.h"
+#include "monitor/runner.h"
+#include "process/command.h"
 
 namespace gpuvane {
 
-// Runs a command and monitors it from a process beside it, so that whatever befalls the monitor, the command runs and
-// its exit status is returned.
-Result<int> monitor_command_run(MonitorSettings settings, const std::vector<std::string>& command);
+struct WrappedCallbacks {
+  OnMessage warn;
+  std::function<int(MonitorContext)> monitor;  // runs in the monitor's process, and returns its exit status
+};
 
-// Becomes the command, if there is one. Otherwise, or if it cannot, gives the exit status.
-int run_unmonitored(const std::vector<std::string>& command);
+struct WrappedExit {
+  int command_status = 0;
+  std::optional<int> monitor_status;  // none if the monitor did not start, was killed or is stuck
+};
+
+// Runs the command to its end. If descriptors or processes are too scarce to supervise it, and there are no checks to
+// make, this process is replaced by the command. Call this before any thread has started.
+tl::expected<WrappedExit, NotStarted> run_wrapped(const MonitorSettings& settings,
+                                                  const std::vector<std::string>& command,
+                                                  const WrappedCallbacks& callbacks);
 
 }  // namespace gpuvane

@@ -51,6 +51,21 @@ def test_an_existing_file_is_overwritten_only_by_force(sim, gpuvane, path):
     assert gpuvane.run("report", path).stderr == ""
 
 
+@pytest.mark.parametrize("extension", ["md", "markdown", "json", "html", "htm", "svg", "SVG", "trace", "csv", "jsonl"])
+@pytest.mark.parametrize("command", ["monitor", "run"])
+def test_a_recording_cannot_have_a_reports_extension(sim, gpuvane, tmp_path, command, extension):
+    result = gpuvane.run(command, "-o", f"r.{extension}", "--", "touch", "ran", cwd=tmp_path, status=2)
+    assert "binary recording" in result.stderr
+    assert not [*tmp_path.glob("r.*"), *tmp_path.glob("ran")]
+
+
+@pytest.mark.parametrize("extension", ["html", "htm", "svg", "trace", "csv", "jsonl"])
+def test_a_summary_cannot_have_another_formats_extension(sim, gpuvane, tmp_path, extension):
+    result = gpuvane.run("monitor", "-n", 1, "--summary", tmp_path / f"r.{extension}", status=2)
+    assert f"`gpuvane report run.gpv -o run.{extension}`" in result.stderr
+    assert not list(tmp_path.glob("r.*"))
+
+
 def test_a_failed_start_leaves_no_file(gpuvane, path):
     gpuvane.run("monitor", "-o", path, status=1)
     assert not path.exists()

@@ -97,7 +97,7 @@ def test_the_command_has_the_terminal_and_gets_ctrl_c_once(sim, gpuvane, process
 
 
 @pytest.mark.parametrize("trouble", ["no driver", "hung driver", "lost card", "wrong card", "bad summary path"])
-def test_the_command_runs_whatever_befalls_monitoring(sim, gpuvane, trouble):
+def test_the_command_runs_whatever_happens_to_monitoring(sim, gpuvane, trouble):
     options = {"wrong card": ["--gpus", "5"], "bad summary path": ["--summary", "/absent/s.md"]}.get(trouble, [])
     if trouble == "lost card":
         sim.fault("lost")
@@ -123,9 +123,9 @@ def test_a_limit_ends_sampling_but_not_the_command(sim, summarize):
     assert summary["command"]["run_time_s"] >= 0.5
 
 
-def test_the_commands_use_is_told_from_a_neighbours(sim, summarize):
+def test_the_commands_use_is_told_from_other_processes(sim, summarize):
     sim.load("h100", "h100")
-    neighbour = sim.workload("alloc=30G", "load=20", "device=1", "alloc=5G")
+    other_process = sim.workload("alloc=30G", "load=20", "device=1", "alloc=5G")
     work = sim.workload_path
     # The second worker is orphaned at once, as a daemon would be.
     script = f"({work} alloc=1G sleep=1.5 &); {work} alloc=10G load=50 sleep=1.5; true"
@@ -133,7 +133,7 @@ def test_the_commands_use_is_told_from_a_neighbours(sim, summarize):
     assert (shared["used_by_command"], other["used_by_command"]) == (True, False)
     assert shared["command"]["max_memory_used_mib"] == 11 * 1024
     assert shared["others"] == {"max_memory_used_mib": 30 * 1024, "mean_utilization_percent": 20}
-    assert [p["pid"] for p in shared["processes"] if not p["of_command"]] == [neighbour.pid]
+    assert [p["pid"] for p in shared["processes"] if not p["of_command"]] == [other_process.pid]
 
 
 def test_events_cover_only_the_cards_that_the_command_used(sim, gpuvane, tmp_path):

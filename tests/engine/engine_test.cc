@@ -1,7 +1,9 @@
 #include <future>
+#include <stdexcept>
 
 #include <gmock/gmock.h>
 
+#include "base/thread.h"
 #include "engine/fake_backend.h"
 #include "engine/ticker.h"
 #include "engine/watch.h"
@@ -58,6 +60,47 @@ TEST(Watch, CountsATickThatLacksMemoryAsMissed) {
   ended.get_future().wait();
   EXPECT_GE(watch.stop().missed_ticks, 20);
   EXPECT_EQ(frames, 22);
+}
+
+TEST_F(TwoGpus, AReaderThatThrowsCostsOneRowOfOneFrame) {
+  Sampler both = sampler({kFast});
+  both.sample(1s);
+  gpus[1]->throw_once();
+  const Frame frame = both.sample(1s);
+  EXPECT_EQ(frame.gpus[0].metrics.number(kFast), 2);
+  EXPECT_EQ(frame.gpus[1].state, DeviceState::unresponsive);
+  EXPECT_EQ(frame.gpus[1].metrics[kFast].status(), Status::error);
+  EXPECT_THAT(frame.gpus[1].error, HasSubstr("a bug"));
+  EXPECT_EQ(both.sample(1s).gpus[1].metrics.number(kFast), 2);
+}
+
+TEST(Watch, AnExceptionEndsItWithAnErrorAndWakesWhoeverWaits) {
+  const auto engine = Engine::start({.backends = {fake_backend({std::make_shared<FakeGpu>()})}}).value();
+  for (const int failing_frame : {1, 3}) {
+    std::promise<void> ended;
+    int frames = 0;
+    const auto on_frame = [&](const Frame& /*frame*/) {
+      if (++frames == failing_frame) throw std::logic_error("a bug");
+      return true;
+    };
+    Watch watch(*engine, {.gpus = {0}, .period = 1ms, .on_frame = on_frame, .on_end = [&] { ended.set_value(); }});
+    ended.get_future().wait();
+    EXPECT_THAT(watch.require_first_frame().error().message, HasSubstr("a bug"));
+    watch.stop();
+    EXPECT_EQ(frames, failing_frame);
+  }
+}
+
+TEST(Thread, WhateverEscapesIsReported) {
+  const auto report_of = [](const std::function<void()>& body) {
+    std::string report = "none";
+    start_thread(body, [&](const Error& error) { report = error.message; })->join();
+    return report;
+  };
+  EXPECT_EQ(report_of([] {}), "none");
+  EXPECT_EQ(report_of([] { throw std::bad_alloc(); }), "out of memory");
+  EXPECT_THAT(report_of([] { throw std::logic_error("a bug"); }), HasSubstr("a bug"));
+  EXPECT_THAT(report_of([] { throw 7; }), HasSubstr("unknown kind"));
 }
 
 TEST_F(TwoGpus, EachFieldIsReadOnItsOwnCycle) {
@@ -122,7 +165,7 @@ TEST_F(TwoGpus, ALateAnswerIsShownOnlyWhileItIsRecent) {
   }
 }
 
-TEST_F(TwoGpus, ALostDeviceKeepsItsPlaceAndShowsNothingOld) {
+TEST_F(TwoGpus, ALostDeviceKeepsItsIndexAndShowsNothingOld) {
   Sampler both = sampler({kFast, Field::power_limit_w});
   both.sample(1s);
   gpus[0]->lose(true);
@@ -179,6 +222,17 @@ TEST(Engine, WithoutAGpuItGivesEveryBackendsReason) {
     return [why](const Platform&) -> Result<std::vector<FoundDevice>> { return failure("{}", why); };
   };
   EXPECT_THAT(Engine::start({.backends = {absent("no A"), absent("no B")}}).error().message, HasSubstr("no A; no B"));
+}
+
+TEST(Engine, WithAGpuItKeepsTheOtherBackendsReasons) {
+  const auto absent = [](const Platform&) -> Result<std::vector<FoundDevice>> { return failure("no A"); };
+  const auto engine = Engine::start({.backends = {absent, fake_backend({std::make_shared<FakeGpu>()})}}).value();
+  EXPECT_THAT(engine->backend_errors(), ElementsAre("no A"));
+}
+
+TEST(Engine, ABackendThatThrowsFailsTheStart) {
+  const auto broken = [](const Platform&) -> Result<std::vector<FoundDevice>> { throw std::logic_error("a bug"); };
+  EXPECT_THAT(Engine::start({.backends = {broken}}).error().message, HasSubstr("a bug"));
 }
 
 TEST(Ticker, LatenessDoesNotAddUpAndMissedTicksAreCounted) {

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <map>
 #include <memory>
+#include <stdexcept>
 
 #include "engine/engine.h"
 #include "support/manual_clock.h"
@@ -20,6 +21,9 @@ class FakeGpu {
   }
   void run_out_of_memory_once() {
     change([&] { lacks_memory_ = true; });
+  }
+  void throw_once() {
+    change([&] { throws_ = true; });
   }
   void raise(int xid) {
     change([&] { xids_.push_back(xid); });
@@ -40,6 +44,7 @@ class FakeGpu {
     auto held = condition_.lock();
     condition_.wait(held, [&] { return !hangs_; });
     if (std::exchange(lacks_memory_, false)) throw std::bad_alloc();
+    if (std::exchange(throws_, false)) throw std::logic_error("a bug");
     if (lost_) return tl::unexpected(Outage{.message = "gone"});
     ++reads_;
     for (const Field field : query.fields) {
@@ -64,6 +69,7 @@ class FakeGpu {
   bool stuck_ = false;
   bool lost_ = false;
   bool lacks_memory_ = false;
+  bool throws_ = false;
   int reads_ = 0;
   std::map<Field, int> reads_of_;
   std::vector<int> xids_;

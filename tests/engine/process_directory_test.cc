@@ -23,7 +23,7 @@ class Directory : public ::testing::Test {
   // Each frame also has a pid never seen before, so that the directory waits for whatever it looks up.
   std::string name_after(Duration step) {
     clock_.advance(step);
-    Frame frame{.gpus = {{.processes = {{.pid = 7}, {.pid = ++stranger_}}}}};
+    Frame frame{.gpus = {{.processes = {{.pid = 7}, {.pid = ++other_pid_}}}}};
     directory_.identify(frame, {clock_, clock_.steady() + 1min});
     return frame.gpus[0].processes[0].identity->name;
   }
@@ -39,7 +39,7 @@ class Directory : public ::testing::Test {
   ManualClock clock_;
   ThreadPool pool_;
   ProcessDirectory directory_{root_, std::nullopt, pool_, clock_};
-  int stranger_ = 100;
+  int other_pid_ = 100;
 };
 
 TEST_F(Directory, LooksLessOftenAtAProcessThatStaysTheSame) {

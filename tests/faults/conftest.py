@@ -12,7 +12,7 @@ def in_scratch(sim, tmp_path, monkeypatch, no_stragglers):
 
 @pytest.fixture
 def scene(gpuvane, machine):
-    """Three vendors' cards. Gives a function that prepares what a Use reads."""
+    """Adds cards of three vendors, and returns a function that prepares the files that a Use reads."""
     machine.write({"drm/card0/gt_act_freq_mhz": 300}, machine.add_card(0, "i915", "0000:00:02.0", "8086:A780"))
     machine.add_amd(1)
 

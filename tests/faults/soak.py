@@ -32,7 +32,7 @@ RELOADS = 8
 def driver_fault(draw):
     start = draw.uniform(3, SECONDS)
     kind = draw.choice(["lost", "error", "unsupported", "no_permission", "hang", "slow"])
-    # The first card stays well, as a monitor ends when all are lost.
+    # The first card gets no fault, because a monitor ends when all its cards are lost.
     fault = {"kind": kind, "gpu": draw.randrange(1, len(CARDS)), "start": start, "end": start + draw.uniform(0.05, 2)}
     fault |= {"function": f"nvmlDevice{call}"} if (call := draw.choice(CALLS)) else {}
     return fault | ({"seconds": draw.uniform(0.001, 0.3)} if kind == "slow" else {})
@@ -108,7 +108,7 @@ def soak(sim, build, tmp_path):
 
 
 @pytest.fixture
-def place(tmp_path):
+def output_folder(tmp_path):
     """A folder, and the faults that fill its disk and clear it. Without the right to mount there are none."""
     try:
         disk = Disk(tmp_path / "disk", size="64m")
@@ -119,8 +119,8 @@ def place(tmp_path):
     disk.remove()
 
 
-def test_monitor(gpuvane, soak, place):
-    folder, disk_faults = place
+def test_monitor(gpuvane, soak, output_folder):
+    folder, disk_faults = output_folder
     words = ("monitor", "-i", 0.02, "--format", "jsonl", "-o", folder / "run.gpv", "--summary", "summary.json")
     with open("samples", "w") as samples:
         monitor = gpuvane.start(*words, stdout=samples, env=soak.environment)
@@ -137,8 +137,8 @@ def test_monitor(gpuvane, soak, place):
     print(f"  {count} samples, of which the disk took {recorded}")
 
 
-def test_export(gpuvane, soak, place):
-    folder, disk_faults = place
+def test_export(gpuvane, soak, output_folder):
+    folder, disk_faults = output_folder
     exporter = Exporter(gpuvane, "-c", 50, "--textfile", folder / "gpus.prom", env=soak.environment)
     statuses = Counter()
     idle = []

@@ -16,8 +16,8 @@ FAULTS = {
 }
 
 
-def check_complaint(result, use, place, cause):
-    assert [line for line in result.stderr.splitlines() if str(place) in line and cause in line], result.stderr
+def check_complaint(result, use, path, cause):
+    assert [line for line in result.stderr.splitlines() if str(path) in line and cause in line], result.stderr
     if use.runs_a_job:
         assert (result.returncode, Path("ran").exists()) == (use.status, True)
     else:
@@ -30,7 +30,7 @@ def test_the_error_names_the_file_and_the_cause(gpuvane, scene, disk, use, cause
     scene(use)
     FAULTS[cause](disk)
     check_complaint(gpuvane.run(*use.to(disk.path / "out"), status=None), use, disk.path / "out", cause)
-    assert not (disk.path / "out").is_file()  # an empty one would stand in the way, or pass for a result
+    assert not (disk.path / "out").is_file()  # an empty file would block the next try, or be taken for a result
 
 
 @pytest.mark.parametrize("use", WRITERS, ids=str)
@@ -65,7 +65,7 @@ def test_a_file_that_is_written_again_has_only_the_new_content(gpuvane, old_size
 
 
 @pytest.mark.parametrize("cause", FAULTS)
-def test_without_a_place_for_state_only_what_needs_one_fails(gpuvane, disk, cause):
+def test_without_a_directory_for_state_only_what_needs_one_fails(gpuvane, disk, cause):
     FAULTS[cause](disk)
     places = {"XDG_STATE_HOME": disk.path, "TMPDIR": disk.path, "GPUVANE_LEASE_DIR": disk.path}
     for line in ["monitor --detach", "sweep -- true"]:

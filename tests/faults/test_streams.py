@@ -51,7 +51,7 @@ def test_a_quota_that_shows_only_on_closing_is_an_error(gpuvane, scene, shim, us
 
 @pytest.mark.parametrize("use", USES, ids=str)
 def test_with_too_few_descriptors_it_works_or_says_so(gpuvane, scene, use):
-    """From the least that the loader needs, up to the first limit with which all goes well."""
+    """Tries each limit from the least that the loader needs, up to the first with which the command works."""
     for limit in range(4, 64):
         scene(use)
         shutil.rmtree("new", ignore_errors=True)

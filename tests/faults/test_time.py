@@ -21,7 +21,7 @@ JUMPS = {
     "suspend": lambda shim: shim.suspend(DAY),
 }
 each_jump = pytest.mark.parametrize("jump", JUMPS)
-GATED = ("sh", "-c", "echo >> ran; until [ -e go ]; do sleep 0.01; done")
+WAITS_FOR_GO = ("sh", "-c", "echo >> ran; until [ -e go ]; do sleep 0.01; done")
 
 
 @pytest.mark.parametrize("use", USES, ids=str)
@@ -58,14 +58,26 @@ def test_a_monitor_keeps_its_pace_and_its_sums(gpuvane, sim, shim, jump):
 
 
 @each_jump
-@pytest.mark.parametrize("line", ["smi --query-gpu=timestamp --format=csv,noheader -lms 10", "intel-gpu-top -J -s 10"])
-def test_loops_go_on(gpuvane, scene, shim, line, jump):
-    loop = gpuvane.start(*line.split(), env=shim.environment)
+def test_an_smi_loop_goes_on_and_shows_the_new_date(gpuvane, shim, jump):
+    def days_ahead(line):
+        stamp = datetime.strptime(line + "+0000", "%Y/%m/%d %H:%M:%S.%f%z")  # the tests run in UTC
+        return round((stamp.timestamp() - time.time()) / DAY)
+
+    loop = gpuvane.start("smi", "--query-gpu=timestamp", "--format=csv,noheader", "-lms", 10, env=shim.environment)
+    assert days_ahead(loop.read_line()) == 0
+    JUMPS[jump](shim)
+    loop.read_until(days_ahead)
+    assert [days_ahead(loop.read_line()) for _ in range(20)] == [-1 if jump == "date back" else 1] * 20
+
+
+@each_jump
+def test_an_intel_gpu_top_loop_keeps_its_period(gpuvane, scene, shim, jump):
+    loop = gpuvane.start("intel-gpu-top", "-J", "-s", 10, env=shim.environment)
     loop.read_line()
     JUMPS[jump](shim)
-    lines = [loop.read_line() for _ in range(20 if line.startswith("smi") else 200)]
-    periods = [float(line.split(":")[1].strip(" ,")) for line in lines if '"duration"' in line]
-    assert line.startswith("smi") or 0 <= min(periods) <= max(periods) < 60_000
+    lines = [loop.read_line() for _ in range(200)]
+    periods_ms = [float(line.split(":")[1].strip(" ,")) for line in lines if '"duration"' in line]
+    assert 0 <= min(periods_ms) <= max(periods_ms) < 60_000
 
 
 @each_jump
@@ -82,11 +94,11 @@ def test_waiters_keep_their_order_and_their_patience(gpuvane, shim, jump):
     def queue():
         return [waiter["pid"] for waiter in gpuvane.json("status", env=shim.environment)["waiters"]]
 
-    holder = gpuvane.start("run", "--", *GATED, env=shim.environment)
+    holder = gpuvane.start("run", "--", *WAITS_FOR_GO, env=shim.environment)
     wait_until(Path("ran").exists)
     waiters = []
-    for place in range(3):
-        words = ("run", "--timeout", "1h", "--", "sh", "-c", f"echo {place} >> order")
+    for position in range(3):
+        words = ("run", "--timeout", "1h", "--", "sh", "-c", f"echo {position} >> order")
         waiters.append(gpuvane.start(*words, env=shim.environment))
         waiters[-1].read_until(lambda line: "waiting for" in line, "stderr")
     before = queue()
@@ -99,7 +111,7 @@ def test_waiters_keep_their_order_and_their_patience(gpuvane, shim, jump):
 
 @each_jump
 def test_a_sweeps_job_is_neither_timed_out_nor_mistimed(gpuvane, shim, jump):
-    launcher = gpuvane.start("sweep", "--dir", "s", "--job-timeout", "1h", "--", *GATED, env=shim.environment)
+    launcher = gpuvane.start("sweep", "--dir", "s", "--job-timeout", "1h", "--", *WAITS_FOR_GO, env=shim.environment)
     wait_until(Path("ran").exists)
     JUMPS[jump](shim)
     (job,) = gpuvane.json("jobs", "s", env=shim.environment)["jobs"]
@@ -134,7 +146,7 @@ def test_a_stop_in_the_middle_of_a_call_is_not_blamed_on_the_gpu(gpuvane, sim):
 
 @pytest.mark.parametrize("line", ["monitor", "run", "sweep --dir s"])
 def test_a_job_runs_once_through_a_stop_of_its_launcher(gpuvane, line):
-    launcher = gpuvane.start(*line.split(), "--", *GATED)
+    launcher = gpuvane.start(*line.split(), "--", *WAITS_FOR_GO)
     wait_until(Path("ran").exists)
     stop(launcher)
     Path("go").touch()

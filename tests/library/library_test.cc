@@ -41,7 +41,7 @@ class Library : public ::testing::Test {
 
 TEST_F(Library, AMonitorTakesMarksAndAnEndFromAnyThread) {
   const std::string path = folder() / "run.gpv";
-  const auto monitor = *Monitor::start({.interval = 1ms, .recording_path = path});
+  const auto monitor = *InProcessMonitor::start({.interval = 1ms, .recording_path = path});
   const auto work = [&] {
     for (int i = 0; i < 20; ++i) {
       monitor->mark("step");

@@ -122,7 +122,7 @@ def test_since_last_call_is_empty_then_everything_then_only_the_new(sim, entitie
         assert {(v.fieldId, v.fieldType, v.isBlank, v.value) for v in fields["gpu_temp"]} == {(150, "i", False, 41)}
         times += [value.ts for value in fields["gpu_temp"]]
 
-    # The other getter has its own place, and so still gets the whole history.
+    # The other getter has its own cursor, and so still gets the whole history.
     other = reader.GetAllGpuValuesAsFieldIdDictSinceLastCall
     if not entities:
         other = lambda: reader.GetAllEntityValuesAsFieldIdDictSinceLastCall().get(1)  # noqa: E731

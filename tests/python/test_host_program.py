@@ -1,6 +1,7 @@
 """Forks, signals, threads and exit: what the program around gpuvane may do."""
 
 import os
+import resource
 import signal
 import threading
 
@@ -113,3 +114,40 @@ def test_its_threads_take_none_of_the_programs_signals(sim):
         signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGUSR1])
         os.kill(os.getpid(), signal.SIGUSR1)  # would end the process if another thread took it
         assert signal.sigwait([signal.SIGUSR1]) == signal.SIGUSR1
+
+
+MONITORS_IF_IT_CAN = """
+    import gpuvane
+    try:
+        run = gpuvane.monitor(interval=0.01)
+    except gpuvane.Error as error:
+        print(error)
+    else:
+        with run:  # once it has started, nothing may raise
+            gpuvane.mark("phase")
+        print("sampled", len(run.summary.gpus))
+"""
+
+
+def test_with_too_few_threads_a_monitor_works_or_raises_at_its_start(sim, build, script, processes, tmp_path):
+    sim.load(*["h100"] * 4)
+    environment = {"LD_PRELOAD": build / "tests/faults/libfault_shim.so", "GPUVANE_MONITOR": tmp_path / "absent"}
+    outputs = []
+    for threads in range(8):
+        result = processes.run(*script(MONITORS_IF_IT_CAN), env={**environment, "GPUVANE_TEST_THREADS": threads})
+        assert (result.returncode, result.stderr) == (0, "")
+        outputs.append(result.stdout)
+    # It needs a thread for the call, one for the driver and one to sample.
+    assert all("cannot start a thread" in output for output in outputs[:3])
+    assert outputs[3:] == ["sampled 4\n"] * 5
+
+
+def test_a_real_limit_on_threads_does_not_end_the_program(sim, script, processes):
+    def leave_room_for_three_stacks():
+        resource.setrlimit(resource.RLIMIT_STACK, (500_000 << 10,) * 2)
+        resource.setrlimit(resource.RLIMIT_AS, (1_800_000 << 10,) * 2)
+
+    sim.load(*["h100"] * 4)
+    result = processes.run(*script(MONITORS_IF_IT_CAN), preexec_fn=leave_room_for_three_stacks)
+    assert (result.returncode, result.stderr) == (0, "")
+    assert result.stdout == "sampled 4\n" or "cannot start a thread" in result.stdout

@@ -10,7 +10,7 @@ from support.programs import wait_until
 
 
 def wait_for_samples(sim, count=3):
-    """Of a monitor of one GPU."""
+    """Waits until a monitor of one GPU has taken more samples."""
     reads = sim.calls()["nvmlDeviceGetUtilizationRates"]
     sim.wait_for_calls("nvmlDeviceGetUtilizationRates", reads + count + 1)
 

@@ -86,7 +86,7 @@ class DcgmReader:
 
         self.__pid = os.getpid()
         self.__field_groups: list[pydcgm.DcgmFieldGroup] = []
-        self.__collections: dict[str, Any] = {}  # each way of reading has its own place in the history
+        self.__collections: dict[str, Any] = {}  # one for each getter, so that each sees every sample
 
     # Handlers, for subclasses
 
@@ -164,7 +164,8 @@ class DcgmReader:
         self.Shutdown()
 
     def __del__(self) -> None:
-        # A borrowed handle would keep the watches going. The constructor may not have run, or Python may be exiting.
+        # Without this, a borrowed handle would keep the watches going. It can fail if the constructor did not run, or
+        # if Python is exiting.
         try:  # noqa: SIM105
             DcgmReader.SetDisconnected(self)
         except Exception:
@@ -258,7 +259,7 @@ class DcgmReader:
         return self.GetAllEntityValuesAsDictSinceLastCall(False)
 
     def __lock(self) -> threading.RLock:
-        # At a fork, another thread may have held it.
+        # A forked child needs a new lock, because another thread may have held the old one at the fork.
         if self.__pid != os.getpid():
             self.__pid, self.m_lock = os.getpid(), threading.RLock()
         return self.m_lock
@@ -290,7 +291,7 @@ class DcgmReader:
         return {row[0]: str(row[3]) for row in _read_once(self.m_dcgmGroup.GetGpuIds(), [field_id])}
 
     def __latest(self, mapById: bool) -> _Latest:
-        # Straight from the rows, without a value object for each: this is what pollers call.
+        # Pollers call this often, so it reads the rows directly instead of making a value object for each.
         connection = Connection.of(self.m_dcgmHandle.handle)
         group_id, info, keeps_blanks = self.m_dcgmGroup.GetId(), self.m_fieldIdToInfo, not self.m_ignoreBlank
         gpus: _Latest = {gpu_id: {} for gpu_id in connection.group(group_id).gpu_ids}
@@ -301,7 +302,7 @@ class DcgmReader:
         return gpus
 
     def __advance(self, way: str, kind: type) -> tuple[Any, bool]:
-        """The samples that this way of reading has not had, and whether it is the first call."""
+        """Returns the samples that this getter has not yet seen, and whether this is its first call."""
         samples, earlier = self.m_dcgmGroup.samples, self.__collections.get(way)
         more = samples.GetAllSinceLastCall if kind is DcgmFieldValueCollection else samples.GetAllSinceLastCall_v2
         collection = self.__collections[way] = more(earlier, self.m_fieldGroup)

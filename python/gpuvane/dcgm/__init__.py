@@ -7,7 +7,7 @@ import importlib
 import os
 import sys
 
-# Holds a stand-in for each module under its plain name. It is on nobody's path unless they ask.
+# Holds a stand-in for each module under its plain name. It is on sys.path only if the user adds it.
 TOP_LEVEL = os.path.join(os.path.dirname(__file__), "top_level")
 
 

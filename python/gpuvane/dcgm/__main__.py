@@ -10,10 +10,10 @@ from . import TOP_LEVEL, expose
 
 
 def take_over_imports() -> None:
-    # Ahead of time, since scripts often put DCGM's own folder first on their path.
+    # The modules are imported before the script runs, since scripts often put DCGM's own folder first on their path.
     for stand_in in Path(TOP_LEVEL).glob("*.py"):
         expose(stand_in.stem)
-    # For the Pythons that the script starts.
+    # Python processes that the script starts must find the same modules.
     sys.path.insert(1, TOP_LEVEL)
     os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [TOP_LEVEL, os.environ.get("PYTHONPATH")]))
 
@@ -42,7 +42,7 @@ def main() -> None:
     if options.is_module:
         runpy.run_module(target, run_name="__main__", alter_sys=True)
     else:
-        # Python put the working directory there for -m, unless told not to; a script gets its own.
+        # For -m, Python puts the working directory first, unless told not to. A script expects its own folder there.
         replaced = 0 if getattr(sys.flags, "safe_path", False) else 1
         sys.path[:replaced] = [os.path.dirname(os.path.realpath(target))]
         runpy.run_path(target, run_name="__main__")

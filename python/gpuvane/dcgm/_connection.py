@@ -42,7 +42,7 @@ def _bad(what: str) -> DCGMError:
 
 
 def check_is_local(address: str) -> None:
-    """By its spelling alone: no name is looked up."""
+    """Decides from the text of the address alone, without looking up any name."""
     host = os.uname().nodename
     names = "|".join(["localhost", r"127(\.\d+){3}", r"\[?::1\]?", re.escape(host), re.escape(host.partition(".")[0])])
     if not re.fullmatch(rf"({names})(:\d+)?", address, re.IGNORECASE):
@@ -86,7 +86,7 @@ class Connection:
     def close(self) -> None:
         _connections.pop(self.id, None)
         self._watches.clear()
-        # An embedded engine takes its samples with it.
+        # In DCGM, shutting down an embedded engine discards its samples.
         if self._is_embedded and not _connections:
             engine().cache.forget_injected()
 
@@ -149,7 +149,7 @@ class Connection:
         return list(rows.values())
 
     def since(self, group_id: Handle, field_group_id: Handle, cursors: Cursors, start_us: int = 0) -> list[Row]:
-        """The rows that `cursors` have not passed, and moves them on."""
+        """Returns the rows that `cursors` have not passed, and advances the cursors."""
         rows: list[Row] = []
         for watch, keys in self._sources(group_id, field_group_id):
             found, cursors[watch] = watch.since(cursors.get(watch, start_us))
@@ -164,7 +164,7 @@ class Connection:
         return watch if watch and watch.gpu_ids == self.group(group_id).gpu_ids else None
 
     def _sources(self, group_id: Handle, field_group_id: Handle) -> Iterator[tuple[Watch, frozenset[Key]]]:
-        """Which watch serves which keys. As in DCGM, anyone's will do; but the nearest comes first."""
+        """Finds a watch for each key. As in DCGM, any client's watch will do, but this client's own come first."""
         wanted = frozenset(self._keys(group_id, field_group_id))
         exact = self._exact_watch(group_id, field_group_id)
         own = sorted(self._watches.items(), key=lambda item: item[0][0] != _number(group_id))

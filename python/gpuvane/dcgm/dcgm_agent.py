@@ -27,7 +27,7 @@ class Identifiers:
 
 @dataclass(frozen=True)
 class MemoryUsage:
-    """In MiB."""
+    """The sizes are in MiB."""
 
     fbTotal: int
     fbUsed: int
@@ -72,7 +72,7 @@ def dcgmShutdown() -> int:
 
 
 def dcgmStartEmbedded(opMode: int = dcgm_structs.DCGM_OPERATION_MODE_AUTO) -> c_void_p:
-    """Watches sample by themselves in either mode."""
+    """The mode is ignored, because watches always sample by themselves."""
     return c_void_p(Connection(is_embedded=True).id)
 
 
@@ -189,7 +189,7 @@ def dcgmUnwatchFields(dcgm_handle: Handle, groupId: Handle, fieldGroupId: Handle
 
 
 def dcgmUpdateAllFields(dcgm_handle: Handle, waitForUpdate: int = 1) -> int:
-    """Reads all that this handle watches, and waits in any case."""
+    """Reads all that this handle watches. It waits for the result even if told not to."""
     Connection.of(dcgm_handle).update()
     return DCGM_ST_OK
 

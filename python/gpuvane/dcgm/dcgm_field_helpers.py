@@ -83,7 +83,7 @@ class _Collection(Generic[_Values]):
         self.values: dict[int, _Values] = {}
         self._handle = handle
         self._groupId = groupId
-        self._cursors: Cursors = WeakKeyDictionary()  # which must not keep a watch sampling
+        self._cursors: Cursors = WeakKeyDictionary()  # weak, so that a cursor does not keep its watch sampling
         self._start_us = 0
 
     def GetLatestValues(self, fieldGroup: _Fields) -> None:

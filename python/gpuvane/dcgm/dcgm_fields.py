@@ -49,7 +49,7 @@ class ValueFormat:
 
     @property
     def contents(self) -> "ValueFormat":
-        """DCGM's is a pointer."""
+        """DCGM returns a pointer here, which scripts follow through `contents`."""
         return self
 
 

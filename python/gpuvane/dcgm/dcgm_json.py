@@ -9,7 +9,7 @@ from .DcgmReader import DcgmReader
 
 class DcgmJsonReader(DcgmReader):
     def CustomJsonHandler(self, outJson: str) -> None:
-        """Gets one {tag: value, …, "gpu_uuid": …} for each GPU, blanks and all."""
+        """Gets one {tag: value, …, "gpu_uuid": …} for each GPU, including blank values."""
         print(outJson)
 
     def ConvertFieldIdToTag(self, fieldId: int) -> str:

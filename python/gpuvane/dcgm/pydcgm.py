@@ -108,7 +108,7 @@ class DcgmGroupSamples:
     def GetAllSinceLastCall(
         self, dfvc: DcgmFieldValueCollection | None, fieldGroup: DcgmFieldGroup
     ) -> DcgmFieldValueCollection:
-        """With None, the latest values. With an earlier result, that with the new samples added, or else the latest."""
+        """Given None, returns the latest values. Given an earlier result, adds the new samples, or else the latest."""
         return self.GetLatest(fieldGroup) if dfvc is None else self._more(dfvc, fieldGroup)
 
     def GetAllSinceLastCall_v2(

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "backends/nvml/session.h"
+#include "base/thread.h"
 
 namespace gpuvane::nvml {
 namespace {
@@ -32,8 +33,21 @@ XidListener::XidListener(std::shared_ptr<const Api> api, Handle gpu) : inbox_(st
     if (code != Return::success) api->nvmlEventSetFree(events);
   }
   inbox_->status = status_of(code);
-  // Detached, because nothing can interrupt the wait. The thread ends when it next wakes and finds the inbox gone.
-  if (code == Return::success) std::thread(listen, std::move(api), events, std::weak_ptr(inbox_)).detach();
+  if (code != Return::success) return;
+
+  const std::weak_ptr destination(inbox_);
+  const auto give_up = [api, events, destination](const Error& /*error*/) {
+    if (const auto inbox = destination.lock()) inbox->status = Status::error;
+    api->nvmlEventSetFree(events);
+  };
+  auto thread =
+      start_thread([api = std::move(api), events, destination] { listen(api, events, destination); }, give_up);
+  if (thread) {
+    // Nothing can interrupt the driver's wait. The thread ends when it next wakes and finds the inbox gone.
+    thread->detach();
+  } else {
+    give_up(thread.error());
+  }
 }
 
 Status XidListener::status() const { return inbox_->status; }

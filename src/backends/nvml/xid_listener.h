@@ -14,12 +14,13 @@ class XidListener {
  public:
   XidListener(std::shared_ptr<const Api> api, Handle gpu);
 
-  // `ok` while listening. Listening ends for good at the first error.
+  // `ok` while listening. Listening ends for good at the driver's first error. If the thread cannot start or throws,
+  // the status is `error`.
   Status status() const;
 
   bool has_unread() const;
 
-  // The errors since the last call.
+  // Returns the Xid errors that have arrived since the last call.
   std::vector<int> take();
 
  private:

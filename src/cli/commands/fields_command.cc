@@ -59,7 +59,7 @@ Command fields_command() {
   return {.name = "fields",
           .summary = "List the metrics that --fields takes",
           .examples = "  gpuvane fields | grep power\n",
-          .options = {{"format", "text|markdown|json", "Of the list (default: text)"}},
+          .options = {{"format", "text|markdown|json", "The format of the list (default: text)"}},
           .run = fields_main};
 }
 

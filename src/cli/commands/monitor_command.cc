@@ -1,73 +1,101 @@
-#include "base/units.h"
+#include <unistd.h>
+
 #include "cli/checks.h"
 #include "cli/console.h"
 #include "cli/gpu_access.h"
-#include "cli/monitor/detached.h"
-#include "cli/monitor/session.h"
-#include "cli/monitor/slurm_step.h"
-#include "cli/monitor/wrapped.h"
-#include "recording/recording_file.h"
+#include "cli/monitor/outputs.h"
+#include "cli/monitor/settings.h"
+#include "launch/under_monitor.h"
+#include "monitor/detached.h"
+#include "monitor/runner.h"
+#include "monitor/slurm_step.h"
+#include "monitor/wrapped.h"
 
 namespace gpuvane {
 namespace {
 
-Result<MonitorSettings> read_settings(const Arguments& arguments) {
-  MonitorSettings settings{.prints_samples = !arguments.flag("quiet"),
-                           .summary_path = arguments.text("summary"),
-                           .recording_path = arguments.text("output"),
-                           .overwrites = arguments.flag("force")};
-  OptionReader options(arguments);
-  options.read("gpus", settings.gpus, GpuSelection::parse);
-  options.read("interval", settings.interval, parse_interval);
-  options.read("duration", settings.duration, parse_duration);
-  options.read("count", settings.count, parse_sample_count);
-  options.choose("format", settings.format,
-                 {{"text", SampleFormat::text}, {"csv", SampleFormat::csv}, {"jsonl", SampleFormat::jsonl}});
-  if (settings.format == SampleFormat::jsonl) {
-    settings.fields.assign(kStatusFields.begin(), kStatusFields.end());
-    // So that `report` can say of the log what the live summary says.
-    settings.fields.insert(settings.fields.end(), {Field::energy_j, Field::throttle_reasons});
-  } else {
-    settings.fields.assign(kClassicFields.begin(), kClassicFields.end());
+// Runs the monitor in this process, prints its samples and summary, makes the checks, and returns the exit status.
+Result<int> monitor_and_print(const MonitorSettings& settings, MonitorContext context, MonitorOutputs outputs) {
+  const bool has_command = context.command.has_value();
+  if (const auto opened = outputs.open_summary_file(); !opened) {
+    if (!has_command) return propagate(opened);
+    warn(opened.error().message + "; the summary will go to stderr");  // the command is already running
   }
-  options.read("fields", settings.fields, parse_fields);
-  read_checks(options, settings.checks);
-  return options.result().map([&] { return settings; });
+  int verdict = kSuccess;
+  const auto on_summary = [&](const Summary& summary) {
+    outputs.print_summary(summary);
+    verdict = announce(evaluate_checks(settings.checks, summary));
+  };
+  const auto on_frame = [&](const Frame& frame) { return outputs.print_samples(frame); };
+  const auto outcome = run_monitor(settings, std::move(context),
+                                   {.say = say, .warn = warn, .on_frame = on_frame, .on_summary = on_summary});
+  if (!outcome) return propagate(outcome);
+  if (!outputs.result()) return propagate(outputs.result());
+  return verdict == kSuccess && outcome->is_recording_incomplete && !has_command ? kFailure : verdict;
+}
+
+Result<int> monitor_in_foreground(const MonitorSettings& settings) {
+  auto mailbox = Mailbox::anonymous();
+  if (!mailbox) return propagate(mailbox);
+  stop_on_usual_signals(*mailbox);
+  // CSV and JSONL keep stdout to themselves, so that another program can read it.
+  const int summary_stream = settings.format == SampleFormat::text ? STDOUT_FILENO : STDERR_FILENO;
+  return monitor_and_print(settings, {.mailbox = *mailbox}, {settings, summary_stream});
+}
+
+Result<int> monitor_detached(const MonitorSettings& settings, const std::optional<std::string>& name) {
+  const auto monitor = [&](MonitorContext context, const KeepSummary& keep_summary) {
+    return conclude([&] { return monitor_and_print(settings, std::move(context), {settings, {}, keep_summary}); });
+  };
+  const auto report_failure = [](const Error& error) {
+    return conclude([&]() -> Result<int> { return tl::unexpected(error); });
+  };
+  auto status = start_detached(name, {.monitor = monitor, .report_failure = report_failure});
+  if (status.value_or(kFailure) == kSuccess) {
+    say(fmt::format("monitoring in the background; `gpuvane stop{}` prints the summary", name ? ' ' + *name : ""));
+  }
+  return status;
+}
+
+int report_not_started(const NotStarted& failed) {
+  say(failed.message);
+  return failed.status;
+}
+
+Result<int> monitor_around_command(const MonitorSettings& settings, const std::vector<std::string>& command) {
+  const auto monitor = [&](MonitorContext context) {
+    return conclude([&]() -> Result<int> {
+      const auto status = monitor_and_print(settings, std::move(context), {settings, STDERR_FILENO});
+      if (!status) warn("monitoring failed, which does not affect the command: " + status.error().message);
+      return status.value_or(kFailure);
+    });
+  };
+  const auto ended = run_wrapped(settings, command, {.warn = warn, .monitor = monitor});
+  if (!ended) return report_not_started(ended.error());
+  if (ended->command_status != kSuccess || settings.checks.empty()) return ended->command_status;
+  const int verdict = ended->monitor_status.value_or(kFailure);
+  if (verdict == kFailure) return failure("cannot check --fail-on, because monitoring failed");
+  return verdict;
 }
 
 Result<int> monitor_main(const Arguments& arguments) {
-  auto settings = read_settings(arguments);
+  const std::vector<std::string>& command = arguments.command;
+  auto settings = read_monitor_settings(arguments);
   if (!settings) return propagate(settings);
-  const auto is_our_turn = settle_outputs(*settings);
-  if (!is_our_turn) return propagate(is_our_turn);
-  if (!*is_our_turn) return run_unmonitored(arguments.command);
+  const auto role = resolve_output_paths(*settings);
+  if (!role) return propagate(role);
+  if (*role == TaskRole::only_runs_command)
+    return command.empty() ? kSuccess : report_not_started(become_command({command}));
   if (const auto checked = check_output_paths(*settings); !checked) return propagate(checked);
   if (arguments.flag("detach")) {
-    if (!arguments.command.empty()) return bad_input("--detach takes no command; run it yourself, then `gpuvane stop`");
+    if (!command.empty()) return bad_input("--detach takes no command; run it yourself, then `gpuvane stop`");
     return monitor_detached(*settings, arguments.text("name"));
   }
   if (arguments.text("name")) return bad_input("--name names a detached monitor; add --detach");
-  return arguments.command.empty() ? monitor_in_foreground(*settings)
-                                   : monitor_command_run(*settings, arguments.command);
+  return command.empty() ? monitor_in_foreground(*settings) : monitor_around_command(*settings, command);
 }
 
 }  // namespace
-
-Result<> check_output_paths(const MonitorSettings& settings) {
-  if (extension_of(settings.summary_path) == "html") {
-    return bad_input(
-        "--summary writes Markdown or JSON. For a page, record with -o run.gpv, then `gpuvane report run.gpv -o "
-        "run.html`");
-  }
-  const auto& path = settings.recording_path;
-  if (!path) return {};
-  const std::string extension = extension_of(path);
-  if (path == "-" || extension == "html" || extension == "csv" || extension == "json" || extension == "jsonl") {
-    return bad_input("-o writes a binary recording, such as run.gpv, which `gpuvane report` turns into other formats");
-  }
-  if (path == settings.summary_path) return bad_input("-o and --summary name the same file");
-  return RecordingFile::check_is_free(*path, settings.overwrites);
-}
 
 Command monitor_command() {
   return {.name = "monitor",
@@ -78,20 +106,29 @@ Command monitor_command() {
               "  gpuvane monitor --duration 10m --format csv > gpu.csv\n"
               "  gpuvane monitor --detach; ./bench.sh; gpuvane stop\n",
           .options = {kGpusOption,
-                      {"interval", "TIME", "Between samples, as in 0.5, 500ms or 2m (default: 1 s)", 'i'},
+                      {"interval", "TIME", "The time between samples, as in 0.5, 500ms or 2m (default: 1 s)", 'i'},
                       {"duration", "TIME", "Stop sampling after this long", 'd'},
                       {"count", "N", "Stop sampling after this many samples", 'n'},
-                      {"fields", "FIELDS", "The metrics to print, or all; see `gpuvane fields`"},
-                      {"format", "text|csv|jsonl", "Of the samples (default: text)"},
-                      {"summary", "FILE", "Write the summary there instead; JSON if it ends in .json"},
+                      {"fields", "FIELDS", "The metrics to print, or 'all'; `gpuvane fields` lists them"},
+                      {"format", "text|csv|jsonl", "The format of the samples (default: text)"},
+                      {"summary", "FILE", "Write the summary to this file, as JSON if its name ends in .json"},
                       {"quiet", "", "Print no samples, only the summary", 'q'},
-                      {"output", "FILE", "Record the run, for `report` and `compare`; %h is the host", 'o'},
+                      {"output", "FILE",
+                       "Record the run in this file, for `report` and `compare`; %h becomes the host's name", 'o'},
                       {"force", "", "Overwrite the recording if it exists"},
                       kFailOnOption,
                       {"detach", "", "Go on in the background until `gpuvane stop`"},
-                      {"name", "NAME", "The name of the detached monitor"}},
+                      {"name", "NAME", "Name the detached monitor, so that several can run at once"}},
           .wraps_a_command = true,
           .run = monitor_main};
+}
+
+// It has no summary, so it is unlisted and reads no configuration. Its options have no help, so that they are never
+// suggested either.
+Command monitor_job_command() {
+  std::vector<Option> options = monitor_command().options;
+  for (Option& option : options) option.help = {};
+  return {.name = kMonitorJobCommand, .options = std::move(options), .wraps_a_command = true, .run = monitor_main};
 }
 
 }  // namespace gpuvane

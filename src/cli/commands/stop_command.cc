@@ -1,11 +1,22 @@
+#include <unistd.h>
+
+#include <tuple>
+
 #include "cli/command.h"
-#include "cli/monitor/detached.h"
+#include "cli/console.h"
+#include "monitor/detached.h"
 
 namespace gpuvane {
 namespace {
 
 Result<int> stop_main(const Arguments& arguments) {
-  return stop_detached(arguments.operands.empty() ? arguments.text("name") : arguments.operands.front());
+  const auto stopped = stop_detached(arguments.operands.empty() ? arguments.text("name") : arguments.operands.front());
+  if (!stopped) return propagate(stopped);
+  // If the summary cannot be printed, the monitor's files stay for another try.
+  if (const auto printed = print(stopped->summary); !printed) return propagate(printed);
+  std::ignore = write_all(STDERR_FILENO, stopped->messages);
+  stopped->entry.remove();
+  return stopped->exit_status;
 }
 
 }  // namespace
@@ -14,8 +25,8 @@ Command stop_command() {
   return {.name = "stop",
           .summary = "End a detached monitor and print its summary",
           .examples = "  gpuvane monitor --detach --name bench; ./bench.sh; gpuvane stop bench\n",
-          .options = {{"name", "NAME", "Another way to give the name"}},
-          .operands = {"NAME", "The monitor's name; not needed for the unnamed one, or the only one", 0, 1},
+          .options = {{"name", "NAME", "The monitor's name, as an option instead of an argument"}},
+          .operands = {"NAME", "The monitor's name; not needed if it has none, or if it is the only monitor", 0, 1},
           .run = stop_main};
 }
 

@@ -1,40 +1,29 @@
 #pragma once
 
-#include <functional>
 #include <optional>
 
-#include "cli/monitor/settings.h"
 #include "cli/output.h"
-#include "recording/recording.h"
-#include "recording/recording_file.h"
+#include "monitor/detached.h"
+#include "monitor/settings.h"
 
 namespace gpuvane {
 
-// Takes the summary as Markdown, wherever else it goes.
-using KeepSummary = std::function<Result<>(std::string_view)>;
-
-// All that a monitor writes: sample lines, the recording and the summary.
+// Prints a monitor's sample lines and its summary.
 class MonitorOutputs {
  public:
-  // `summary_stream` gets the summary unless the user named a file. `keep_summary` may be empty.
-  MonitorOutputs(const MonitorSettings& settings, std::optional<int> summary_stream, KeepSummary keep_summary);
+  // `summary_stream` gets the summary unless the user named a file. `keep_summary`, which may be empty, gets it too.
+  MonitorOutputs(const MonitorSettings& settings, std::optional<int> summary_stream, KeepSummary keep_summary = {});
 
-  // If `must_go_on`, a file that cannot be opened is only a warning.
-  Result<> open_files(bool must_go_on);
+  // Opens the file of --summary, if there is one.
+  Result<> open_summary_file();
 
-  void begin(const RunStart& start);
+  // Returns false once sample lines can no longer be written.
+  bool print_samples(const Frame& frame);
 
-  // Whether sample lines can still be written.
-  bool add(const Frame& frame);
-
-  // For when no more frames will come, but the run is not over.
-  void flush();
+  void print_summary(const Summary& summary);
 
   // The first error in writing samples or the summary.
-  Result<> finish(const Summary& summary);
-
-  // Waits for the disk. Trouble has already been said.
-  bool recording_is_whole() { return !recording_file_ || recording_file_->finish(); }
+  const Result<>& result() const { return result_; }
 
  private:
   void rescue_summary(const Error& error, const std::string& text);
@@ -43,8 +32,6 @@ class MonitorOutputs {
   SampleLayout layout_;
   std::optional<Output> summary_output_;
   KeepSummary keep_summary_;
-  std::optional<RecordingFile> recording_file_;
-  std::optional<RecordingWriter> recorder_;
   bool has_frames_ = false;
   bool reader_has_gone_ = false;
   Result<> result_;

@@ -3,6 +3,7 @@
 #include "base/system.h"
 
 namespace gpuvane {
+
 Condition::Condition() { init_steady_condition(changed_); }
 
 Condition::~Condition() { pthread_cond_destroy(&changed_); }

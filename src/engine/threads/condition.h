@@ -17,8 +17,8 @@ struct Deadline {
   std::stop_token stop;
 };
 
-// A mutex and a condition variable. Built for glibc 2.17, std::condition_variable times out by the wall clock, so
-// that setting the date back an hour would stop sampling for an hour.
+// A mutex and a condition variable that times out by the steady clock. When built for glibc 2.17,
+// std::condition_variable uses the wall clock, so setting the date back an hour would stop sampling for an hour.
 class Condition {
  public:
   Condition();
@@ -32,7 +32,7 @@ class Condition {
 
   void wait(std::unique_lock<std::mutex>& held, const std::function<bool()>& ready);
 
-  // Takes the lock itself, and returns the last answer of `ready`.
+  // Takes the lock itself. Returns false if the deadline came before `ready` was true.
   bool wait(const Deadline& deadline, const std::function<bool()>& ready);
 
  private:

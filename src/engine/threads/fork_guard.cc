@@ -14,22 +14,24 @@
 namespace gpuvane {
 namespace {
 
-// Longer than any healthy call: the first read of the profiling fields takes 0.1 s.
+// How long a fork waits for a driver call. The slowest healthy call, the first read of the profiling fields, takes 0.1
+// s.
 constexpr Duration kLongestDrain = 250ms;
 
-// Atomics and naps, since a mutex is just what a fork would leave locked.
+// The barrier is made of atomics and short sleeps, because a fork could leave a mutex locked in the child.
 std::atomic<int> calls_under_way = 0;
-std::atomic<int> gate_closings = 0;
+std::atomic<int> barrier_closings = 0;  // the forks and exits under way; the barrier is open at 0
 std::atomic<SteadyTime> latest_call_began;
 std::atomic<std::uint64_t> forks_survived = 0;
 
-void close_gate() {
-  ++gate_closings;
+void close_barrier() {
+  ++barrier_closings;
   const SteadyTime give_up = latest_call_began.load() + kLongestDrain;
   while (calls_under_way > 0 && system_clock().steady() < give_up) std::this_thread::sleep_for(100us);
 }
 
-// The forking thread holds the mutex across the fork. Never destroyed, as a thread may outlive the program's end.
+// The descriptors that a child closes. The forking thread holds the mutex across the fork. This is never destroyed,
+// because a thread may still use it while the program exits.
 struct PrivateDescriptors {
   std::mutex mutex;
   std::vector<int> numbers;
@@ -41,13 +43,13 @@ PrivateDescriptors& private_descriptors() {
 }
 
 void before_fork() {
-  close_gate();
+  close_barrier();
   private_descriptors().mutex.lock();
 }
 
 void after_fork_in_parent() {
   private_descriptors().mutex.unlock();
-  --gate_closings;
+  --barrier_closings;
 }
 
 void after_fork_in_child() {
@@ -55,7 +57,7 @@ void after_fork_in_child() {
   private_descriptors().numbers.clear();
   private_descriptors().mutex.unlock();
   calls_under_way = 0;
-  gate_closings = 0;
+  barrier_closings = 0;
   ++forks_survived;
 }
 
@@ -68,15 +70,15 @@ void guard_forks() {
 
 void guard_exit() {
   static std::atomic_flag is_guarded;
-  if (!is_guarded.test_and_set()) std::atexit(close_gate);
+  if (!is_guarded.test_and_set()) std::atexit(close_barrier);
 }
 
 DriverCall::DriverCall() {
   for (;;) {
-    while (gate_closings > 0) std::this_thread::sleep_for(1ms);
+    while (barrier_closings > 0) std::this_thread::sleep_for(1ms);
     latest_call_began = system_clock().steady();
     ++calls_under_way;
-    if (gate_closings == 0) return;
+    if (barrier_closings == 0) return;
     --calls_under_way;
   }
 }

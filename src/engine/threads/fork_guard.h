@@ -1,6 +1,10 @@
 #pragma once
 
-// For an engine inside somebody else's program, which may fork or exit at any time.
+// Protects an engine that runs inside somebody else's program, which may fork or exit at any time.
+//
+// Every driver call first passes a barrier. A fork or an exit closes the barrier, so that no new call begins, and waits
+// briefly for the calls under way. A forked child has none of the parent's threads, so ProcessLocal keeps it from
+// using or destroying the objects that own them.
 
 #include <cstdint>
 #include <memory>
@@ -12,11 +16,11 @@ namespace gpuvane {
 // child could inherit a lock of the driver's or of libc's with nobody left to release it.
 void guard_forks();
 
-// Likewise for exit, after which no driver call begins. Call it once the drivers are loaded: exit handlers run in
-// reverse order, and this one must come before their destructors.
+// From now on exit waits in the same way, and no driver call begins after it. Call this once the drivers are loaded:
+// exit handlers run in reverse order, and this one must run before the drivers' own destructors.
 void guard_exit();
 
-// Marks the calling thread as being in a driver, for as long as it lives.
+// Waits until the barrier is open, and then marks the calling thread as being in a driver until this is destroyed.
 class DriverCall {
  public:
   DriverCall();
@@ -25,11 +29,11 @@ class DriverCall {
   ~DriverCall();
 };
 
-// Differs in a child from what it was in the parent, once forks are guarded.
+// A number that is higher in a forked child than in its parent. It changes only after guard_forks().
 std::uint64_t fork_generation();
 
-// Has a forked child close its copy of a descriptor, for as long as this lives. Open the descriptor and make this
-// during one DriverCall, so that no fork comes between.
+// While this object lives, a forked child closes its copy of the descriptor. Open the descriptor and construct this
+// within one DriverCall, so that no fork comes between the two.
 class ClosedInChildren {
  public:
   explicit ClosedInChildren(int descriptor);
@@ -41,7 +45,8 @@ class ClosedInChildren {
   int descriptor_;
 };
 
-// Owns something that has threads. A forked child has none of them, so there it is out of reach and never destroyed.
+// Owns an object that has threads. A forked child has none of those threads, so in a child the object cannot be
+// reached and is never destroyed.
 template <typename T>
 class ProcessLocal {
  public:
@@ -55,7 +60,7 @@ class ProcessLocal {
 
   bool is_inherited() const { return generation_ != fork_generation(); }
 
-  // Null if it is inherited.
+  // Returns null in a forked child.
   std::shared_ptr<T> get() const { return is_inherited() ? nullptr : *owned_; }
 
  private:

@@ -1,21 +1,22 @@
 #include "engine/threads/thread_pool.h"
 
+#include <algorithm>
 #include <deque>
-#include <system_error>
-#include <thread>
 
+#include "base/thread.h"
 #include "engine/threads/condition.h"
 
 namespace gpuvane {
 
 struct ThreadPool::Shared : std::enable_shared_from_this<Shared> {
-  // Sees to it that `count` threads are on their way to the queue. Releases the lock.
+  // Makes sure that `count` threads are on their way to the queue, and releases the lock. Under a limit on threads it
+  // calls as many as it can.
   void call_threads(std::size_t count, std::unique_lock<std::mutex> held) {
     std::size_t to_wake = 0;
     for (; called < count; ++called) {
       if (idle > called) {
         ++to_wake;
-      } else if (!start_thread()) {
+      } else if (!add_thread()) {
         break;
       }
     }
@@ -23,25 +24,33 @@ struct ThreadPool::Shared : std::enable_shared_from_this<Shared> {
     for (; to_wake > 0; --to_wake) condition.notify_one();
   }
 
-  // Under a limit on threads, those that we have must do.
-  bool start_thread() {
-    try {
-      std::thread([self = shared_from_this()] { self->serve(); }).detach();
-    } catch (const std::system_error&) {
-      if (!has_threads) throw;
-      return false;
-    }
+  // The caller holds the lock.
+  Result<> add_thread() {
+    const auto self = shared_from_this();
+    const auto forget_thread = [self](const Error& /*error*/) {
+      const auto held = self->condition.lock();
+      --self->threads;
+    };
+    auto thread = start_thread([self] { self->serve(); }, forget_thread);
+    if (!thread) return propagate(thread);
+    thread->detach();
+    ++threads;
     ++idle;
-    return has_threads = true;
+    return {};
   }
 
   void serve() {
     auto held = condition.lock();
     for (;;) {
-      condition.wait(held, [&] { return closing || called > 0; });
+      condition.wait(held, [&] { return closing || called > 0 || released > 0; });
       if (closing) return;
-      --called;
       --idle;
+      if (called == 0) {
+        --released;
+        --threads;
+        return;
+      }
+      --called;
       while (!tasks.empty() && !closing) run_next(held);
       ++idle;
     }
@@ -52,15 +61,16 @@ struct ThreadPool::Shared : std::enable_shared_from_this<Shared> {
     tasks.pop_front();
     held.unlock();
     task();
-    task = nullptr;  // what it owned may call a driver as it goes
+    task = nullptr;  // destroyed without the lock, because its destructors may call a driver
     held.lock();
   }
 
   Condition condition;
   std::deque<std::function<void()>> tasks;
+  std::size_t threads = 0;
   std::size_t idle = 0;
-  std::size_t called = 0;  // of the idle threads
-  bool has_threads = false;
+  std::size_t called = 0;    // the idle threads that have been told to take tasks, and have not yet woken
+  std::size_t released = 0;  // how many idle threads should end
   bool closing = false;
 };
 
@@ -72,18 +82,27 @@ ThreadPool::~ThreadPool() {
   shared_->condition.notify_all();
 }
 
-void ThreadPool::submit(std::function<void()> task) {
+Result<> ThreadPool::submit(std::function<void()> task) {
   auto held = shared_->condition.lock();
+  if (shared_->threads == 0) {
+    if (auto added = shared_->add_thread(); !added) return added;
+  }
   shared_->tasks.push_back(std::move(task));
-  // A busy thread is most often just finishing. If it is stuck, spread() will start another.
-  const bool must_call = shared_->idle > 0 || !shared_->has_threads;
-  if (shared_->tasks.size() == 1 && must_call) shared_->call_threads(1, std::move(held));
+  // No thread is started while one is busy, since it is most often just finishing. If it is stuck, spread() starts one.
+  if (shared_->tasks.size() == 1 && shared_->idle > 0) shared_->call_threads(1, std::move(held));
+  return {};
 }
 
 void ThreadPool::spread() {
   auto held = shared_->condition.lock();
   const std::size_t waiting = shared_->tasks.size();
   shared_->call_threads(waiting, std::move(held));
+}
+
+void ThreadPool::release_idle_threads() {
+  const auto held = shared_->condition.lock();
+  if (shared_->threads > 1) shared_->released = std::min(shared_->idle - shared_->called, shared_->threads - 1);
+  shared_->condition.notify_all();
 }
 
 }  // namespace gpuvane

@@ -4,6 +4,7 @@
 #include <new>
 #include <thread>
 
+#include "base/thread.h"
 #include "engine/threads/fork_guard.h"
 
 namespace gpuvane {
@@ -12,10 +13,11 @@ struct Worker::Shared {
   void serve() {
     for (bool more = true; more;) {
       auto held = condition.lock();
-      const Ticket serving = requested;
+      const RequestNumber serving = requested;
       held.unlock();
-      run_job();
+      Result<> outcome = catch_exceptions([&] { run_when_memory_allows(); });
       held.lock();
+      result = std::move(outcome);
       finished = serving;
       more = requested > finished;
       held.unlock();
@@ -23,44 +25,58 @@ struct Worker::Shared {
     }
   }
 
-  // An exception that left this thread would end the process, which may be the user's job. Whoever waits for a job
-  // that lacks memory sees it hang instead.
-  void run_job() const {
+  // The process may be the user's job, which can free memory at any moment.
+  void run_when_memory_allows() const {
     for (;; std::this_thread::sleep_for(100ms)) {
       try {
         const DriverCall call;
-        return job();
+        return work();
       } catch (const std::bad_alloc&) {
         continue;
       }
     }
   }
 
-  std::function<void()> job;
+  std::function<void()> work;
   Condition condition;
-  Ticket requested = 0;
-  Ticket finished = 0;
+  RequestNumber requested = 0;
+  RequestNumber finished = 0;
+  Result<> result;
 };
 
-Worker::Worker(ThreadPool& pool, std::function<void()> job) : pool_(pool), shared_(std::make_shared<Shared>()) {
-  shared_->job = std::move(job);
+Worker::Worker(ThreadPool& pool, std::function<void()> work) : pool_(pool), shared_(std::make_shared<Shared>()) {
+  shared_->work = std::move(work);
 }
 
-Worker::Ticket Worker::request() {
+Worker::RequestNumber Worker::request() {
   auto held = shared_->condition.lock();
   const bool was_idle = shared_->requested == shared_->finished;
-  const Ticket ticket = ++shared_->requested;
+  const RequestNumber number = ++shared_->requested;
   held.unlock();
-  if (was_idle) pool_.submit([shared = shared_] { shared->serve(); });
-  return ticket;
+  if (!was_idle) return number;
+
+  auto submitted = catch_exceptions([&] { return pool_.submit([shared = shared_] { shared->serve(); }); });
+  if (!submitted) {
+    // Nothing will serve the open requests, so they fail now. The next request tries again.
+    held.lock();
+    shared_->result = std::move(submitted);
+    shared_->finished = shared_->requested;
+    shared_->condition.notify_all();
+  }
+  return number;
 }
 
-bool Worker::wait(Ticket ticket, const Deadline& deadline, Duration turn) {
-  const auto is_done = [&] { return shared_->finished >= ticket; };
-  turn = std::min(turn, deadline.time - deadline.clock.steady());
-  if (shared_->condition.wait({system_clock(), system_clock().steady() + turn, deadline.stop}, is_done)) return true;
+bool Worker::wait(RequestNumber request, const Deadline& deadline, Duration sharing) {
+  const auto is_done = [&] { return shared_->finished >= request; };
+  sharing = std::min(sharing, deadline.time - deadline.clock.steady());
+  if (shared_->condition.wait({system_clock(), system_clock().steady() + sharing, deadline.stop}, is_done)) return true;
   pool_.spread();
   return shared_->condition.wait(deadline, is_done);
+}
+
+Result<> Worker::result() const {
+  const auto held = shared_->condition.lock();
+  return shared_->result;
 }
 
 }  // namespace gpuvane

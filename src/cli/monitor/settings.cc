@@ -1,0 +1,68 @@
+#include "cli/monitor/settings.h"
+
+#include <algorithm>
+#include <array>
+
+#include "base/units.h"
+#include "cli/checks.h"
+#include "cli/output.h"
+#include "recording/recording_file.h"
+
+namespace gpuvane {
+namespace {
+
+bool has_report_extension(const std::string& path) {
+  constexpr auto kExtensions =
+      std::to_array<std::string_view>({"md", "markdown", "json", "html", "htm", "svg", "trace", "csv", "jsonl"});
+  return std::ranges::find(kExtensions, extension_of(path)) != kExtensions.end();
+}
+
+Result<> check_summary_path(const std::string& path) {
+  const std::string extension = extension_of(path);
+  if (!has_report_extension(path) || extension == "md" || extension == "markdown" || extension == "json") return {};
+  return bad_input(
+      "--summary writes Markdown or JSON. For other formats, record with -o run.gpv, then `gpuvane report run.gpv -o "
+      "run.{}`",
+      printable(extension));
+}
+
+}  // namespace
+
+Result<MonitorSettings> read_monitor_settings(const Arguments& arguments) {
+  const bool is_in_foreground = arguments.command.empty() && !arguments.flag("detach");
+  MonitorSettings settings{.prints_samples = is_in_foreground && !arguments.flag("quiet"),
+                           .summary_path = arguments.text("summary"),
+                           .recording_path = arguments.text("output"),
+                           .overwrites = arguments.flag("force")};
+  OptionReader options(arguments);
+  options.read("gpus", settings.gpus, GpuSelection::parse);
+  options.read("interval", settings.interval, parse_interval);
+  options.read("duration", settings.duration, parse_duration);
+  options.read("count", settings.count, parse_sample_count);
+  options.choose("format", settings.format,
+                 {{"text", SampleFormat::text}, {"csv", SampleFormat::csv}, {"jsonl", SampleFormat::jsonl}});
+  if (settings.format == SampleFormat::jsonl) {
+    settings.fields.assign(kStatusFields.begin(), kStatusFields.end());
+    // With these two, `report` gives the same summary of the log as the monitor gave live.
+    settings.fields.insert(settings.fields.end(), {Field::energy_j, Field::throttle_reasons});
+  } else {
+    settings.fields.assign(kClassicFields.begin(), kClassicFields.end());
+  }
+  options.read("fields", settings.fields, parse_fields);
+  read_checks(options, settings.checks);
+  return options.result().map([&] { return settings; });
+}
+
+Result<> check_output_paths(const MonitorSettings& settings) {
+  if (auto checked = settings.summary_path ? check_summary_path(*settings.summary_path) : Result<>(); !checked)
+    return checked;
+  const auto& path = settings.recording_path;
+  if (!path) return {};
+  if (path == "-" || has_report_extension(*path)) {
+    return bad_input("-o writes a binary recording, such as run.gpv, which `gpuvane report` turns into other formats");
+  }
+  if (path == settings.summary_path) return bad_input("-o and --summary name the same file");
+  return RecordingFile::check_is_free(*path, settings.overwrites);
+}
+
+}  // namespace gpuvane

@@ -1,0 +1,84 @@
+#include "monitor/session.h"
+
+#include <tuple>
+#include <utility>
+
+namespace gpuvane {
+namespace {
+
+// A leak that goes on is reported again after this long.
+constexpr Duration kLeakReminder = 15min;
+
+}  // namespace
+
+MonitorSession::MonitorSession(SessionOptions options)
+    : options_(std::move(options)), start_{.host = options_.host, .command = options_.command} {}
+
+Result<> MonitorSession::open_recording(const std::string& path, bool overwrites) {
+  auto file = RecordingFile::open(path, overwrites, options_.warn);
+  if (!file) return propagate(file);
+  file_.emplace(std::move(*file));
+  return {};
+}
+
+Result<> MonitorSession::start_sampling(Engine& engine, WatchedGpus gpus) {
+  start_.expected_gpus = std::move(gpus.expected);
+  auto watch = Watch::start(engine, {.gpus = std::move(gpus.indices),
+                                     .query = {.fields = kSummaryFields | options_.fields, .processes = true},
+                                     .host_load = true,
+                                     .starts_afresh = options_.shares_engine,
+                                     .marks = options_.marks,
+                                     .period = options_.interval,
+                                     .length = options_.duration,
+                                     .on_frame = [this](const Frame& frame) { return take(frame); },
+                                     .on_end = options_.on_end});
+  if (!watch) return propagate(watch);
+  watch_ = std::move(*watch);
+  return {};
+}
+
+Result<> MonitorSession::wait_for_first_frame(const std::stop_token& stop) { return watch_->require_first_frame(stop); }
+
+Result<> MonitorSession::stop_sampling() {
+  if (!watch_) return {};
+  const std::unique_ptr<Watch> watch = std::move(watch_);
+  end_ = watch->stop();
+  if (recorder_) recorder_->flush();
+  return watch->result();
+}
+
+Summary MonitorSession::finish(const std::optional<CommandExit>& exit) {
+  std::ignore = stop_sampling();
+  end_.exit = exit;
+  if (recorder_) recorder_->finish(end_);
+  recorder_.reset();
+  return summarizer_.finish(start_, end_);
+}
+
+bool MonitorSession::close_recording() {
+  const bool is_whole = !file_ || file_->finish();
+  file_.reset();
+  return is_whole;
+}
+
+bool MonitorSession::take(const Frame& frame) {
+  summarizer_.add(frame);
+  if (file_ && !recorder_) {
+    recorder_.emplace([this](std::string_view bytes) { return file_->append(bytes); }, start_, options_.interval);
+  }
+  if (recorder_) recorder_->add(frame);
+  const bool goes_on = !options_.on_frame || options_.on_frame(frame);
+  if (options_.on_urgent_leak) report_urgent_leaks(*frame.elapsed);
+  return goes_on;
+}
+
+void MonitorSession::report_urgent_leaks(Duration now) {
+  for (const Finding& leak : summarizer_.urgent_leaks(start_)) {
+    Duration& due = next_leak_report_[leak.gpu];
+    if (now < due) continue;
+    due = now + kLeakReminder;
+    options_.on_urgent_leak(leak.message);
+  }
+}
+
+}  // namespace gpuvane
