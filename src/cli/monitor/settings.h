@@ -1,33 +1,14 @@
 #pragma once
 
-#include <cstdint>
-#include <optional>
-#include <string>
-#include <vector>
-
-#include "analysis/checks/check.h"
-#include "model/gpu_selection.h"
-#include "report/status/sample_printer.h"
+#include "monitor/settings.h"
+#include "options/options.h"
 
 namespace gpuvane {
 
-// The options of `monitor`.
-struct MonitorSettings {
-  std::optional<GpuSelection> gpus;
-  Duration interval = 1s;
-  std::optional<Duration> duration;
-  std::optional<std::uint64_t> count;
-  std::vector<Field> fields;
-  SampleFormat format = SampleFormat::text;
-  bool prints_samples = true;
-  std::optional<std::string> summary_path;
-  std::optional<std::string> recording_path;
-  bool overwrites = false;
-  std::vector<Check> checks;
-  int slurm_step = 0;  // the pid of a slurmstepd, all of whose tasks count as the command
-};
+Result<MonitorSettings> read_monitor_settings(const Arguments& arguments);
 
-// For before a command starts, while refusing still costs nothing.
+// Refuses a file whose extension promises another format, and a recording that exists. Call it before the monitored
+// command starts, while refusing still costs nothing.
 Result<> check_output_paths(const MonitorSettings& settings);
 
 }  // namespace gpuvane

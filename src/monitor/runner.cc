@@ -1,0 +1,137 @@
+#include "monitor/runner.h"
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <utility>
+
+#include "monitor/command_gpus.h"
+#include "monitor/session.h"
+#include "monitor/slurm_step.h"
+
+namespace gpuvane {
+namespace {
+
+// One bad answer from a driver should not end a week's monitoring.
+constexpr int kLostSamplesToGiveUp = 2;
+
+// A command that ends at once should still get a summary, so the driver has at least this long to start.
+constexpr Duration kLeastStartUpWait = 1s;
+
+class MonitorRunner {
+ public:
+  MonitorRunner(const MonitorSettings& settings, MonitorContext context, MonitorCallbacks callbacks)
+      : settings_(settings),
+        context_(std::move(context)),
+        callbacks_(std::move(callbacks)),
+        session_(session_options()) {}
+
+  Result<MonitorOutcome> run() {
+    const auto started = open_recording().and_then([&] { return start_sampling(); });
+    if (!started) return propagate(started);
+
+    Mailbox& mailbox = context_.mailbox;
+    // Even a command that ends at once gets one sample.
+    const auto may_stop = [&] { return mailbox.stop_requested() && (has_sampled_ || !context_.command); };
+    while (!has_ended_ && !may_stop()) mailbox.receive(/*wait=*/true);
+    const Result<> sampled = session_.stop_sampling();
+
+    // --duration and --count end only the sampling. The summary needs the command's exit status and run time.
+    while (context_.command && !mailbox.stop_requested()) mailbox.receive(/*wait=*/true);
+    callbacks_.on_summary(session_.finish(mailbox.command_exit()));
+    const bool is_whole = session_.close_recording();
+    if (!sampled) return propagate(sampled);
+    if (!gpus_left_) return propagate(gpus_left_);
+    return MonitorOutcome{.is_recording_incomplete = !is_whole};
+  }
+
+ private:
+  SessionOptions session_options() {
+    const auto on_end = [this] {
+      has_ended_ = true;
+      context_.mailbox.post(kWakeMessage);
+    };
+    return {.host = node_name(),
+            .command = context_.command ? context_.command->line : "",
+            .interval = settings_.interval,
+            .duration = settings_.duration,
+            .fields = FieldSet(settings_.fields),
+            .marks = context_.mailbox.marks(),
+            .warn = callbacks_.warn,
+            .on_urgent_leak = callbacks_.warn,
+            .on_frame = [this](const Frame& frame) { return take(frame); },
+            .on_end = on_end};
+  }
+
+  Result<> open_recording() {
+    if (!settings_.recording_path) return {};
+    auto opened = session_.open_recording(*settings_.recording_path, settings_.overwrites);
+    if (opened || !context_.command) return opened;
+    // The command is already running, and is better monitored without a recording than not at all.
+    callbacks_.warn(opened.error().message + "; there will be no recording");
+    return {};
+  }
+
+  Result<> start_sampling() {
+    const auto tree = context_.command ? std::optional(context_.command->tree) : std::nullopt;
+    auto engine = start_machine_engine(callbacks_.say, tree, [&] { return should_stop_waiting(); });
+    // Ctrl-C during the driver's start-up is no error. It gives a summary of no samples.
+    if (!engine && should_stop_waiting() && !context_.command) return {};
+    if (!engine) return propagate(engine);
+    engine_ = std::move(*engine);
+
+    const auto selected = select_permitted_gpus(*engine_, settings_.gpus.value_or(GpuSelection()), callbacks_.say);
+    if (!selected) return propagate(selected);
+    auto gpus = context_.command && !settings_.gpus ? gpus_of_command(*engine_, *selected)
+                                                    : Result<WatchedGpus>(WatchedGpus{.indices = *selected});
+    if (!gpus) return propagate(gpus);
+    return session_.start_sampling(*engine_, std::move(*gpus));
+  }
+
+  // Returns whether to give up on a driver that is slow to start.
+  bool should_stop_waiting() {
+    context_.mailbox.receive(/*wait=*/false);
+    return context_.mailbox.stop_requested() &&
+           (!context_.command || system_clock().steady() > began_ + kLeastStartUpWait);
+  }
+
+  // Runs on the sampling thread, and returns whether to go on.
+  bool take(const Frame& frame) {
+    if (!callbacks_.on_frame(frame)) return false;
+
+    gpus_left_ = check_some_gpu_is_left(frame);
+    if (++samples_ == 1) {
+      if (!gpus_left_) return false;
+      if (context_.on_first_sample) context_.on_first_sample();
+      has_sampled_ = true;
+      context_.mailbox.post(kWakeMessage);
+    }
+    lost_samples_ = gpus_left_ ? 0 : lost_samples_ + 1;
+    // While a command runs, its GPUs may come back, as after a reload of the driver.
+    return (context_.command || lost_samples_ < kLostSamplesToGiveUp) && samples_ != settings_.count;
+  }
+
+  const MonitorSettings& settings_;
+  MonitorContext context_;
+  MonitorCallbacks callbacks_;
+  const SteadyTime began_ = system_clock().steady();
+  std::atomic<bool> has_sampled_ = false;
+  std::atomic<bool> has_ended_ = false;
+
+  // Only the sampling thread uses these until sampling has stopped.
+  std::uint64_t samples_ = 0;
+  int lost_samples_ = 0;
+  Result<> gpus_left_;
+
+  std::unique_ptr<Engine> engine_;
+  MonitorSession session_;  // last, so that its thread ends before anything that it uses is destroyed
+};
+
+}  // namespace
+
+Result<MonitorOutcome> run_monitor(const MonitorSettings& settings, MonitorContext context,
+                                   MonitorCallbacks callbacks) {
+  return MonitorRunner(settings, std::move(context), std::move(callbacks)).run();
+}
+
+}  // namespace gpuvane

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analysis/checks/check.h"
+#include "model/gpu_selection.h"
+#include "report/status/sample_printer.h"
+
+namespace gpuvane {
+
+// The options of `gpuvane monitor`.
+struct MonitorSettings {
+  std::optional<GpuSelection> gpus;
+  Duration interval = 1s;
+  std::optional<Duration> duration;
+  std::optional<std::uint64_t> count;
+  std::vector<Field> fields;
+  SampleFormat format = SampleFormat::text;
+  bool prints_samples = true;
+  std::optional<std::string> summary_path;
+  std::optional<std::string> recording_path;
+  bool overwrites = false;
+  std::vector<Check> checks;
+  int slurm_step = 0;  // if not 0, the pid of a slurmstepd, all of whose tasks count as the command
+};
+
+}  // namespace gpuvane
