@@ -3,11 +3,11 @@
 #include <cmath>
 
 #include "analysis/checks/check.h"
-#include "analysis/fleet/cluster.h"
+#include "analysis/fleet/fleet_summary.h"
 #include "base/text.h"
 #include "report/compare/comparison_report.h"
 #include "report/status/status_text.h"
-#include "report/summary/cluster_report.h"
+#include "report/summary/fleet_report.h"
 #include "target.h"
 
 namespace gpuvane::fuzz {

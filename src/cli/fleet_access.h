@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "cli/command.h"
-#include "cli/run_reader.h"
+#include "cli/read_options.h"
 #include "importers/prometheus/fleet_reader.h"
 
 namespace gpuvane {

@@ -9,7 +9,7 @@
 #include "cli/console.h"
 #include "recording/recording.h"
 #include "report/charts/collector.h"
-#include "report/summary/cluster_report.h"
+#include "report/summary/fleet_report.h"
 
 namespace gpuvane {
 namespace {

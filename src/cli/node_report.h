@@ -8,7 +8,7 @@
 
 #include "analysis/checks/check.h"
 #include "cli/output.h"
-#include "cli/run_reader.h"
+#include "cli/read_options.h"
 #include "importers/prometheus/fleet_reader.h"
 #include "report/report_writer.h"
 

@@ -10,7 +10,7 @@
 
 #include "base/error.h"
 #include "importers/table/row.h"
-#include "importers/timeline.h"
+#include "importers/log_clock.h"
 #include "importers/warnings.h"
 #include "model/frame.h"
 

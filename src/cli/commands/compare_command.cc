@@ -1,7 +1,7 @@
 #include "analysis/summarizer.h"
 #include "cli/checks.h"
 #include "cli/output.h"
-#include "cli/run_reader.h"
+#include "cli/read_options.h"
 #include "report/compare/comparison_report.h"
 
 namespace gpuvane {

@@ -4,7 +4,7 @@
 #include "cli/fleet_access.h"
 #include "cli/node_report.h"
 #include "cli/output.h"
-#include "cli/run_reader.h"
+#include "cli/read_options.h"
 #include "report/report_writer.h"
 
 namespace gpuvane {

@@ -6,7 +6,7 @@
 #include "cli/console.h"
 #include "cli/fleet_access.h"
 #include "cli/gpu_access.h"
-#include "cli/run_reader.h"
+#include "cli/read_options.h"
 #include "host/host.h"
 #include "launch/ledger/reservations.h"
 #include "recording/recording.h"

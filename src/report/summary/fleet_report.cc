@@ -1,4 +1,4 @@
-#include "report/summary/cluster_report.h"
+#include "report/summary/fleet_report.h"
 
 #include <fmt/ranges.h>
 

@@ -1,4 +1,4 @@
-#include "cli/run_reader.h"
+#include "cli/read_options.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>

@@ -3,7 +3,7 @@
 #include <span>
 #include <string>
 
-#include "analysis/fleet/cluster.h"
+#include "analysis/fleet/fleet_summary.h"
 #include "report/charts/chart.h"
 
 namespace gpuvane {

@@ -1,4 +1,4 @@
-#include "analysis/fleet/cluster.h"
+#include "analysis/fleet/fleet_summary.h"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "importers/timeline.h"
+#include "importers/log_clock.h"
 
 #include "model/stored_limits.h"
 
