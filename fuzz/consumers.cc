@@ -13,10 +13,8 @@
 namespace gpuvane::fuzz {
 namespace {
 
-constexpr std::array kFormats{ReportFormat::markdown, ReportFormat::json, ReportFormat::html, ReportFormat::svg,
-                              ReportFormat::trace,    ReportFormat::csv,  ReportFormat::jsonl};
-
-// In the dictionary and the seeds. No document has such an element of its own.
+// The fuzzer's dictionary and seeds contain this tag. No document has such an element of its own, so finding it in one
+// shows that text was not escaped.
 constexpr std::string_view kPlantedTag = "<evil";
 
 void require_finite(Value value) { require(std::isfinite(value.number().value_or(0))); }
@@ -44,8 +42,8 @@ void check_comparisons(const Summary& summary) {
   const Comparison comparison = compare_runs(runs);
   require_inert(comparison_markdown(comparison));
   require_json(comparison_json(comparison));
-  require_inert(cluster_markdown(merge_nodes(runs)));
-  // A run has not changed from itself.
+  require_inert(fleet_markdown(summarize_fleet(runs)));
+  // A run that is compared with itself must trip no check.
   static const auto checks = parse_checks("duration>+0,energy>+0,max_memory>+0%,avg_utilization<-0", true).value();
   require(evaluate_checks(checks, summary, &summary).tripped.empty());
 }
@@ -74,10 +72,11 @@ void require_sound(const DeviceSample& gpu) {
 }
 
 Consumers::Consumers(std::size_t pick)
-    : format_(kFormats[pick % kFormats.size()]), writer_(make_report_writer(format_, "source", report_)) {}
+    : format_(kReportFormats[pick % kReportFormats.size()]), writer_(make_report_writer(format_, "source", report_)) {}
 
 void Consumers::add(const Frame& frame) {
   require(frame.elapsed >= timeline_.now().elapsed);
+  require_printable(frame.host.name);
   int index = -1;
   for (const DeviceSample& gpu : frame.gpus) {
     require(std::exchange(index, gpu.index()) < gpu.index() && std::cmp_less(index, kMaxDevices));
@@ -89,7 +88,7 @@ void Consumers::add(const Frame& frame) {
   live_.add(timeline_.advance(frame), frame);
   summarizer_.add(frame);
   writer_->add(frame);
-  tape_.add(frame);
+  recorded_.add(frame);
 }
 
 void Consumers::finish(const RunStart& start, const RunEnd& end) {
@@ -102,33 +101,36 @@ void Consumers::finish(const RunStart& start, const RunEnd& end) {
   }
   writer_->finish(summary);
   check_report();
-  if (format_ == ReportFormat::markdown) check_comparisons(summary);
-  check_tape();
+  if (format_ == OutputFormat::markdown) check_comparisons(summary);
+  check_recording();
 }
 
 void Consumers::check_report() const {
   switch (format_) {
-    case ReportFormat::json:
-    case ReportFormat::trace:
+    case OutputFormat::json:
+    case OutputFormat::trace:
       return require_json(report_);
-    case ReportFormat::jsonl:
+    case OutputFormat::jsonl:
       for (std::string_view rest = report_; !rest.empty();) require_json(take_line(rest));
       return;
-    case ReportFormat::csv:
+    case OutputFormat::csv:
       require_lines(report_);
       return require_no_formula(report_);
-    default:
+    case OutputFormat::text:
+    case OutputFormat::markdown:
+    case OutputFormat::html:
+    case OutputFormat::svg:
       return require_inert(report_);
   }
 }
 
-// `top` replays any run from a tape, so whatever a reader yields must survive being recorded.
-void Consumers::check_tape() {
+// `top` replays any run from a compressed buffer, so whatever a reader yields must survive being recorded.
+void Consumers::check_recording() {
   struct Counter final : FrameSink {
     void add(const Frame& /*frame*/) override { ++frames; }
     std::uint64_t frames = 0;
   } played;
-  tape_.play(played);
+  recorded_.play(played);
   require(played.frames == timeline_.samples());
 }
 

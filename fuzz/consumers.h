@@ -7,35 +7,35 @@
 
 #include "analysis/findings/live_findings.h"
 #include "analysis/summarizer.h"
-#include "model/frame.h"
+#include "model/fleet.h"
 #include "recording/compressed_frames.h"
 #include "report/report_writer.h"
 
 namespace gpuvane::fuzz {
 
-// What model/frame.h promises of a sample.
+// Checks what model/frame.h promises of a sample.
 void require_sound(const DeviceSample& gpu);
 
-// Does with a run what the commands would, so that a reader is also held to what comes after it.
-class Consumers final : public FrameSink {
+// Does with one host's run what the commands would, so that a fuzzed reader's output also tests the code after it.
+class Consumers final : public HostSink {
  public:
-  // All formats for each input would be slow, so any number picks one.
+  // Writing every format for each input would be slow, so `pick`, which may be any number, chooses one.
   explicit Consumers(std::size_t pick);
 
   void add(const Frame& frame) override;
-  void finish(const RunStart& start, const RunEnd& end);
+  void finish(const RunStart& start, const RunEnd& end) override;
 
  private:
   void check_report() const;
-  void check_tape();
+  void check_recording();
 
-  ReportFormat format_;
+  OutputFormat format_;
   std::string report_;
   std::unique_ptr<ReportWriter> writer_;
   Summarizer summarizer_;
   Timeline timeline_;
   LiveFindings live_;
-  CompressedFrameBuffer tape_{std::size_t{1} << 30, Duration::max()};
+  CompressedFrameBuffer recorded_{std::size_t{1} << 30, Duration::max()};
 };
 
 }  // namespace gpuvane::fuzz

@@ -1,3 +1,6 @@
+#include <algorithm>
+#include <deque>
+
 #include "consumers.h"
 #include "importers/prometheus/fleet_reader.h"
 #include "importers/runs/stored_run.h"
@@ -14,14 +17,15 @@ void read_stored(std::string_view bytes, const ImportOptions& options, std::size
     bytes.remove_prefix(count);
     return count;
   };
-  Consumers consumers(pick);
-  const auto run = read_recording_or_log(source, options, consumers);
+  std::deque<Consumers> hosts;
+  HostRouter router([&](const std::string& /*name*/) -> Result<FrameSink*> { return &hosts.emplace_back(pick); });
+  const auto run = route_recording_or_log(source, options, router);
   if (!succeeded(run)) return;
   for (const std::string& warning : run->warnings) require_printable(warning);
-  consumers.finish(run->start, run->end);
+  for (Consumers& host : hosts) host.finish(run->start, run->end);
 }
 
-// The kinds of file differ only in their seeds: one reader tells them apart.
+// The targets for the kinds of file differ only in their seeds, since one reader tells the kinds apart.
 void stored_file(std::string_view input) { read_stored(input, {}, input.size()); }
 
 // The first line is the value of --columns.
@@ -30,7 +34,8 @@ void log_with_columns(std::string_view input) {
   read_stored(input, options, input.size());
 }
 
-// Each part is the content of a chunk, which no mutation of a file would get past zstd and its checksum.
+// Each part of the input is packed as the content of a chunk. Mutating a whole file would hardly ever get past zstd and
+// its checksum.
 void recording_chunks(std::string_view input) {
   static recording::ChunkPacker packer;
   std::string file(recording::kSignature);
@@ -61,11 +66,10 @@ void long_run(std::string_view input) {
         gpu.metrics.set(Field::memory_total_mib, Value::known(80'000));
         gpu.metrics.set(Field::throttle_reasons, Value::known(byte(1) & 0xF8));
         gpu.process_status = byte(5) >= 128 ? Status::ok : Status::no_data;
-        gpu.processes.assign(byte(5) >= 128 ? 1 : 0,
-                             {byte(5) >> 4,
-                              {{Field::memory_used_mib, Value::known(mib)}, {Field::utilization_percent, load}},
-                              "",
-                              byte(5) >= 192 ? ours : nullptr});
+        gpu.processes.assign(byte(5) >= 128 ? 1 : 0, {.pid = byte(5) >> 4,
+                                                      .metrics = {{Field::memory_used_mib, Value::known(mib)},
+                                                                  {Field::utilization_percent, load}},
+                                                      .identity = byte(5) >= 192 ? ours : nullptr});
       }
       consumers.add(frame);
     }
@@ -79,27 +83,29 @@ void prometheus_replies(std::string_view input) {
   const auto replies = parts_of(input);
   if (replies.empty()) return;
   std::size_t next = 0;
-  const Server server{.name = "the server",
-                      .get = [&](std::string_view /*path*/, const Parameters& /*parameters*/) -> Result<Reply> {
-                        return Reply{200, std::string(replies[next++ % replies.size()])};
-                      },
-                      .warn = [](const std::string& warning) { require_printable(warning); }};
-  const Selection selection{.fields = {Field::power_w, Field::last_xid}};
+  const ApiServer server{
+      .name = "the server",
+      .get = [&](std::string_view /*path*/, const QueryParameters& /*parameters*/) -> Result<HttpReply> {
+        return HttpReply{200, std::string(replies[next++ % replies.size()])};
+      },
+      .warn = [](const std::string& warning) { require_printable(warning); }};
+  const MetricSelection selection{.fields = {Field::power_w, Field::last_xid}};
   if (const auto fleet = read_fleet(server, selection); succeeded(fleet)) {
-    for (const FleetGpu& gpu : fleet->gpus) require_sound(gpu.sample);
+    for (const FleetHost& host : fleet->hosts) std::ranges::for_each(host.frame.gpus, require_sound);
     require_lines(format_fleet_text(*fleet, {}, 80));
     require_json(format_fleet_json(*fleet, kStatusFields));
   }
 
   next = 0;
   const WallTime start(1'772'359'200s);
-  // So brief, since a reply may have the reader take a step every millisecond.
-  const auto history = History::open(server, selection, {start, start + 20ms});
-  if (!succeeded(history)) return;
-  Consumers consumers(input.size());
-  std::vector<FrameSink*> sinks(history->hosts().size());
-  sinks.front() = &consumers;
-  if (succeeded(history->play(sinks))) consumers.finish({.host = history->hosts().front()}, {});
+  // The range is this short because a reply can make the reader take a step every millisecond.
+  const auto past = open_past_run(server, selection, {start, start + 20ms});
+  if (!succeeded(past)) return;
+  std::deque<Consumers> hosts;
+  const SinkForHost sink_for = [&](const std::string& /*name*/) -> Result<HostSink*> {
+    return &hosts.emplace_back(input.size());
+  };
+  if (const auto names = past->read(sink_for, {}); succeeded(names)) require(names->size() == hosts.size());
 }
 
 }  // namespace

@@ -1,12 +1,12 @@
 #pragma once
 
-// What the commands that read from Prometheus share.
+// The options of the commands that read from Prometheus.
 
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "cli/command.h"
-#include "cli/read_options.h"
 #include "importers/prometheus/fleet_reader.h"
 
 namespace gpuvane {
@@ -15,14 +15,11 @@ namespace gpuvane {
 std::vector<Option> with_fleet_options(std::vector<Option> own);
 
 struct FleetAccess {
-  prometheus::Server server;
-  std::string match;
+  prometheus::ApiServer server;
+  std::string match;  // the value of --match, without braces
 };
 
-// Nothing without --prometheus. It does not yet ask the server anything.
+// Returns nothing without --prometheus. The server is not asked anything yet.
 Result<std::optional<FleetAccess>> open_fleet(const Arguments& arguments);
-
-// A duration in --from or --to is so long ago. `fleet` must outlive the result.
-Result<prometheus::History> open_history(const FleetAccess& fleet, const ReadOptions& options);
 
 }  // namespace gpuvane

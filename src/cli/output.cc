@@ -37,7 +37,7 @@ Result<> check_replaceable(const std::string& path, std::span<const std::string>
   return {};
 }
 
-// What lies past the old end goes first, so that a disk without room for the new content costs none of the old.
+// The part that extends the file is written first. If the disk has no room for it, the old content is still whole.
 Result<bool> overwrite(int file, std::string_view text, std::string_view name) {
   const off_t old_size = lseek(file, 0, SEEK_END);
   if (old_size < 0 || ftruncate(file, old_size) != 0) return write_output(file, text, name);  // a pipe or a device
@@ -59,7 +59,7 @@ Result<Output> Output::open(const std::optional<std::string>& path, Privacy priv
   if (const auto allowed = check_replaceable(*path, inputs); !allowed) return propagate(allowed);
   auto file = create_file(*path, privacy);
   if (!file) return propagate(file);
-  // Given /dev/stdout, or the file that it is redirected to, we must add to what is there.
+  // If the path is /dev/stdout, or the file that it is redirected to, the report must be added to what is there.
   for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) {
     if (id_of(file->fd.get()) == id_of(stream)) return Output(stream);
   }
@@ -90,6 +90,15 @@ Result<bool> Output::write(std::string_view text) {
 std::string Output::name() const { return is_file() ? printable(path_) : "the output"; }
 
 bool Output::shares_stdout() const { return id_of(descriptor()) == id_of(STDOUT_FILENO); }
+
+Result<OutputFormat> choose_format(const Arguments& arguments, FormatList allowed) {
+  std::optional<OutputFormat> named;
+  OptionReader options(arguments);
+  options.read("format", named, [&](std::string_view name) { return parse_format(name, allowed); });
+  if (!options.result()) return propagate(options.result());
+  if (named) return *named;
+  return format_for_path(arguments.text("output").value_or(""), allowed);
+}
 
 std::string file_name_of(const std::string& path) { return path.substr(path.rfind('/') + 1); }
 

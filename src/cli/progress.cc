@@ -19,17 +19,17 @@ constexpr std::string_view kEraseLine = "\r\x1b[K";
 
 }  // namespace
 
-Progress::Progress(std::string label, std::uint64_t total_bytes)
+ProgressBar::ProgressBar(std::string label, std::uint64_t total_bytes)
     : label_(std::move(label)),
       total_bytes_(total_bytes),
       next_drawing_(isatty(STDERR_FILENO) != 0 && environment("TERM") != "dumb" ? system_clock().steady() + kQuietStart
                                                                                 : SteadyTime::max()) {}
 
-Progress::~Progress() {
+ProgressBar::~ProgressBar() {
   if (is_drawn_) std::ignore = write_all(STDERR_FILENO, kEraseLine);
 }
 
-void Progress::advance(std::uint64_t bytes) {
+void ProgressBar::advance(std::uint64_t bytes) {
   done_bytes_ += bytes;
   const SteadyTime now = system_clock().steady();
   if (now < next_drawing_) return;

@@ -8,13 +8,13 @@
 namespace gpuvane {
 
 // A bar on stderr for reading a file, shown only on a terminal and only once the reading has taken a while.
-class Progress {
+class ProgressBar {
  public:
   // `total_bytes` is 0 for a pipe.
-  Progress(std::string label, std::uint64_t total_bytes);
-  Progress(const Progress&) = delete;
-  Progress& operator=(const Progress&) = delete;
-  ~Progress();
+  ProgressBar(std::string label, std::uint64_t total_bytes);
+  ProgressBar(const ProgressBar&) = delete;
+  ProgressBar& operator=(const ProgressBar&) = delete;
+  ~ProgressBar();
 
   void advance(std::uint64_t bytes);
 

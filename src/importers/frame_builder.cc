@@ -4,14 +4,16 @@
 #include <utility>
 
 #include "base/text.h"
+#include "model/fleet.h"
 
 namespace gpuvane::importers {
 namespace {
 
-// nvidia-smi takes a few milliseconds for each GPU.
+// nvidia-smi takes a few milliseconds for each GPU, so rows that are further apart than this are of different rounds.
 constexpr Duration kLongestStepInRound = 40ms;
+constexpr std::size_t kLongestHostInWarning = 60;
 
-bool is_news(std::string_view written, std::string_view known) { return !written.empty() && written != known; }
+bool has_changed(std::string_view written, std::string_view known) { return !written.empty() && written != known; }
 
 }  // namespace
 
@@ -25,24 +27,28 @@ tl::unexpected<Error> cut_off_log() {
   return bad_input("no GPU samples: the log is cut off before the end of its first sample");
 }
 
+FrameBuilder::FrameBuilder(FrameSink& sink, std::optional<Duration> interval, Warnings& warnings)
+    : sink_(sink), warnings_(warnings), interval_(interval), host_(&hosts_.emplace_back(interval)) {}
+
 Result<bool> FrameBuilder::add(const Row& row) {
-  auto index = find_index(row.gpu);
+  if (const auto selected = select_host(row.host); !selected) return propagate(selected);
+  HostState& host = *host_;
+  auto index = host.find_index(row.gpu);
   const bool is_new = !index && (is_uuid(row.gpu.uuid) || parse_pci_address(row.gpu.pci));
-  if (is_new) index = static_cast<int>(known_.size());
+  if (is_new) index = static_cast<int>(host.known.size());
   if (!index) return false;
   if (std::cmp_greater_equal(*index, kMaxDevices)) {
-    // A lone high index is the damage of one line, not a 257th GPU.
-    if (known_.size() == kMaxDevices) return too_many_devices();
+    // Unless all lower indices have been seen, so high an index comes from a damaged line, and not from a 257th GPU.
+    if (host.known.size() == kMaxDevices) return too_many_devices();
     return false;
   }
 
-  if (starts_round(*index, row.time)) end_round();
-  if (!first_row_time_) first_row_time_ = row.time;
-  if (row.time) last_time_ = row.time->offset;
-  last_index_ = *index;
-  set_host(row.host);
+  if (starts_round(*index, row.time)) end_selected_round();
+  if (!host.first_row_time) host.first_row_time = row.time;
+  if (row.time) host.last_time = row.time->offset;
+  host.last_index = *index;
 
-  DeviceSample& sample = next_sample(*index, row.gpu);
+  DeviceSample& sample = host.next_sample(*index, row.gpu);
   sample.state = row.state;
   if (!row.error.empty()) sample.error = row.error;
   sample.metrics = row.metrics;
@@ -50,27 +56,16 @@ Result<bool> FrameBuilder::add(const Row& row) {
 }
 
 bool FrameBuilder::add_lost(const GpuLabel& gpu, std::string_view why) {
-  const auto index = find_index(gpu);
+  const auto index = host_->find_index(gpu);
   if (!index || std::cmp_greater_equal(*index, kMaxDevices)) return false;
-  if (in_round_[*index]) end_round();
-  DeviceSample& sample = next_sample(*index, {});
+  if (host_->in_round[*index]) end_selected_round();
+  DeviceSample& sample = host_->next_sample(*index, {});
   sample.state = DeviceState::lost;
   sample.error = printable(why);
   return true;
 }
 
-void FrameBuilder::add(Frame& frame, const std::optional<Timestamp>& time) {
-  if (!std::ranges::is_sorted(frame.gpus, {}, &DeviceSample::index)) {
-    std::ranges::sort(frame.gpus, {}, &DeviceSample::index);
-  }
-  const bool was_in_order = timeline_.steps_back() == 0;
-  timeline_.stamp(frame, time);
-  if (was_in_order && timeline_.steps_back() > 0) {
-    warnings_.add(fmt::format("the time steps back at sample {}; such steps count as no time passing", count_ + 1));
-  }
-  sink_.add(frame);
-  ++count_;
-}
+void FrameBuilder::add(Frame& frame, const std::optional<Timestamp>& time) { emit(*host_, frame, time); }
 
 void FrameBuilder::begin_round(const Timestamp& time) {
   end_round();
@@ -78,73 +73,122 @@ void FrameBuilder::begin_round(const Timestamp& time) {
 }
 
 void FrameBuilder::end_round() {
-  if (rows_ == 0) return;
-  frame_.gpus.resize(rows_);
-  add(frame_, first_row_time_ ? first_row_time_ : announced_time_);
-  discard_round();
+  const std::size_t count_before = count_;
+  for (HostState& host : hosts_) end_round_of(host);
+  // A time that no row has used yet still stands, as when a header comes between it and its rows.
+  if (count_ > count_before) announced_time_.reset();
 }
 
 void FrameBuilder::discard_round() {
-  rows_ = 0;
-  in_round_.reset();
-  first_row_time_.reset();
+  for (HostState& host : hosts_) host.clear_round();
   announced_time_.reset();
-  last_index_ = -1;
 }
 
-void FrameBuilder::set_host(std::string_view host) {
-  if (!is_news(host, written_host_)) return;
-  if (host_.empty()) {
-    written_host_ = host;
-    host_ = printable(host);
-  } else {
-    warnings_.add("the log names several hosts, whose GPUs are taken together by index; split it with grep");
+int FrameBuilder::rows_in_round(std::string_view host) const {
+  if (host.empty() || host_->written_name.empty()) return static_cast<int>(host_->rows);
+  const auto found = std::ranges::find(hosts_, host, &HostState::written_name);
+  return found != hosts_.end() ? static_cast<int>(found->rows) : 0;
+}
+
+Result<> FrameBuilder::change_host(std::string_view name) {
+  if (const auto found = std::ranges::find(hosts_, name, &HostState::written_name); found != hosts_.end()) {
+    host_ = &*found;
+    return {};
   }
-}
-
-std::optional<int> FrameBuilder::find_index(const GpuLabel& gpu) const {
-  if (gpu.index) return gpu.index;
-  const auto index_where = [&](auto matches) {
-    const auto found = std::ranges::find_if(known_, matches);
-    return found == known_.end() ? std::nullopt : std::optional(static_cast<int>(found - known_.begin()));
-  };
-  if (!gpu.uuid.empty()) return index_where([&](const KnownGpu& known) { return known.uuid == gpu.uuid; });
-  const auto address = parse_pci_address(gpu.pci);
-  return index_where([&](const KnownGpu& known) { return known.device && known.device->pci == address; });
+  // Two spellings that look the same once they are printable would be one host to the sink, and so must be one here.
+  std::string shown = printable(name);
+  if (const auto found = std::ranges::find(hosts_, shown, &HostState::name); found != hosts_.end()) {
+    host_ = &*found;
+  } else if (!host_->name.empty()) {
+    if (hosts_.size() == kMaxHosts) return bad_input("the log names more than the limit of {} hosts", kMaxHosts);
+    host_ = &hosts_.emplace_back(interval_);
+  }
+  host_->written_name = name;
+  host_->name = std::move(shown);
+  return {};
 }
 
 bool FrameBuilder::starts_round(int index, const std::optional<Timestamp>& time) const {
-  if (in_round_[index]) return true;
-  if (index > last_index_ || announced_time_) return false;
-  // A lower index follows either a round that lacked this GPU, or `nvidia-smi -i 1,0`.
-  return !time || abs(time->offset - last_time_) > kLongestStepInRound;
+  if (host_->in_round[index]) return true;
+  if (index > host_->last_index || announced_time_) return false;
+  // A lower index starts a new round if the last one lacked this GPU, but `nvidia-smi -i 1,0` also writes one within a
+  // round. Only the time between the rows tells the two apart.
+  return !time || abs(time->offset - host_->last_time) > kLongestStepInRound;
 }
 
-const std::shared_ptr<const Device>& FrameBuilder::describe(int index, const GpuLabel& gpu) {
-  if (std::cmp_greater_equal(index, known_.size())) known_.resize(index + 1);
-  KnownGpu& known = known_[index];
-  if (!known.device || is_news(gpu.uuid, known.uuid) || is_news(gpu.pci, known.pci) || is_news(gpu.name, known.name)) {
-    if (!gpu.uuid.empty()) known.uuid = gpu.uuid;
-    if (!gpu.pci.empty()) known.pci = gpu.pci;
-    if (!gpu.name.empty()) known.name = gpu.name;
-    known.device = std::make_shared<const Device>(Device{.index = index,
-                                                         .uuid = printable(known.uuid),
-                                                         .name = printable(known.name),
-                                                         .driver_version = printable(gpu.driver_version),
-                                                         .pci = parse_pci_address(known.pci).value_or("")});
+void FrameBuilder::end_round_of(HostState& host) {
+  if (host.rows == 0) return;
+  host.frame.gpus.resize(host.rows);
+  emit(host, host.frame, host.first_row_time ? host.first_row_time : announced_time_);
+  host.clear_round();
+}
+
+// An announced time holds for one round of every host, so they all end together.
+void FrameBuilder::end_selected_round() {
+  if (announced_time_) return end_round();
+  end_round_of(*host_);
+}
+
+void FrameBuilder::emit(HostState& host, Frame& frame, const std::optional<Timestamp>& time) {
+  if (!std::ranges::is_sorted(frame.gpus, {}, &DeviceSample::index)) {
+    std::ranges::sort(frame.gpus, {}, &DeviceSample::index);
   }
-  return known.device;
+  if (frame.host.name != host.name) frame.host.name = host.name;
+  ++host.frames;
+  ++count_;
+  const bool was_in_order = host.clock.steps_back() == 0;
+  host.clock.stamp(frame, time);
+  if (was_in_order && host.clock.steps_back() > 0) {
+    warnings_.add(fmt::format("the time steps back at sample {}{}; such steps count as no time passing", host.frames,
+                              hosts_.size() > 1 ? " of " + ellipsize(host.name, kLongestHostInWarning) : ""));
+  }
+  sink_.add(frame);
 }
 
-DeviceSample& FrameBuilder::next_sample(int index, const GpuLabel& gpu) {
-  in_round_.set(index);
-  if (rows_ == frame_.gpus.size()) frame_.gpus.emplace_back();
-  DeviceSample& sample = frame_.gpus[rows_++];
-  // Assigning a shared_ptr costs two atomic operations, and the GPU in this place seldom changes.
+std::optional<int> FrameBuilder::HostState::find_index(const GpuLabel& gpu) const {
+  if (gpu.index) return gpu.index;
+  const auto index_where = [&](auto matches) {
+    const auto found = std::ranges::find_if(known, matches);
+    return found == known.end() ? std::nullopt : std::optional(static_cast<int>(found - known.begin()));
+  };
+  if (!gpu.uuid.empty()) return index_where([&](const KnownGpu& seen) { return seen.uuid == gpu.uuid; });
+  const auto address = parse_pci_address(gpu.pci);
+  return index_where([&](const KnownGpu& seen) { return seen.device && seen.device->pci == address; });
+}
+
+const std::shared_ptr<const Device>& FrameBuilder::HostState::describe(int index, const GpuLabel& gpu) {
+  if (std::cmp_greater_equal(index, known.size())) known.resize(index + 1);
+  KnownGpu& seen = known[index];
+  if (!seen.device || has_changed(gpu.uuid, seen.uuid) || has_changed(gpu.pci, seen.pci) ||
+      has_changed(gpu.name, seen.name)) {
+    if (!gpu.uuid.empty()) seen.uuid = gpu.uuid;
+    if (!gpu.pci.empty()) seen.pci = gpu.pci;
+    if (!gpu.name.empty()) seen.name = gpu.name;
+    seen.device = std::make_shared<const Device>(Device{.index = index,
+                                                        .uuid = printable(seen.uuid),
+                                                        .name = printable(seen.name),
+                                                        .driver_version = printable(gpu.driver_version),
+                                                        .pci = parse_pci_address(seen.pci).value_or("")});
+  }
+  return seen.device;
+}
+
+DeviceSample& FrameBuilder::HostState::next_sample(int index, const GpuLabel& gpu) {
+  in_round.set(index);
+  if (rows == frame.gpus.size()) frame.gpus.emplace_back();
+  DeviceSample& sample = frame.gpus[rows++];
+  // Assigning a shared_ptr costs two atomic operations, and the GPU at this position seldom changes between rounds.
   if (const auto& device = describe(index, gpu); sample.device != device) sample.device = device;
   sample.error.clear();
   sample.metrics.clear();
   return sample;
+}
+
+void FrameBuilder::HostState::clear_round() {
+  rows = 0;
+  in_round.reset();
+  first_row_time.reset();
+  last_index = -1;
 }
 
 }  // namespace gpuvane::importers

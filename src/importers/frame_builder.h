@@ -2,6 +2,7 @@
 
 #include <bitset>
 #include <cstddef>
+#include <deque>
 #include <memory>
 #include <optional>
 #include <string>
@@ -9,8 +10,8 @@
 #include <vector>
 
 #include "base/error.h"
-#include "importers/table/row.h"
 #include "importers/log_clock.h"
+#include "importers/table/row.h"
 #include "importers/warnings.h"
 #include "model/frame.h"
 
@@ -20,30 +21,42 @@ tl::unexpected<Error> too_many_devices();
 tl::unexpected<Error> too_many_processes();
 tl::unexpected<Error> cut_off_log();
 
-// Gathers the rows of a round into one frame, which it reuses, and hands it to the sink.
+// Turns the rows of a log into frames for the sink. A round is one pass of the logger over a host's GPUs, and becomes
+// one frame. Each host that the log names has its own GPUs, round and clock, so their rows may come in any mixture.
 class FrameBuilder {
  public:
-  FrameBuilder(FrameSink& sink, std::optional<Duration> interval, Warnings& warnings)
-      : sink_(sink), warnings_(warnings), timeline_(interval) {}
+  FrameBuilder(FrameSink& sink, std::optional<Duration> interval, Warnings& warnings);
+  FrameBuilder(const FrameBuilder&) = delete;
+  FrameBuilder& operator=(const FrameBuilder&) = delete;
 
-  // Ends the round first if the row belongs to the next. A row that does not say which GPU it is gives false.
+  // Says whose the next samples are. An empty name means the same host as before, and samples from before the first
+  // name count as that host's. Fails if there are too many hosts.
+  Result<> select_host(std::string_view name) {
+    return name.empty() || name == host_->written_name ? Result<>() : change_host(name);
+  }
+
+  // Ends the host's round first if the row belongs to the next. Returns false if the row does not say which GPU it is.
   Result<bool> add(const Row& row);
-  // Adds a GPU that the driver could not reach, if an earlier row or its index tells which it is.
+  // Adds a GPU that the driver could not reach. Returns false unless its index or an earlier row tells which it is.
   bool add_lost(const GpuLabel& gpu, std::string_view why);
-  // Hands on a whole round, whose GPUs are in any order.
+  // Passes on a whole round of the selected host. Its GPUs may be in any order.
   void add(Frame& frame, const std::optional<Timestamp>& time);
 
-  // `time` is for rows that have none of their own.
+  // These three apply to every host. `time` is for rows that have none of their own.
   void begin_round(const Timestamp& time);
   void end_round();
   void discard_round();
 
-  void set_host(std::string_view host);
-  const std::string& host() const { return host_; }
+  // How many rows the open round of that host has. Where rows do not name their GPUs, this is the next one's index.
+  int rows_in_round(std::string_view host) const;
+
+  // Empty unless the log names a host.
+  const std::string& first_host() const { return hosts_.front().name; }
+  // The number of frames so far, of all hosts together.
   std::size_t count() const { return count_; }
 
  private:
-  // The text is kept as written, to compare rows with.
+  // The text is kept as the log wrote it, so that each row can be compared with it cheaply.
   struct KnownGpu {
     std::string uuid;
     std::string pci;
@@ -51,26 +64,42 @@ class FrameBuilder {
     std::shared_ptr<const Device> device;
   };
 
-  std::optional<int> find_index(const GpuLabel& gpu) const;
+  struct HostState {
+    explicit HostState(std::optional<Duration> interval) : clock(interval) {}
+
+    std::optional<int> find_index(const GpuLabel& gpu) const;
+    const std::shared_ptr<const Device>& describe(int index, const GpuLabel& gpu);
+    DeviceSample& next_sample(int index, const GpuLabel& gpu);
+    void clear_round();
+
+    std::string written_name;
+    std::string name;  // printable
+    LogClock clock;
+    std::vector<KnownGpu> known;  // by index
+    std::size_t frames = 0;
+
+    // The open round. The frame is reused, so only its first `rows` GPUs belong to it.
+    Frame frame;
+    std::size_t rows = 0;
+    std::bitset<kMaxDevices> in_round;
+    std::optional<Timestamp> first_row_time;
+    int last_index = -1;
+    Duration last_time{};
+  };
+
+  Result<> change_host(std::string_view name);
   bool starts_round(int index, const std::optional<Timestamp>& time) const;
-  const std::shared_ptr<const Device>& describe(int index, const GpuLabel& gpu);
-  DeviceSample& next_sample(int index, const GpuLabel& gpu);
+  void end_round_of(HostState& host);
+  void end_selected_round();
+  void emit(HostState& host, Frame& frame, const std::optional<Timestamp>& time);
 
   FrameSink& sink_;
   Warnings& warnings_;
-  Timeline timeline_;
-  std::vector<KnownGpu> known_;  // by index
-  std::string written_host_;
-  std::string host_;
-  std::size_t count_ = 0;
-
-  Frame frame_;
-  std::size_t rows_ = 0;
-  std::bitset<kMaxDevices> in_round_;
-  std::optional<Timestamp> first_row_time_;
+  std::optional<Duration> interval_;
+  std::deque<HostState> hosts_;  // never empty
+  HostState* host_;              // the selected one
   std::optional<Timestamp> announced_time_;
-  int last_index_ = -1;
-  Duration last_time_{};
+  std::size_t count_ = 0;
 };
 
 }  // namespace gpuvane::importers

@@ -36,7 +36,7 @@ Result<ImportResult> import_log(const ByteSource& source, const ImportOptions& o
   json.finish();
 
   if (frames.count() == 0) return tl::unexpected(table.explain_no_samples());
-  return ImportResult{frames.host(), warnings.all()};
+  return ImportResult{frames.first_host(), warnings.all()};
 }
 
 }  // namespace gpuvane

@@ -1,6 +1,13 @@
 #pragma once
 
 // Reads the logs that people already have, which docs/logs.md lists, into frames.
+//
+// A log is read once, line by line, so that it may be a pipe and of any length. text/ turns its bytes into lines. Each
+// line goes to the reader that recognises it: json/ for gpuvane's own objects, intel/ for intel_gpu_top, and table/ for
+// anything with rows of cells, whose meaning columns/ works out. All of them feed one FrameBuilder. A line that nobody
+// can read is counted and skipped, since real logs are often torn or mixed with other output.
+//
+// runs/ builds on this to read several recordings or logs as one run, and prometheus/ gets frames from a server.
 
 #include <optional>
 #include <string>
@@ -19,12 +26,13 @@ struct ImportOptions {
 };
 
 struct ImportResult {
-  std::string host;  // empty unless the log names it
+  std::string host;  // the first that the log names, if any
   std::vector<std::string> warnings;
 };
 
-// Streams in bounded memory, and gives `sink` one frame per round over the GPUs. It may have given some before it
-// fails. Errors and warnings do not name the file.
+// Streams in bounded memory, and gives `sink` one frame for each round over a host's GPUs. The frames may be of several
+// hosts, which runs/host_router.h keeps apart. The sink may have had some frames before a failure. Errors and warnings
+// do not name the file.
 Result<ImportResult> import_log(const ByteSource& source, const ImportOptions& options, FrameSink& sink);
 
 }  // namespace gpuvane

@@ -7,7 +7,7 @@ namespace {
 
 using Origin = Timestamp::Origin;
 
-// Rows of several writers cross by this much without anything being wrong with the clock.
+// When several programs write one log, their rows can be this far out of order although the clock is right.
 constexpr Duration kJitter = 5s;
 
 std::optional<Duration> period_of(Origin origin) {
@@ -18,9 +18,9 @@ std::optional<Duration> period_of(Origin origin) {
 
 }  // namespace
 
-Timeline::Timeline(std::optional<Duration> interval) : interval_(interval) { tzset(); }
+LogClock::LogClock(std::optional<Duration> interval) : interval_(interval) { tzset(); }
 
-void Timeline::stamp(Frame& frame, const std::optional<Timestamp>& written) {
+void LogClock::stamp(Frame& frame, const std::optional<Timestamp>& written) {
   frame.time.reset();
   if (written) {
     const Timestamp now = written->origin == Origin::local_epoch ? to_utc(written->offset) : *written;
@@ -34,10 +34,11 @@ void Timeline::stamp(Frame& frame, const std::optional<Timestamp>& written) {
   frame.elapsed = elapsed_;
 }
 
-Timestamp Timeline::to_utc(Duration local) {
+Timestamp LogClock::to_utc(Duration local) {
   if (quarter_hour_ != local / 15min) {
     quarter_hour_ = local / 15min;
-    // When summer time ends an hour comes twice. This is its first pass unless that would go back in time.
+    // When summer time ends, one local hour comes twice. A time in it is taken to be in the first pass, unless that
+    // would make the log go back in time.
     const Duration before = zone_offset_at(local - 24h);
     const Duration after = zone_offset_at(local + 24h);
     const bool before_fits = zone_offset_at(local - before) == before;
@@ -48,12 +49,13 @@ Timestamp Timeline::to_utc(Duration local) {
   return {Origin::utc_epoch, local - zone_offset_};
 }
 
-Duration Timeline::step_to(const Timestamp& now) {
+Duration LogClock::step_to(const Timestamp& now) {
   const bool comparable = latest_ && latest_->origin == now.origin;
   const Duration step = comparable ? now.offset - latest_->offset : 0s;
   if (step < 0s && step >= -kJitter) return 0s;
   latest_ = now;
   if (step >= 0s) return step;
+  // A time without a date that falls by more than half a day (or half an hour) has wrapped round.
   if (const auto period = period_of(now.origin); period && step < -*period / 2) return std::max(step + *period, {});
   ++steps_back_;
   return 0s;

@@ -8,10 +8,10 @@
 
 namespace gpuvane::importers {
 
-// Gives frames their `time` and `elapsed` from what the log wrote.
-class Timeline {
+// Gives one host's frames their `time` and `elapsed`, from whatever kind of timestamp the log wrote.
+class LogClock {
  public:
-  explicit Timeline(std::optional<Duration> interval);
+  explicit LogClock(std::optional<Duration> interval);
 
   void stamp(Frame& frame, const std::optional<Timestamp>& written);
 
@@ -26,7 +26,7 @@ class Timeline {
   std::optional<Duration> elapsed_;
   std::optional<Timestamp> latest_;
   std::size_t steps_back_ = 0;
-  // Zones change only on a quarter of an hour, so one look-up serves all the times in it.
+  // A time zone's offset changes only on a quarter of an hour, so one look-up serves all the times in that quarter.
   std::optional<std::int64_t> quarter_hour_;
   Duration zone_offset_{};
 };

@@ -13,7 +13,7 @@ namespace {
 constexpr std::size_t kMaxMessages = 16;
 constexpr std::size_t kQuoteWidth = 60;
 
-std::string place_of(const Tally& tally) {
+std::string describe_first(const ProblemTally& tally) {
   return fmt::format("{} line {}: {}", tally.count == 1 ? "at" : "the first at", tally.first_line, tally.first_text);
 }
 
@@ -23,7 +23,7 @@ std::string quote(std::string_view text) {
   return fmt::format("'{}'", ellipsize(printable(trim(text).substr(0, 4 * kQuoteWidth)), kQuoteWidth));
 }
 
-void Tally::add(std::size_t line, std::string_view text, std::size_t times) {
+void ProblemTally::add(std::size_t line, std::string_view text, std::size_t times) {
   if (count == 0 || line < first_line) {
     first_line = line;
     first_text = quote(text);
@@ -41,11 +41,11 @@ std::vector<std::string> Warnings::all() const {
   std::vector<std::string> all = messages_;
   if (skipped_lines.count > 0) {
     all.push_back(
-        fmt::format("skipped {}, {}", count_of(skipped_lines.count, "unreadable line"), place_of(skipped_lines)));
+        fmt::format("skipped {}, {}", count_of(skipped_lines.count, "unreadable line"), describe_first(skipped_lines)));
   }
   if (impossible_values.count > 0) {
     all.push_back(fmt::format("ignored {}, {}", count_of(impossible_values.count, "impossible value"),
-                              place_of(impossible_values)));
+                              describe_first(impossible_values)));
   }
   return all;
 }

@@ -7,27 +7,28 @@
 
 namespace gpuvane::importers {
 
-// Log text as a message shows it: safe, short and in quotes.
+// Makes text from a log fit for a message: printable, short and in quotation marks.
 std::string quote(std::string_view text);
 
-// How often something was wrong, and where first.
-struct Tally {
+// Counts how often one thing was wrong in a log, and remembers the first line where it was.
+struct ProblemTally {
   std::size_t count = 0;
   std::size_t first_line = 0;
   std::string first_text;
 
   void add(std::size_t line, std::string_view text, std::size_t times = 1);
 };
+using Tally = ProblemTally;
 
 // What the user should know about how a log was read. Its size does not grow with the log's.
 class Warnings {
  public:
-  // Repeats are dropped.
+  // A message that has been added before is dropped.
   void add(std::string message);
   std::vector<std::string> all() const;
 
-  Tally skipped_lines;
-  Tally impossible_values;
+  ProblemTally skipped_lines;
+  ProblemTally impossible_values;
 
  private:
   std::vector<std::string> messages_;

@@ -1,6 +1,6 @@
 #pragma once
 
-// How one value looks, wherever it is shown.
+// The text of single values, so that each looks the same in every table.
 
 #include <optional>
 #include <string>
@@ -12,7 +12,7 @@
 
 namespace gpuvane {
 
-// In the field's unit and to the precision that sensors have.
+// The number with the field's unit, rounded to the precision that sensors have.
 std::string field_cell(Field field, std::optional<double> number);
 
 // "950 J", "401.2 kJ", "1.25 kWh"

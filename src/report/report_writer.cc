@@ -1,5 +1,7 @@
 #include "report/report_writer.h"
 
+#include <utility>
+
 #include <fmt/ranges.h>
 
 #include "report/status/sample_printer.h"
@@ -43,13 +45,13 @@ class ChartWriter final : public ReportWriter {
 
 class SampleWriter final : public ReportWriter {
  public:
-  SampleWriter(SampleFormat format, std::string& out) : layout_{.format = format, .names_devices = true}, out_(out) {}
+  SampleWriter(OutputFormat format, std::string& out) : layout_{.format = format, .names_devices = true}, out_(out) {}
 
   void add(const Frame& frame) override {
     for (const DeviceSample& gpu : frame.gpus) seen_ = seen_ | gpu.metrics.fields();
     const bool is_first = !std::exchange(has_begun_, true);
     // Each line of JSON names its own fields, but CSV has only the one header.
-    if (is_first || (layout_.format == SampleFormat::jsonl && seen_ != shown_)) show(seen_);
+    if (is_first || (layout_.format == OutputFormat::jsonl && seen_ != shown_)) show(seen_);
     if (is_first) out_ += format_header(layout_);
     out_ += format_samples(layout_, frame);
   }
@@ -82,21 +84,22 @@ class SampleWriter final : public ReportWriter {
 
 }  // namespace
 
-std::unique_ptr<ReportWriter> make_report_writer(ReportFormat format, const std::string& source, std::string& out) {
+std::unique_ptr<ReportWriter> make_report_writer(OutputFormat format, const std::string& source, std::string& out) {
   switch (format) {
-    case ReportFormat::json:
+    case OutputFormat::json:
       return std::make_unique<SummaryWriter>(summary_json, out);
-    case ReportFormat::html:
+    case OutputFormat::html:
       return std::make_unique<ChartWriter>(summary_html, source, out);
-    case ReportFormat::svg:
+    case OutputFormat::svg:
       return std::make_unique<ChartWriter>(summary_svg, source, out);
-    case ReportFormat::trace:
+    case OutputFormat::trace:
       return std::make_unique<TraceWriter>(out);
-    case ReportFormat::csv:
-      return std::make_unique<SampleWriter>(SampleFormat::csv, out);
-    case ReportFormat::jsonl:
-      return std::make_unique<SampleWriter>(SampleFormat::jsonl, out);
-    case ReportFormat::markdown:
+    case OutputFormat::csv:
+      return std::make_unique<SampleWriter>(OutputFormat::csv, out);
+    case OutputFormat::jsonl:
+      return std::make_unique<SampleWriter>(OutputFormat::jsonl, out);
+    case OutputFormat::text:  // Markdown is how a summary is shown in a terminal too
+    case OutputFormat::markdown:
       break;
   }
   return std::make_unique<SummaryWriter>(summary_markdown, out);

@@ -41,7 +41,7 @@ std::string escape_markdown_block(std::string_view text) {
 }
 
 std::string escape_markup(std::string_view text) {
-  // The last two are valid UTF-8, but XML forbids them.
+  // U+FFFE and U+FFFF are valid UTF-8, but XML forbids them.
   constexpr auto kEscapes = std::to_array<std::pair<std::string_view, std::string_view>>(
       {{"&", "&amp;"}, {"<", "&lt;"}, {">", "&gt;"}, {"\"", "&quot;"}, {"\uFFFE", "\uFFFD"}, {"\uFFFF", "\uFFFD"}});
   std::string escaped;

@@ -2,13 +2,20 @@
 
 #include <cmath>
 
+#include <fmt/format.h>
+
 #include "base/units.h"
 
 namespace gpuvane {
 
-void JsonWriter::text(std::string_view key, std::string_view value) {
-  literal(key, value.empty() ? "null" : "");
-  if (!value.empty()) quote(value);
+void JsonWriter::string(std::string_view key, std::string_view value) {
+  literal(key, "");
+  quote(value);
+}
+
+void JsonWriter::string_or_null(std::string_view key, std::string_view value) {
+  if (value.empty()) return literal(key, "null");
+  string(key, value);
 }
 
 void JsonWriter::number(std::string_view key, std::optional<double> value) {
@@ -23,7 +30,7 @@ void JsonWriter::boolean(std::string_view key, std::optional<bool> value) {
 }
 
 void JsonWriter::time(std::string_view key, std::optional<WallTime> value) {
-  text(key, value ? format_utc(*value) : "");
+  string_or_null(key, value ? format_utc(*value) : "");
 }
 
 void JsonWriter::seconds(std::string_view key, std::optional<Duration> value) {
@@ -58,6 +65,10 @@ void JsonWriter::literal(std::string_view key, std::string_view json) {
 void JsonWriter::quote(std::string_view text) {
   out_ += '"';
   for (const char c : text) {
+    if (const auto code = static_cast<unsigned char>(c); code < ' ' || c == '\x7f') {
+      out_ += fmt::format("\\u{:04x}", code);
+      continue;
+    }
     if (c == '"' || c == '\\') out_ += '\\';
     out_ += c;
   }

@@ -17,10 +17,10 @@ inline std::string bullets(const std::vector<std::string>& items) {
   return text;
 }
 
-// With the blank line that a table needs before it; nothing if it is empty.
+// The table with the blank line that Markdown needs before it, or nothing if it has no rows.
 inline std::string spaced(const Table& table) { return table.empty() ? "" : '\n' + table.markdown(); }
 
-// Nothing if there is no body.
+// A heading and its body, or nothing if the body is empty.
 inline std::string section(std::string_view title, const std::string& body) {
   return body.empty() ? "" : fmt::format("\n### {}\n{}", title, body);
 }

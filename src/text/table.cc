@@ -9,28 +9,29 @@
 namespace gpuvane {
 namespace {
 
-using Row = std::vector<std::string>;
+using TextRow = std::vector<std::string>;
 
 constexpr std::string_view kGap = "  ";
 constexpr std::size_t kNarrowestColumn = 6;
 
-std::vector<Row> under_titles(const std::vector<Table::Column>& columns, std::vector<Row> rows) {
-  Row& titles = *rows.emplace(rows.begin());
+std::vector<TextRow> under_titles(const std::vector<Table::Column>& columns, std::vector<TextRow> rows) {
+  TextRow& titles = *rows.emplace(rows.begin());
   for (const Table::Column& column : columns) titles.push_back(column.title);
   return rows;
 }
 
-std::vector<std::size_t> widths_of(const std::vector<Row>& rows) {
+std::vector<std::size_t> widths_of(const std::vector<TextRow>& rows) {
   std::vector<std::size_t> widths(rows.front().size());
-  for (const Row& row : rows) {
+  for (const TextRow& row : rows) {
     for (std::size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], display_width(row[i]));
   }
   return widths;
 }
 
-// Judged by the cells, because the Markdown tables that people's scripts read are all aligned to the left.
-bool holds_numbers(const std::vector<Row>& rows, std::size_t column) {
-  return column > 0 && std::ranges::all_of(rows, [&](const Row& row) {
+// HTML aligns a column by what its cells hold, and not by Column::align. The tables that it shares with Markdown
+// declare every column left-aligned, because people's scripts read them that way.
+bool holds_numbers(const std::vector<TextRow>& rows, std::size_t column) {
+  return column > 0 && std::ranges::all_of(rows, [&](const TextRow& row) {
            const std::string& cell = row[column];
            return cell.empty() || cell == kUnknown || is_digit(cell[0]) || cell[0] == '+' || cell[0] == '-';
          });
@@ -57,7 +58,7 @@ void Table::add_rows_of(const Table& other, std::string_view first_cell_prefix) 
 }
 
 std::vector<std::string> Table::lines(std::size_t width) const {
-  const std::vector<Row> rows = under_titles(columns_, rows_);
+  const std::vector<TextRow> rows = under_titles(columns_, rows_);
   std::vector<std::size_t> widths = widths_of(rows);
   std::size_t total = 0;
   for (const std::size_t column_width : widths) total += column_width > 0 ? column_width + kGap.size() : 0;
@@ -70,7 +71,7 @@ std::vector<std::string> Table::lines(std::size_t width) const {
   }
 
   std::vector<std::string> lines;
-  for (const Row& row : rows) {
+  for (const TextRow& row : rows) {
     std::string line;
     for (std::size_t i = 0; i < row.size(); ++i) {
       if (widths[i] > 0) line.append(pad(ellipsize(row[i], widths[i]), widths[i], columns_[i].align)).append(kGap);
@@ -82,12 +83,12 @@ std::vector<std::string> Table::lines(std::size_t width) const {
 }
 
 std::string Table::markdown() const {
-  std::vector<Row> rows = under_titles(columns_, rows_);
-  for (Row& row : rows) std::ranges::transform(row, row.begin(), escape_markdown);
+  std::vector<TextRow> rows = under_titles(columns_, rows_);
+  for (TextRow& row : rows) std::ranges::transform(row, row.begin(), escape_markdown);
   const std::vector<std::size_t> widths = widths_of(rows);
 
   std::string text;
-  for (const Row& row : rows) {
+  for (const TextRow& row : rows) {
     for (std::size_t i = 0; i < row.size(); ++i) text += "| " + pad(row[i], widths[i], Align::left) + ' ';
     text += "|\n";
     if (&row != &rows.front()) continue;
@@ -102,9 +103,9 @@ std::string Table::html() const {
   std::vector<std::string_view> attributes(columns_.size());
   for (std::size_t i = 0; i < columns_.size(); ++i) attributes[i] = holds_numbers(rows_, i) ? " class=\"number\"" : "";
 
-  const std::vector<Row> rows = under_titles(columns_, rows_);
+  const std::vector<TextRow> rows = under_titles(columns_, rows_);
   std::string text = "<div class=\"table\"><table>\n<thead>";
-  for (const Row& row : rows) {
+  for (const TextRow& row : rows) {
     const bool is_titles = &row == &rows.front();
     text += "<tr>";
     for (std::size_t i = 0; i < row.size(); ++i) {

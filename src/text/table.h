@@ -19,7 +19,7 @@ class Table {
   struct Column {
     std::string title;
     Align align = Align::left;  // in a terminal
-    bool shrinks = false;       // is cut short when the table is too wide
+    bool shrinks = false;       // whether its cells are cut short when the table is too wide
   };
 
   explicit Table(std::vector<Column> columns) : columns_(std::move(columns)) {}
@@ -29,12 +29,12 @@ class Table {
   void add_rows_of(const Table& other, std::string_view first_cell_prefix);
   bool empty() const { return rows_.empty(); }
 
-  // The titles, then a line for each row, without line ends.
+  // A line of titles, and then a line for each row. The lines have no line ends, and are at most `width` columns wide.
   std::vector<std::string> lines(std::size_t width = std::numeric_limits<std::size_t>::max()) const;
 
   std::string markdown() const;
 
-  // Columns of numbers go to the right. Nothing if there are no rows.
+  // Columns of numbers are aligned to the right. Returns nothing if there are no rows.
   std::string html() const;
 
  private:

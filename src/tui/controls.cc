@@ -133,7 +133,7 @@ std::optional<Transport> transport_for(const Key& key, const Scene& scene, const
 class Cursor {
  public:
   Cursor(const Scene& scene, Size size, View& view)
-      : gpus_(scene.model.frame().gpus), view_(view), overview_(plan_overview(body_of(size, scene), scene, view)) {
+      : view_(view), overview_(plan_overview(body_of(size, scene), scene, view)) {
     view_.first_job = overview_.first_job;
   }
 
@@ -153,7 +153,7 @@ class Cursor {
   }
 
  private:
-  int gpu_count() const { return static_cast<int>(gpus_.size()); }
+  int gpu_count() const { return static_cast<int>(overview_.gpus.size()); }
   int job_count() const { return static_cast<int>(overview_.jobs.size()); }
 
   std::optional<int> place() const {
@@ -175,7 +175,8 @@ class Cursor {
       view_.first_job =
           scroll_to_show(place - gpu_count(), view_.first_job, overview_.layout.jobs.height - 1, job_count());
     } else if (place >= 0) {
-      view_.gpu = gpus_[place].index();
+      view_.host = overview_.gpus[place].host_position;
+      view_.gpu = overview_.gpus[place].gpu->index();
     }
   }
 
@@ -188,7 +189,6 @@ class Cursor {
     if (layout.jobs.contains(x, y) && y > layout.jobs.y && row < job_count()) go_to(gpu_count() + row);
   }
 
-  const std::vector<DeviceSample>& gpus_;
   View& view_;
   Overview overview_;
 };

@@ -1,22 +1,27 @@
 #pragma once
 
-// What there is to show. Together with a View it decides every cell.
+// The data that the screen shows. A Scene and a View together decide every cell, so drawing has no state of its own.
 
+#include <cstddef>
 #include <cstdint>
+#include <deque>
 #include <map>
 #include <optional>
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
+
+#include <fmt/format.h>
 
 #include "model/reservation.h"
 #include "tui/model/model.h"
 
 namespace gpuvane::tui {
 
-// What the kernel says of a running process, and no recording holds.
+// What the kernel says about a running process. Recordings do not hold this.
 struct Vitals {
-  std::uint64_t start_ticks = 0;  // with the pid, it names one process for good
+  std::uint64_t start_ticks = 0;  // tells the process from a later one with the same pid
   int family = 0;                 // the same for the ranks that one launcher started
   Duration age{};
   std::optional<double> cpu_percent;  // 100 is one core
@@ -33,24 +38,41 @@ struct Playback {
   std::span<const Duration> landmarks;  // the positions at which findings arise, in order
 };
 
-// What a screen of many hosts' GPUs adds.
-struct FleetNotes {
-  struct Seat {
-    std::string place;  // "node1:0"
-    std::string use;    // "free", "job 812"; may be empty
-  };
+// One host on a screen of many. It has a model of its own, in which its GPUs keep their own indices.
+struct HostScene {
+  std::string name;
+  Model model;
+  std::map<int, std::string> uses;  // by GPU index: "free", "job 812", or empty
+};
 
-  std::map<int, Seat> seats;  // by the frame's indices
-  std::string footnote;       // which are free, or why that is not known
+// What a screen of many hosts adds to a scene.
+struct FleetScene {
+  std::vector<HostScene> hosts;  // in the order in which they were first seen, so that a position names one for good
+  GpuTrack mean_of_all;
+  std::deque<Finding> past_findings;  // of all hosts, newest first
+  std::string footnote;               // which GPUs are free, or why that is not known
+};
+
+// One line of the list of GPUs.
+struct GpuRow {
+  const DeviceSample* gpu;
+  const Model* model;               // of the GPU's host
+  const HostScene* host = nullptr;  // null on the screen of one machine
+  std::size_t host_position = 0;    // in FleetScene::hosts
+
+  // "GPU 3", or "node2:3" among many hosts.
+  std::string label() const {
+    return host != nullptr ? fmt::format("{}:{}", host->name, gpu->index()) : fmt::format("GPU {}", gpu->index());
+  }
 };
 
 struct Scene {
-  const Model& model;
+  const Model& model;  // among many hosts, that of the host under the cursor
   std::string_view host;
-  std::string_view user;              // who is looking
+  std::string_view user;              // the user who runs `top`
   std::span<const Finding> findings;  // those that hold now, most serious first
 
-  // Live only.
+  // These are set only for the live screen.
   const VitalsByPid* vitals = nullptr;
   const DeviceSample* close_up = nullptr;  // every field of the GPU whose page is open
   std::optional<Duration> overdue;         // the latest frame's age, if a newer one should have come
@@ -59,7 +81,21 @@ struct Scene {
   std::span<const QueuedJob> queue;
 
   std::optional<Playback> playback;
-  const FleetNotes* fleet = nullptr;
+  const FleetScene* fleet = nullptr;
+
+  // Every GPU on the screen, host by host.
+  std::vector<GpuRow> gpu_rows() const {
+    std::vector<GpuRow> rows;
+    if (fleet == nullptr) {
+      for (const DeviceSample& gpu : model.frame().gpus) rows.push_back({&gpu, &model});
+      return rows;
+    }
+    for (std::size_t position = 0; position < fleet->hosts.size(); ++position) {
+      const HostScene& one = fleet->hosts[position];
+      for (const DeviceSample& gpu : one.model.frame().gpus) rows.push_back({&gpu, &one.model, &one, position});
+    }
+    return rows;
+  }
 
   const Vitals* vitals_of(int pid) const {
     if (vitals == nullptr) return nullptr;

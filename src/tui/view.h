@@ -58,7 +58,8 @@ struct View {
   // At most one is set. The cursor is on a thing, not on a line, so that it stays put when the rows change places.
   std::optional<int> gpu;
   std::optional<int> pid;
-  int first_job = 0;  // the topmost row, as far as the cursor allows
+  std::size_t host = 0;  // whose GPU that is, as a position among the hosts on the screen
+  int first_job = 0;     // the topmost row, as far as the cursor allows
 
   SortKey sort = SortKey::gpu;
   bool is_reversed = false;

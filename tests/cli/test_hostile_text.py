@@ -175,7 +175,7 @@ def test_a_recording(recording, shown):
 def test_the_cells_of_logs(shown, gpuvane, tmp_path):
     table = tmp_path / "table.tsv"
     cells = [hostile(source).replace(b"\n", b"\r") for source in "HDS"]
-    table.write_bytes(b"host\tindex\tname\tutil\n%b\t0\t%b\t5\n%b\n" % tuple(cells) + b"a\t0\t\t5\n" * 30)
+    table.write_bytes(b"host\tindex\tname\tutil\n%b\t0\t%b\t5\n%b\n" % tuple(cells) + b"\t0\t\t5\n" * 30)
     for format, sources in {"json": "DH", "html": "DH", "svg": "DH", "trace": "DH", "csv": "D", "jsonl": "D"}.items():
         assert shown("report", table, format=format) == sources, format
     assert sources_in([gpuvane.run("report", table).stderr]) == "S"

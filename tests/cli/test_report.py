@@ -1,4 +1,4 @@
-"""Selecting, joining, comparing and gating stored runs. Every figure here can be worked out by hand."""
+"""Selecting, joining, comparing and checking stored runs. Every figure here can be worked out by hand."""
 
 import pytest
 
@@ -56,7 +56,7 @@ def test_several_files_are_one_run_and_no_energy_is_counted_between_them(gpuvane
 
 
 @pytest.mark.parametrize(
-    ("gate", "status"),
+    ("check", "status"),
     [
         ("max_memory>9G", 3),
         ("max_memory>10000", 0),
@@ -75,13 +75,13 @@ def test_several_files_are_one_run_and_no_energy_is_counted_between_them(gpuvane
         ("max_temperature>90", 2),
     ],
 )
-def test_a_gate_decides_the_exit_status_and_is_named(gpuvane, log, gate, status):
-    result = gpuvane.run("report", log(), "--fail-on", gate, status=status)
+def test_a_check_decides_the_exit_status_and_is_named(gpuvane, log, check, status):
+    result = gpuvane.run("report", log(), "--fail-on", check, status=status)
     assert result.stdout.startswith("## GPU Monitoring Summary")
-    assert (gate.split(",")[-1] in result.stderr) == (status != 0)
+    assert (check.split(",")[-1] in result.stderr) == (status != 0)
 
 
-def test_a_gate_on_a_finding_says_what_was_found(gpuvane, log):
+def test_a_check_on_a_finding_says_what_was_found(gpuvane, log):
     path = log(seconds=range(60), memory=lambda second: 15000 if second == 30 else 5000)
     result = gpuvane.run("report", path, "--fail-on", "memory_spike", "--fail-on", "idle", status=3)
     assert "Memory spike to 15000 MiB on GPU 0" in result.stderr
@@ -94,7 +94,7 @@ def test_a_finding_that_could_not_have_been_seen_is_no_pass(gpuvane, kind):
 
 
 @pytest.mark.parametrize(
-    ("gate", "words"),
+    ("check", "words"),
     [
         ("max_memory", "quote it"),
         ("max_memory>", "not a limit"),
@@ -103,29 +103,29 @@ def test_a_finding_that_could_not_have_been_seen_is_no_pass(gpuvane, kind):
         ("leak", "memory_leak"),
     ],
 )
-def test_a_malformed_gate_is_refused_before_the_command_runs(gpuvane, gate, words):
-    result = gpuvane.run("monitor", "--fail-on", gate, "--", "echo", "ran", status=2)
+def test_a_malformed_check_is_refused_before_the_command_runs(gpuvane, check, words):
+    result = gpuvane.run("monitor", "--fail-on", check, "--", "echo", "ran", status=2)
     assert (result.stdout, words in result.stderr) == ("", True)
 
 
-def test_with_a_command_gates_cover_only_its_cards_and_its_failure_comes_first(sim, gpuvane):
+def test_with_a_command_checks_cover_only_its_cards_and_its_failure_comes_first(sim, gpuvane):
     sim.load("h100", "h100")
     sim.workload("alloc=75G", visible=1)
 
-    def run(gate, *steps, status):
+    def run(check, *steps, status):
         command = (sim.workload_path, "alloc=10G", "sleep=1", *steps)
-        return gpuvane.run("monitor", "-i", "0.05", "--fail-on", gate, "--", *command, status=status).stderr
+        return gpuvane.run("monitor", "-i", "0.05", "--fail-on", check, "--", *command, status=status).stderr
 
     run("max_memory>70G", status=0)
     assert "on GPU 0 is 10240 MiB" in run("max_memory>5G", status=3)
     run("max_memory>5G", "exit=9", status=9)
 
 
-def test_a_gate_does_not_pass_for_lack_of_a_gpu(sim, gpuvane):
-    gate = ("monitor", "--fail-on", "max_memory>1G", "--", "true")
-    assert "not seen on any GPU" in gpuvane.run(*gate, status=2).stderr
+def test_a_check_does_not_pass_for_lack_of_a_gpu(sim, gpuvane):
+    check = ("monitor", "--fail-on", "max_memory>1G", "--", "true")
+    assert "not seen on any GPU" in gpuvane.run(*check, status=2).stderr
     sim.fault("error", function="nvmlInit")
-    assert "monitoring failed" in gpuvane.run(*gate, status=1).stderr
+    assert "monitoring failed" in gpuvane.run(*check, status=1).stderr
 
 
 def test_stop_returns_a_detached_monitors_verdict(sim, gpuvane):
@@ -144,7 +144,7 @@ def test_compare_gives_each_runs_change_from_the_first(gpuvane, log):
 
 
 @pytest.mark.parametrize(
-    ("gate", "status"),
+    ("check", "status"),
     [
         ("max_memory>+5%", 0),
         ("max_memory>+4.9%", 3),
@@ -154,9 +154,9 @@ def test_compare_gives_each_runs_change_from_the_first(gpuvane, log):
         ("max_temperature>+1%", 2),
     ],
 )
-def test_compare_gates_the_later_runs(gpuvane, log, gate, status):
+def test_compare_checks_the_later_runs(gpuvane, log, check, status):
     paths = log(), log("b.csv", memory=lambda second: 10500)
-    result = gpuvane.run("compare", *paths, "--gpus", "0", "--fail-on", gate, status=status)
+    result = gpuvane.run("compare", *paths, "--gpus", "0", "--fail-on", check, status=status)
     assert ("b.csv" in result.stderr) == (status != 0)
 
 
@@ -170,10 +170,43 @@ def test_compare_matches_phases_by_name(sim, gpuvane, tmp_path):
     assert all(f"only-{name}" in comparison["notes"][-1] for name in "ab")
 
 
-def test_a_run_too_short_to_judge_passes_the_leak_gate_with_a_warning(gpuvane, log):
+def test_a_run_too_short_to_judge_passes_the_leak_check_with_a_warning(gpuvane, log):
     assert "too short to judge" in gpuvane.run("report", log(), "--fail-on", "memory_leak").stderr
 
 
 def test_a_report_that_fails_leaves_no_file(gpuvane, tmp_path):
     gpuvane.run("report", tmp_path / "missing.csv", "-o", tmp_path / "run.html", status=2)
     assert not (tmp_path / "run.html").exists()
+
+
+@pytest.mark.parametrize(
+    ("header", "first", "second", "options"),
+    [
+        ("power.draw [W]", ["100"] * 3, ["100"] * 3, ["--interval", 10]),
+        ("power.draw [W]", ["100"], ["100"] * 5, ["--interval", 10]),
+        ("time,power.draw [W]", [f"10:00:{s}0,100" for s in range(3)], [f"10:00:{s}0,100" for s in range(3, 6)], []),
+        ("time,power.draw [W]", [f"{s}0.0,100" for s in range(3)], [f"{s}0.0,100" for s in range(3)], []),
+    ],
+    ids=["interval", "one-row", "time-of-day", "seconds"],
+)
+def test_logs_without_dates_are_joined_one_interval_apart(gpuvane, tmp_path, header, first, second, options):
+    """Six samples, 10 s apart, at 100 W."""
+    for name, rows in (("a", first), ("b", second)):
+        (tmp_path / name).write_text("".join(f"{line}\n" for line in [header, *rows]))
+    summary = gpuvane.json("report", tmp_path / "a", tmp_path / "b", *options)
+    assert (summary["samples"], summary["duration_s"], summary["gpus"][0]["energy_j"]) == (6, 50, 5000)
+
+
+@pytest.mark.parametrize("extension", ["svg", "SVG", "csv", "jsonl", "trace"])
+def test_compare_refuses_a_file_name_that_asks_for_a_format_that_it_lacks(gpuvane, log, tmp_path, extension):
+    path = tmp_path / f"out.{extension}"
+    assert "markdown, json, html" in gpuvane.run("compare", log(), log(), "-o", path, status=2).stderr
+    assert not path.exists()
+    gpuvane.run("compare", log(), log(), "-o", path, "--format", "json")
+    assert path.read_text().startswith("{")
+
+
+@pytest.mark.parametrize(("name", "start"), [("a.md", "## "), ("a.txt", "## "), ("a.HTM", "<!"), ("a.trace.json", "{")])
+def test_compare_takes_its_format_from_the_file_name(gpuvane, log, tmp_path, name, start):
+    gpuvane.run("compare", log(), log(), "-o", tmp_path / name)
+    assert (tmp_path / name).read_text().startswith(start)

@@ -10,6 +10,7 @@ from urllib.parse import parse_qsl, urlsplit
 import pytest
 
 from support.prometheus import LOOPBACK
+from support.terminal import Terminal
 
 pytestmark = pytest.mark.skipif(not shutil.which("curl"), reason="needs curl")
 
@@ -97,6 +98,51 @@ def test_only_a_gpu_that_is_known_to_be_idle_is_free(gpuvane, stand_in):
     ]
     assert "a store is down" in run.stderr
     assert set(stand_in.authorizations) == {'Bearer a"b\\c'}
+
+
+def gpu_series(host, index, load, used=None, vendor="nvidia", uuid=""):
+    labels = {"Hostname": host, "gpu": str(index), "UUID": uuid}
+    values = {"DCGM_FI_DEV_GPU_UTIL": load, "DCGM_FI_DEV_FB_USED": used, "DCGM_FI_DEV_FB_TOTAL": 65536}
+    info = ("gpuvane_device_info", labels | {"vendor": vendor, "model": f"Card-{host}{index}"}, "1")
+    return [info, *((name, labels, str(value)) for name, value in values.items() if value is not None)]
+
+
+@pytest.mark.parametrize(
+    ("load", "used", "vendor", "is_free"),
+    [
+        (9, 2047, "nvidia", True),
+        (10, 0, "nvidia", False),
+        (0, 2048, "nvidia", False),
+        (0, 3072 + 2047, "huawei", True),
+        (0, 3072 + 2048, "huawei", False),
+        (0, None, "nvidia", False),
+        (0, None, "intel", True),
+    ],
+)
+def test_a_gpu_is_free_where_the_launcher_would_take_it(gpuvane, stand_in, load, used, vendor, is_free):
+    stand_in.reply = (200, result(*gpu_series("a", 0, load, used, vendor)))
+    assert [gpu["free"] for gpu in gpuvane.json("status", "--prometheus", stand_in.address)["gpus"]] == [is_free]
+
+
+def test_two_cards_with_one_index_on_one_host_are_both_shown(gpuvane, stand_in):
+    stand_in.reply = (200, result(*gpu_series("a", 0, 5, uuid="GPU-1"), *gpu_series("a", 0, 7, uuid="GPU-2")))
+    gpus = gpuvane.json("status", "--prometheus", stand_in.address)["gpus"]
+    assert [(gpu["host"], gpu["index"], gpu["uuid"]) for gpu in gpus] == [("a", 0, "GPU-1"), ("a", 0, "GPU-2")]
+
+
+@pytest.mark.skipif(not shutil.which("tmux"), reason="needs tmux")
+def test_top_knows_a_gpu_by_its_host_and_its_own_index(gpuvane, stand_in, tmp_path):
+    lost = ("gpuvane_device_state", {"Hostname": "b", "gpu": "1", "state": "lost"}, "1")
+    series = [item for host in "ab" for index in (0, 1) for item in gpu_series(host, index, 0, 4)]
+    stand_in.reply = lambda asked: result(*series, lost) if asked["query"].endswith("}") else result()
+    terminal = Terminal(tmp_path)
+    try:
+        terminal.run(gpuvane.path, "top", "--prometheus", stand_in.address, "-i", "0.2")
+        terminal.wait_for(r"^a:0 .* free\na:1 .* free\nb:0 .* free\nb:1 .* LOST$(.|\n)*GPU 1(.|\n)*Free: 3 of 4")
+        terminal.press("Down", "Down", "Down", "Enter")
+        terminal.wait_for(r"^ +Card-b0 ")
+    finally:
+        terminal.close()
 
 
 def test_history_from_a_server_that_moves_the_steps_and_has_dots_in_its_labels(gpuvane, stand_in):

@@ -75,7 +75,7 @@ def test_an_endless_log_streams_and_ends_with_its_reader(gpuvane, processes, nam
     assert (result.returncode, result.stderr, result.stdout.count("\n")) == (0, "", 2)
 
 
-def test_a_gate_is_checked_though_the_reader_has_gone(gpuvane, processes, training_log):
+def test_a_check_is_made_though_the_reader_has_gone(gpuvane, processes, training_log):
     script = '"$0" report "$1" --format jsonl --fail-on memory_spike | true; exit "${PIPESTATUS[0]}"'
     assert processes.run("bash", "-c", script, gpuvane.path, training_log).returncode == 3
 

@@ -9,7 +9,8 @@
 namespace gpuvane {
 namespace {
 
-// Ranks of one job keep in step, so a smaller difference counts than between cards that may be unrelated.
+// A node stands out if one figure is at most this share of the other. The ranks of one job keep in step, so a smaller
+// difference counts here than between the cards of one machine, which may be unrelated.
 constexpr double kStragglingShare = 0.8;
 constexpr double kLeastPacePercent = 20;
 constexpr std::uint64_t kFewestSamplesOfANode = 5;
@@ -66,7 +67,8 @@ std::optional<Straggler> find_least_busy(const std::vector<NamedRun>& nodes, con
        .figures = {{"mean_utilization_percent", least.value}, {"peer_utilization_percent", pace}}});
 }
 
-// With two nodes, this could not be told from the other one's being starved.
+// Finds a node that is busy while all the others wait for it. This needs three nodes: with two, it could as well be
+// that the other one is starved.
 std::optional<Straggler> find_waited_for(const std::vector<NamedRun>& nodes, const std::vector<NodeValue>& loads) {
   if (nodes.size() < 3 || loads.empty()) return std::nullopt;
   const NodeValue& most = *std::ranges::max_element(loads, {}, &NodeValue::value);
@@ -104,7 +106,7 @@ std::optional<Straggler> find_last_to_finish(const std::vector<NamedRun>& nodes)
        .figures = {{"duration_s", longest.value}, {"peer_duration_s", usual}}});
 }
 
-// Ranks that spin while they wait all look alike, but for the cause.
+// Ranks that spin while they wait all look equally busy, so a node can stand out only by what slows it down.
 std::optional<Straggler> find_only_throttled(const std::vector<NamedRun>& nodes) {
   const auto is_throttling = [](const Finding& f) {
     return f.kind == FindingKind::throttled && f.severity != Severity::info;
@@ -123,7 +125,7 @@ std::optional<Straggler> find_only_throttled(const std::vector<NamedRun>& nodes)
 
 }  // namespace
 
-std::optional<Duration> Cluster::duration() const {
+std::optional<Duration> FleetSummary::duration() const {
   std::optional<WallTime> earliest;
   std::optional<WallTime> latest;
   for (const NamedRun& node : nodes) {
@@ -133,13 +135,13 @@ std::optional<Duration> Cluster::duration() const {
   return earliest && latest ? std::optional(*latest - *earliest) : std::nullopt;
 }
 
-std::uint64_t Cluster::samples() const {
+std::uint64_t FleetSummary::samples() const {
   std::uint64_t most = 0;
   for (const NamedRun& node : nodes) most = std::max(most, node.summary.samples);
   return most;
 }
 
-std::vector<NodeFinding> Cluster::findings() const {
+std::vector<NodeFinding> FleetSummary::findings() const {
   std::vector<NodeFinding> all;
   for (const NamedRun& node : nodes) {
     for (const Finding& finding : node.summary.findings) all.push_back({&node, &finding});
@@ -149,7 +151,8 @@ std::vector<NodeFinding> Cluster::findings() const {
   return all;
 }
 
-Cluster merge_nodes(std::vector<NamedRun> nodes) {
+FleetSummary summarize_fleet(std::vector<NamedRun> nodes) {
+  if (nodes.size() < 2) return {std::move(nodes)};
   const std::vector<NodeValue> loads = gpu_loads(nodes);
   auto straggler = find_waited_for(nodes, loads);
   if (!straggler) straggler = find_least_busy(nodes, loads);
@@ -160,17 +163,6 @@ Cluster merge_nodes(std::vector<NamedRun> nodes) {
     findings.insert(findings.begin(), straggler->finding);
   }
   return {std::move(nodes), std::move(straggler)};
-}
-
-bool ran_side_by_side(std::span<const NamedRun> runs) {
-  const auto differ = [](const NamedRun& one, const NamedRun& other) {
-    const auto uuid = [](const Summary& summary) {
-      return summary.gpus.empty() ? "" : summary.gpus.front().device.uuid;
-    };
-    const bool overlap = one.summary.earliest <= other.summary.latest && other.summary.earliest <= one.summary.latest;
-    return one.summary.start.host != other.summary.start.host || (overlap && uuid(one.summary) != uuid(other.summary));
-  };
-  return std::ranges::adjacent_find(runs, differ) != runs.end();
 }
 
 }  // namespace gpuvane

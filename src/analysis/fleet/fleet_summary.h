@@ -1,7 +1,9 @@
 #pragma once
+// What a run on several hosts came to. Each host is summarized by itself, as a single machine is, and is called a node
+// in reports. The one thing that is judged across nodes is the straggler: the node that holds the others up.
 
-// One job on several nodes, each with a summary of its own.
-
+#include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <vector>
 
@@ -10,8 +12,8 @@
 namespace gpuvane {
 
 struct Straggler {
-  std::size_t node;  // its position
-  Finding finding;   // which is among that node's too
+  std::size_t node;  // its position in `nodes`
+  Finding finding;   // the node's own findings begin with a copy of it
 };
 
 struct NodeFinding {
@@ -19,21 +21,19 @@ struct NodeFinding {
   const Finding* finding;
 };
 
-struct Cluster {
+struct FleetSummary {
   std::vector<NamedRun> nodes;
   std::optional<Straggler> straggler;
 
   // From the earliest sample on any node to the latest.
   std::optional<Duration> duration() const;
-  std::uint64_t samples() const;  // of the node that has most
-
-  // The most serious first.
+  // The number of samples of the node that has the most.
+  std::uint64_t samples() const;
+  // The findings of all nodes, the most serious first.
   std::vector<NodeFinding> findings() const;
 };
 
-Cluster merge_nodes(std::vector<NamedRun> nodes);
-
-// Whether the runs were on different hosts or at the same time, rather than one host's, one after another.
-bool ran_side_by_side(std::span<const NamedRun> runs);
+// Looks for a straggler if there are two nodes or more.
+FleetSummary summarize_fleet(std::vector<NamedRun> nodes);
 
 }  // namespace gpuvane

@@ -1,36 +1,59 @@
 #include "analysis/fleet/free_gpus.h"
 
+#include <algorithm>
+#include <vector>
+
 #include <fmt/ranges.h>
 
 #include "analysis/thresholds.h"
 #include "model/gpu_selection.h"
+#include "model/vendor.h"
 
 namespace gpuvane {
+namespace {
 
-bool is_free(const FleetGpu& gpu) {
-  if (gpu.is_reserved || !gpu.jobs.empty()) return false;
-  if (gpu.sample.state != DeviceState::ok) return gpu.sample.state == DeviceState::asleep;
-  const Value load = gpu.sample.metrics[Field::utilization_percent];
-  const auto used = gpu.sample.metrics.number(Field::memory_used_mib);
-  // A partial figure leaves out other users' work.
-  return load.number() && load.status() != Status::partial && *load.number() <= kWorkingPercent && used &&
-         *used < small_use_mib(capacity_mib(gpu.sample.metrics).value_or(0));
+// A partial figure leaves out other users' work, so it cannot show that a card is idle.
+bool is_complete(Value value) { return value.number() && value.status() != Status::partial; }
+
+bool has_little_memory_in_use(const DeviceSample& gpu) {
+  const VendorInfo& vendor = vendor_of(*gpu.device);
+  const Value used = gpu.metrics[Field::memory_used_mib];
+  // Where the driver may never tell, the launcher goes by the load and by whatever part of the memory is known.
+  if (!is_complete(used) && !vendor.may_hide_memory_use && !gpu.device->is_integrated) return false;
+  return used.number().value_or(0) - vendor.idle_memory_mib < small_use_mib(capacity_mib(gpu.metrics).value_or(0));
 }
 
-std::map<std::string, std::string> free_by_host(const Fleet& fleet) {
+}  // namespace
+
+bool is_free(const FleetHost& host, const DeviceSample& gpu) {
+  const GpuAllocation allocation = host.allocation_of(gpu);
+  if (allocation.is_reserved || !allocation.jobs.empty()) return false;
+  if (gpu.state != DeviceState::ok) return gpu.state == DeviceState::asleep;
+  const Value load = gpu.metrics[Field::utilization_percent];
+  return is_complete(load) && *load.number() < kWorkingPercent && has_little_memory_in_use(gpu);
+}
+
+FreeGpus find_free_gpus(const Fleet& fleet) {
   std::map<std::string, std::vector<int>> indices;
-  for (const FleetGpu& gpu : fleet.gpus) {
-    if (is_free(gpu)) indices[gpu.host].push_back(gpu.sample.index());
+  for (const FleetHost& host : fleet.hosts) {
+    for (const DeviceSample& gpu : host.frame.gpus) {
+      if (is_free(host, gpu)) indices[host.name()].push_back(gpu.index());
+    }
   }
-  std::map<std::string, std::string> lists;
-  for (const auto& [host, free] : indices) lists[host] = format_indices(free);
-  return lists;
+  FreeGpus found;
+  for (auto& [host, of_host] : indices) {
+    std::ranges::sort(of_host);
+    found.count += of_host.size();
+    found.by_host[host] = format_indices(of_host);
+  }
+  return found;
 }
 
-std::string describe_use(const FleetGpu& gpu) {
-  if (!gpu.jobs.empty()) return fmt::format("job {}", fmt::join(gpu.jobs, ","));
-  if (gpu.is_reserved) return "reserved";
-  return is_free(gpu) ? "free" : "";
+std::string describe_use(const FleetHost& host, const DeviceSample& gpu) {
+  const GpuAllocation allocation = host.allocation_of(gpu);
+  if (!allocation.jobs.empty()) return fmt::format("job {}", fmt::join(allocation.jobs, ","));
+  if (allocation.is_reserved) return "reserved";
+  return is_free(host, gpu) ? "free" : "";
 }
 
 }  // namespace gpuvane

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <map>
 #include <string>
 
@@ -7,13 +8,17 @@
 
 namespace gpuvane {
 
-// Whether a GPU is known to be idle, by the launcher's measure, and nobody has been given it.
-bool is_free(const FleetGpu& gpu);
+// Whether nobody has been given the GPU, and it is known to be idle enough that `gpuvane run` would take it whole.
+bool is_free(const FleetHost& host, const DeviceSample& gpu);
 
-// The indices of each host's free GPUs, as in "0, 4-7".
-std::map<std::string, std::string> free_by_host(const Fleet& fleet);
+struct FreeGpus {
+  std::size_t count = 0;
+  std::map<std::string, std::string> by_host;  // the indices, as in "0, 4-7", for each host that has any
+};
 
-// "free", "job 812", "reserved", or nothing.
-std::string describe_use(const FleetGpu& gpu);
+FreeGpus find_free_gpus(const Fleet& fleet);
+
+// "free", "job 812" or "reserved". Empty for a GPU that is in use without any of these, or whose use is unknown.
+std::string describe_use(const FleetHost& host, const DeviceSample& gpu);
 
 }  // namespace gpuvane

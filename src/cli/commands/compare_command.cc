@@ -1,38 +1,22 @@
-#include "analysis/summarizer.h"
+#include <algorithm>
+#include <span>
+#include <utility>
+
 #include "cli/checks.h"
 #include "cli/output.h"
 #include "cli/read_options.h"
 #include "report/compare/comparison_report.h"
+#include "report/run_digest.h"
 
 namespace gpuvane {
 namespace {
 
-enum class ComparisonFormat { markdown, json, html };
-
-// Gathers what the format needs of one run.
-struct RunSink final : FrameSink {
-  Summarizer summarizer;
-  std::optional<charts::Collector> collector;
-
-  void add(const Frame& frame) override {
-    summarizer.add(frame);
-    if (collector) collector->add(frame);
-  }
-};
-
-ComparisonFormat comparison_format_for(const std::optional<std::string>& path) {
-  const std::string extension = extension_of(path);
-  if (extension == "html" || extension == "htm") return ComparisonFormat::html;
-  return extension == "json" ? ComparisonFormat::json : ComparisonFormat::markdown;
+std::string render(OutputFormat format, const Comparison& comparison, const std::vector<charts::RunSeries>& series) {
+  if (format == OutputFormat::html) return comparison_html(comparison, series);
+  return format == OutputFormat::json ? comparison_json(comparison) : comparison_markdown(comparison);
 }
 
-std::string render(ComparisonFormat format, const Comparison& comparison,
-                   const std::vector<charts::RunSeries>& series) {
-  if (format == ComparisonFormat::html) return comparison_html(comparison, series);
-  return format == ComparisonFormat::json ? comparison_json(comparison) : comparison_markdown(comparison);
-}
-
-// The file's name alone, if that tells it from the others.
+// A run is named after its file. The directory is included only if another file has the same name.
 std::string name_of(const std::string& path, const std::vector<std::string>& paths) {
   const std::string name = file_name_of(path);
   return printable(std::ranges::count(paths, name, file_name_of) == 1 ? name : path);
@@ -47,12 +31,10 @@ int check_against_baseline(const std::vector<Check>& checks, const std::vector<N
 }
 
 Result<int> compare_main(const Arguments& arguments) {
+  const auto format = choose_format(arguments, kComparisonFormats);
+  if (!format) return propagate(format);
   std::vector<Check> checks;
-  ComparisonFormat format = comparison_format_for(arguments.text("output"));
   OptionReader options(arguments);
-  options.choose(
-      "format", format,
-      {{"markdown", ComparisonFormat::markdown}, {"json", ComparisonFormat::json}, {"html", ComparisonFormat::html}});
   read_checks(options, checks, /*has_baseline=*/true);
   const ReadOptions reading = read_options(options);
   if (!options.result()) return propagate(options.result());
@@ -62,31 +44,29 @@ Result<int> compare_main(const Arguments& arguments) {
   std::vector<NamedRun> runs;
   std::vector<charts::RunSeries> series;
   for (const std::string& path : arguments.operands) {
-    RunSink sink;
-    if (format == ComparisonFormat::html) sink.collector.emplace();
-    const auto stored = read_run({&path, 1}, reading, sink);
+    RunDigest digest(/*is_charted=*/format == OutputFormat::html);
+    const auto stored = read_run({&path, 1}, reading, digest);
     if (!stored) return propagate(stored);
-    runs.push_back({name_of(path, arguments.operands), sink.summarizer.finish(stored->start, stored->end)});
-    if (sink.collector) series.push_back(sink.collector->finish());
+    digest.finish(stored->start, stored->end);
+    runs.push_back({name_of(path, arguments.operands), std::move(digest.summary)});
+    if (digest.series) series.push_back(std::move(*digest.series));
   }
   const Comparison comparison = compare_runs(std::move(runs));
-  if (const auto written = output->write(render(format, comparison, series)); !written) return propagate(written);
+  if (const auto written = output->write(render(*format, comparison, series)); !written) return propagate(written);
   return check_against_baseline(checks, comparison.runs);
 }
 
 }  // namespace
 
 Command compare_command() {
-  return {
-      .name = "compare",
-      .summary = "Set runs side by side, with their changes from the first",
-      .examples =
-          "  gpuvane compare before.gpv after.gpv\n"
-          "  gpuvane compare main.gpv branch.gpv --fail-on 'max_memory>+5%'\n",
-      .options = with_read_options(
-          {{"format", "markdown|json|html", "Of the comparison (default: markdown)"}, kOutputOption, kFailOnOption}),
-      .operands = {"FILE", "A recording or a log for each run; the first is the baseline", 2, kAnyNumber},
-      .run = compare_main};
+  return {.name = "compare",
+          .summary = "Set runs side by side, with their changes from the first",
+          .examples =
+              "  gpuvane compare before.gpv after.gpv\n"
+              "  gpuvane compare main.gpv branch.gpv --fail-on 'max_memory>+5%'\n",
+          .options = with_read_options({format_option<kComparisonFormats>(), kOutputOption, kFailOnOption}),
+          .operands = {"FILE", "A recording or a log for each run; the first is the baseline", 2, kAnyNumber},
+          .run = compare_main};
 }
 
 }  // namespace gpuvane

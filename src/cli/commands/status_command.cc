@@ -1,8 +1,8 @@
 #include "cli/console.h"
 #include "cli/fleet_access.h"
 #include "cli/gpu_access.h"
+#include "cli/output.h"
 #include "engine/sampler.h"
-#include "host/host.h"
 #include "launch/ledger/reservations.h"
 #include "report/status/fleet_status.h"
 #include "report/status/frame_json.h"
@@ -12,39 +12,37 @@
 namespace gpuvane {
 namespace {
 
-enum class StatusFormat { text, json, csv };
-
-std::string render(const Frame& frame, StatusFormat format, const std::vector<Field>& fields) {
-  if (format == StatusFormat::text) return format_status(frame, read_ledger_view(frame), fields, output_width());
-  if (format == StatusFormat::csv) {
-    const SampleLayout layout{.format = SampleFormat::csv, .columns = fields, .names_devices = true};
+std::string render(const Frame& frame, OutputFormat format, const std::vector<Field>& fields) {
+  if (format == OutputFormat::text) return format_status(frame, read_ledger_view(frame), fields, output_width());
+  if (format == OutputFormat::csv) {
+    const SampleLayout layout{.format = OutputFormat::csv, .columns = fields, .names_devices = true};
     return format_header(layout) + format_samples(layout, frame);
   }
   std::string out;
   JsonWriter json(out, JsonWriter::Layout::indented);
-  write_frame(json, host_name(), frame, read_ledger_view(frame));
+  write_frame(json, frame.host.name, frame, read_ledger_view(frame));
   return out;
 }
 
-Result<int> print_fleet(const FleetAccess& access, const GpuSelection& gpus, StatusFormat format,
+Result<int> print_fleet(const FleetAccess& access, const GpuSelection& gpus, OutputFormat format,
                         const std::vector<Field>& fields) {
   const auto fleet = prometheus::read_fleet(access.server, {access.match, gpus, FieldSet(fields) | kStatusLineFields});
   if (!fleet) return propagate(fleet);
-  if (format == StatusFormat::text) return print(format_fleet_text(*fleet, fields, output_width()));
-  return print(format == StatusFormat::csv ? format_fleet_csv(*fleet, fields) : format_fleet_json(*fleet, fields));
+  if (format == OutputFormat::text) return print(format_fleet_text(*fleet, fields, output_width()));
+  return print(format == OutputFormat::csv ? format_fleet_csv(*fleet, fields) : format_fleet_json(*fleet, fields));
 }
 
 Result<int> status_main(const Arguments& arguments) {
   GpuSelection selection;
-  StatusFormat format = StatusFormat::text;
   std::vector<Field> fields;
   OptionReader options(arguments);
   options.read("gpus", selection, GpuSelection::parse);
-  options.choose("format", format,
-                 {{"text", StatusFormat::text}, {"json", StatusFormat::json}, {"csv", StatusFormat::csv}});
   options.read("fields", fields, parse_fields);
   if (!options.result()) return propagate(options.result());
-  if (fields.empty() && format != StatusFormat::text) fields.assign(kStatusFields.begin(), kStatusFields.end());
+  const auto chosen = choose_format(arguments, kStatusFormats);
+  if (!chosen) return propagate(chosen);
+  const OutputFormat format = *chosen;
+  if (fields.empty() && format != OutputFormat::text) fields.assign(kStatusFields.begin(), kStatusFields.end());
 
   const auto fleet = open_fleet(arguments);
   if (!fleet) return propagate(fleet);
@@ -55,8 +53,8 @@ Result<int> status_main(const Arguments& arguments) {
   const auto gpus = select_gpus(**engine, selection);
   if (!gpus) return propagate(gpus);
 
-  const Query query{.fields = FieldSet(fields) | (format == StatusFormat::text ? kStatusLineFields : FieldSet()),
-                    .processes = format != StatusFormat::csv};
+  const Query query{.fields = FieldSet(fields) | (format == OutputFormat::text ? kStatusLineFields : FieldSet()),
+                    .processes = format != OutputFormat::csv};
   const Frame frame = Sampler(**engine, *gpus, query).sample_patiently();
   if (const auto printed = print(render(frame, format, fields)); !printed) return propagate(printed);
   return check_some_gpu_is_left(frame).map([] { return kSuccess; });
@@ -65,17 +63,18 @@ Result<int> status_main(const Arguments& arguments) {
 }  // namespace
 
 Command status_command() {
-  return {.name = "status",
-          .summary = "Show each GPU and its processes, once",
-          .examples =
-              "  gpuvane\n"
-              "  gpuvane status --gpus 0,2 --format json\n"
-              "  gpuvane status --fields all\n"
-              "  gpuvane status --prometheus http://prometheus:9090\n",
-          .options = with_fleet_options({kGpusOption,
-                                         {"format", "text|json|csv", "Of the output (default: text)"},
-                                         {"fields", "FIELDS", "The metrics to give, or all; see `gpuvane fields`"}}),
-          .run = status_main};
+  return {
+      .name = "status",
+      .summary = "Show each GPU and its processes, once",
+      .examples =
+          "  gpuvane\n"
+          "  gpuvane status --gpus 0,2 --format json\n"
+          "  gpuvane status --fields all\n"
+          "  gpuvane status --prometheus http://prometheus:9090\n",
+      .options = with_fleet_options({kGpusOption,
+                                     format_option<kStatusFormats>(),
+                                     {"fields", "FIELDS", "The metrics to show, or all; `gpuvane fields` lists them"}}),
+      .run = status_main};
 }
 
 }  // namespace gpuvane

@@ -1,49 +1,20 @@
 #include <unistd.h>
 
 #include "analysis/summarizer.h"
-#include "base/file_creation.h"
-#include "base/units.h"
 #include "cli/console.h"
 #include "cli/fleet_access.h"
 #include "cli/gpu_access.h"
 #include "cli/read_options.h"
 #include "host/host.h"
 #include "launch/ledger/reservations.h"
-#include "recording/recording.h"
 #include "tui/session.h"
 #include "tui/sources/live.h"
 #include "tui/sources/remote.h"
 #include "tui/sources/replay.h"
+#include "tui/sources/save_history.h"
 
 namespace gpuvane {
 namespace {
-
-// "gpuvane-20260301-100312"
-std::string history_stem() {
-  std::string time = format_local(system_clock().wall()).substr(0, 19);
-  std::erase_if(time, [](char c) { return c == '-' || c == ':'; });
-  std::ranges::replace(time, ' ', '-');
-  return "gpuvane-" + time;
-}
-
-// Into a new file in the working directory, private to the user as it holds command lines.
-Result<std::string> save_history(CompressedFrameBuffer& history, Duration period) {
-  const std::string stem = history_stem();
-  std::string path = stem + ".gpv";
-  for (int copy = 2; access(path.c_str(), F_OK) == 0; ++copy) path = fmt::format("{}-{}.gpv", stem, copy);
-  const auto file = create_file(path, Privacy::personal, O_WRONLY | O_EXCL);
-  if (!file) return propagate(file);
-
-  tl::expected<void, int> written;
-  const auto append = [&](std::string_view bytes) { return written && (written = write_all(file->fd.get(), bytes)); };
-  RecordingWriter writer(append, {.host = host_name()}, period);
-  history.play(writer);
-  writer.finish({});
-  if (written && fsync(file->fd.get()) != 0) written = tl::unexpected(errno);
-  if (written) return fmt::format("saved {} as {}", count_of(history.end() - history.begin(), "sample"), path);
-  unlink(path.c_str());
-  return failure("cannot write {}: {}", path, errno_text(written.error()));
-}
 
 void show(tui::Terminal& terminal, tui::Source& source, const Arguments& arguments) {
   tui::Abilities abilities = tui::abilities_from_environment();
@@ -68,13 +39,16 @@ Result<int> show_live(const Arguments& arguments, const ReadOptions& options) {
                             .may_signal = !arguments.flag("readonly"),
                             .read_ledger_view = read_ledger_view,
                             .wake = [&] { (*terminal)->wake(); },
-                            .save = [&](CompressedFrameBuffer& history) { return save_history(history, period); }});
+                            .save =
+                                [&](CompressedFrameBuffer& history) {
+                                  return tui::save_history(history, host_name(), period, system_clock().wall());
+                                }});
   show(**terminal, live, arguments);
   return kSuccess;
 }
 
 Result<int> show_fleet(const Arguments& arguments, const ReadOptions& options, FleetAccess access) {
-  access.server.warn = nullptr;  // it would write across the screen
+  access.server.warn = nullptr;  // a warning on stderr would be written across the screen
   const auto read = [access, gpus = options.selection.gpus] {
     return prometheus::read_fleet(access.server, {access.match, gpus, kSummaryFields});
   };
@@ -94,16 +68,16 @@ Result<int> show_fleet(const Arguments& arguments, const ReadOptions& options, F
 
 Result<int> show_replay(const Arguments& arguments, ReadOptions options) {
   if (!tui::Terminal::is_available()) return bad_input("a replay needs a terminal; `gpuvane report FILE` does not");
-  // One from a configuration file is how often to sample, and says nothing of this log.
+  // An interval from the configuration says how often to sample live, and not how often this log was sampled.
   if (options.import.interval && arguments.settings.at("interval").origin != "--interval")
     options.import.interval.reset();
-  auto reel = tui::SeekableRun::load([&](FrameSink& sink) {
+  auto stored = tui::SeekableRun::load([&](FrameSink& sink) {
     return read_run(arguments.operands, options, sink).map([](const StoredRun& run) {
       return std::pair(run.start, run.end);
     });
   });
-  if (!reel) return propagate(reel);
-  tui::Replay replay(std::move(*reel), user_name(getuid()), system_clock());
+  if (!stored) return propagate(stored);
+  tui::Replay replay(std::move(*stored), user_name(getuid()), system_clock());
 
   const auto terminal = tui::Terminal::take_over();
   if (!terminal) return propagate(terminal);
@@ -132,7 +106,7 @@ Command top_command() {
                                                    {"readonly", "", "Never signal a process"},
                                                    {"ascii", "", "Draw with ASCII characters only"}});
   *std::ranges::find(options, "interval", &Option::name) = {
-      "interval", "TIME", "Between samples (default: 1 s), or between those of a log without times", 'i'};
+      "interval", "TIME", "The time between samples (default: 1 s), also for a log without times", 'i'};
   return {.name = "top",
           .summary = "Watch the GPUs and their processes on a live screen, or replay a run on it",
           .examples =

@@ -1,8 +1,12 @@
 #include "importers/json/json_reader.h"
 
+#include <algorithm>
 #include <bitset>
 #include <limits>
+#include <map>
+#include <span>
 #include <utility>
+#include <vector>
 
 #include "base/text.h"
 #include "importers/json/json.h"
@@ -105,17 +109,43 @@ Device device_of(const Json& gpu, int index) {
           .pci = text_at(gpu, "pci")};
 }
 
-Result<> check_limits(const Json& status) {
+using GpusByHost = std::map<std::string_view, std::vector<const Json*>>;
+
+// The status of one host names it once. The status of a fleet names the host in each GPU instead.
+GpusByHost group_by_host(const Json& status) {
+  GpusByHost hosts;
+  for (const Json& gpu : items_at(status, "gpus")) {
+    const Json& own = member(gpu, "host");
+    hosts[raw_text(own.is_string() ? own : member(status, "host"))].push_back(&gpu);
+  }
+  return hosts;
+}
+
+// Whether each is the sample of a GPU, with an index of its own.
+bool are_samples(const std::vector<const Json*>& gpus) {
+  std::bitset<kMaxDevices> seen;
+  for (const Json* gpu : gpus) {
+    const auto index = to_count(member(*gpu, "index"));
+    if (!index || std::cmp_greater_equal(*index, kMaxDevices) || seen[*index]) return false;
+    seen.set(*index);
+    const bool has_readings = find_state(raw_text(member(*gpu, "state"))) || member(*gpu, "metrics").is_object();
+    if (!has_readings || items_at(*gpu, "instances").size() > kMaxInstances) return false;
+  }
+  return true;
+}
+
+Result<> check_limits(const Json& status, const GpusByHost& hosts) {
   const Json& schema = member(status, "schema");
   if (schema.is_number() && schema.get<double>() > kSchema) {
     return bad_input("schema {} is newer than this gpuvane, which reads schema {}; upgrade it", schema.get<double>(),
                      kSchema);
   }
-  const auto gpus = items_at(status, "gpus");
-  if (gpus.size() > kMaxDevices) return too_many_devices();
-  std::size_t processes = 0;
-  for (const Json& gpu : gpus) processes += items_at(gpu, "processes").size();
-  if (processes > kMaxProcesses) return too_many_processes();
+  for (const auto& [host, gpus] : hosts) {
+    if (gpus.size() > kMaxDevices) return too_many_devices();
+    std::size_t processes = 0;
+    for (const Json* gpu : gpus) processes += items_at(*gpu, "processes").size();
+    if (processes > kMaxProcesses) return too_many_processes();
+  }
   return {};
 }
 
@@ -150,32 +180,29 @@ void JsonReader::finish() {
 
 Result<bool> JsonReader::read_object() {
   const Json status = Json::parse(object_.text(), nullptr, /*allow_exceptions=*/false);
-  if (const auto within = check_limits(status); !within) return propagate(within);
+  const GpusByHost hosts = group_by_host(status);
+  if (const auto within = check_limits(status, hosts); !within) return propagate(within);
+  if (hosts.empty() || !std::ranges::all_of(hosts, are_samples, &GpusByHost::value_type::second)) return false;
 
-  Frame frame;
+  frames_.end_round();
+  const auto time = parse_timestamp(raw_text(member(status, "time")), TimeStyle::instant);
   StatusReader reader;
-  std::bitset<kMaxDevices> seen;
-  for (const Json& gpu : items_at(status, "gpus")) {
-    const auto index = to_count(member(gpu, "index"));
-    const auto state = find_state(raw_text(member(gpu, "state")));
-    const bool is_sample =
-        (state || member(gpu, "metrics").is_object()) && items_at(gpu, "instances").size() <= kMaxInstances;
-    if (!is_sample || !index || std::cmp_greater_equal(*index, kMaxDevices) || seen[*index]) return false;
-    seen.set(*index);
-    auto& known = devices_[*index];
-    if (Device device = device_of(gpu, *index); !known || *known != device) {
-      known = std::make_shared<const Device>(std::move(device));
+  for (const auto& [host, gpus] : hosts) {
+    Frame frame;
+    for (const Json* gpu : gpus) {
+      const int index = *to_count(member(*gpu, "index"));
+      auto& known = devices_[index];
+      if (Device device = device_of(*gpu, index); !known || *known != device) {
+        known = std::make_shared<const Device>(std::move(device));
+      }
+      frame.gpus.push_back(reader.sample(*gpu, find_state(raw_text(member(*gpu, "state"))).value_or(DeviceState::ok)));
+      frame.gpus.back().device = known;
     }
-    frame.gpus.push_back(reader.sample(gpu, state.value_or(DeviceState::ok)));
-    frame.gpus.back().device = known;
+    if (const auto selected = frames_.select_host(host); !selected) return propagate(selected);
+    frames_.add(frame, time);
   }
-  if (frame.gpus.empty()) return false;
-
   if (reader.impossible_values() > 0)
     warnings_.impossible_values.add(first_line_, object_.text(), reader.impossible_values());
-  frames_.end_round();
-  frames_.set_host(raw_text(member(status, "host")));
-  frames_.add(frame, parse_timestamp(raw_text(member(status, "time")), TimeStyle::instant));
   return true;
 }
 

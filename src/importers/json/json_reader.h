@@ -18,7 +18,7 @@ class JsonReader {
  public:
   JsonReader(FrameBuilder& frames, Warnings& warnings) : frames_(frames), warnings_(warnings) {}
 
-  // Whether the line opens an object, or goes on with one.
+  // Whether the line opens an object, or continues the one that is open.
   bool wants(const Line& line) const {
     return line.text.starts_with('{') || (is_within_object() && continues_object(line));
   }
@@ -29,6 +29,7 @@ class JsonReader {
 
  private:
   bool continues_object(const Line& line) const;
+  // Returns false if the object is not a status.
   Result<bool> read_object();
 
   FrameBuilder& frames_;
@@ -36,7 +37,7 @@ class JsonReader {
   JsonText object_;
   std::size_t first_line_ = 0;
   std::size_t line_count_ = 0;
-  // Consumers may tell that a GPU is unchanged by its pointer.
+  // The latest device at each index. It is reused while it is unchanged, because consumers compare the pointers.
   std::array<std::shared_ptr<const Device>, kMaxDevices> devices_;
 };
 

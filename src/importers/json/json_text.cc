@@ -7,7 +7,8 @@ namespace {
 
 constexpr int kMaxDepth = 64;
 constexpr std::size_t kMaxObjectBytes = std::size_t{32} << 20;
-// Parsed, a value of two characters takes up to 150 bytes. A status with 65,536 processes has 850,000.
+// Once parsed, a value of two characters takes up to 150 bytes of memory, so the number of values is limited too. A
+// status with 65,536 processes has 850,000.
 constexpr std::size_t kMaxValues = 1'000'000;
 
 // The position of the quotation mark that ends a string, or one past the line.
@@ -32,7 +33,8 @@ Result<std::string_view> JsonText::append(std::string_view line) {
   if (text_.size() > kMaxObjectBytes) return bad_input("a JSON object is larger than the limit of 32 MiB");
   if (values_ > kMaxValues) return bad_input("a JSON object holds more than the limit of 1,000,000 values");
   if (size <= line.size()) return line.substr(size);
-  // The parser stops at this. Else the next line's strings would be structure to it, and nothing would count that.
+  // The line ended inside a string. A line end there makes the parser fail. Without it, the parser would take the next
+  // line's strings for structure, which the limits above have not counted.
   text_ += '\n';
   is_torn_ = true;
   return "";

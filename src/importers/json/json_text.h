@@ -8,16 +8,17 @@
 
 namespace gpuvane::importers {
 
-// Gathers the text of one JSON object from lines, and holds it to the limits before a parser allocates for it.
+// Gathers the text of one JSON object from the lines of a log. It enforces the limits on size and depth as it goes, so
+// that the parser never allocates for an object beyond them.
 class JsonText {
  public:
-  // Takes a line, or part of one, as far as the end of the object. Gives what is left of it.
+  // Takes the line as far as the end of the object, and returns the rest of it.
   Result<std::string_view> append(std::string_view line);
   void clear();
 
   const std::string& text() const { return text_; }
   int depth() const { return depth_; }
-  // Whether a line ended within a string, which no JSON does.
+  // Whether a line ended inside a string, which shows that the writer was interrupted: valid JSON never does that.
   bool is_torn() const { return is_torn_; }
 
  private:

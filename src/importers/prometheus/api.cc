@@ -17,24 +17,26 @@ constexpr std::size_t kLongestQuote = 200;
 
 std::string time_literal(WallTime time) { return fmt::format("{:.3f}", to_seconds(time.time_since_epoch())); }
 
-// Since Prometheus 3 a label's name can be any text, as in "host.name". Such a name needs quotes, which 2 refuses.
+// Since Prometheus 3, a label's name can be any text, as in "host.name". Such a name must be quoted, but Prometheus 2
+// refuses quoted names, so plain ones are left bare.
 bool is_plain_name(std::string_view name) {
   constexpr std::string_view kLetters = "0123456789_abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
   return name.find_first_not_of(kLetters) == std::string_view::npos && name.find_first_of(kLetters.substr(10)) == 0;
 }
 
-// [1772359200.123, "87"]. The server keeps times to the millisecond.
-void add_point(Series& series, const Json& pair) {
+// Reads a pair such as [1772359200.123, "87"]. The server keeps times to the millisecond.
+void add_point(LabelledSeries& series, const Json& pair) {
   if (!pair.is_array() || pair.size() != 2 || !pair[0].is_number()) return;
+  constexpr double kLatestSeconds = 1e11;  // the year 5138; far later times would overflow a WallTime
   const double seconds = pair[0].get<double>();
   const auto value = parse_quantity(raw_text(pair[1]));
-  if (!value || seconds < 0 || seconds >= 1e11) return;
+  if (!value || seconds < 0 || seconds >= kLatestSeconds) return;
   series.points.push_back(
       {WallTime(std::chrono::round<std::chrono::milliseconds>(from_seconds(seconds))), value->number});
 }
 
-Series read_series(const Json& item) {
-  Series series;
+LabelledSeries read_series(const Json& item) {
+  LabelledSeries series;
   if (const Json& labels = member(item, "metric"); labels.is_object()) {
     for (const auto& [name, value] : labels.get_ref<const Json::object_t&>()) series.labels[name] = raw_text(value);
   }
@@ -43,7 +45,7 @@ Series read_series(const Json& item) {
   return series;
 }
 
-tl::unexpected<Error> explain_foreign_reply(const Server& server, const Reply& reply) {
+tl::unexpected<Error> explain_foreign_reply(const ApiServer& server, const HttpReply& reply) {
   if (reply.status == 401 || reply.status == 403) {
     return failure("{} refused us (HTTP {}); give a token in GPUVANE_PROMETHEUS_TOKEN, or use --curl-config",
                    server.name, reply.status);
@@ -52,7 +54,8 @@ tl::unexpected<Error> explain_foreign_reply(const Server& server, const Reply& r
                  reply.status, ellipsize(printable(trim(reply.body).substr(0, kLongestQuote)), 60));
 }
 
-Result<std::vector<Series>> ask(const Server& server, std::string_view path, const Parameters& parameters) {
+Result<std::vector<LabelledSeries>> ask(const ApiServer& server, std::string_view path,
+                                        const QueryParameters& parameters) {
   const auto reply = server.get(path, parameters);
   if (!reply) return propagate(reply);
   const Json json = Json::parse(reply->body, nullptr, /*allow_exceptions=*/false);
@@ -64,28 +67,29 @@ Result<std::vector<Series>> ask(const Server& server, std::string_view path, con
   }
   const Json& items = member(member(json, "data"), "result");
   if (!items.is_array()) return explain_foreign_reply(server, *reply);
-  // As when a store behind it is down, and the result is partial.
+  // The server warns when its result is partial, as when a store behind it is down.
   for (const Json& warning : member(json, "warnings")) {
     if (server.warn)
       server.warn(fmt::format("{}: {}", server.name, ellipsize(printable(raw_text(warning)), kLongestQuote)));
   }
-  std::vector<Series> all;
+  std::vector<LabelledSeries> all;
   for (const Json& item : items) {
-    if (Series series = read_series(item); !series.points.empty()) all.push_back(std::move(series));
+    if (LabelledSeries series = read_series(item); !series.points.empty()) all.push_back(std::move(series));
   }
   return all;
 }
 
 }  // namespace
 
-Result<std::vector<Series>> query(const Server& server, const std::string& expression, std::optional<WallTime> time) {
-  Parameters parameters{{"query", expression}};
+Result<std::vector<LabelledSeries>> query(const ApiServer& server, const std::string& expression,
+                                          std::optional<WallTime> time) {
+  QueryParameters parameters{{"query", expression}};
   if (time) parameters.emplace_back("time", time_literal(*time));
   return ask(server, "/api/v1/query", parameters);
 }
 
-Result<std::vector<Series>> query_range(const Server& server, const std::string& expression, WallTime start,
-                                        WallTime end, Duration step) {
+Result<std::vector<LabelledSeries>> query_range(const ApiServer& server, const std::string& expression, WallTime start,
+                                                WallTime end, Duration step) {
   return ask(server, "/api/v1/query_range",
              {{"query", expression},
               {"start", time_literal(start)},
@@ -95,10 +99,10 @@ Result<std::vector<Series>> query_range(const Server& server, const std::string&
 
 std::string duration_literal(Duration duration) { return fmt::format("{}ms", duration / 1ms); }
 
-std::string selector_of(const Series& series) {
+std::string selector_of(const LabelledSeries& series) {
   std::vector<std::string> matchers;
   matchers.reserve(series.labels.size());
-  // PromQL reads every escape that JSON writes.
+  // The strings are quoted as JSON, since PromQL reads every escape that JSON writes.
   for (const auto& [name, value] : series.labels) {
     matchers.push_back(fmt::format("{}={}", is_plain_name(name) ? name : Json(name).dump(), Json(value).dump()));
   }

@@ -15,46 +15,47 @@
 
 namespace gpuvane::prometheus {
 
-struct Reply {
+struct HttpReply {
   int status = 0;  // HTTP's
   std::string body;
 };
 
-using Parameters = std::vector<std::pair<std::string_view, std::string>>;
+using QueryParameters = std::vector<std::pair<std::string_view, std::string>>;
 
-struct Server {
+struct ApiServer {
   std::string name;  // for messages
-  // Fails only if no reply came.
-  std::function<Result<Reply>(std::string_view path, const Parameters& parameters)> get;
+  // Sends a GET request. It fails only if no reply came at all.
+  std::function<Result<HttpReply>(std::string_view path, const QueryParameters& parameters)> get;
   std::function<void(const std::string& warning)> warn;
 };
 
-struct Point {
+struct SeriesPoint {
   WallTime time;
   double value;
 };
 
-struct Series {
+struct LabelledSeries {
   std::map<std::string, std::string, std::less<>> labels;  // as the server has them: not yet printable
-  std::vector<Point> points;                               // in order, and finite
+  std::vector<SeriesPoint> points;                         // in order, and finite
 
-  // Empty if there is none.
+  // Returns empty text if the series has no such label.
   std::string_view label(std::string_view name) const {
     const auto found = labels.find(name);
     return found == labels.end() ? std::string_view() : found->second;
   }
 };
 
-// Without a time, the server takes its own.
-Result<std::vector<Series>> query(const Server& server, const std::string& expression, std::optional<WallTime> time);
+// Evaluates the expression at one time, which by default is the server's present.
+Result<std::vector<LabelledSeries>> query(const ApiServer& server, const std::string& expression,
+                                          std::optional<WallTime> time);
 
-// Both ends are included. The server refuses more than kMostSteps.
+// A range includes both of its ends. The server refuses one with more steps than this.
 inline constexpr long kMostSteps = 11'000;
-Result<std::vector<Series>> query_range(const Server& server, const std::string& expression, WallTime start,
-                                        WallTime end, Duration step);
+Result<std::vector<LabelledSeries>> query_range(const ApiServer& server, const std::string& expression, WallTime start,
+                                                WallTime end, Duration step);
 
-// PromQL's spellings.
+// These write a duration, and a selector for exactly one series, in PromQL.
 std::string duration_literal(Duration duration);
-std::string selector_of(const Series& series);
+std::string selector_of(const LabelledSeries& series);
 
 }  // namespace gpuvane::prometheus

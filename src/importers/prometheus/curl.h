@@ -2,7 +2,9 @@
 
 // Requests go through the curl program, so that this binary has no TLS to keep up to date.
 
+#include <functional>
 #include <string>
+#include <string_view>
 
 #include "importers/prometheus/api.h"
 
@@ -15,7 +17,10 @@ struct CurlTarget {
   std::string config;  // a file of curl's options; may be empty
 };
 
-Result<prometheus::Reply> curl_get(const CurlTarget& target, std::string_view path,
-                                   const prometheus::Parameters& parameters);
+// Takes a server's base URL, in which "http://" may be left out.
+Result<CurlTarget> parse_server_url(std::string url);
+
+// A server that is asked by running curl. Each of its warnings is passed on only once, since every query may repeat it.
+prometheus::ApiServer curl_server(CurlTarget target, std::function<void(std::string_view)> on_warning);
 
 }  // namespace gpuvane

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include <fmt/ranges.h>
 
@@ -9,6 +10,7 @@
 #include "dcgm/fields.h"
 #include "dcgm/series.h"
 #include "importers/table/cell_value.h"
+#include "model/vendor.h"
 
 namespace gpuvane::prometheus {
 namespace {
@@ -30,20 +32,21 @@ constexpr std::array<OwnField, 3> kOwnFields{{{"gpuvane_memory_capacity_bytes", 
                                               {"gpuvane_power_limit_watts", Field::power_limit_w, 1},
                                               {"gpuvane_throttle_reasons", Field::throttle_reasons, 1}}};
 
-// For the time between scrapes, and for clocks that disagree.
+// How long past its expiry time an exporter's data still counts. This allows for the time between scrapes, and for
+// clocks that disagree.
 constexpr Duration kExpiryGrace = 2min;
 
 constexpr double kMostXidsAtOnce = 16;
 
-std::string first_label(const Series& series, std::initializer_list<std::string_view> names) {
+std::string first_label(const LabelledSeries& series, std::initializer_list<std::string_view> names) {
   for (const std::string_view name : names) {
     if (!series.label(name).empty()) return printable(series.label(name));
   }
   return "";
 }
 
-// Adds what this series tells of its GPU.
-Device describe(Device device, const Series& series) {
+// Fills in whatever facts about the GPU are still unknown and are among the labels of this series.
+Device describe(Device device, const LabelledSeries& series) {
   const auto learn = [&](std::string& fact, std::initializer_list<std::string_view> names) {
     if (fact.empty()) fact = first_label(series, names);
   };
@@ -52,16 +55,19 @@ Device describe(Device device, const Series& series) {
   learn(device.name, {is_info ? "model" : "modelName"});
   learn(device.driver_version, {is_info ? "driver_version" : "DCGM_FI_DRIVER_VERSION"});
   learn(device.pci, {is_info ? "pci" : "pci_bus_id"});
+  // DCGM writes the PCI domain with eight digits, and the kernel with four.
   if (device.pci.size() == 16 && device.pci.starts_with("0000")) device.pci = lower_case(device.pci.substr(4));
   if (is_info) {
     learn(device.vendor, {"vendor"});
     learn(device.driver, {"driver"});
   }
-  if (device.vendor.empty() && series.label("device").starts_with("nvidia")) device.vendor = "nvidia";
+  // dcgm-exporter has no label for the vendor, but names the device file, as in "nvidia0".
+  const std::string_view nvidia = info(Vendor::nvidia).name;
+  if (device.vendor.empty() && series.label("device").starts_with(nvidia)) device.vendor = nvidia;
   return device;
 }
 
-// Old releases of dcgm-exporter pass DCGM's blanks on as numbers.
+// DCGM marks a missing value with a huge "blank" number, and old releases of dcgm-exporter pass that on as it is.
 Value checked(Field field, double raw, double scale) {
   const bool is_blank =
       raw >= static_cast<double>(dcgm::kIntegerBlank) || (raw >= dcgm::kRealBlank && raw < dcgm::kRealBlank + 4);
@@ -79,25 +85,27 @@ std::optional<double> capacity_of(const Metrics& metrics) {
 // Gathers the points of one GPU at one time.
 class PointReader {
  public:
-  PointReader(FleetGpu blank, WallTime time) : gpu_(std::move(blank)), time_(time) {}
+  PointReader(std::shared_ptr<const Device> device, WallTime time) : gpu_{{.device = std::move(device)}}, time_(time) {}
 
-  void add(const Series& series, double value) {
+  void add(const LabelledSeries& series, double value) {
     const std::string job = printable(series.label("hpc_job"));
-    if (!job.empty() && std::ranges::count(gpu_.jobs, job) == 0) gpu_.jobs.push_back(job);
+    if (!job.empty() && std::ranges::count(gpu_.allocation.jobs, job) == 0) gpu_.allocation.jobs.push_back(job);
     const std::string_view name = series.label("__name__");
     if (const dcgm::FieldMeta* const meta = dcgm::find_meta(name)) return add_dcgm(series, *meta, value);
     if (const auto own = std::ranges::find(kOwnFields, name, &OwnField::name); own != kOwnFields.end())
       gpu_.sample.metrics.set(own->field, checked(own->field, value, own->scale));
     if (name == kState && value == 1) gpu_.sample.state = find_state(series.label("state")).value_or(DeviceState::ok);
     if (name == kExpiry) has_expired_ = to_seconds((time_ - kExpiryGrace).time_since_epoch()) > value;
-    if (name == kReservations) gpu_.is_reserved = value > 0;
+    if (name == kReservations) gpu_.allocation.is_reserved = value > 0;
     if (name == kState) counts_xids_ = true;
     if (const auto code = parse_integer<int>(series.label("code")); code && name == kXids) xid_counts_[*code] = value;
     if (const auto field = find_field(series.label("field")); field && name == kCaveat)
       caveats_[*field] = find_status(series.label("caveat")).value_or(Status::ok);
   }
 
-  // The errors that are new. Those that a GPU shows when it is first seen are from before.
+  // Finds the Xid errors that are new since the GPU's last reading. Those in its first reading are taken to be old.
+  // gpuvane's exporter counts each code, whereas dcgm-exporter gives only the latest code, so only a change of it
+  // shows.
   void find_xids(std::optional<std::map<int, double>>& counts_before, int& last_before) {
     const int last =
         static_cast<int>(std::clamp(gpu_.sample.metrics.number(Field::last_xid).value_or(last_before), 0.0, 1e6));
@@ -112,7 +120,7 @@ class PointReader {
     last_before = last;
   }
 
-  FleetGpu finish() {
+  GpuReading finish() {
     DeviceSample& sample = gpu_.sample;
     if (!instances_.empty()) add_up_instances();
     if (const auto total = capacity_of(sample.metrics))
@@ -125,13 +133,13 @@ class PointReader {
   }
 
  private:
-  struct Slice {
+  struct InstanceReadings {
     std::string profile;
     Metrics memory;
   };
 
-  // Under MIG each instance has its own memory and profiling, and repeats the rest of its card's readings.
-  void add_dcgm(const Series& series, const dcgm::FieldMeta& meta, double raw) {
+  // Under MIG, each instance has its own memory and profiling metrics, and repeats its card's value for all the others.
+  void add_dcgm(const LabelledSeries& series, const dcgm::FieldMeta& meta, double raw) {
     const std::optional<Field> field = meta.metric();
     if (!field) return;
     const Value value = checked(*field, raw, meta.scale);
@@ -150,14 +158,14 @@ class PointReader {
     };
     Value used = Value::known(0);
     Value total = Value::known(0);
-    for (const auto& [id, slice] : instances_) {
-      const auto capacity = capacity_of(slice.memory);
+    for (const auto& [id, instance] : instances_) {
+      const auto capacity = capacity_of(instance.memory);
       gpu_.sample.instances.push_back(
-          {.profile = slice.profile,
+          {.profile = instance.profile,
            .gpu_instance = id,
-           .metrics = {{Field::memory_used_mib, slice.memory[Field::memory_used_mib]},
+           .metrics = {{Field::memory_used_mib, instance.memory[Field::memory_used_mib]},
                        {Field::memory_total_mib, capacity ? Value::known(*capacity) : Value()}}});
-      add_to(used, slice.memory.number(Field::memory_used_mib));
+      add_to(used, instance.memory.number(Field::memory_used_mib));
       add_to(total, capacity);
     }
     Metrics& card = gpu_.sample.metrics;
@@ -165,9 +173,9 @@ class PointReader {
     if (!card.number(Field::memory_total_mib)) card.set(Field::memory_total_mib, total);
   }
 
-  FleetGpu gpu_;
+  GpuReading gpu_;
   WallTime time_;
-  std::map<int, Slice> instances_;
+  std::map<int, InstanceReadings> instances_;
   std::map<Field, Status> caveats_;
   std::map<int, double> xid_counts_;
   bool counts_xids_ = false;  // dcgm-exporter gives only the latest code
@@ -193,36 +201,56 @@ std::string own_names() {
   return names;
 }
 
-bool names_a_gpu(const Series& series) {
+bool names_a_gpu(const LabelledSeries& series) {
   return parse_integer<std::size_t>(series.label("gpu")).value_or(kMaxDevices) < kMaxDevices;
 }
 
-void mark_silent(FleetGpu& gpu, std::string_view why) {
+void mark_silent(GpuReading& gpu, std::string_view why) {
   DeviceSample silent{.device = gpu.sample.device, .state = DeviceState::unresponsive, .error = std::string(why)};
   silent.metrics.set_unknown(gpu.sample.metrics.fields(), Status::stale);
-  gpu = {.host = gpu.host, .sample = std::move(silent)};
+  gpu = {.sample = std::move(silent)};
 }
 
-void FleetBuilder::load(std::vector<Series> series) {
-  for (auto& [key, gpu] : gpus_) gpu.tracks.clear();
-  for (Series& one : series) {
+Fleet assemble_fleet(WallTime time, GpuReadings readings, const GpuSelection& selected) {
+  Fleet fleet{.time = time};
+  std::size_t first_of_name = 0;  // the first of the entries that have the present host's name
+  for (auto& [key, gpu] : readings) {
+    if (!selected.selects(*gpu.sample.device)) continue;
+    const std::string& name = std::get<0>(key);
+    const int index = gpu.sample.index();
+    if (!fleet.hosts.empty() && fleet.hosts.back().name() != name) first_of_name = fleet.hosts.size();
+
+    std::size_t entry = first_of_name;
+    while (entry < fleet.hosts.size() && fleet.hosts[entry].frame.gpus.back().index() == index) ++entry;
+    if (entry == fleet.hosts.size()) fleet.hosts.push_back({.frame = {.time = time, .host = {.name = name}}});
+
+    FleetHost& host = fleet.hosts[entry];
+    if (!gpu.sample.error.empty()) host.error = gpu.sample.error;
+    host.allocations[index] = std::move(gpu.allocation);
+    host.frame.gpus.push_back(std::move(gpu.sample));
+  }
+  return fleet;
+}
+
+void FleetBuilder::load(std::vector<LabelledSeries> series) {
+  for (auto& [key, gpu] : gpus_) gpu.cursors.clear();
+  for (LabelledSeries& one : series) {
     if (!names_a_gpu(one)) continue;
     const std::string host = first_label(one, {"Hostname", "hostname", "instance"});
     const int index = *parse_integer<int>(one.label("gpu"));
-    Gpu& gpu = gpus_[{host, index, first_label(one, {"UUID", "uuid"})}];
-    auto& known = gpu.blank.sample.device;
-    gpu.blank.host = host;
+    GpuState& gpu = gpus_[{host, index, first_label(one, {"UUID", "uuid"})}];
+    auto& known = gpu.device;
     if (Device device = describe(known ? *known : Device{.index = index}, one); !known || *known != device)
       known = std::make_shared<const Device>(std::move(device));
-    gpu.tracks.push_back({std::move(one)});
+    gpu.cursors.push_back({std::move(one)});
   }
 }
 
 std::vector<WallTime> FleetBuilder::times() const {
   std::vector<WallTime> all;
   for (const auto& [key, gpu] : gpus_) {
-    for (const Track& track : gpu.tracks) {
-      for (const Point& point : track.series.points) all.push_back(point.time);
+    for (const SeriesCursor& cursor : gpu.cursors) {
+      for (const SeriesPoint& point : cursor.series.points) all.push_back(point.time);
     }
   }
   std::ranges::sort(all);
@@ -230,26 +258,26 @@ std::vector<WallTime> FleetBuilder::times() const {
   return all;
 }
 
-Fleet FleetBuilder::at(WallTime time) {
-  Fleet fleet{.time = time};
+GpuReadings FleetBuilder::at(WallTime time) {
+  GpuReadings readings;
   for (auto& [key, gpu] : gpus_) {
-    if (auto found = read(gpu, time)) fleet.gpus.push_back(std::move(*found));
+    if (auto found = read(gpu, time)) readings.emplace_hint(readings.end(), key, std::move(*found));
   }
-  return fleet;
+  return readings;
 }
 
-Fleet FleetBuilder::roster() const {
-  Fleet fleet;
-  for (const auto& [key, gpu] : gpus_) fleet.gpus.push_back(gpu.blank);
-  return fleet;
+GpuReadings FleetBuilder::all_gpus() const {
+  GpuReadings readings;
+  for (const auto& [key, gpu] : gpus_) readings[key].sample.device = gpu.device;
+  return readings;
 }
 
-std::optional<FleetGpu> FleetBuilder::read(Gpu& gpu, WallTime time) {
+std::optional<GpuReading> FleetBuilder::read(GpuState& gpu, WallTime time) {
   std::optional<PointReader> reader;
-  for (auto& [series, next] : gpu.tracks) {
+  for (auto& [series, next] : gpu.cursors) {
     while (next < series.points.size() && series.points[next].time < time) ++next;
     if (next == series.points.size() || series.points[next].time != time) continue;
-    if (!reader) reader.emplace(gpu.blank, time);
+    if (!reader) reader.emplace(gpu.device, time);
     reader->add(series, series.points[next].value);
   }
   if (!reader) return std::nullopt;

@@ -12,7 +12,7 @@ namespace {
 
 Duration local_to_utc(Duration local) { return local - zone_offset_at(local - zone_offset_at(local)); }
 
-// The one that is meant is the nearest to the run: up to an hour before its start, or else the next.
+// Finds the date for a time of day: the first occurrence that is no earlier than an hour before the run's start.
 Duration next_time_of_day(Duration time_of_day, WallTime start) {
   const Duration earliest = start.time_since_epoch() + zone_offset_at(start.time_since_epoch()) - 1h;
   const Duration same_day = earliest - earliest % 24h + time_of_day;
@@ -85,7 +85,8 @@ Result<> RunFilter::finish(RunStart& start, RunEnd& end) const {
 }
 
 std::optional<Duration> RunFilter::since(const TimeBound& bound, const Frame& frame) const {
-  // To the millisecond, as times are shown. A tick comes a little after its time, and `--to 2` means to include it.
+  // A sample is taken a little after it is due, and `--to 2` is meant to include the one that was due at 2 s. Dates are
+  // compared to the millisecond, which is how they are shown.
   constexpr Duration kTickLateness = 5ms;
   if (bound.kind == TimeBound::Kind::since_start) {
     if (!frame.elapsed) return std::nullopt;

@@ -88,7 +88,9 @@ void Table::place_row(const Line& line) {
     round_text_ = line.text;
   }
   last_time_ = time;
-  row_.gpu.index = static_cast<int>(place_++);
+  // The rows of a round may be of several hosts, each of which numbers its GPUs from 0.
+  row_.gpu.index = layout().has(Role::host) ? frames_.rows_in_round(row_.host) : static_cast<int>(place_);
+  ++place_;
 }
 
 void Table::end_placed_round(bool may_lack_rows) {

@@ -1,6 +1,8 @@
 #pragma once
 
-// What is to be drawn. A chart shows one metric, with a lane for each GPU, so that 64 are as readable as one.
+// Describes the charts, whatever they are then drawn as. A chart shows one metric and has a lane for each GPU, so that
+// 64 GPUs are as readable as one. collector.h gathers the readings, this file arranges them, and chart_svg.h draws
+// them.
 
 #include <optional>
 #include <span>
@@ -32,7 +34,7 @@ struct Trace {
   Series series;
 };
 
-// A finding's place in a lane.
+// The mark for a finding in a lane.
 struct Flag {
   std::size_t number = 0;  // in the summary's list, from 1
   Severity severity = Severity::info;
@@ -72,7 +74,7 @@ struct ChartSet {
   std::vector<Stretch> phases;
   std::vector<Chart> charts;
 
-  // Never zero.
+  // The length of the longest axis. It is never zero, so positions can be divided by it.
   double length() const;
 
   // How many slots a chart draws across its width.
@@ -82,7 +84,7 @@ struct ChartSet {
   ChartSet coarsened(std::size_t most_slots) const;
 };
 
-// The run's metrics that have any data, with its phases and findings.
+// A chart for each of the run's metrics that has any data, with the run's phases and findings.
 ChartSet chart_run(const Summary& summary, const RunSeries& series);
 
 struct ChartedRun {
@@ -91,8 +93,8 @@ struct ChartedRun {
   const RunSeries* series;
 };
 
-// The runs on top of each other, from their starts. Their GPUs pair up in order, whatever their indices. If only some
-// runs have times, the others are left out.
+// Lays the runs over each other, aligned at their starts. Their GPUs are paired in order, whatever their indices. If
+// only some runs have times, the others are left out.
 ChartSet overlay_runs(std::span<const ChartedRun> runs);
 
 // The chart that best shows a kind of finding.

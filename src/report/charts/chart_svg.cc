@@ -113,7 +113,7 @@ std::string draw_lane(const ChartSet& set, const Chart& chart, const Lane& lane,
 }  // namespace
 
 Drawing draw_chart(const ChartSet& set, const Chart& chart) {
-  // Names are repeated once the first chart's may be out of sight.
+  // The phases are named on the first chart, and again on charts of several lanes, where the first may be out of sight.
   const bool names_phases = !set.phases.empty() && (&chart == &set.charts.front() || chart.lanes.size() > 1);
   const int gap = std::clamp(chart.lane_height / 4, 4, 14);
   int y = kMarginTop + (names_phases ? kPhaseNamesHeight : 0) - gap;

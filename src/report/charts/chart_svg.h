@@ -15,10 +15,10 @@ struct Drawing {
 // fits any width while its text keeps its size. Labels reach outside it on both sides.
 Drawing draw_chart(const ChartSet& set, const Chart& chart);
 
-// "each row 0% to 100%", for lanes too thin to label their axis; or else nothing.
+// A note such as "each row 0% to 100%" if the lanes are too thin to label their axis, and otherwise nothing.
 std::string scale_note(const Chart& chart);
 
-// What the horizontal axis and the shading mean.
+// A sentence that tells the reader what the horizontal axis and the shading mean.
 std::string reading_guide(const ChartSet& set);
 
 }  // namespace gpuvane::charts

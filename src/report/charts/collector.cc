@@ -7,7 +7,7 @@
 namespace gpuvane::charts {
 namespace {
 
-// The GPUs share the slots, so that memory does not grow with their number.
+// The time slots are divided among the GPUs, so that memory does not grow with their number.
 constexpr std::size_t kSlotsForAllGpus = 65'536;
 constexpr std::size_t kMostProcessesPerGpu = 16;
 constexpr std::size_t kMostStretches = 200;
@@ -22,7 +22,7 @@ void add_reading(Series& series, std::size_t slot, Value value) {
   if (const auto number = drawable(value)) series.add(slot, Bucket::of(*number));
 }
 
-// Null if the process is too small to displace another.
+// Finds or makes the process's series. Returns null if there is no room and it is too small to displace another.
 ProcessSeries* find_room(std::vector<ProcessSeries>& kept, int pid, double mib) {
   if (const auto known = std::ranges::find(kept, pid, &ProcessSeries::pid); known != kept.end()) return &*known;
   if (kept.size() == kMostProcessesPerGpu) {
@@ -50,7 +50,7 @@ void add_sample(GpuSeries& gpu, std::size_t slot, const DeviceSample& sample) {
   add_reading(gpu.temperature_c, slot, metrics[Field::temperature_c]);
   if (const auto total = drawable(metrics[Field::memory_total_mib])) gpu.memory_total_mib = total;
   if (const auto limit = drawable(metrics[Field::power_limit_w])) gpu.power_limit_w = limit;
-  // A process is drawn as a part of the card's use, so it needs a whole to be part of.
+  // A process is drawn as a part of the card's used memory, so it cannot be drawn where that is unknown.
   if (!drawable(metrics[Field::memory_used_mib])) return;
   for (const Process& process : sample.processes) add_process(gpu.processes, slot, process);
 }

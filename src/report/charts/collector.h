@@ -29,7 +29,7 @@ struct GpuSeries {
   std::vector<ProcessSeries> processes;  // the largest only, in the order in which they came
 };
 
-// From one mark to the next.
+// A phase, which lasts from one mark to the next.
 struct Stretch {
   std::string name;
   double from = 0;

@@ -23,18 +23,18 @@ std::string name_of(const ProcessSeries& process) { return fmt::format("{} · pi
 }  // namespace
 
 MemoryStack::MemoryStack(const std::vector<const GpuSeries*>& gpus) {
-  std::map<std::pair<std::string, int>, Job> jobs;
+  std::map<std::pair<std::string, int>, ProcessGroup> jobs;
   for (const GpuSeries* gpu : gpus) {
     std::map<std::string, int> namesakes;
     for (const ProcessSeries& process : gpu->processes) {
       const std::string label = label_of(process);
-      Job& job = jobs.try_emplace({label, namesakes[label]++}, Job{.label = label}).first->second;
+      ProcessGroup& job = jobs.try_emplace({label, namesakes[label]++}, ProcessGroup{.label = label}).first->second;
       job.peak_mib = std::max(job.peak_mib, process.peak_mib);
       job.members.push_back(&process);
     }
   }
   for (auto& [key, job] : jobs) jobs_.push_back(std::move(job));
-  std::ranges::stable_sort(jobs_, std::greater(), &Job::peak_mib);
+  std::ranges::stable_sort(jobs_, std::greater(), &ProcessGroup::peak_mib);
 }
 
 std::vector<Trace> MemoryStack::layers(const GpuSeries& gpu, std::size_t slots) const {
@@ -50,7 +50,8 @@ std::vector<Trace> MemoryStack::layers(const GpuSeries& gpu, std::size_t slots) 
     if (!used.known()) continue;
     double rest = used.sum;
     for (std::size_t i = 0; i < gpu.processes.size(); ++i) {
-      // Counted over the card's samples, so that processes that took turns within a slot do not add up.
+      // The mean is taken over the card's samples and not the process's own, so that two processes that took turns
+      // within a time slot do not seem to have held their memory at once.
       const double sum = gpu.processes[i].memory_mib.at(slot).sum;
       layers[i].series.add(slot, {.sum = sum, .count = used.count});
       rest -= sum;
@@ -62,7 +63,7 @@ std::vector<Trace> MemoryStack::layers(const GpuSeries& gpu, std::size_t slots) 
 
 std::vector<LegendEntry> MemoryStack::legend() const {
   std::vector<LegendEntry> legend;
-  for (const Job& job : std::span(jobs_).first(std::min(jobs_.size(), kPaletteSize))) {
+  for (const ProcessGroup& job : std::span(jobs_).first(std::min(jobs_.size(), kPaletteSize))) {
     const bool has_one_pid = std::ranges::all_of(
         job.members, [&](const ProcessSeries* member) { return member->pid == job.members[0]->pid; });
     legend.push_back({palette_color(legend.size()), has_one_pid ? name_of(*job.members[0]) : job.label});

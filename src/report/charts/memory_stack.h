@@ -21,7 +21,7 @@ class MemoryStack {
 
  private:
   // Processes that have the same owner and command, at most one on each card.
-  struct Job {
+  struct ProcessGroup {
     std::string label;
     double peak_mib = 0;
     std::vector<const ProcessSeries*> members;
@@ -29,7 +29,7 @@ class MemoryStack {
 
   std::string color_of(const ProcessSeries& process) const;
 
-  std::vector<Job> jobs_;  // largest first
+  std::vector<ProcessGroup> jobs_;  // largest first
 };
 
 }  // namespace gpuvane::charts

@@ -14,7 +14,7 @@ constexpr double kMibPerGib = 1024;
 constexpr double kSecondsPerDay = 86'400;
 constexpr int kMostTimeSteps = 8;
 
-// The least of 1, 2 and 5 times a power of ten that is no less than `least`.
+// Rounds `least` up to 1, 2 or 5 times a power of ten.
 double round_step(double least) {
   const double power = std::pow(10.0, std::floor(std::log10(least)));
   for (const double factor : {1, 2, 5}) {

@@ -1,6 +1,6 @@
 #pragma once
 
-// Where the axes have their ticks, and what those say.
+// Chooses the ticks of the axes, and their labels.
 
 #include <string>
 #include <string_view>
@@ -20,7 +20,7 @@ struct Scale {
   double bottom() const { return ticks.front().at; }
   double top() const { return ticks.back().at; }
 
-  // From 0 at the bottom to 1 at the top. What lies outside is held at the edge.
+  // How high a value lies, from 0 at the bottom to 1 at the top. A value outside the scale is put at its edge.
   double share(double value) const;
 };
 

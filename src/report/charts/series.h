@@ -13,18 +13,19 @@
 
 namespace gpuvane::charts {
 
-// Some consecutive frames. Positions are seconds since the run's first frame, or samples in a log without times.
+// A time slot, which stands for some consecutive frames. Positions are seconds since the run's first frame, or samples
+// in a log without times.
 struct Slot {
   double first = 0;
   double last = 0;
   std::uint64_t samples = 1;
-  std::optional<WallTime> time;  // of the first
+  std::optional<WallTime> time;  // of its first frame
   bool after_gap = false;
 
   double middle() const { return (first + last) / 2; }
 };
 
-// For each slot, the slot that it has become part of.
+// The result of coarsening: for each old time slot, the position of the new one that it has become part of.
 using Grouping = std::vector<std::size_t>;
 
 // The slots that all series of a run share. Only time with frames in it has slots, so a long gap costs nothing.

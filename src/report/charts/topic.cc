@@ -9,7 +9,7 @@ constexpr int kThinnestLane = 16;
 
 Scale scale_for(const Topic& topic, const std::vector<Lane>& lanes, const Bucket& readings) {
   double high = topic.unit == "%" ? std::max(100.0F, readings.high) : readings.high;
-  // A limit far above the readings would flatten them.
+  // The scale includes a limit only if that is near the readings, which would otherwise be squeezed flat.
   for (const Lane& lane : lanes) {
     if (lane.limit && *lane.limit <= 4 * readings.high) high = std::max(high, *lane.limit);
   }

@@ -8,13 +8,13 @@ namespace gpuvane::charts {
 
 // A metric that gets a chart.
 struct Topic {
-  std::string_view id;  // also its colour
+  std::string_view id;  // also the class of its colour in chart.css
   std::string_view title;
   std::string_view unit;
   Series GpuSeries::* series = nullptr;  // null if the lanes are made some other way
   std::optional<double> GpuSeries::* limit = nullptr;
   std::string_view limit_name;
-  bool reads_peak = false;  // rather than the mean
+  bool reads_peak = false;  // whether a lane's readout is its peak instead of its mean
   bool starts_at_zero = true;
   int tallest_lane = 80;
   int room = 240;  // pixels that the lanes share

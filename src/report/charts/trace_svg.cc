@@ -11,14 +11,15 @@ struct Point {
 };
 
 // One slot, in the units of the drawing.
-struct Column {
+struct PlottedSlot {
   long x, low, mean, high;
 };
 
 // Columns with neither a gap nor an unknown between them.
-using Segment = std::vector<Column>;
+using Segment = std::vector<PlottedSlot>;
 
-// Relative steps, with level ones joined. A lone point gets a step of no length, which a round cap makes a dot.
+// A path in relative steps, in which consecutive level steps are joined. A lone point gets a step of no length, which a
+// round line cap turns into a dot.
 std::string through(const std::vector<Point>& points) {
   std::string path = fmt::format("M{} {}l", points[0].x, points[0].y);
   if (points.size() == 1) return path + "0 0";
@@ -34,10 +35,10 @@ std::string through(const std::vector<Point>& points) {
   return path;
 }
 
-std::vector<Point> edge(const Segment& segment, long Column::* which) {
+std::vector<Point> edge(const Segment& segment, long PlottedSlot::* which) {
   std::vector<Point> points;
   points.reserve(segment.size());
-  for (const Column& column : segment) points.push_back({column.x, column.*which});
+  for (const PlottedSlot& column : segment) points.push_back({column.x, column.*which});
   return points;
 }
 
@@ -50,12 +51,12 @@ struct Paths {
 Paths paths_of(const std::vector<Segment>& segments, long bottom) {
   Paths paths;
   for (const Segment& segment : segments) {
-    const std::string line = through(edge(segment, &Column::mean));
+    const std::string line = through(edge(segment, &PlottedSlot::mean));
     paths.line += line;
     paths.area += fmt::format("{}V{}H{}z", line, bottom, segment.front().x);
-    if (std::ranges::all_of(segment, [](const Column& column) { return column.low == column.high; })) continue;
-    std::vector<Point> outline = edge(segment, &Column::high);
-    const std::vector<Point> lower = edge(segment, &Column::low);
+    if (std::ranges::all_of(segment, [](const PlottedSlot& column) { return column.low == column.high; })) continue;
+    std::vector<Point> outline = edge(segment, &PlottedSlot::high);
+    const std::vector<Point> lower = edge(segment, &PlottedSlot::low);
     outline.insert(outline.end(), lower.rbegin(), lower.rend());
     paths.band += through(outline) + 'z';
   }

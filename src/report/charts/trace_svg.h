@@ -8,7 +8,7 @@ namespace gpuvane::charts {
 
 // The width in pixels that the paths are made for. A page stretches them to its own.
 inline constexpr int kPlotWidth = 1000;
-// Paths use whole numbers, which are short, of this many to a pixel.
+// Paths are written in whole numbers to keep them short. This many of their units make a pixel.
 inline constexpr int kUnitsPerPixel = 4;
 
 // The <path> elements of a lane's traces. html/plot.js redraws them for a zoomed view.

@@ -19,23 +19,19 @@ void write_measures(JsonWriter& json, const std::vector<ComparedMeasure>& rows, 
 }  // namespace
 
 std::string comparison_json(const Comparison& comparison) {
-  std::string out;
-  JsonWriter json(out, JsonWriter::Layout::indented);
-  json.object("", [&] {
-    json.integer("schema", kJsonSchema);
+  return format_json_document([&](JsonWriter& json) {
     json.objects("runs", comparison.runs, [&](const NamedRun& run) {
       const auto position = static_cast<std::size_t>(&run - comparison.runs.data());
-      json.text("name", run.name);
+      json.string("name", run.name);
       write_measures(json, comparison.measures, position);
       json.objects("phases", comparison.phases, [&](const ComparedPhase& phase) {
-        json.text("name", phase.name);
+        json.string("name", phase.name);
         write_measures(json, phase.measures, position);
       });
       json.objects("findings", run.summary.findings, [&](const Finding& finding) { write_finding(json, finding); });
     });
-    json.array("notes", comparison_caveats(comparison), [&](const std::string& note) { json.text("", note); });
+    json.array("notes", comparison_caveats(comparison), [&](const std::string& note) { json.string("", note); });
   });
-  return out;
 }
 
 }  // namespace gpuvane

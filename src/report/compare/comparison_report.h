@@ -15,10 +15,10 @@ Table comparison_table(const Comparison& comparison);
 Table phase_comparison_table(const Comparison& comparison);    // empty if no phases match
 Table finding_comparison_table(const Comparison& comparison);  // how many of each kind; empty if there are none
 
-// "In after.gpv: …", for each finding that healthy runs do not have.
+// A line such as "In after.gpv: …" for each finding that is a warning or critical.
 std::vector<std::string> serious_findings(const Comparison& comparison);
 
-// What makes the runs less than comparable.
+// Sentences about whatever makes the runs hard to compare, such as different cards.
 std::vector<std::string> comparison_caveats(const Comparison& comparison);
 
 std::string comparison_markdown(const Comparison& comparison);

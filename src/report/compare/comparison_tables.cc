@@ -78,8 +78,8 @@ Table finding_comparison_table(const Comparison& comparison) {
     std::vector<std::string> cells{std::string(kind_name(kind))};
     for (const std::uint64_t count : by_run) {
       const bool differs = (count == 0) != (by_run.front() == 0);
-      const std::string_view news = count == 0 ? " (gone)" : " (new)";
-      cells.push_back(fmt::format("{}{}", count, differs ? news : ""));
+      const std::string_view change = count == 0 ? " (gone)" : " (new)";
+      cells.push_back(fmt::format("{}{}", count, differs ? change : ""));
     }
     table.add(std::move(cells));
   }

@@ -28,16 +28,16 @@ std::string pack_each(std::size_t count, NumberAt number_at) {
   return pack(numbers);
 }
 
-// Positions are in thousandths.
+// Positions are written in thousandths of a second, or of a sample.
 void write_axis(JsonWriter& json, const std::vector<Slot>& slots) {
   const auto column = [&](std::string_view key, auto number_of) {
-    json.text(key, pack_each(slots.size(), [&](std::size_t i) -> Number { return number_of(slots[i]); }));
+    json.string_or_null(key, pack_each(slots.size(), [&](std::size_t i) -> Number { return number_of(slots[i]); }));
   };
   column("first", [](const Slot& slot) { return std::llround(slot.first * 1000); });
   column("length", [](const Slot& slot) { return std::llround((slot.last - slot.first) * 1000); });
   column("samples", [](const Slot& slot) { return static_cast<std::int64_t>(slot.samples); });
   column("afterGap", [](const Slot& slot) { return slot.after_gap ? 1 : 0; });
-  // The local clock's lead over the position in ms, which changes only when the clock steps.
+  // The local time minus the position, in ms. It changes only when the clock is set, and so packs into almost nothing.
   column("clock", [](const Slot& slot) -> Number {
     if (!slot.time) return std::nullopt;
     return (slot.time->time_since_epoch() + local_zone(*slot.time).offset) / 1ms - std::llround(slot.first * 1000);
@@ -51,36 +51,36 @@ void write_trace(JsonWriter& json, const Trace& trace, std::size_t slots, double
       return bucket.known() ? Number(std::llround(reading_of(bucket) * steps_per_unit)) : std::nullopt;
     });
   };
-  json.text("name", trace.name);
-  json.text("color", trace.color);
+  json.string_or_null("name", trace.name);
+  json.string_or_null("color", trace.color);
   json.integer("axis", trace.axis);
   json.boolean("isLayer", trace.shape == Trace::Shape::layer);
   const std::string mean = column(std::mem_fn(&Bucket::mean));
-  json.text("mean", mean);
+  json.string_or_null("mean", mean);
   if (trace.shape == Trace::Shape::layer) return;
-  if (const std::string low = column(std::mem_fn(&Bucket::low)); low != mean) json.text("low", low);
-  if (const std::string high = column(std::mem_fn(&Bucket::high)); high != mean) json.text("high", high);
+  if (const std::string low = column(std::mem_fn(&Bucket::low)); low != mean) json.string_or_null("low", low);
+  if (const std::string high = column(std::mem_fn(&Bucket::high)); high != mean) json.string_or_null("high", high);
 }
 
 void write_chart(JsonWriter& json, const ChartSet& set, const Chart& chart) {
   // Whole units are too coarse for a small range, such as an embedded GPU's watts.
   const double steps_per_unit = chart.scale.top() <= 50 ? 10 : 1;
-  json.text("id", chart.id);
-  json.text("unit", chart.unit);
-  json.text("limitName", chart.limit_name);
+  json.string("id", chart.id);
+  json.string_or_null("unit", chart.unit);
+  json.string_or_null("limitName", chart.limit_name);
   json.number("bottom", chart.scale.bottom());
   json.number("top", chart.scale.top());
   json.number("stepsPerUnit", steps_per_unit);
   json.objects("lanes", chart.lanes, [&](const charts::Lane& lane) {
-    json.text("label", lane.label);
+    json.string_or_null("label", lane.label);
     json.number("limit", lane.limit);
     json.objects("traces", lane.traces, [&](const Trace& trace) {
       write_trace(json, trace, set.axes[trace.axis].slots().size(), steps_per_unit);
     });
     json.objects("flags", lane.flags, [&](const charts::Flag& flag) {
       json.integer("number", flag.number);
-      json.text("severity", severity_name(flag.severity));
-      json.text("message", flag.message);
+      json.string_or_null("severity", severity_name(flag.severity));
+      json.string_or_null("message", flag.message);
       json.number("from", flag.from);
       json.number("to", flag.to);
     });
@@ -96,14 +96,14 @@ std::string to_json(const ChartSet& set) {
     json.integer("columns", set.columns());
     json.objects("axes", set.axes, [&](const charts::TimeAxis& axis) { write_axis(json, axis.slots()); });
     json.objects("phases", set.phases, [&](const charts::Stretch& phase) {
-      json.text("name", phase.name);
+      json.string_or_null("name", phase.name);
       json.number("from", phase.from);
       json.number("to", phase.to);
     });
     json.objects("charts", set.charts, [&](const Chart& chart) { write_chart(json, set, chart); });
   });
 
-  // A "<" can only be inside a string, and only "<" can end the element.
+  // Only a "<" can end the <script> element. In JSON it can occur only inside a string, where it may be escaped.
   std::string safe;
   for (const char& c : out) safe += c == '<' ? "\\u003c" : std::string_view(&c, 1);
   return safe;

@@ -1,6 +1,6 @@
 #pragma once
 
-// The readings that a page keeps for hovering and zooming.
+// Encodes the readings that a page embeds for hovering and zooming.
 
 #include <cstdint>
 #include <optional>
@@ -18,8 +18,8 @@ namespace gpuvane::html {
 // next code says. Any other is 2 plus the step from the last known number, zigzagged: 0, -1, 1, -2, 2, …
 std::string pack(std::span<const std::optional<std::int64_t>> numbers);
 
-// JSON that is safe inside a <script> element, with the finest slots that fit in `most_bytes`, though never coarser
-// than the drawing.
+// Returns JSON that is safe inside a <script> element. It has the finest resolution that fits into `most_bytes`, but is
+// never coarser than the drawn charts.
 std::string chart_data(const charts::ChartSet& set, std::size_t most_bytes);
 
 }  // namespace gpuvane::html

@@ -8,7 +8,7 @@
 namespace gpuvane::html {
 namespace {
 
-// The readings kept for zooming get what the rest of the page leaves of this.
+// The size that a page aims to stay under. The readings for zooming get whatever the rest of the page leaves of it.
 constexpr std::size_t kPageBytes = 2'800'000;
 
 constexpr std::string_view kHead = R"(<!DOCTYPE html>
@@ -21,7 +21,7 @@ constexpr std::string_view kHead = R"(<!DOCTYPE html>
 <meta name="generator" content="gpuvane">
 )";
 
-// Hidden until the script makes them work.
+// These are hidden until the script has made them work.
 constexpr std::string_view kControls = R"(<span id="hint" hidden>Hover for values, drag to zoom.</span>)";
 constexpr std::string_view kOverlays = R"(<div id="cursor" hidden></div><div id="tooltip" hidden></div>
 <div id="zoom" hidden><span></span><button type="button">Show the whole run</button></div>
@@ -68,7 +68,7 @@ std::string bullets(const std::vector<std::string>& items) {
   return html.empty() ? "" : fmt::format("<ul class=\"remarks\">\n{}</ul>\n", html);
 }
 
-std::string render(const Page& page, const charts::ChartSet& set) {
+std::string render(const PageContent& page, const charts::ChartSet& set) {
   std::string html = fmt::format("{}{}\n<style>\n{}{}</style>\n</head>\n<body>\n", kHead,
                                  element("title", fmt::format("{} · {}", page.title, page.kind)), assets::chart_css(),
                                  assets::page_css());

@@ -13,11 +13,11 @@ namespace gpuvane::html {
 // <name class="kind">text</name>
 std::string element(std::string_view name, std::string_view text, std::string_view kind = "");
 
-// These give nothing when they have nothing to hold.
+// These return nothing if their content is empty.
 std::string section(std::string_view title, const std::string& body_html);
 std::string bullets(const std::vector<std::string>& items);
 
-struct Page {
+struct PageContent {
   std::string_view kind;  // "GPU report"
   std::string title;
   std::string subtitle;
@@ -25,7 +25,7 @@ struct Page {
   std::string below_charts_html;
 };
 
-// One file that needs no other. Its charts are drawn already; the script only adds hovering and zooming.
-std::string render(const Page& page, const charts::ChartSet& set);
+// A page that needs no other file. Its charts are already drawn, and its script only adds hovering and zooming.
+std::string render(const PageContent& page, const charts::ChartSet& set);
 
 }  // namespace gpuvane::html

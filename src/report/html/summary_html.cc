@@ -9,7 +9,7 @@
 namespace gpuvane {
 namespace {
 
-// Further ones are folded away, so that the charts stay near the top. Serious ones get more room.
+// Only the first few findings are shown unfolded, so that the charts stay near the top. More are if they are serious.
 constexpr std::size_t kLeastOpenFindings = 3;
 constexpr std::size_t kMostOpenFindings = 6;
 

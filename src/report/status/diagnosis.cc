@@ -12,7 +12,7 @@
 namespace gpuvane {
 namespace {
 
-// A metric, or the list of processes.
+// One item that doctor reports on: a metric, or the list of processes.
 struct Diagnosed {
   std::string_view name;
   std::optional<double> number;
@@ -31,12 +31,17 @@ std::string_view usual_reason(Status status) {
       return "the driver has no value at present";
     case Status::error:
       return "it failed to read this time";
-    default:
-      return "";
+    case Status::ok:
+    case Status::partial:
+    case Status::estimated:
+    case Status::shared:
+    case Status::stale:
+      break;
   }
+  return "";
 }
 
-// What the backend never looks for is left out.
+// A field that the backend never looks for has no provenance, and so is left out.
 std::vector<Diagnosed> diagnose(const DeviceSample& gpu) {
   std::vector<Diagnosed> items;
   for (const Provenance& provenance : gpu.provenance) {
@@ -66,7 +71,8 @@ std::string explain_state(const DeviceSample& gpu) {
   return fmt::format("It is lost: {}. The kernel log (dmesg) may say why.", gpu.error);
 }
 
-// Metrics that fall short in the same way come together, and those that the user can mend come first.
+// Metrics that are missing or inexact for the same reason are listed together. Those that the user can do something
+// about come first.
 std::string format_shortfalls(std::vector<Diagnosed> items, std::size_t width) {
   std::erase_if(items, [](const Diagnosed& item) { return item.provenance.reason.empty(); });
   std::ranges::stable_sort(items, {}, [](const Diagnosed& item) { return item.provenance.remedy.empty(); });
@@ -119,34 +125,30 @@ std::string format_diagnosis(const Frame& frame, std::span<const std::string> ab
 }
 
 std::string format_diagnosis_json(const Frame& frame, std::span<const std::string> absent) {
-  std::string out;
-  JsonWriter json(out, JsonWriter::Layout::indented);
-  const auto write_item = [&](const Diagnosed& item) {
+  const auto write_item = [](JsonWriter& json, const Diagnosed& item) {
     json.number("value", item.number);
-    json.text("status", status_name(item.status));
-    json.text("source", printable(item.provenance.source));
-    json.text("reason", item.provenance.reason);
-    json.text("remedy", item.provenance.remedy);
+    json.string("status", status_name(item.status));
+    json.string_or_null("source", printable(item.provenance.source));
+    json.string_or_null("reason", item.provenance.reason);
+    json.string_or_null("remedy", item.provenance.remedy);
   };
-  json.object("", [&] {
-    json.integer("schema", kJsonSchema);
+  return format_json_document([&](JsonWriter& json) {
     json.objects("gpus", frame.gpus, [&](const DeviceSample& gpu) {
-      // No UUID: it can be a serial number, and this goes into bug reports.
+      // The UUID is left out, because it can be a serial number and this output goes into bug reports.
       json.integer("index", gpu.index());
-      json.text("name", gpu.device->name);
-      json.text("vendor", gpu.device->vendor);
-      json.text("driver", gpu.device->driver);
-      json.text("driver_version", gpu.device->driver_version);
-      json.text("pci", gpu.device->pci);
-      json.text("state", state_name(gpu.state));
-      json.text("reason", explain_state(gpu));
+      json.string_or_null("name", gpu.device->name);
+      json.string_or_null("vendor", gpu.device->vendor);
+      json.string_or_null("driver", gpu.device->driver);
+      json.string_or_null("driver_version", gpu.device->driver_version);
+      json.string_or_null("pci", gpu.device->pci);
+      json.string("state", state_name(gpu.state));
+      json.string_or_null("reason", explain_state(gpu));
       json.object("metrics", [&] {
-        for (const Diagnosed& item : diagnose(gpu)) json.object(item.name, [&] { write_item(item); });
+        for (const Diagnosed& item : diagnose(gpu)) json.object(item.name, [&] { write_item(json, item); });
       });
     });
-    json.array("not_found", absent, [&](const std::string& message) { json.text("", printable(message)); });
+    json.array("not_found", absent, [&](const std::string& message) { json.string("", printable(message)); });
   });
-  return out;
 }
 
 }  // namespace gpuvane

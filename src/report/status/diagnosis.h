@@ -1,6 +1,6 @@
 #pragma once
 
-// What `gpuvane doctor` prints, from a frame that has provenance.
+// What `gpuvane doctor` prints. The frame must have been sampled with its provenance.
 
 #include <cstddef>
 #include <span>
@@ -10,7 +10,7 @@
 
 namespace gpuvane {
 
-// `absent` says what was looked for and not found.
+// `absent` has a message for each driver or library that was looked for and not found.
 std::string format_diagnosis(const Frame& frame, std::span<const std::string> absent, std::size_t width);
 std::string format_diagnosis_json(const Frame& frame, std::span<const std::string> absent);
 

@@ -9,7 +9,7 @@
 
 namespace gpuvane {
 
-// A line for each GPU, under its host and with its `extra` fields, and then those that are free.
+// A line for each GPU with its `extra` fields, under a heading for its host. A list of the free GPUs follows.
 std::string format_fleet_text(const Fleet& fleet, std::span<const Field> extra, std::size_t width);
 std::string format_fleet_csv(const Fleet& fleet, std::span<const Field> fields);
 std::string format_fleet_json(const Fleet& fleet, std::span<const Field> fields);

@@ -9,7 +9,7 @@ struct Member {
 };
 
 void write_note(JsonWriter& json, std::string_view key, Status status) {
-  if (status != Status::ok) json.text(key, status_name(status));
+  if (status != Status::ok) json.string(key, status_name(status));
 }
 
 void write_with_notes(JsonWriter& json, std::initializer_list<Member> members) {
@@ -22,14 +22,14 @@ void write_with_notes(JsonWriter& json, std::initializer_list<Member> members) {
 void write_process(JsonWriter& json, const Process& process) {
   json.integer("pid", process.pid);
   write_identity_members(json, process.identity.get());
-  if (!process.instance.empty()) json.text("instance", process.instance);
+  if (!process.instance.empty()) json.string_or_null("instance", process.instance);
   write_with_notes(json, {{"memory_used_mib", process.metrics[Field::memory_used_mib]},
                           {"utilization_percent", process.metrics[Field::utilization_percent]}});
 }
 
 void write_instance(JsonWriter& json, const Instance& instance) {
-  json.text("uuid", instance.uuid);
-  json.text("profile", instance.profile);
+  json.string_or_null("uuid", instance.uuid);
+  json.string_or_null("profile", instance.profile);
   json.integer("gpu_instance", instance.gpu_instance);
   json.integer("compute_instance", instance.compute_instance);
   write_with_notes(json, {{"memory_used_mib", instance.metrics[Field::memory_used_mib]},
@@ -38,49 +38,48 @@ void write_instance(JsonWriter& json, const Instance& instance) {
 }
 
 void write_frame_members(JsonWriter& json, std::string_view host, const Frame& frame, const FieldSet& shown) {
-  json.integer("schema", kJsonSchema);
-  json.text("host", host);
+  json.string_or_null("host", host);
   json.time("time", frame.time);
   json.objects("gpus", frame.gpus,
                [&](const DeviceSample& gpu) { write_sample_members(json, gpu, gpu.metrics.fields() & shown); });
 }
 
 void write_holder(JsonWriter& json, const Holder& holder, WallTime since) {
-  json.text("user", holder.user);
+  json.string_or_null("user", holder.user);
   json.number("pid", holder.pid == 0 ? std::nullopt : std::optional<double>(holder.pid));
-  json.text("command", holder.command);
+  json.string_or_null("command", holder.command);
   json.time("since", since);
 }
 
 }  // namespace
 
 void write_frame(JsonWriter& json, std::string_view host, const Frame& frame, const FieldSet& shown) {
-  json.object("", [&] { write_frame_members(json, host, frame, shown); });
+  json.document([&] { write_frame_members(json, host, frame, shown); });
 }
 
 void write_frame(JsonWriter& json, std::string_view host, const Frame& frame, const LedgerView& ledger_view) {
-  json.object("", [&] {
+  json.document([&] {
     write_frame_members(json, host, frame, FieldSet::all_of_gpu());
     json.objects("reservations", ledger_view.reservations, [&](const Reservation& reservation) {
       json.integer("gpu", reservation.gpu);
-      json.text("instance", reservation.instance);
+      json.string_or_null("instance", reservation.instance);
       json.number("claim_mib", reservation.reserved_mib);
       json.number("unallocated_mib", reservation.unallocated_mib);
       write_holder(json, reservation.holder, reservation.since);
     });
-    json.objects("waiters", ledger_view.queue, [&](const QueuedJob& waiter) {
-      json.integer("num_gpus", waiter.num_gpus);
-      json.number("claim_mib", waiter.reserved_mib);
-      json.array("gpus", waiter.gpus, [&](int gpu) { json.integer("", gpu); });
-      write_holder(json, waiter.holder, waiter.since);
+    json.objects("waiters", ledger_view.queue, [&](const QueuedJob& entry) {
+      json.integer("num_gpus", entry.num_gpus);
+      json.number("claim_mib", entry.reserved_mib);
+      json.array("gpus", entry.gpus, [&](int gpu) { json.integer("", gpu); });
+      write_holder(json, entry.holder, entry.since);
     });
   });
 }
 
 void write_sample_members(JsonWriter& json, const DeviceSample& gpu, const FieldSet& fields) {
   write_device_members(json, *gpu.device);
-  json.text("state", state_name(gpu.state));
-  if (!gpu.error.empty()) json.text("error", gpu.error);
+  json.string("state", state_name(gpu.state));
+  if (!gpu.error.empty()) json.string_or_null("error", gpu.error);
   json.object("metrics", [&] {
     for (const Field field : fields) json.number(info(field).name, gpu.metrics.number(field));
   });
@@ -97,22 +96,22 @@ void write_sample_members(JsonWriter& json, const DeviceSample& gpu, const Field
 
 void write_device_members(JsonWriter& json, const Device& device) {
   json.integer("index", device.index);
-  json.text("uuid", device.uuid);
-  json.text("name", device.name);
-  json.text("vendor", device.vendor);
-  json.text("driver", device.driver);
-  json.text("driver_version", device.driver_version);
-  json.text("pci", device.pci);
+  json.string_or_null("uuid", device.uuid);
+  json.string_or_null("name", device.name);
+  json.string_or_null("vendor", device.vendor);
+  json.string_or_null("driver", device.driver);
+  json.string_or_null("driver_version", device.driver_version);
+  json.string_or_null("pci", device.pci);
 }
 
 void write_identity_members(JsonWriter& json, const ProcessIdentity* identity) {
   const ProcessIdentity nobody;
   const ProcessIdentity& known = identity != nullptr ? *identity : nobody;
-  json.text("user", known.user);
-  json.text("name", known.name);
-  json.text("command", known.command);
-  json.text("container", known.container);
-  json.text("slurm_job", known.slurm_job);
+  json.string_or_null("user", known.user);
+  json.string_or_null("name", known.name);
+  json.string_or_null("command", known.command);
+  json.string_or_null("container", known.container);
+  json.string_or_null("slurm_job", known.slurm_job);
 }
 
 }  // namespace gpuvane

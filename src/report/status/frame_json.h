@@ -12,13 +12,13 @@ namespace gpuvane {
 void write_frame(JsonWriter& json, std::string_view host, const Frame& frame,
                  const FieldSet& shown = FieldSet::all_of_gpu());
 
-// The same with the launchers' reservations and waiters, as `status` gives it.
+// The same object with the host's reservations and queue entries, as `status` gives it.
 void write_frame(JsonWriter& json, std::string_view host, const Frame& frame, const LedgerView& ledger_view);
 
-// The members of one of its `gpus`.
+// Writes the members of one element of `gpus`.
 void write_sample_members(JsonWriter& json, const DeviceSample& gpu, const FieldSet& fields);
 
-// Members that the summary's JSON has too.
+// These members are the same in the JSON of a summary. `identity` may be null.
 void write_device_members(JsonWriter& json, const Device& device);
 void write_identity_members(JsonWriter& json, const ProcessIdentity* identity);
 

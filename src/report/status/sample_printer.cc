@@ -13,7 +13,8 @@ namespace {
 
 constexpr std::size_t kTimeWidth = std::string_view("2026-03-01 10:00:00.123").size();
 
-// Lines go out one by one, so widths are fixed in advance. A longer cell pushes the rest along.
+// Each line is printed before the next is known, so the widths are fixed in advance. A longer cell pushes the rest of
+// its line to the right.
 void append_cell(std::string& line, Field field, std::string_view cell) {
   const std::size_t room_for_value = info(field).unit == "MiB" ? 10 : 5;
   line.append("  ").append(pad(cell, std::max(column_title(field).size(), room_for_value), Align::right));
@@ -26,7 +27,7 @@ void append_text_row(std::string& out, const SampleLayout& layout, std::string_v
   out += '\n';
 }
 
-// Without a date, the seconds since the first frame.
+// A frame without a date gets the seconds since the first frame.
 std::string csv_time(const Frame& frame) {
   if (frame.time) return format_utc(*frame.time);
   return frame.elapsed ? format_number(to_seconds(*frame.elapsed)) : "";
@@ -46,11 +47,11 @@ void append_csv_row(std::string& out, const SampleLayout& layout, std::string_vi
 
 std::string format_header(const SampleLayout& layout) {
   std::string header;
-  if (layout.format == SampleFormat::text) {
+  if (layout.format == OutputFormat::text) {
     header = pad("TIME", kTimeWidth, Align::left) + "  GPU";
     for (const Field field : layout.columns) append_cell(header, field, column_title(field));
     header += '\n';
-  } else if (layout.format == SampleFormat::csv) {
+  } else if (layout.format == OutputFormat::csv) {
     header = layout.names_devices ? "time,index,uuid,name" : "time,index";
     for (const Field field : layout.columns) header.append(",").append(info(field).name);
     header += ",state\n";
@@ -60,10 +61,10 @@ std::string format_header(const SampleLayout& layout) {
 
 std::string format_samples(const SampleLayout& layout, const Frame& frame) {
   std::string out;
-  if (layout.format == SampleFormat::jsonl) {
+  if (layout.format == OutputFormat::jsonl) {
     JsonWriter json(out, JsonWriter::Layout::one_line);
     write_frame(json, layout.host, frame, FieldSet(layout.columns));
-  } else if (layout.format == SampleFormat::csv) {
+  } else if (layout.format == OutputFormat::csv) {
     const std::string time = csv_time(frame);
     for (const DeviceSample& gpu : frame.gpus) append_csv_row(out, layout, time, gpu);
   } else {

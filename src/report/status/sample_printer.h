@@ -4,22 +4,23 @@
 #include <vector>
 
 #include "model/frame.h"
+#include "report/formats.h"
 
 namespace gpuvane {
 
-enum class SampleFormat { text, csv, jsonl };
+using SampleFormat = OutputFormat;
 
 struct SampleLayout {
-  SampleFormat format = SampleFormat::text;
+  OutputFormat format = OutputFormat::text;  // one of kSampleFormats
   std::vector<Field> columns;
   std::string host;
-  bool names_devices = false;  // csv gets a UUID and a name in each row
+  bool names_devices = false;  // whether each row of CSV has the GPU's UUID and name
 };
 
-// What goes before the first frame.
+// The line of column titles that goes before the first frame. jsonl has none.
 std::string format_header(const SampleLayout& layout);
 
-// A line for each GPU, or for jsonl one in all. src/importers reads all three formats back.
+// A line for each GPU, or in jsonl one line for the whole frame. src/importers reads all three formats back.
 std::string format_samples(const SampleLayout& layout, const Frame& frame);
 
 }  // namespace gpuvane

@@ -1,7 +1,10 @@
 #include "report/status/status_text.h"
 
+#include <algorithm>
+
 #include "base/duration_text.h"
 #include "base/text.h"
+#include "model/vendor.h"
 #include "report/cells.h"
 #include "text/table.h"
 
@@ -22,7 +25,7 @@ std::string remark_on(const DeviceSample& gpu) {
     const Status status = gpu.metrics[field].status();
     if (status != Status::ok && has_number(status)) return std::string(status_name(status));
   }
-  return gpu.instances.empty() ? "" : gpu.device->vendor == "amd" ? "partitioned" : "MIG";
+  return gpu.instances.empty() ? "" : std::string(vendor_of(*gpu.device).divided);
 }
 
 std::vector<std::string> process_row(const Process& process) {
@@ -33,7 +36,7 @@ std::vector<std::string> process_row(const Process& process) {
           process.identity ? short_command(*process.identity) : "(in another pid namespace, or hidden)"};
 }
 
-// The lines of a table without titles.
+// Appends the table's rows without its line of titles.
 void append_rows(std::vector<std::string>& lines, const Table& table) {
   const auto all = table.lines();
   lines.insert(lines.end(), all.begin() + 1, all.end());
@@ -50,10 +53,7 @@ std::vector<std::string> detail_lines(const DeviceSample& gpu, std::span<const F
   }
   Table instances({{}, {}, {.align = Align::right}});
   for (const Instance& instance : gpu.instances) {
-    instances.add({gpu.device->vendor == "amd"
-                       ? fmt::format("partition {}", instance.gpu_instance)
-                       : fmt::format("MIG {}/{}", instance.gpu_instance, instance.compute_instance),
-                   instance.profile,
+    instances.add({instance_label(*gpu.device, instance), instance.profile,
                    part_of_whole(instance.metrics.number(Field::memory_used_mib),
                                  instance.metrics.number(Field::memory_total_mib), "MiB")});
   }
@@ -80,16 +80,17 @@ std::string reservation_line(const Reservation& reservation, const DeviceSample&
     what += fmt::format(" ({} unused)", with_unit(reservation.unallocated_mib, ""));
   }
   const auto instance = std::ranges::find(gpu.instances, reservation.instance, &Instance::uuid);
-  if (instance != gpu.instances.end()) what += fmt::format(" in MIG {}", instance->gpu_instance);
+  if (instance != gpu.instances.end())
+    what += fmt::format(" in {} {}", vendor_of(*gpu.device).instance, instance->gpu_instance);
   return fmt::format("reserved {} by {}", what, holder_text(reservation.holder, reservation.since, frame));
 }
 
-std::string waiter_lines(const LedgerView& ledger_view, const Frame& frame, std::size_t width) {
+std::string queue_lines(const LedgerView& ledger_view, const Frame& frame, std::size_t width) {
   std::string text = ledger_view.queue.empty() ? "" : "\nWaiting, first in line first:\n";
-  for (const QueuedJob& waiter : ledger_view.queue) {
+  for (const QueuedJob& entry : ledger_view.queue) {
     const std::string line =
-        fmt::format("{}{} wanted by {}", kIndent, describe_demand(waiter.num_gpus, waiter.reserved_mib),
-                    holder_text(waiter.holder, waiter.since, frame));
+        fmt::format("{}{} wanted by {}", kIndent, describe_demand(entry.num_gpus, entry.reserved_mib),
+                    holder_text(entry.holder, entry.since, frame));
     text += ellipsize(line, width) + '\n';
   }
   return text;
@@ -144,7 +145,7 @@ std::string format_status(const Frame& frame, const LedgerView& ledger_view, std
       text += fmt::format("{}{}\n", kIndent, ellipsize(reservation_line(reservation, gpu, frame), inner_width));
     }
   }
-  return text + waiter_lines(ledger_view, frame, width);
+  return text + queue_lines(ledger_view, frame, width);
 }
 
 }  // namespace gpuvane

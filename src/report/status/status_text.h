@@ -13,7 +13,7 @@ namespace gpuvane {
 inline constexpr FieldSet kStatusLineFields{Field::utilization_percent, Field::memory_used_mib, Field::memory_total_mib,
                                             Field::temperature_c,       Field::power_w,         Field::power_limit_w};
 
-// That line. Its last column is for remarks.
+// The columns and cells of a GPU's line. The last column is for remarks, such as "lost" or "MIG".
 std::vector<Table::Column> status_columns();
 std::vector<std::string> status_row(const DeviceSample& gpu);
 

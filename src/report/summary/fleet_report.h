@@ -8,10 +8,10 @@
 
 namespace gpuvane {
 
-std::string cluster_markdown(const Cluster& cluster);
-std::string cluster_json(const Cluster& cluster);
+std::string fleet_markdown(const FleetSummary& fleet);
+std::string fleet_json(const FleetSummary& fleet);
 
-// `charted` are the few nodes to draw.
-std::string cluster_html(const Cluster& cluster, std::span<const charts::ChartedRun> charted);
+// `charted` are the nodes that the charts show, which may be only a few of them.
+std::string fleet_html(const FleetSummary& fleet, std::span<const charts::ChartedRun> charted);
 
 }  // namespace gpuvane

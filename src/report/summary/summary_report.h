@@ -7,7 +7,7 @@
 
 namespace gpuvane {
 
-// docs/formats.md describes both.
+// The summary of one host's run. docs/formats.md describes both forms.
 std::string summary_markdown(const Summary& summary);
 std::string summary_json(const Summary& summary);
 

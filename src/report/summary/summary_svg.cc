@@ -18,8 +18,8 @@ constexpr int kCharacterWidth = 7;  // a generous guess, since the viewer picks 
 
 constexpr std::size_t kLongestLine = (kWidth - 2 * kMargin) / kCharacterWidth;
 
-// SVG has no flow of its own, so this puts one thing under another.
-class Sheet {
+// SVG does no layout of its own, so this keeps track of the height and puts each thing under the one before.
+class SvgSheet {
  public:
   void skip(int pixels) { y_ += pixels; }
 
@@ -83,7 +83,7 @@ std::string summary_svg(const Summary& summary, const charts::RunSeries& series,
   const charts::ChartSet set = detailed.coarsened(detailed.columns());
   const std::string title = run_title(summary, source);
 
-  Sheet sheet;
+  SvgSheet sheet;
   sheet.write("title", title);
   sheet.write("note", run_subtitle(summary));
   sheet.skip(8);

@@ -5,7 +5,8 @@
 namespace gpuvane {
 namespace {
 
-// Past Linux's 4,194,304, so that a profiler's threads stay apart when the traces are merged.
+// This is above Linux's highest id, 4,194,304, so that it cannot clash with a profiler's threads when traces are
+// merged.
 constexpr int kFirstTid = 6'000'000;
 
 }  // namespace
@@ -15,8 +16,8 @@ void TraceEvents::event(std::string_view phase, std::string_view name, int pid, 
   if (!std::exchange(is_first_, false)) out_ += ',';
   JsonWriter json(out_, JsonWriter::Layout::one_line);
   json.object("", [&] {
-    json.text("ph", phase);
-    json.text("name", name);
+    json.string("ph", phase);
+    json.string("name", name);
     json.integer("pid", pid);
     json.integer("tid", tid);
     members(json);
@@ -27,7 +28,7 @@ TraceEvents::TraceEvents(std::string& out) : out_(out) { out_ += "{\"displayTime
 
 void TraceEvents::name_process(int pid, std::string_view name) {
   event("M", "process_name", pid, pid,
-        [&](JsonWriter& json) { json.object("args", [&] { json.text("name", name); }); });
+        [&](JsonWriter& json) { json.object("args", [&] { json.string("name", name); }); });
 }
 
 void TraceEvents::count(int pid, std::string_view name, Duration at, double value) {
@@ -39,12 +40,12 @@ void TraceEvents::count(int pid, std::string_view name, Duration at, double valu
 
 void TraceEvents::slice(int pid, const std::string& track, const Slice& slice, Details details) {
   event("X", slice.name, pid, free_thread(pid, track, slice), [&](JsonWriter& json) {
-    json.text("cat", slice.category);
+    json.string("cat", slice.category);
     json.integer("ts", slice.from.count());
     json.integer("dur", std::max<Duration>(slice.to - slice.from, 0s).count());  // the clock may have stepped back
     json.object("args", [&] {
       for (const auto& [key, text] : details) {
-        if (!text.empty()) json.text(key, text);
+        if (!text.empty()) json.string(key, text);
       }
     });
   });
@@ -59,7 +60,7 @@ int TraceEvents::free_thread(int pid, const std::string& track, const Slice& sli
     const int tid = kFirstTid + static_cast<int>(threads_.size());
     free = threads_.insert({{pid, track}, {tid, slice.from}});
     event("M", "thread_name", pid, tid,
-          [&](JsonWriter& json) { json.object("args", [&] { json.text("name", track); }); });
+          [&](JsonWriter& json) { json.object("args", [&] { json.string("name", track); }); });
   }
   free->second.busy_until = std::max(slice.from, slice.to);
   return free->second.tid;

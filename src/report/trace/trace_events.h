@@ -1,6 +1,7 @@
 #pragma once
 
-// Chrome's trace JSON, which Perfetto opens, written an event at a time. Times are since any one epoch.
+// Writes Chrome's trace JSON, which Perfetto opens, one event at a time. Times may count from any epoch, as long as all
+// count from the same.
 
 #include <initializer_list>
 #include <map>

@@ -3,11 +3,12 @@
 namespace gpuvane {
 namespace {
 
-// Past Linux's 4,194,304, so that a profiler's processes stay apart when the traces are merged.
+// This is above Linux's highest pid, 4,194,304, so that it cannot clash with a profiler's processes when traces are
+// merged.
 constexpr int kFirstGpuPid = 5'000'000;
 constexpr int kHostPid = kFirstGpuPid - 1;
 
-// The host borrows the GPUs' fields for its load.
+// The host's load is kept in the same fields as a GPU's, so its counters get names of their own.
 std::string_view counter_name(int pid, Field field) {
   if (pid != kHostPid) return info(field).name;
   return field == Field::utilization_percent ? "host_cpu_percent" : "host_memory_used_mib";
@@ -66,7 +67,7 @@ void TraceWriter::count(int pid, Field field, Value value) {
   if (!number) return;
   const SamplePosition& now = timeline_.now();
   const auto [entry, is_new] = counters_.try_emplace({pid, field});
-  Counter& counter = entry->second;
+  CounterTrack& counter = entry->second;
   const bool was_unknown = !is_new && (now.after_gap || counter.read_in_sample + 1 < now.sample);
   if (was_unknown) catch_up(pid, field, counter, now_);
   if (is_new || was_unknown || *number != counter.value) {
@@ -76,8 +77,8 @@ void TraceWriter::count(int pid, Field field, Value value) {
   counter = {*number, counter.written_at, now_, now.sample};
 }
 
-// Writes the last reading, if it was passed over for being no change.
-void TraceWriter::catch_up(int pid, Field field, const Counter& counter, std::optional<Duration> unknown_until) {
+// Writes the counter's latest reading, if that was skipped at the time because the value had not changed.
+void TraceWriter::catch_up(int pid, Field field, const CounterTrack& counter, std::optional<Duration> unknown_until) {
   const std::string_view name = counter_name(pid, field);
   if (counter.read_at != counter.written_at) events_.count(pid, name, counter.read_at, counter.value);
   if (unknown_until) events_.slice(pid, "No reading", {"unknown", name, counter.read_at, *unknown_until});

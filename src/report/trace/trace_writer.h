@@ -21,9 +21,9 @@ class TraceWriter final : public ReportWriter {
   void finish(const Summary& summary) override;
 
  private:
-  // A viewer holds a counter's value until the next. So only changes are written, and a slice covers each stretch in
-  // which the value held was not known.
-  struct Counter {
+  // A viewer shows a counter's value until the next one comes. Therefore only changes are written, and each stretch in
+  // which the value was unknown is covered by a slice, so that the old value does not mislead.
+  struct CounterTrack {
     double value = 0;
     Duration written_at{};
     Duration read_at{};
@@ -37,15 +37,15 @@ class TraceWriter final : public ReportWriter {
 
   Duration time_of(const SamplePosition& moment) const;
   void count(int pid, Field field, Value value);
-  void catch_up(int pid, Field field, const Counter& counter, std::optional<Duration> unknown_until);
+  void catch_up(int pid, Field field, const CounterTrack& counter, std::optional<Duration> unknown_until);
   void begin_phase(const Mark& mark);
   void end_phase(Duration at);
 
   TraceEvents events_;
   Timeline timeline_;
   Duration now_{};
-  Duration clock_lead_{};  // of the wall clock over `elapsed`, for a moment that lacks a date
-  std::map<std::pair<int, Field>, Counter> counters_;  // by pid and field
+  Duration clock_lead_{};                                   // the wall clock minus `elapsed`, to place what has no date
+  std::map<std::pair<int, Field>, CounterTrack> counters_;  // by pid and field
   std::set<int> named_;
   std::optional<OpenPhase> phase_;
 };

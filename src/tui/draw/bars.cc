@@ -20,7 +20,7 @@ struct Hint {
   int width() const { return width_of(key) + 1 + width_of(effect); }
 };
 
-// The most useful first, since the last ones may not fit.
+// The most useful hints come first, since the last ones may not fit.
 std::vector<Hint> hints_for(const Scene& scene, const View& view) {
   std::vector<Hint> hints;
   const auto add = [&](bool applies, std::initializer_list<Hint> more) {
@@ -55,7 +55,7 @@ void draw_hints(const Pane& line, std::span<const Hint> hints) {
   }
 }
 
-// Gives the part of the line that is left.
+// Draws two hints at the right edge, and returns the part of the line that is left.
 Pane draw_last_hints(const Pane& line, const Hint& first, const Hint& second) {
   const int x = std::max(line.width() - first.width() - 2 - second.width(), 0);
   draw_hints(line.within({x, 0, line.width() - x, 1}), std::array{first, second});

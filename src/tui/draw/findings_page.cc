@@ -16,7 +16,7 @@ void write_findings_page(Sheet& sheet, const Scene& scene) {
   if (scene.findings.empty()) sheet.paragraph("None at present.", kFaint);
   for (const Finding& finding : scene.findings) write_finding(sheet, finding);
 
-  const auto& past = scene.model.findings().past();
+  const auto& past = scene.fleet != nullptr ? scene.fleet->past_findings : scene.model.findings().past();
   if (!past.empty()) sheet.heading("Over");
   for (const Finding& finding : past) {
     const Pane line = sheet.take();

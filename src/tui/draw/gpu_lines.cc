@@ -16,7 +16,7 @@ namespace {
 
 constexpr int kPowerWithLimit = 9;  // "642/700W"
 
-// How many of `steps` a share fills. Anything at all fills one.
+// How many of the steps a share fills. Any share above zero fills at least one, so that it can be seen.
 int steps_of(double part, double whole, int steps) {
   if (part <= 0 || whole <= 0) return 0;
   return std::max(static_cast<int>(std::lround(std::min(part / whole, 1.0) * steps)), std::min(steps, 1));
@@ -31,7 +31,7 @@ void draw_sparkline(const Pane& pane, const Trend& percent, int zoom) {
   }
 }
 
-// What is promised to jobs and not yet allocated.
+// The memory that is reserved for jobs and that they have not allocated yet.
 double reserved_mib(const Scene& scene, int gpu, double total_mib) {
   double mib = 0;
   for (const Reservation& reservation : scene.reservations) {
@@ -53,7 +53,7 @@ void draw_memory_bar(const Pane& pane, const Scene& scene, const DeviceSample& g
   pane.fill(taken, 0, pane.width() - taken, "·", kFaint);
 }
 
-// The part in plain ink, and the whole in faint.
+// Draws a value such as "642/700W" at the right edge, with the whole fainter than the part.
 void draw_share(const Pane& pane, const Text& part, std::string_view whole) {
   pane.write_before(pane.write_before(pane.width(), 0, whole, kFaint), 0, part.words, part.style);
 }
@@ -73,18 +73,18 @@ void draw_power(const Pane& pane, const Metrics& metrics) {
   draw_share(pane, reading(power), fmt::format("/{}W", format_number(*limit, 0)));
 }
 
-// The index outlasts the end of the host's name.
-void draw_place(const Pane& pane, std::string_view place) {
-  const std::string_view index = place.substr(place.rfind(':'));
-  place.remove_suffix(index.size());
-  pane.write(0, 0, ellipsize(place, std::max(pane.width() - width_of(index), 1)).append(index));
+// Writes "node2:3". Where that does not fit, the host's name is shortened and the index stays.
+void draw_host_and_index(const Pane& pane, const GpuRow& row) {
+  const std::string index = fmt::format(":{}", row.gpu->index());
+  pane.write(0, 0, ellipsize(row.host->name, std::max(pane.width() - width_of(index), 1)).append(index), kBold);
 }
 
-std::optional<Text> outage_of(const Scene& scene, const DeviceSample& gpu) {
+std::optional<Text> outage_of(const Scene& scene, const GpuRow& row) {
+  const DeviceSample& gpu = *row.gpu;
   constexpr Style kAlarm{Ink::trouble, Face::bold};
   if (gpu.state == DeviceState::lost) return Text{"LOST", kAlarm};
   if (gpu.state == DeviceState::unresponsive || scene.overdue) {
-    const auto silence = Span{*scene.model.track_of(gpu).last_answer, scene.model.now()}.duration();
+    const auto silence = Span{*row.model->track_of(gpu).last_answer, row.model->now()}.duration();
     if (!silence) return Text{"STALE", kAlarm};
     const Duration age = std::chrono::round<std::chrono::seconds>(*silence + scene.overdue.value_or(0s));
     return Text{
@@ -107,15 +107,17 @@ std::string word_for(const Finding& finding) {
   return finding.kind == FindingKind::near_oom ? "FULL" : "";
 }
 
-// The most serious first. Those in bold are trouble, or explain why there are no numbers.
-std::vector<Text> remarks_on(const Scene& scene, const DeviceSample& gpu) {
+// The remarks on a GPU, the most serious first. Bold ones report trouble, or explain why there are no numbers.
+std::vector<Text> remarks_on(const Scene& scene, const GpuRow& row) {
+  const DeviceSample& gpu = *row.gpu;
   std::vector<Text> remarks;
   const auto add = [&](std::string words, Style style) {
     if (!words.empty() && std::ranges::count(remarks, words, &Text::words) == 0)
       remarks.push_back({std::move(words), style});
   };
-  if (auto outage = outage_of(scene, gpu)) remarks.push_back(std::move(*outage));
-  for (const Finding& finding : scene.findings) {
+  if (auto outage = outage_of(scene, row)) remarks.push_back(std::move(*outage));
+  // Among many hosts, the scene's findings are of them all, and an index does not say whose GPU is meant.
+  for (const Finding& finding : row.host != nullptr ? row.model->findings().present() : scene.findings) {
     if (finding.gpu == gpu.index()) add(word_for(finding), {ink_of(finding.severity), Face::bold});
   }
   const ThrottleReason* const throttling = worst_throttling(gpu.metrics);
@@ -124,7 +126,7 @@ std::vector<Text> remarks_on(const Scene& scene, const DeviceSample& gpu) {
   for (const Reservation& reservation : scene.reservations) {
     if (reservation.gpu == gpu.index()) add("□ " + reservation.holder.user, {Ink::reserved});
   }
-  if (scene.fleet != nullptr && !scene.overdue) add(scene.fleet->seats.at(gpu.index()).use, {Ink::reserved});
+  if (row.host != nullptr && !scene.overdue) add(row.host->uses.at(gpu.index()), {Ink::reserved});
   if (throttling != nullptr && !is_harmful) add(std::string(throttling->name), kFaint);
   if (!gpu.instances.empty()) add(fmt::format("MIG ×{}", gpu.instances.size()), kFaint);
   if (gpu.metrics[Field::memory_used_mib].status() == Status::shared) add("shared RAM", kFaint);
@@ -133,44 +135,45 @@ std::vector<Text> remarks_on(const Scene& scene, const DeviceSample& gpu) {
 
 }  // namespace
 
-GpuLines::GpuLines(const Scene& scene, int width, int zoom) : scene_(scene), zoom_(zoom) {
-  const auto& gpus = scene.model.frame().gpus;
+GpuLines::GpuLines(const Scene& scene, int width, int zoom) : scene_(scene), rows_(scene.gpu_rows()), zoom_(zoom) {
+  // The wider the line, the more columns it has. The sparkline and the memory bar share what the others leave.
   const bool is_full = width >= 66;
   const bool is_wide = width >= 110;
   const int gap = is_wide ? 2 : 1;
-  index_.width = is_full || (!gpus.empty() && gpus.back().index() >= 100) ? 3 : 2;
+  index_.width = is_full || (!rows_.empty() && rows_.back().gpu->index() >= 100) ? 3 : 2;
   load_.width = 4;
   if (scene.fleet != nullptr && width >= 24) {
-    for (const auto& [gpu, seat] : scene.fleet->seats) place_.width = std::max(place_.width, width_of(seat.place));
-    place_.width = std::clamp(place_.width, 4, width / 4);
+    for (const GpuRow& row : rows_) host_.width = std::max(host_.width, width_of(row.label()));
+    host_.width = std::clamp(host_.width, 4, width / 4);
+    index_.width = 0;  // the host's column has it
   }
   if (width >= 34) power_.width = is_wide ? kPowerWithLimit : 5;
   if (width >= 34) heat_.width = 5;
   if (width >= 48) memory_.width = 8;
   if (is_full) {
     remarks_.width = std::clamp(width / 7, 11, 24);
-    for (const DeviceSample& gpu : gpus)
-      name_.width = std::max({name_.width, width_of(short_name(*gpu.device, std::min(width / 7, 28))), 4});
+    for (const GpuRow& row : rows_)
+      name_.width = std::max({name_.width, width_of(short_name(*row.gpu->device, std::min(width / 7, 28))), 4});
   }
 
-  const std::array slots{&index_, &place_, &name_, &load_, &spark_, &bar_, &memory_, &power_, &heat_, &remarks_};
+  const std::array columns{&index_, &host_, &name_, &load_, &spark_, &bar_, &memory_, &power_, &heat_, &remarks_};
   int spare = width;
-  for (const Slot* slot : slots) spare -= slot->width > 0 ? slot->width + gap : 0;
+  for (const ColumnSpan* column : columns) spare -= column->width > 0 ? column->width + gap : 0;
   bar_.width = spare < 14 ? spare : std::min(spare * 9 / 20, 40);
   spark_.width = std::max(spare - bar_.width - gap, 0);
   int x = 0;
-  for (Slot* slot : slots) {
-    slot->x = x;
-    x += slot->width > 0 ? slot->width + gap : 0;
+  for (ColumnSpan* column : columns) {
+    column->x = x;
+    x += column->width > 0 ? column->width + gap : 0;
   }
 }
 
 void GpuLines::draw_titles(const Pane& line) const {
-  const auto title = [&](const Slot& slot, std::string_view words) {
-    slot.in(line).write_before(slot.width, 0, words, kHeading);
+  const auto title = [&](const ColumnSpan& column, std::string_view words) {
+    column.in(line).write_before(column.width, 0, words, kHeading);
   };
   title(index_, index_.width < 3 ? "#" : "GPU");
-  place_.in(line).write(0, 0, "HOST", kHeading);
+  host_.in(line).write(0, 0, "HOST", kHeading);
   name_.in(line).write(0, 0, "NAME", kHeading);
   title(load_, "UTIL");
   if (spark_.width >= 10 && scene_.model.now().elapsed) {
@@ -187,35 +190,40 @@ void GpuLines::draw_titles(const Pane& line) const {
 
 void GpuLines::draw(const Pane& line, const DeviceSample& gpu, bool is_chosen) const {
   const Metrics& metrics = gpu.metrics;
-  index_.in(line).write_before(index_.width, 0, std::to_string(gpu.index()), kBold);
-  if (place_.width > 0) draw_place(place_.in(line), scene_.fleet->seats.at(gpu.index()).place);
+  const auto row = std::ranges::find(rows_, &gpu, &GpuRow::gpu);
+  if (row == rows_.end()) return;
+  if (index_.width > 0) index_.in(line).write_before(index_.width, 0, std::to_string(gpu.index()), kBold);
+  if (host_.width > 0) draw_host_and_index(host_.in(line), *row);
   if (name_.width > 0) name_.in(line).write(0, 0, short_name(*gpu.device, name_.width));
   draw_share(load_.in(line), reading(metrics[Field::utilization_percent], "%"), "");
-  draw_sparkline(spark_.in(line), scene_.model.track_of(gpu).utilization.trend, zoom_);
+  draw_sparkline(spark_.in(line), row->model->track_of(gpu).utilization.trend, zoom_);
   draw_memory_bar(bar_.in(line), scene_, gpu);
   if (memory_.width > 0) draw_memory(memory_.in(line), metrics);
   if (power_.width > 0) draw_power(power_.in(line), metrics);
   if (heat_.width > 0) draw_share(heat_.in(line), reading(metrics[Field::temperature_c], "°C"), "");
   if (scene_.overdue) line.restyle(kFaint);
-  draw_remarks(line, gpu);
+  draw_remarks(line, *row);
   if (is_chosen) line.within({0, 0, load_.x + load_.width, 1}).restyle(kChosen);
 }
 
-void GpuLines::draw_remarks(const Pane& line, const DeviceSample& gpu) const {
-  const std::vector<Text> remarks = remarks_on(scene_, gpu);
+void GpuLines::draw_remarks(const Pane& line, const GpuRow& row) const {
+  const DeviceSample& gpu = *row.gpu;
+  const std::vector<Text> remarks = remarks_on(scene_, row);
   if (remarks.empty()) return;
   if (remarks_.width > 0) {
     Pen pen(remarks_.in(line));
     pen.add(remarks.front());
     for (const Text& remark : std::span(remarks).subspan(1)) pen.add_whole(remark.words, remark.style);
   } else if (remarks.front().style.face == Face::bold) {
-    // With no column of its own, trouble takes the place of the pictures, and of all if there are no numbers.
+    // A narrow line has no column for remarks. Trouble is then written over the sparkline and, if need be, the memory
+    // bar. For a GPU that gives no numbers it is written over the rest of the line.
     const int from = gpu.state == DeviceState::ok ? spark_.x : load_.x;
     const bool spares_bar = spark_.x + spark_.width - from >= width_of(remarks.front().words);
-    const int to = gpu.state != DeviceState::ok ? line.width() : spares_bar ? bar_.x - 1 : bar_.x + bar_.width;
-    const Pane place = line.within({from, 0, to - from, 1});
-    place.fill(0, 0, place.width(), " ");
-    Pen(place).add(remarks.front());
+    const int end_of_pictures = spares_bar ? bar_.x - 1 : bar_.x + bar_.width;
+    const int to = gpu.state == DeviceState::ok ? end_of_pictures : line.width();
+    const Pane area = line.within({from, 0, to - from, 1});
+    area.fill(0, 0, area.width(), " ");
+    Pen(area).add(remarks.front());
   }
 }
 

@@ -14,35 +14,41 @@
 namespace gpuvane::tui {
 namespace {
 
+bool is_under_cursor(const GpuRow& row, const View& view) {
+  return row.host_position == view.host && row.gpu->index() == view.gpu;
+}
+
 void draw_gpu_block(const Pane& body, const Scene& scene, const View& view, const Overview& overview) {
   const Layout& layout = overview.layout;
-  const auto gpus = std::span(scene.model.frame().gpus).subspan(overview.first_gpu);
+  const auto gpus = std::span(overview.gpus).subspan(overview.first_gpu);
   const int shown = std::min(layout.gpus_shown(), static_cast<int>(gpus.size()));
   const GpuLines lines(scene, layout.gpu_line(0).width, view.zoom);
-  for (int place = 0; place < shown; ++place) {
-    const Rect line = layout.gpu_line(place);
+  for (int row = 0; row < shown; ++row) {
+    const Rect line = layout.gpu_line(row);
     if (line.y == 1) lines.draw_titles(body.within({line.x, 0, line.width, 1}));
-    lines.draw(body.within(line), gpus[place], gpus[place].index() == view.gpu);
+    lines.draw(body.within(line), *gpus[row].gpu, is_under_cursor(gpus[row], view));
   }
-  if (const auto hidden = std::ssize(scene.model.frame().gpus) - shown; hidden > 0)
+  if (const auto hidden = std::ssize(overview.gpus) - shown; hidden > 0)
     body.write_before(body.width(), 0, fmt::format("{:>{}}", fmt::format("+{} more", hidden), kNarrowestGpuLine),
                       kBold);
 }
 
-// Every GPU if there is room, or else the one under the cursor, or else their mean.
+// Charts every GPU if there is room. Otherwise it charts the one under the cursor, or failing that the mean of all.
 void draw_history(const Pane& pane, const Scene& scene, const View& view, const Overview& overview) {
   const Model& model = scene.model;
-  std::span<const DeviceSample> gpus = model.frame().gpus;
+  std::span<const GpuRow> gpus = overview.gpus;
   if (!plots_fit({pane.width(), pane.height()}, gpus.size()))
     gpus = gpus.subspan(overview.gpu_row.value_or(0), overview.gpu_row ? 1 : 0);
   std::vector<Subject> subjects;
-  for (const DeviceSample& gpu : gpus) {
-    subjects.push_back(subject_of(fmt::format("GPU {}", gpu.index()), model.track_of(gpu), view));
-    subjects.back().is_chosen = gpu.index() == view.gpu;
+  for (const GpuRow& row : gpus) {
+    subjects.push_back(subject_of(row.label(), row.model->track_of(*row.gpu), view));
+    subjects.back().is_chosen = is_under_cursor(row, view);
   }
   if (gpus.empty()) {
-    const auto answering = std::ranges::count(model.frame().gpus, DeviceState::ok, &DeviceSample::state);
-    subjects.push_back(subject_of(fmt::format("Mean of {}", answering), model.mean_of_all(), view));
+    const auto answering =
+        std::ranges::count(overview.gpus, DeviceState::ok, [](const GpuRow& row) { return row.gpu->state; });
+    const GpuTrack& mean = scene.fleet != nullptr ? scene.fleet->mean_of_all : model.mean_of_all();
+    subjects.push_back(subject_of(fmt::format("Mean of {}", answering), mean, view));
   }
   draw_plots(pane, subjects, model, view.zoom);
 }
@@ -60,7 +66,7 @@ std::string table_footnote(const Scene& scene, const View& view, const Overview&
   return overview.jobs.empty() ? "No processes" : "";
 }
 
-// What narrows the table, and which part of it is in sight.
+// Says which filters narrow the table, and which of its rows are in sight.
 std::string table_status(const View& view, const Overview& overview, int shown) {
   std::vector<std::string> parts;
   if (view.only_mine) parts.emplace_back("mine");
@@ -81,16 +87,19 @@ void draw_jobs(const Pane& pane, const Scene& scene, const View& view, const Ove
 }  // namespace
 
 Overview plan_overview(Size body, const Scene& scene, const View& view) {
-  const auto& gpus = scene.model.frame().gpus;
+  const std::vector<GpuRow> gpus = scene.gpu_rows();
   std::vector<Job> jobs = all_jobs(scene, !view.shows_ranks);
-  // By all jobs, so that the page holds still while a filter is typed.
+  // The layout is made for all jobs and not the filtered ones, so that the page holds still while a filter is typed.
   Overview overview{
+      .gpus = gpus,
       .layout = lay_out(body, {static_cast<int>(gpus.size()), notice_count(scene), static_cast<int>(jobs.size())}),
       .jobs = listed_jobs(std::move(jobs), scene, view)};
   const Layout& layout = overview.layout;
 
-  if (const DeviceSample* gpu = view.gpu ? scene.model.sample_of(*view.gpu) : nullptr) {
-    overview.gpu_row = static_cast<int>(gpu - gpus.data());
+  const auto chosen = std::ranges::find_if(gpus, [&](const GpuRow& row) { return is_under_cursor(row, view); });
+  if (chosen != gpus.end()) {
+    overview.gpu_row = static_cast<int>(chosen - gpus.begin());
+    // The list of GPUs turns by whole pages.
     overview.first_gpu = *overview.gpu_row / layout.gpus_shown() * layout.gpus_shown();
   }
   overview.job_row = row_of(overview.jobs, view.pid);

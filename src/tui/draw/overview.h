@@ -1,6 +1,6 @@
 #pragma once
 
-// The main page.
+// The main page: the GPUs, their charts, the findings and the processes.
 
 #include <optional>
 #include <vector>
@@ -10,13 +10,14 @@
 
 namespace gpuvane::tui {
 
-// What is where. Drawing and the cursor both go by it.
+// Where everything is on the page. Drawing and the cursor both use this, so that they always agree.
 struct Overview {
+  std::vector<GpuRow> gpus;
   Layout layout;
   std::vector<Job> jobs;  // filtered and sorted
-  int first_gpu = 0;      // these two are the first that are shown
+  int first_gpu = 0;      // the topmost GPU that is shown, and below the topmost job
   int first_job = 0;
-  std::optional<int> gpu_row;  // under the cursor
+  std::optional<int> gpu_row;  // the row under the cursor, if that is on a GPU
   std::optional<int> job_row;
 };
 

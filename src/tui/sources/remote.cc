@@ -1,5 +1,8 @@
 #include "tui/sources/remote.h"
 
+#include <algorithm>
+#include <exception>
+#include <iterator>
 #include <mutex>
 #include <utility>
 
@@ -10,10 +13,19 @@ namespace gpuvane::tui {
 
 struct Remote::Inbox {
   void serve() {
-    Result<Fleet> fleet = read();
+    Result<Fleet> fleet = read_or_explain();
     const std::lock_guard lock(mutex);
     unread = std::move(fleet);
     if (wake) wake();
+  }
+
+  // An exception, such as running out of memory on a huge reply, is shown like any other failed reading.
+  Result<Fleet> read_or_explain() const {
+    try {
+      return read();
+    } catch (const std::exception& error) {
+      return failure("cannot read the hosts: {}", printable(error.what()));
+    }
   }
 
   std::function<Result<Fleet>()> read;
@@ -26,7 +38,6 @@ Remote::Remote(RemoteOptions options, const Fleet& first, const Clock& clock)
     : clock_(clock),
       server_(std::move(options.server)),
       period_(options.period),
-      model_(period_),
       start_(clock.steady()),
       next_read_(start_ + period_),
       inbox_(std::make_shared<Inbox>()),
@@ -41,14 +52,20 @@ Remote::~Remote() {
   inbox_->wake = nullptr;
 }
 
-std::optional<Duration> Remote::catch_up(const View& /*view*/) {
+std::optional<Duration> Remote::catch_up(const View& view) {
+  chosen_host_ = std::min(view.host, fleet_.hosts.size() - 1);
+  shows_one_gpu_ = view.page == Page::gpu;
+
   const SteadyTime now = clock_.steady();
   std::unique_lock lock(inbox_->mutex);
   const std::optional<Result<Fleet>> answer = std::exchange(inbox_->unread, std::nullopt);
   lock.unlock();
   if (answer && *answer) take(**answer, now);
-  if (answer && !*answer) notes_.footnote = answer->error().message;
-  const bool is_overdue = answer ? !*answer : overdue_ || now - last_fleet_at_ > 2 * period_ + 3s;
+  if (answer && !*answer) fleet_.footnote = answer->error().message;
+  // What is shown is out of date once a reading fails or two are missed, and until the next one succeeds.
+  constexpr Duration kUsualReplyTime = 3s;
+  const bool is_late = now - last_fleet_at_ > 2 * period_ + kUsualReplyTime;
+  const bool is_overdue = answer ? !*answer : overdue_ || is_late;
   overdue_ = is_overdue ? std::optional(now - last_fleet_at_) : std::nullopt;
 
   if (now >= next_read_) {
@@ -59,27 +76,69 @@ std::optional<Duration> Remote::catch_up(const View& /*view*/) {
 }
 
 void Remote::take(const Fleet& fleet, SteadyTime now) {
-  std::map<int, const FleetGpu*> by_number;
-  for (const FleetGpu& gpu : fleet.gpus)
-    by_number[numbers_.try_emplace(gpu.key(), numbers_.size()).first->second] = &gpu;
-
-  Frame frame{.time = fleet.time, .elapsed = now - start_};
-  for (const auto& [number, gpu] : by_number) {
-    notes_.seats[number] = {fmt::format("{}:{}", gpu->host, gpu->sample.index()), describe_use(*gpu)};
-    Device device = *gpu->sample.device;
-    device.index = number;
-    frame.gpus.emplace_back(gpu->sample).device = std::make_shared<const Device>(std::move(device));
+  const std::vector<const FleetHost*> readings = match_hosts(fleet);
+  std::vector<DeviceSample> all_gpus;
+  for (std::size_t position = 0; position < readings.size(); ++position) {
+    // A host that is missing from this reading gets an empty frame, so that all charts stay on one time axis.
+    Frame frame = readings[position] != nullptr ? readings[position]->frame : Frame{.time = fleet.time};
+    frame.elapsed = now - start_;
+    HostScene& host = fleet_.hosts[position];
+    host.model.add(frame);
+    host.uses.clear();
+    for (const DeviceSample& gpu : frame.gpus) host.uses[gpu.index()] = describe_use(*readings[position], gpu);
+    std::ranges::move(frame.gpus, std::back_inserter(all_gpus));
   }
-  model_.add(frame);
-  notes_.footnote =
-      fmt::format("Free: {} of {}", std::ranges::count_if(fleet.gpus, is_free), count_of(fleet.gpus.size(), "GPU"));
-  for (const auto& [host, indices] : free_by_host(fleet)) notes_.footnote += fmt::format("  {}: {}", host, indices);
+  const Model& oldest = fleet_.hosts.front().model;
+  fleet_.mean_of_all.add(oldest.time(), oldest.now(), all_gpus);
+  gather_findings();
+
+  const FreeGpus free_gpus = find_free_gpus(fleet);
+  fleet_.footnote = fmt::format("Free: {} of {}", free_gpus.count, count_of(fleet.gpu_count(), "GPU"));
+  for (const auto& [host, indices] : free_gpus.by_host) fleet_.footnote += fmt::format("  {}: {}", host, indices);
   last_fleet_at_ = now;
 }
 
+// Returns the reading for each host on the screen, or null if it has none. Hosts that are new are added first.
+std::vector<const FleetHost*> Remote::match_hosts(const Fleet& fleet) {
+  std::vector<const FleetHost*> readings(fleet_.hosts.size());
+  for (const FleetHost& host : fleet.hosts) {
+    // A name can come twice in a fleet, and then takes two positions.
+    std::size_t at = 0;
+    while (at < readings.size() && (readings[at] != nullptr || fleet_.hosts[at].name != host.name())) ++at;
+    if (at == readings.size()) {
+      fleet_.hosts.push_back({host.name(), Model(period_)});
+      readings.emplace_back();
+    }
+    readings[at] = &host;
+  }
+  return readings;
+}
+
+void Remote::gather_findings() {
+  findings_.clear();
+  fleet_.past_findings.clear();
+  for (const HostScene& host : fleet_.hosts) {
+    const auto with_host = [&](Finding finding) {
+      finding.message = fmt::format("{}: {}", host.name, finding.message);
+      return finding;
+    };
+    std::ranges::transform(host.model.findings().present(), std::back_inserter(findings_), with_host);
+    std::ranges::transform(host.model.findings().past(), std::back_inserter(fleet_.past_findings), with_host);
+  }
+  std::ranges::stable_sort(findings_, {},
+                           [](const Finding& finding) { return std::pair(finding.severity, finding.kind); });
+  std::ranges::stable_sort(fleet_.past_findings, std::ranges::greater(),
+                           [](const Finding& finding) { return finding.span.end.nominal_elapsed(); });
+}
+
 Scene Remote::scene() const {
-  return {
-      .model = model_, .host = server_, .findings = model_.findings().present(), .overdue = overdue_, .fleet = &notes_};
+  const Model& model = fleet_.hosts[chosen_host_].model;
+  // A GPU's page picks its findings by index, which is unique only within its host.
+  return {.model = model,
+          .host = server_,
+          .findings = shows_one_gpu_ ? model.findings().present() : std::span<const Finding>(findings_),
+          .overdue = overdue_,
+          .fleet = &fleet_};
 }
 
 Result<std::string> Remote::carry_out(const Request& request) {

@@ -1,9 +1,9 @@
 #pragma once
 
 #include <functional>
-#include <map>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "engine/threads/worker.h"
 #include "model/fleet.h"
@@ -18,7 +18,8 @@ struct RemoteOptions {
   std::function<void()> wake;           // called on that thread when there is something to catch up with
 };
 
-// The GPUs of many hosts. They are numbered as one, in the order in which they are first seen.
+// Shows many hosts, each with a model of its own. The fleet is read on another thread, so that a slow server never
+// holds up the keys. `first` must have a host.
 class Remote final : public Source {
  public:
   Remote(RemoteOptions options, const Fleet& first, const Clock& clock);
@@ -32,13 +33,16 @@ class Remote final : public Source {
   struct Inbox;
 
   void take(const Fleet& fleet, SteadyTime now);
+  std::vector<const FleetHost*> match_hosts(const Fleet& fleet);
+  void gather_findings();
 
   const Clock& clock_;
   std::string server_;
   Duration period_;
-  Model model_;
-  std::map<FleetGpu::Key, int> numbers_;
-  FleetNotes notes_;
+  FleetScene fleet_;
+  std::vector<Finding> findings_;  // those that hold now on any host, each with its host's name in its message
+  std::size_t chosen_host_ = 0;
+  bool shows_one_gpu_ = false;
   SteadyTime start_;
   SteadyTime last_fleet_at_;
   SteadyTime next_read_;
