@@ -91,7 +91,9 @@ void LogTable::assign_gpu_by_position(const Line& line) {
     round_text_ = line.text;
   }
   last_time_ = time;
-  row_.gpu.index = static_cast<int>(next_position_++);
+  // The rows of a round may be of several hosts, each of which numbers its GPUs from 0.
+  row_.gpu.index = layout().has(Role::host) ? frames_.rows_in_round(row_.host) : static_cast<int>(next_position_);
+  ++next_position_;
 }
 
 void LogTable::end_positional_round(bool may_lack_rows) {
