@@ -1,6 +1,7 @@
 // Usage: top_soak N
-// What `gpuvane top` does with its samples, without the wait between them or a terminal: the same source, drawing and
-// painter, on a clock that skips to the next tick. Runs until it is killed, and writes a line after every N samples.
+// Does what `gpuvane top` does with its samples, but without a terminal and without waiting between them. It uses the
+// same source, drawing code and painter, on a clock that skips to the next tick. It runs until it is killed, and writes
+// a line after every N samples.
 
 #include <unistd.h>
 

@@ -1,4 +1,5 @@
 gpuvane_library(analysis PUBLIC gpuvane_model gpuvane_text)
 
-# At -O2, GCC stops inlining the reading of a value in so large a unit, which costs a long log a third of its time.
+# In a unity build this layer is so large that GCC at -O2 stops inlining the reading of a value. That makes the report
+# of a long log a third slower.
 target_compile_options(gpuvane_analysis PRIVATE $<$<CONFIG:Release>:-O3>)

@@ -8,18 +8,20 @@
 
 namespace gpuvane {
 
-// Where in a run a frame stands. A log may have no dates, or no times at all, but it always has an order.
+// The position of a frame within its run. A log may have no dates, or no times at all, but its frames are always
+// numbered.
 struct SamplePosition {
   std::uint64_t sample = 0;
   std::optional<Duration> elapsed;
   std::optional<WallTime> time;
-  bool after_gap = false;  // nothing is known about the unusually long time before it
+  bool after_gap = false;  // an unusually long time passed since the frame before
 
-  // For thresholds only: without times it assumes a sample a second, which is what most loops take.
+  // For comparing with thresholds, never for showing. Without times it assumes one sample a second, as most loggers
+  // take.
   Duration nominal_elapsed() const { return elapsed.value_or(static_cast<long>(sample) * 1s); }
 };
 
-// The stretch from one moment to a later one.
+// The stretch from one sample to a later one.
 struct Span {
   SamplePosition start;
   SamplePosition end;
@@ -31,6 +33,7 @@ struct Span {
   Duration nominal_duration() const { return end.nominal_elapsed() - start.nominal_elapsed(); }
 };
 
+// Makes the span end now, and starts one if there is none.
 inline void extend(std::optional<Span>& span, const SamplePosition& now) {
   if (!span) span = {now, now};
   span->end = now;
@@ -41,8 +44,10 @@ class Timeline {
  public:
   const SamplePosition& advance(const Frame& frame) {
     const Duration step = frame.elapsed && now_.elapsed ? *frame.elapsed - *now_.elapsed : 0s;
-    now_ = {samples_++, frame.elapsed, frame.time, usual_step_ > 0s && step > std::max<Duration>(5 * usual_step_, 2s)};
-    // Steps of zero come from times that are coarser than the sampling.
+    const bool is_gap = usual_step_ > 0s && step > std::max<Duration>(5 * usual_step_, 2s);
+    now_ = {samples_++, frame.elapsed, frame.time, is_gap};
+    // The usual step is a moving average that a single gap hardly moves. Steps of zero are left out: they come from
+    // timestamps that are coarser than the sampling.
     if (step > 0s) usual_step_ = usual_step_ == 0s ? step : (3 * usual_step_ + std::min(step, 2 * usual_step_)) / 4;
     return now_;
   }

@@ -2,86 +2,79 @@
 
 #include <algorithm>
 
-#include "analysis/detectors/health_detector.h"
-#include "analysis/detectors/idle_detector.h"
-#include "analysis/detectors/imbalance.h"
-#include "analysis/detectors/neighbour.h"
-#include "analysis/detectors/oom_detector.h"
-#include "analysis/detectors/spike_detector.h"
-#include "analysis/detectors/starvation_detector.h"
-#include "analysis/detectors/throttle_detector.h"
-#include "analysis/leak/leak_detector.h"
 #include "analysis/stats/field_statistics.h"
 #include "analysis/thresholds.h"
 
 namespace gpuvane {
+namespace {
 
-class Summarizer::GpuAnalysis {
+void add_active_sample(ActiveLoad& load, const SamplePosition& now, const Metrics& metrics) {
+  extend(load.span, now);
+  load.usage.utilization_percent.add(metrics.number(Field::utilization_percent));
+  load.usage.memory_mib.add(metrics.number(Field::memory_used_mib));
+}
+
+}  // namespace
+
+// Accumulates the figures of one card and its instances, and works out whether the command used them.
+class Summarizer::GpuTotals {
  public:
-  GpuAnalysis(int gpu, FindingLog& log)
-      : log_(log),
-        health_(gpu, log),
-        leaks_(gpu),
-        oom_(gpu, log),
-        starvation_(gpu, log),
-        throttling_(gpu, log),
-        spikes_(gpu, log),
-        idle_(gpu, log) {}
-
-  // This runs for every row of a log. The detectors leave their optionals non-const, because GCC copies a const one
-  // through the stack, which doubles their time.
-  void add(const SamplePosition& now, const DeviceSample& sample, const HostSample& host, PhaseLedger& phases) {
+  void add(const SamplePosition& now, const DeviceSample& sample, PhaseTotals& phases) {
     if (device_ != sample.device) device_ = sample.device;
     ++samples_;
     statistics_.add(sample.metrics);
     phases.add(sample, energy_.add(now, sample.metrics));
-    ledger_.add(now, sample);
-    health_.add(now, sample);
-    leaks_.add(now, sample);
-    oom_.add(now, sample);
-    starvation_.add(now, sample.metrics, host);
-    throttling_.add(now, sample.metrics);
-    spikes_.add(now, sample.metrics);
-    idle_.add(now, sample.metrics);
+    processes_.add(now, sample);
     if (sample.metrics.number(Field::memory_used_mib).value_or(kEmptyCardMib) >= kEmptyCardMib)
-      occupied_.add(now, sample.metrics);
-    if (saw_command() && ledger_.command_seen()->end.sample == now.sample) with_command_.add(now, sample.metrics);
+      add_active_sample(load_with_any_job_, now, sample.metrics);
+    if (saw_command() && processes_.command_seen()->end.sample == now.sample)
+      add_active_sample(load_with_command_, now, sample.metrics);
+    if (!sample.instances.empty()) add_instances(sample);
   }
 
-  GpuSummary finish(std::optional<CommandUse> use, const RunEnd& end) {
-    health_.finish();
-    oom_.finish(end.exit);
-    starvation_.finish();
-    throttling_.finish();
-    spikes_.finish();
-    idle_.finish();
+  GpuSummary summarize(CommandUse use) const {
     GpuSummary summary{.device = *device_,
                        .samples = samples_,
+                       .watched_codes = statistics_.watched_codes(),
+                       .gauges = statistics_.gauges(),
+                       .counter_growth = statistics_.counter_growth(),
                        .energy = energy_.total(),
-                       .processes = ledger_.processes(),
-                       .forgotten_processes = ledger_.forgotten(),
-                       .command_use = use.value_or(CommandUse::unknown),
-                       .by_command = ledger_.command(),
-                       .by_others = ledger_.others(),
-                       .leak_verdict = leaks_.finish(use, log_)};
-    statistics_.write_to(summary);
-    if (use == CommandUse::used) {
-      if (auto neighbour = find_neighbour(summary, *ledger_.command_seen())) log_.add(std::move(*neighbour));
+                       .processes = processes_.processes(),
+                       .forgotten_processes = processes_.forgotten(),
+                       .command_use = use,
+                       .by_command = processes_.command(),
+                       .by_others = processes_.others(),
+                       .command_seen = processes_.command_seen(),
+                       .active_load = saw_command() ? load_with_command_ : load_with_any_job_};
+    for (const auto& [scope, totals] : instances_.entries()) {
+      GaugeSummaries gauges = totals.statistics.gauges();
+      // A recording stores a field that was not sampled as `no_data`, and must give the summary that the live run gave.
+      std::erase_if(gauges, [](const auto& gauge) { return gauge.second.note == Status::no_data; });
+      summary.instances.push_back({*scope.instance, std::move(gauges), use_of_instance(*scope.instance, use)});
     }
     return summary;
   }
 
-  const LeakDetector& leaks() const { return leaks_; }
-  const ActiveLoad& engagement() const { return saw_command() ? with_command_ : occupied_; }
-  bool saw_command() const { return ledger_.saw_command(); }
+  bool saw_command() const { return processes_.saw_command(); }
 
-  // Once the command has been recognised on any GPU, the driver's pids are known to be ours, and nameless use is not
-  // its. Nothing if there is no command.
+  // Gives nothing if no command is monitored. The command may be hidden among processes that cannot be identified. But
+  // once it has been recognised on any GPU, the driver's pids are known to be valid here, and that is ruled out.
   std::optional<CommandUse> command_use(const RunStart& start, bool recognised_anywhere) const {
     if (start.command.empty()) return std::nullopt;
-    if (ledger_.saw_command()) return CommandUse::used;
-    const bool could_hide = !ledger_.was_mostly_listed() || (ledger_.saw_nameless_use() && !recognised_anywhere);
+    if (saw_command()) return CommandUse::used;
+    const bool could_hide =
+        !processes_.was_mostly_listed() || (processes_.saw_unidentified_use() && !recognised_anywhere);
     return could_hide ? CommandUse::unknown : CommandUse::unused;
+  }
+
+  // An instance is known to be unused only if the command was seen in another one, or is known not to be on the card.
+  CommandUse use_of_instance(const InstanceRef& instance, CommandUse use_of_card) const {
+    bool ran_in_another = false;
+    for (const auto& [scope, totals] : instances_.entries()) {
+      if (totals.saw_command && *scope.instance == instance) return CommandUse::used;
+      ran_in_another |= totals.saw_command;
+    }
+    return ran_in_another || use_of_card == CommandUse::unused ? CommandUse::unused : CommandUse::unknown;
   }
 
   bool is_reported(const RunStart& start) const {
@@ -89,21 +82,30 @@ class Summarizer::GpuAnalysis {
   }
 
  private:
-  FindingLog& log_;
+  struct InstanceTotals {
+    FieldStatistics statistics;
+    bool saw_command = false;
+  };
+
+  void add_instances(const DeviceSample& sample) {
+    instances_.update(
+        sample, [](const Scope& /*scope*/) { return InstanceTotals(); },
+        [&](InstanceTotals& totals, const Instance& instance) {
+          totals.statistics.add(instance.metrics);
+          if (totals.saw_command || !saw_command()) return;
+          totals.saw_command =
+              std::ranges::any_of(processes_in(sample, instance.gpu_instance), is_of_command, &Process::identity);
+        });
+  }
+
   std::shared_ptr<const Device> device_;
   std::uint64_t samples_ = 0;
   FieldStatistics statistics_;
   EnergyMeter energy_;
-  ProcessLedger ledger_;
-  HealthDetector health_;
-  LeakDetector leaks_;
-  OomDetector oom_;
-  StarvationDetector starvation_;
-  ThrottleDetector throttling_;
-  SpikeDetector spikes_;
-  IdleDetector idle_;
-  ActiveLoad occupied_;
-  ActiveLoad with_command_;
+  ProcessTotals processes_;
+  ActiveLoad load_with_any_job_;
+  ActiveLoad load_with_command_;
+  PerInstance<InstanceTotals> instances_;
 };
 
 Summarizer::Summarizer() = default;
@@ -125,20 +127,28 @@ void Summarizer::add(const Frame& frame) {
   for (const DeviceSample& sample : frame.gpus) {
     const auto index = static_cast<std::size_t>(sample.index());
     if (index >= gpus_.size()) gpus_.resize(index + 1);
-    if (!gpus_[index]) gpus_[index] = std::make_unique<GpuAnalysis>(sample.index(), findings_);
-    gpus_[index]->add(now, sample, frame.host, phases_);
+    if (!gpus_[index]) gpus_[index] = std::make_unique<GpuTotals>();
+    gpus_[index]->add(now, sample, phases_);
   }
+  findings_.add(now, frame);
+}
+
+std::vector<Finding> Summarizer::present_findings(const RunStart& start) const {
+  const bool recognised = saw_command();
+  return findings_.present([&](const Scope& scope) -> std::optional<CommandUse> {
+    const GpuTotals& gpu = *gpus_.at(scope.gpu);
+    if (!gpu.is_reported(start)) return CommandUse::unused;
+    const std::optional<CommandUse> use = gpu.command_use(start, recognised);
+    return use && scope.instance ? std::optional(gpu.use_of_instance(*scope.instance, *use)) : use;
+  });
 }
 
 std::vector<Finding> Summarizer::urgent_leaks(const RunStart& start) const {
-  const bool recognised = saw_command();
-  std::vector<Finding> leaks;
-  for (const auto& gpu : gpus_) {
-    if (!gpu || !gpu->is_reported(start)) continue;
-    std::ranges::move(gpu->leaks().present_leaks(gpu->command_use(start, recognised)), std::back_inserter(leaks));
-  }
-  std::erase_if(leaks, [](const Finding& leak) { return leak.severity != Severity::critical; });
-  return leaks;
+  std::vector<Finding> findings = present_findings(start);
+  std::erase_if(findings, [](const Finding& finding) {
+    return finding.kind != FindingKind::memory_leak || finding.severity != Severity::critical;
+  });
+  return findings;
 }
 
 Summary Summarizer::finish(const RunStart& start, const RunEnd& end) {
@@ -148,19 +158,11 @@ Summary Summarizer::finish(const RunStart& start, const RunEnd& end) {
   summary_.phases = phases_.finish(end);
 
   const bool recognised = saw_command();
-  std::vector<EngagedGpu> engaged;
-  summary_.gpus.reserve(gpus_.size());  // `engaged` points into it
   for (const auto& gpu : gpus_) {
     if (!gpu || !gpu->is_reported(start)) continue;
-    summary_.gpus.push_back(gpu->finish(gpu->command_use(start, recognised), end));
-    engaged.push_back({&summary_.gpus.back(), gpu->engagement()});
+    summary_.gpus.push_back(gpu->summarize(gpu->command_use(start, recognised).value_or(CommandUse::unknown)));
   }
-  for (Finding& finding : find_imbalance(engaged)) findings_.add(std::move(finding));
-
-  const auto covered = summary_.covered_gpus();
-  summary_.findings = findings_.list([&](int index) {
-    return std::ranges::any_of(covered, [&](const GpuSummary* gpu) { return gpu->device.index == index; });
-  });
+  findings_.finish(summary_);
   return std::move(summary_);
 }
 

@@ -1,21 +1,30 @@
 #pragma once
 
+// The analysis layer turns a stream of frames into a Summary, in one pass and in bounded memory, so that a week of
+// samples is handled like a minute of them. It cannot tell live frames from a recording or a log.
+//
+//   stats/      accumulates the figures: distributions, energy, phases and each process's use
+//   findings/   has the engine that runs the detectors, and the table of finding kinds
+//   detectors/  has the rules of each kind of finding; those for leaks are larger, and are in leak/
+//   checks/     evaluates --fail-on against a Summary, and compares summaries
+//   fleet/      looks across hosts
+
 #include <memory>
+#include <optional>
 #include <vector>
 
-#include "analysis/findings/finding_log.h"
+#include "analysis/findings/finding_engine.h"
 #include "analysis/summary.h"
 
 namespace gpuvane {
 
-// What a summary draws on, and so what a monitor watches, whatever it prints.
+// The fields that a summary needs. A monitor samples these in addition to any that it prints.
 inline constexpr FieldSet kSummaryFields{Field::utilization_percent, Field::memory_busy_percent,
                                          Field::memory_used_mib,     Field::memory_total_mib,
                                          Field::temperature_c,       Field::power_w,
                                          Field::power_limit_w,       Field::energy_j,
                                          Field::throttle_reasons,    Field::last_xid};
 
-// Turns a stream of frames of any length into a Summary, in bounded memory.
 class Summarizer final : public FrameSink {
  public:
   Summarizer();
@@ -25,22 +34,25 @@ class Summarizer final : public FrameSink {
 
   void add(const Frame& frame) override;
 
-  // The leaks going on now that will fill their card within the hour; with a command, only its own. Cheap enough to
-  // call after every frame, on the thread that adds them. A leak is returned for as long as it lasts.
+  // The findings that hold now; with a command, only where it runs. A finding is returned for as long as it lasts.
+  // This is cheap enough to call after every frame, and must be called on the thread that adds them.
+  std::vector<Finding> present_findings(const RunStart& start) const;
+
+  // Those of the present findings that are leaks which will fill their card or instance within the hour.
   std::vector<Finding> urgent_leaks(const RunStart& start) const;
 
-  // Call once, after the last frame.
+  // Call this once, after the last frame.
   Summary finish(const RunStart& start, const RunEnd& end);
 
  private:
-  class GpuAnalysis;
+  class GpuTotals;
 
   bool saw_command() const;
 
   Timeline timeline_;
-  FindingLog findings_;
-  PhaseLedger phases_;
-  std::vector<std::unique_ptr<GpuAnalysis>> gpus_;  // by index, with holes
+  FindingEngine findings_;
+  PhaseTotals phases_;
+  std::vector<std::unique_ptr<GpuTotals>> gpus_;  // by index, with holes
   std::optional<Duration> first_elapsed_;
   Summary summary_;
 };

@@ -1,12 +1,24 @@
 #include "analysis/summary.h"
 
+#include <algorithm>
+
 #include "base/enum_names.h"
 
 namespace gpuvane {
+namespace {
+
+std::optional<Stats> known_stats(const GaugeSummaries& gauges, Field field) {
+  const auto found = gauges.find(field);
+  return found != gauges.end() && found->second.stats.count > 0 ? std::optional(found->second.stats) : std::nullopt;
+}
+
+}  // namespace
 
 std::string_view verdict_name(LeakVerdict verdict) {
   return EnumNames<LeakVerdict, 4>{{"leak", "none", "too_short", "unknown"}}.name(verdict);
 }
+
+std::optional<Stats> InstanceSummary::stats(Field field) const { return known_stats(gauges, field); }
 
 Usage GpuSummary::usage_in(const Phase& phase) const {
   const auto found = phase.gpus.find(device.index);
@@ -18,10 +30,7 @@ std::optional<double> GpuSummary::joules_in(const Phase& phase) const {
   return energy && found != phase.gpus.end() ? std::optional(found->second.energy.by(energy->method)) : std::nullopt;
 }
 
-std::optional<Stats> GpuSummary::stats(Field field) const {
-  const auto found = gauges.find(field);
-  return found != gauges.end() && found->second.stats.count > 0 ? std::optional(found->second.stats) : std::nullopt;
-}
+std::optional<Stats> GpuSummary::stats(Field field) const { return known_stats(gauges, field); }
 
 std::vector<int> Summary::gpu_indices() const {
   std::vector<int> indices;
@@ -36,6 +45,14 @@ std::vector<const GpuSummary*> Summary::covered_gpus() const {
     if (gpu.command_use != CommandUse::unused) covered.push_back(&gpu);
   }
   return covered;
+}
+
+bool Summary::covers(const Scope& scope) const {
+  const auto gpu = std::ranges::find(gpus, scope.gpu, [](const GpuSummary& each) { return each.device.index; });
+  if (gpu == gpus.end() || gpu->command_use == CommandUse::unused) return false;
+  if (!scope.instance) return true;
+  const auto instance = std::ranges::find(gpu->instances, *scope.instance, &InstanceSummary::identity);
+  return instance != gpu->instances.end() && instance->is_covered();
 }
 
 }  // namespace gpuvane

@@ -1,13 +1,15 @@
 #pragma once
 
-// What a run came to. The reports only lay this out.
+// The figures and findings of one run. The reports lay these out and compute nothing of their own.
 
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <string_view>
 #include <vector>
 
 #include "analysis/findings/finding.h"
+#include "analysis/scope.h"
 #include "analysis/stats/distribution.h"
 #include "analysis/stats/energy.h"
 #include "analysis/stats/phases.h"
@@ -17,44 +19,69 @@
 namespace gpuvane {
 
 struct FieldSummary {
-  Stats stats;  // of the known samples; the count may be 0
-  // The last caveat on a known sample; or, if none was known, why not.
+  Stats stats;  // of the samples in which the field was known; the count may be 0
+  // The last caveat on a known value, such as `estimated`. If no value was known, this is the reason why not.
   Status note = Status::ok;
 };
 
-// Whether the monitored command used a GPU. Without a command it is `unknown`.
+using GaugeSummaries = std::map<Field, FieldSummary>;
+
+// Whether the monitored command used a card or an instance. Without a command it is `unknown`.
 enum class CommandUse { used, unused, unknown };
 
 enum class LeakVerdict {
   leak,
   none,
-  too_short,
-  unknown,  // there were no readings of memory
+  too_short,  // no job ran for long enough to tell
+  unknown,    // there were no readings of memory
 };
 
 std::string_view verdict_name(LeakVerdict verdict);
 
+// One instance of a divided card, as scope.h defines it.
+struct InstanceSummary {
+  InstanceRef identity;
+  GaugeSummaries gauges;
+  CommandUse command_use = CommandUse::unknown;
+  LeakVerdict leak_verdict = LeakVerdict::unknown;
+
+  // Whether findings and checks are about it. They are unless a monitored command is known not to have used it.
+  bool is_covered() const { return command_use != CommandUse::unused; }
+
+  // Gives nothing if the field was never known.
+  std::optional<Stats> stats(Field field) const;
+};
+
+// A card's utilization and memory over the samples in which it had a job.
+struct ActiveLoad {
+  std::optional<Span> span;
+  Usage usage;
+};
+
 struct GpuSummary {
   Device device;
   std::uint64_t samples = 0;
-  FieldSet watched_codes;  // the states and masks that could be read
-  std::map<Field, FieldSummary> gauges;
-  std::map<Field, double> counter_growth;  // other than energy
+  FieldSet watched_codes;  // the fields of kind `code`, such as throttle reasons, that could be read
+  GaugeSummaries gauges;
+  std::map<Field, double> counter_growth;  // how much each counter grew, except that of energy
   std::optional<Energy> energy;
-  std::vector<ProcessUse> processes;
-  std::uint64_t forgotten_processes = 0;
+  std::vector<ProcessUse> processes;      // the largest first
+  std::uint64_t forgotten_processes = 0;  // small ones that were dropped from `processes` to bound its size
   CommandUse command_use = CommandUse::unknown;
   Usage by_command;
   Usage by_others;
-  LeakVerdict leak_verdict = LeakVerdict::unknown;  // with a command, on its memory alone
+  LeakVerdict leak_verdict = LeakVerdict::unknown;  // with a command, this is about its memory alone
+  std::optional<Span> command_seen;                 // from the first sample with a process of the command to the last
+  ActiveLoad active_load;                           // while the command was on the card, or else while any job was
+  std::vector<InstanceSummary> instances;
 
   bool could_judge_leaks() const { return leak_verdict == LeakVerdict::leak || leak_verdict == LeakVerdict::none; }
 
-  // The GPU's part in a phase. Its energy is by the method of the whole run.
+  // The GPU's use during a phase. Its energy is measured by the same method as that of the whole run.
   Usage usage_in(const Phase& phase) const;
   std::optional<double> joules_in(const Phase& phase) const;
 
-  // Nothing unless some sample was known.
+  // Gives nothing if the field was never known.
   std::optional<Stats> stats(Field field) const;
 };
 
@@ -72,8 +99,11 @@ struct Summary {
 
   std::vector<int> gpu_indices() const;
 
-  // The GPUs that findings and gates are about: all but those that a monitored command is known not to have used.
+  // The GPUs that findings and checks are about: all but those that a monitored command is known not to have used.
   std::vector<const GpuSummary*> covered_gpus() const;
+
+  // Whether findings and checks are about that card or instance.
+  bool covers(const Scope& scope) const;
 };
 
 }  // namespace gpuvane

@@ -1,6 +1,6 @@
 #pragma once
 
-// What several detectors must agree on.
+// Thresholds that several detectors, or the detectors and the launcher, must agree on.
 
 #include <algorithm>
 #include <optional>
@@ -9,14 +9,14 @@
 
 namespace gpuvane {
 
-inline constexpr double kEmptyCardMib = 256;  // less than any CUDA context
-inline constexpr double kNearlyFull = 0.95;
-inline constexpr double kWorkingPercent = 10;  // more than a desktop draws
+inline constexpr double kEmptyCardMib = 256;   // less than any CUDA context
+inline constexpr double kNearlyFull = 0.95;    // a share of the card's or instance's memory
+inline constexpr double kWorkingPercent = 10;  // more utilization than a desktop causes
 
-// The memory up to which a card still counts as idle: a desktop, or a forgotten notebook.
+// A card that holds less memory than this still counts as idle. It allows for a desktop or a forgotten notebook.
 constexpr double small_use_mib(double total_mib) { return std::clamp(total_mib / 10, 1024.0, 2048.0); }
 
-// Some logs give the free memory instead of the total.
+// The total memory. Some logs give the free memory instead, and then it is the sum of used and free.
 [[gnu::always_inline]] inline std::optional<double> capacity_mib(const Metrics& metrics) {
   if (auto total = metrics.number(Field::memory_total_mib)) return total;
   auto used = metrics.number(Field::memory_used_mib);

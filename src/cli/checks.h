@@ -1,6 +1,6 @@
 #pragma once
 
-// --fail-on, for the commands that have it.
+// The --fail-on option, which several commands share.
 
 #include <vector>
 
@@ -12,12 +12,12 @@ namespace gpuvane {
 inline constexpr Option kFailOnOption{
     .name = "fail-on",
     .value = "CHECKS",
-    .help = "Exit 3 on a kind of finding or a threshold, as in memory_leak or 'max_memory>70G'",
+    .help = "Exit with status 3 on a kind of finding (memory_leak) or past a threshold ('max_memory>70G')",
     .repeats = true};
 
 void read_checks(OptionReader& options, std::vector<Check>& checks, bool has_baseline = false);
 
-// Says on stderr what tripped and what could not be checked, each after `prefix`, and gives the exit status.
+// Prints to stderr which checks tripped and which could not be made, each line after `prefix`. Gives the exit status.
 int announce(const CheckOutcome& outcome, std::string_view prefix = "");
 
 }  // namespace gpuvane

@@ -1,7 +1,10 @@
 #include "tui/controls.h"
 
+#include <utf8.h>
+
 #include <algorithm>
-#include <limits>
+#include <array>
+#include <utility>
 
 #include "base/text.h"
 #include "tui/draw/overview.h"
@@ -11,10 +14,10 @@ namespace gpuvane::tui {
 namespace {
 
 constexpr std::size_t kLongestFilter = 200;
-constexpr int kAllTheWay = 1 << 20;
+constexpr int kAllTheWay = 1 << 20;  // more lines than any page has
 constexpr int kSlotsPerSeek = 10;
 
-// Gives the keys that mean the same one spelling.
+// Replaces a key that is an alias, such as `j` for the down arrow, with the key that it stands for.
 Key canonical(const Key& key) {
   using enum Key::Kind;
   constexpr auto kAliases = std::to_array<std::pair<char, Key::Kind>>({{'k', up},
@@ -36,7 +39,7 @@ Key canonical(const Key& key) {
   return key.is('=') ? Key{character, '+'} : key;
 }
 
-// How many lines the key moves by.
+// The number of lines by which the key moves, negative for up. It is 0 for all the keys that do not move.
 int stride_of(const Key& key, int page) {
   switch (key.kind) {
     case Key::Kind::up:
@@ -65,15 +68,23 @@ void turn_to(Page page, View& view) {
   view.page_scroll = 0;
 }
 
+// The text is raw input, and need not be UTF-8. If it does not end in a valid character, one byte is erased.
+void erase_last_character(std::string& text) {
+  constexpr std::ptrdiff_t kLongestCharacter = 4;
+  for (std::ptrdiff_t bytes = 1; bytes <= std::min(kLongestCharacter, std::ssize(text)); ++bytes) {
+    if (!utf8::is_valid(text.end() - bytes, text.end())) continue;
+    text.erase(text.end() - bytes, text.end());
+    return;
+  }
+  if (!text.empty()) text.pop_back();
+}
+
 void type_filter(const Key& key, View& view) {
   std::string& filter = view.filter;
   view.first_job = 0;
   if (key.kind == Key::Kind::escape || key.is(control('u'))) filter.clear();
   if (key.kind == Key::Kind::escape || key.kind == Key::Kind::enter) view.is_typing = false;
-  if (key.kind == Key::Kind::backspace) {
-    while (!filter.empty() && (filter.back() & 0xC0) == 0x80) filter.pop_back();
-    if (!filter.empty()) filter.pop_back();
-  }
+  if (key.kind == Key::Kind::backspace) erase_last_character(filter);
   const bool is_text = static_cast<unsigned char>(key.byte) >= ' ';
   if (is_text && filter.size() < kLongestFilter) filter += key.byte;
 }
@@ -110,26 +121,26 @@ Result<SignalOrder> order_for(const Scene& scene, const View& view) {
   return order;
 }
 
-std::optional<Transport> transport_for(const Key& key, const Scene& scene, const View& view) {
-  using enum Transport::Kind;
+std::optional<PlaybackCommand> playback_command_for(const Key& key, const Scene& scene, const View& view) {
+  using enum PlaybackCommand::Kind;
   const double leap = kSlotsPerSeek * to_seconds(scene.model.time().slot_width(view.zoom));
   if (key.kind == Key::Kind::left || key.kind == Key::Kind::right)
-    return Transport{seek, key.kind == Key::Kind::left ? -leap : leap};
+    return PlaybackCommand{seek, key.kind == Key::Kind::left ? -leap : leap};
   if (key.kind != Key::Kind::character) return std::nullopt;
-  if (is_digit(key.byte)) return Transport{jump, (key.byte - '0') / 10.0};
-  constexpr auto kLetters = std::to_array<std::pair<char, Transport>>({{' ', {pause}},
-                                                                       {',', {step, -1}},
-                                                                       {'.', {step, 1}},
-                                                                       {'[', {speed, -1}},
-                                                                       {']', {speed, 1}},
-                                                                       {'N', {finding, -1}},
-                                                                       {'n', {finding, 1}},
-                                                                       {'$', {jump, 1}}});
-  const auto found = std::ranges::find(kLetters, key.byte, &std::pair<char, Transport>::first);
+  if (is_digit(key.byte)) return PlaybackCommand{jump, (key.byte - '0') / 10.0};
+  constexpr auto kLetters = std::to_array<std::pair<char, PlaybackCommand>>({{' ', {pause}},
+                                                                             {',', {step, -1}},
+                                                                             {'.', {step, 1}},
+                                                                             {'[', {speed, -1}},
+                                                                             {']', {speed, 1}},
+                                                                             {'N', {finding, -1}},
+                                                                             {'n', {finding, 1}},
+                                                                             {'$', {jump, 1}}});
+  const auto found = std::ranges::find(kLetters, key.byte, &std::pair<char, PlaybackCommand>::first);
   return found == kLetters.end() ? std::nullopt : std::optional(found->second);
 }
 
-// The main page's cursor runs down the GPUs and on into the processes.
+// The main page's cursor. Its rows are numbered from the first GPU down to the last, and then on through the processes.
 class Cursor {
  public:
   Cursor(const Scene& scene, Size size, View& view)
@@ -145,9 +156,9 @@ class Cursor {
     if (is_wheel && layout.charts.contains(key.x, y)) return zoom_by(stride, view_);
     if (stride != 0) return move(stride, is_wheel && layout.jobs.contains(key.x, y));
     if (key.kind == Key::Kind::click) return click(key.x, y);
-    if (key.kind == Key::Kind::tab) return go_to(place() && view_.pid ? 0 : gpu_count() + overview_.first_job);
+    if (key.kind == Key::Kind::tab) return go_to(row() && view_.pid ? 0 : top_job_row());
     if (key.kind == Key::Kind::enter) {
-      if (!place()) move(1, false);
+      if (!row()) move(1, false);
       if (view_.gpu || view_.pid) turn_to(view_.gpu ? Page::gpu : Page::job, view_);
     }
   }
@@ -156,26 +167,35 @@ class Cursor {
   int gpu_count() const { return static_cast<int>(gpus_.size()); }
   int job_count() const { return static_cast<int>(overview_.jobs.size()); }
 
-  std::optional<int> place() const {
+  // The row of the topmost process that is in sight.
+  int top_job_row() const { return gpu_count() + overview_.first_job; }
+
+  // Nothing if no row is chosen, or if the chosen GPU or process is no longer listed.
+  std::optional<int> row() const {
     if (overview_.job_row) return gpu_count() + *overview_.job_row;
     return overview_.gpu_row;
   }
 
-  void move(int stride, bool is_among_jobs) {
-    const int first = is_among_jobs && job_count() > 0 ? gpu_count() : 0;
-    if (place() >= first) return go_to(std::max(*place() + stride, first));
-    go_to(stride == kAllTheWay ? stride : first > 0 || view_.pid ? gpu_count() + overview_.first_job : 0);
+  // `only_jobs` keeps the cursor within the process table, as when the wheel is turned over it.
+  void move(int stride, bool only_jobs) {
+    const int first_allowed = only_jobs && job_count() > 0 ? gpu_count() : 0;
+    if (row() >= first_allowed) return go_to(std::max(*row() + stride, first_allowed));
+
+    // The cursor is not on an allowed row, so this move only puts it on one. End goes to the last row all the same.
+    if (stride == kAllTheWay) return go_to(kAllTheWay);
+    const bool was_on_ended_process = view_.pid.has_value();
+    go_to(first_allowed > 0 || was_on_ended_process ? top_job_row() : 0);
   }
 
-  void go_to(int place) {
+  void go_to(int wanted) {
     view_.gpu = view_.pid = std::nullopt;
-    place = std::min(place, gpu_count() + job_count() - 1);
-    if (place >= gpu_count()) {
-      view_.pid = overview_.jobs[place - gpu_count()].pids.front();
+    wanted = std::min(wanted, gpu_count() + job_count() - 1);
+    if (wanted >= gpu_count()) {
+      view_.pid = overview_.jobs[wanted - gpu_count()].pids.front();
       view_.first_job =
-          scroll_to_show(place - gpu_count(), view_.first_job, overview_.layout.jobs.height - 1, job_count());
-    } else if (place >= 0) {
-      view_.gpu = gpus_[place].index();
+          scroll_to_show(wanted - gpu_count(), view_.first_job, overview_.layout.jobs.height - 1, job_count());
+    } else if (wanted >= 0) {
+      view_.gpu = gpus_[wanted].index();
     }
   }
 
@@ -184,8 +204,8 @@ class Cursor {
     for (int i = 0; i < layout.gpus_shown() && overview_.first_gpu + i < gpu_count(); ++i) {
       if (layout.gpu_line(i).contains(x, y)) go_to(overview_.first_gpu + i);
     }
-    const int row = overview_.first_job + y - layout.jobs.y - 1;
-    if (layout.jobs.contains(x, y) && y > layout.jobs.y && row < job_count()) go_to(gpu_count() + row);
+    const int job = overview_.first_job + y - layout.jobs.y - 1;
+    if (layout.jobs.contains(x, y) && y > layout.jobs.y && job < job_count()) go_to(gpu_count() + job);
   }
 
   const std::vector<DeviceSample>& gpus_;
@@ -214,7 +234,7 @@ void sort_by_next(const Scene& scene, View& view) {
   view.is_reversed = false;
 }
 
-std::optional<Request> obey(char letter, const Scene& scene, View& view) {
+std::optional<Request> run_letter_command(char letter, const Scene& scene, View& view) {
   switch (letter) {
     case 'q':
       if (view.page == Page::main) return Quit();
@@ -283,9 +303,9 @@ std::optional<Request> press(const Key& pressed, const Scene& scene, Size size, 
   if (key.kind == Key::Kind::pasted) return std::nullopt;
   if (view.to_confirm) return answer_prompt(key, view);
   if (scene.playback) {
-    if (const auto transport = transport_for(key, scene, view)) return *transport;
+    if (const auto command = playback_command_for(key, scene, view)) return *command;
   }
-  if (key.kind == Key::Kind::character) return obey(key.byte, scene, view);
+  if (key.kind == Key::Kind::character) return run_letter_command(key.byte, scene, view);
   navigate(key, scene, size, view);
   return std::nullopt;
 }

@@ -9,7 +9,7 @@
 
 namespace gpuvane::tui {
 
-// Changes the view as the key says. What goes beyond the view is returned for others to do.
+// Changes the view as the key says. If the key asks for more than that, such as a signal, the request is returned.
 std::optional<Request> press(const Key& key, const Scene& scene, Size size, View& view);
 
 }  // namespace gpuvane::tui

@@ -41,6 +41,7 @@ Value age_of(const Scene& scene, const ProcessTrack& track) {
 
 using JobKey = std::tuple<int, std::string_view, std::string_view, std::string_view, std::string_view>;
 
+// Processes with equal keys are the ranks of one job, and share a row.
 JobKey key_of(const Scene& scene, const ProcessTrack& track, bool fold_ranks) {
   const Process& process = track.latest();
   const ProcessIdentity* const who = process.identity.get();
@@ -132,9 +133,9 @@ Job make_job(const Scene& scene, std::vector<const ProcessTrack*> tracks) {
 
 std::vector<Job> all_jobs(const Scene& scene, bool fold_ranks) {
   std::map<JobKey, std::vector<const ProcessTrack*>> groups;
-  for (const auto& [place, track] : scene.model.processes()) {
+  for (const auto& [process_key, track] : scene.model.processes()) {
     const Process& process = track.latest();
-    // Its GPU cannot say that it has ended, but the kernel can.
+    // A GPU that does not answer cannot tell whether the process has ended, but the kernel can.
     const bool has_ended = scene.vitals != nullptr && process.identity && scene.vitals_of(process.pid) == nullptr;
     if (!track.is_out_of_sight() || !has_ended) groups[key_of(scene, track, fold_ranks)].push_back(&track);
   }

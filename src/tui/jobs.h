@@ -12,14 +12,14 @@
 
 namespace gpuvane::tui {
 
-// One process, or the ranks of one job, on all their GPUs. It points into the model.
+// One process, or the ranks of one job, on all their GPUs. It points into the model, and is valid until that changes.
 struct Job {
   std::vector<const ProcessTrack*> tracks;
-  std::vector<int> pids;  // these two ascend
+  std::vector<int> pids;  // this and `gpus` are in ascending order
   std::vector<int> gpus;
   const ProcessIdentity* identity = nullptr;  // null if the pid means nothing here
 
-  // Sums, which are `partial` if a part is unknown.
+  // These are sums over its processes. A sum is `partial` if one of its parts is unknown.
   Value memory_mib;
   Value peak_mib;
   Value growth_mib_per_min;
@@ -32,10 +32,10 @@ struct Job {
 
 Job make_job(const Scene& scene, std::vector<const ProcessTrack*> tracks);
 
-// A row for each job, or for each process, in no useful order.
+// Gives a row for each job if `fold_ranks` is set, and otherwise one for each process. They are not sorted.
 std::vector<Job> all_jobs(const Scene& scene, bool fold_ranks);
 
-// Filtered and sorted.
+// Filters and sorts the rows as the view says.
 std::vector<Job> listed_jobs(std::vector<Job> jobs, const Scene& scene, const View& view);
 
 std::optional<int> row_of(std::span<const Job> jobs, std::optional<int> pid);

@@ -6,9 +6,9 @@
 namespace gpuvane::tui {
 namespace {
 
-std::optional<Reply> reply_to(const Result<std::string>& outcome) {
-  if (!outcome) return Reply{outcome.error().message, /*is_refusal=*/true};
-  return outcome->empty() ? std::nullopt : std::optional(Reply{*outcome});
+std::optional<StatusMessage> reply_to(const Result<std::string>& outcome) {
+  if (!outcome) return StatusMessage{outcome.error().message, /*is_refusal=*/true};
+  return outcome->empty() ? std::nullopt : std::optional(StatusMessage{*outcome});
 }
 
 }  // namespace
@@ -22,7 +22,7 @@ void run_session(Terminal& terminal, Abilities abilities, Source& source, View v
     draw_screen(Pane(canvas), source.scene(), view);
     if (!Terminal::send(painter.paint(canvas))) return;
 
-    // All the keys that have come are answered with one picture, so that a slow link never falls behind them.
+    // The screen is drawn once for all the keys that have come, so that a slow connection never falls behind them.
     const Terminal::Events events = terminal.wait(quiet_for);
     if (events.has_closed) return;
     if (events.lost_its_picture) painter.forget();

@@ -29,7 +29,7 @@ inline constexpr auto kSignalChoices = std::to_array<SignalChoice>({
     {SIGKILL, "KILL", "ends it at once, with nothing saved"},
 });
 
-// A process as it was shown.
+// A process as it was shown. The start time and the name tell it from a later process with the same pid.
 struct Target {
   int pid = 0;
   std::uint64_t start_ticks = 0;
@@ -45,8 +45,8 @@ struct SignalOrder {
   const SignalChoice& signal() const { return kSignalChoices.at(choice); }
 };
 
-// Stands in place of the key bar until the next key.
-struct Reply {
+// A message that replaces the key bar until the next key is pressed.
+struct StatusMessage {
   std::string text;
   bool is_refusal = false;
 };
@@ -55,10 +55,11 @@ struct View {
   Page page = Page::main;
   int page_scroll = 0;
 
-  // At most one is set. The cursor is on a thing, not on a line, so that it stays put when the rows change places.
+  // The cursor, of which at most one is set. It names a GPU or a process, so that it follows its row when rows are
+  // sorted.
   std::optional<int> gpu;
   std::optional<int> pid;
-  int first_job = 0;  // the topmost row, as far as the cursor allows
+  int first_job = 0;  // the process table's topmost row, unless that would hide the cursor
 
   SortKey sort = SortKey::gpu;
   bool is_reversed = false;
@@ -68,24 +69,25 @@ struct View {
   bool shows_ranks = false;
 
   int zoom = 0;
-  bool charts_power = false;  // and temperature, in place of utilization and memory
+  bool charts_power = false;  // charts show power and temperature instead of utilization and memory
 
   std::optional<SignalOrder> to_confirm;
-  std::optional<Reply> reply;
+  std::optional<StatusMessage> reply;
 };
 
 struct Quit {};
 struct Repaint {};
 struct Save {};
 
-struct Transport {
+struct PlaybackCommand {
   enum class Kind { pause, step, seek, jump, speed, finding };
 
   Kind kind;
-  // In samples, seconds, shares of the whole run, doublings or findings. All but `jump` count from the present.
+  // Samples for `step`, seconds for `seek`, a share of the whole run for `jump`, doublings for `speed`, and findings
+  // for `finding`. All but `jump` are relative to the present position.
   double amount = 0;
 };
 
-using Request = std::variant<Quit, Repaint, Save, SignalOrder, Transport>;
+using Request = std::variant<Quit, Repaint, Save, SignalOrder, PlaybackCommand>;
 
 }  // namespace gpuvane::tui

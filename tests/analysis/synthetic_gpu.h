@@ -8,7 +8,7 @@
 
 namespace gpuvane {
 
-// A run on synthetic GPUs of 80,000 MiB, told step by step. What is set stays until it is set again.
+// Builds a run on synthetic GPUs of 80,000 MiB, step by step. A value that is set stays until it is set again.
 class SyntheticRun {
  public:
   // Without an interval, the frames have no times.
@@ -26,7 +26,7 @@ class SyntheticRun {
   SyntheticRun& memory(double mib, int gpu = 0) { return set(Field::memory_used_mib, mib, gpu); }
   SyntheticRun& load(double percent, int gpu = 0) { return set(Field::utilization_percent, percent, gpu); }
 
-  // The card's memory and load become their sums.
+  // Lists the processes, and sets the card's memory and load to their sums.
   SyntheticRun& processes(const std::vector<Process>& list, int gpu = 0) {
     double mib = 0;
     double percent = 0;

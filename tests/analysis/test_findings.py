@@ -70,7 +70,7 @@ def test_a_short_log_is_not_judged(gpuvane):
 
 @pytest.mark.release_only
 def test_synthetic_runs_of_every_shape(build):
-    """A small draw, with room for its luck. `make bench` measures the rates."""
+    """This takes only a few runs, so the bounds allow for chance. `make bench` measures the true rates."""
     leaks, healthy = (
         score(build / "gpuvane", (generate(shape, seed, 1000) for shape in shapes for seed in seeds))
         for shapes, seeds in ((LEAKS, range(500, 505)), (HEALTHY, range(500, 520)))
@@ -149,3 +149,23 @@ def test_a_hot_shared_card_raises_an_xid(sim, monitor):
     summary = monitor("alloc=9G", "load=50", "print=up", "stdin", "sleep=1.5", meanwhile=raise_xid)
     assert kinds(summary) == ["xid", "throttled", "neighbour"]
     assert summary["findings"][2]["pid"] == neighbour.pid
+
+
+@pytest.mark.parametrize("hide_card", [False, True])
+def test_a_full_mig_instance_trips_the_check_and_is_named(gpuvane, sim, tmp_path, hide_card):
+    """The first two compute instances of this card share 71424 MiB, which is half of the card."""
+    sim.load({"model": "h200-mig", "hide_mig_parent": hide_card})
+    second = gpuvane.json("status")["gpus"][0]["instances"][1]["uuid"]
+    sim.workload("alloc=70000M", visible=second)
+    recording = tmp_path / "run.gpv"
+
+    result = gpuvane.run("monitor", "--interval", "20ms", "-n", 5, "-o", recording, "--fail-on", "near_oom", status=3)
+    assert "GPU 0 (MIG 2) was nearly out of memory" in result.stderr
+
+    summary = gpuvane.json("report", recording)
+    (finding,) = summary["findings"]
+    assert (finding["kind"], finding["instance"], finding["total_mib"]) == ("near_oom", second, 71424)
+    instances = summary["gpus"][0]["instances"]
+    assert [each["profile"] for each in instances] == ["3g.71gb", "2g.35gb", "1g.18gb", "1g.18gb"]
+    assert instances[0]["stats"]["memory_used_mib"]["max"] == pytest.approx(70000, abs=100)
+    assert "### Instances" in gpuvane.run("report", recording).stdout

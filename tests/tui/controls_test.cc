@@ -47,6 +47,14 @@ TEST(Controls, TheFilterTakesWordsInAnyCaseAndEscapeClearsIt) {
   EXPECT_THAT(order_after(stage, "\x1b"), ElementsAre(30));
 }
 
+TEST(Controls, BackspaceErasesOneCharacterOrOneStrayByte) {
+  Stage stage = three_jobs();
+  stage.type("/\xe9x实\xe5\x7f");
+  EXPECT_EQ(stage.view.filter, "\xe9x实");
+  stage.type("\x7f\x7f");
+  EXPECT_EQ(stage.view.filter, "\xe9");
+}
+
 TEST(Controls, ArrowsViKeysTheWheelAndClicksMoveTheCursor) {
   for (const char* keys : {"jjjjk", "\x1b[B\x1b[B\x1bOB", "Gkk", "j\t", "\x1b[<65;5;20M", "\x1b[<0;5;21M"}) {
     Stage stage = three_jobs();
@@ -83,7 +91,7 @@ TEST(Controls, ASignalIsRefusedWithAReason) {
   const auto refusal = [&](std::string_view keys) {
     stage.type(keys);
     EXPECT_FALSE(stage.view.to_confirm);
-    return stage.view.reply.value_or(Reply()).text;
+    return stage.view.reply.value_or(StatusMessage()).text;
   };
   EXPECT_THAT(refusal("x"), HasSubstr("choose a process"));
   stage.vitals.erase(20);

@@ -10,7 +10,7 @@ using ::testing::HasSubstr;
 using ::testing::Not;
 
 // 600 s in which the load of GPU 0 rises. GPU 1 is lost from 400 to 449 s.
-void tell(Stage& stage, int second) {
+void set_readings_at(Stage& stage, int second) {
   stage.set(0, {{Field::utilization_percent, 50 + second / 15.0}, {Field::memory_used_mib, 1000}});
   stage.frame.gpus[1].state = second >= 400 && second < 450 ? DeviceState::lost : DeviceState::ok;
 }
@@ -21,7 +21,7 @@ class Replaying : public ::testing::Test {
     return *SeekableRun::load([](FrameSink& sink) {
       Stage stage(2);
       for (int second = 0; second <= 600; ++second) {
-        tell(stage, second);
+        set_readings_at(stage, second);
         stage.frame.elapsed = second * 1s;
         stage.frame.time = Stage::kStart + second * 1s;
         sink.add(stage.frame);
@@ -76,20 +76,20 @@ TEST_F(Replaying, JumpsToFindings) {
   EXPECT_EQ(reply_, "there is no later finding");
 }
 
-TEST_F(Replaying, WindingBackShowsWhatTheLiveScreenShowed) {
-  const auto reel = record();
+TEST_F(Replaying, GoingBackShowsWhatTheLiveScreenShowed) {
+  const auto stored = record();
   const auto picture = [](const Model& model) {
     return picture_of({.model = model, .findings = model.findings().present()}, {.zoom = 1}, {100, 30});
   };
   Stage live(2);
   std::map<int, std::string, std::greater<>> seen;
   for (const int second : {0, 127, 128, 255, 256, 257, 420, 599}) {
-    live.run(second + 1 - static_cast<int>(live.model.frames()), [&](int now) { tell(live, now); });
+    live.run(second + 1 - static_cast<int>(live.model.frames()), [&](int now) { set_readings_at(live, now); });
     seen[second] = picture(live.model);
   }
   for (const auto& [second, expected] : seen) {
-    reel->wind_to(second);
-    EXPECT_EQ(picture(reel->model()), expected) << second;
+    stored->seek_to(second);
+    EXPECT_EQ(picture(stored->model()), expected) << second;
   }
 }
 

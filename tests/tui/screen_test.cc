@@ -20,7 +20,7 @@ using ::testing::Not;
 using ::testing::SizeIs;
 using ::testing::StartsWith;
 
-// These show any change in the look. Whether the content is right is for the tests after them.
+// The snapshots catch any change in how the screen looks. The tests after them check that its content is right.
 void expect_snapshot(std::string_view name, Stage& stage, Size size) {
   stage.size = size;
   const std::string path = fmt::format("{}/{}-{}x{}.txt", SNAPSHOT_FOLDER, name, size.width, size.height);
@@ -168,13 +168,21 @@ TEST(Screen, TheJobsOfAHungGpuStayListedWithUnknownNumbersUntilTheyEnd) {
   EXPECT_THAT(stage.lines_with("vllm"), IsEmpty());
 }
 
-TEST(Screen, FindingsAndWaitersAreOnTheMainPage) {
+TEST(Screen, FindingsAndQueueEntriesAreOnTheMainPage) {
   Stage stage = busy_stage();
   stage.size = {132, 44};
   // (81920 - 11800) MiB at 300 MiB/min is 3.9 hours.
   EXPECT_THAT(stage.screen(), AllOf(HasSubstr("GPU 4  leaking 300 MiB/min, full in 4 h  pid 5000 vision"),
                                     HasSubstr("GPU 5  holds 40 GiB, idle for 6 min  pid 6000"),
                                     HasSubstr("vision has waited 6m for 2 idle GPUs  python big.py")));
+}
+
+TEST(Screen, AFindingNamesItsGpuOnceWhateverItsWords) {
+  Stage stage(1);
+  stage.fail(0, DeviceState::lost);
+  stage.frame.gpus[0].error = "GPU 0 is gone";
+  stage.run(1);
+  EXPECT_THAT(stage.lines_with("◆"), ElementsAre("◆ GPU 0 lost: GPU 0 is gone"));
 }
 
 TEST(Screen, AnyOfTheMostGpusCanBeReached) {

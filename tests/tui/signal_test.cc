@@ -34,7 +34,7 @@ class Signalling : public ::testing::Test {
     fs::remove_all(root_);
   }
 
-  // The signal that ends the child: SIGKILL, unless another that kills was sent before.
+  // Kills the child and gives the signal that it died of. That is SIGKILL unless a fatal signal was sent to it before.
   int fate() {
     int status = 0;
     kill(child_.pid, SIGKILL);
@@ -48,7 +48,7 @@ class Signalling : public ::testing::Test {
     EXPECT_THAT(sent.error().message, HasSubstr(reason));
   }
 
-  // A /proc in which we are `self`, in a container, and the child holds that file open.
+  // Makes a /proc tree in which this process is `self` and runs in a container, and the child holds that file open.
   std::string container_root(int self, const char* held) {
     const fs::path child = root_ / "proc" / std::to_string(child_.pid);
     for (const fs::path& folder : {child / "fd", root_ / "dev", root_ / "proc" / std::to_string(self) / "ns"})

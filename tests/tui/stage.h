@@ -32,7 +32,7 @@ inline std::string picture_of(const Scene& scene, const View& view, Size size) {
   return text_of(canvas);
 }
 
-// A made-up machine with cards of 80 GiB, and a screen on it. What is set stays until it is set again.
+// A made-up machine with cards of 80 GiB, and a screen on it. A value stays until it is set again.
 class Stage {
  public:
   explicit Stage(int gpus) {
@@ -73,7 +73,7 @@ class Stage {
     vitals[pid] = {.start_ticks = 7, .family = family > 0 ? family : pid, .age = 200min, .cpu_percent = 100};
   }
 
-  // A sample a second, each after calling `prepare` with the time.
+  // Takes a sample a second, and calls `prepare` with the time before each.
   void run(int seconds, const std::function<void(int)>& prepare = {}) {
     for (int i = 0; i < seconds; ++i) {
       const auto second = static_cast<int>(model.frames());
@@ -108,7 +108,7 @@ class Stage {
 
   std::string screen() const { return picture_of(scene(), view, size); }
 
-  // Those that hold `part`, with single spaces between their words.
+  // The lines of the screen that contain `part`, with single spaces between their words.
   std::vector<std::string> lines_with(std::string_view part) const {
     std::vector<std::string> found;
     const std::string all = screen();

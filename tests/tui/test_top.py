@@ -107,14 +107,14 @@ def test_a_gpus_page_has_its_details(sim, top):
 def test_reservations_and_waiting_jobs_come_and_go(top, gpuvane):
     holder = gpuvane.start("run", "--mem", "40G", "--", "sh", "-c", "echo ready; cat")
     holder.read_line()
-    waiter = gpuvane.start("run", "--mem", "60G", "--", "true")
+    queued = gpuvane.start("run", "--mem", "60G", "--", "true")
     screen = top()
     screen.wait_for(r" □{6}·{6} +0\.0/80 .* □ \S+$")
     screen.wait_for(r"1 waiting(.|\n)* has waited \S+ for 61440 MiB on one GPU")
     screen.press("r")
     screen.wait_for(r"^ +0 40960 MiB 40960 MiB .*echo ready(.|\n)*^ +1 61440 MiB on one GPU 0 .*true")
     holder.finish()
-    assert waiter.finish().returncode == 0
+    assert queued.finish().returncode == 0
     screen.wait_for(r"Nothing\.(.|\n)*Nobody\.")
 
 

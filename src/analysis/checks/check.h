@@ -1,5 +1,8 @@
 #pragma once
 
+// A check is one condition of --fail-on: a kind of finding, or a threshold on a measure. It is evaluated against a
+// Summary, and has three results. It trips, it passes, or it cannot be checked because the readings are missing.
+
 #include <string>
 #include <string_view>
 #include <variant>
@@ -10,8 +13,8 @@
 
 namespace gpuvane {
 
-struct Threshold {
-  // What the limit is a limit on.
+struct MeasureThreshold {
+  // What the number in `limit` is compared with.
   enum class Basis {
     value,           // max_memory>70G
     share_of_card,   // max_memory>90%
@@ -31,17 +34,18 @@ struct Threshold {
 // One check of --fail-on.
 struct Check {
   std::string text;
-  std::variant<FindingKind, Threshold> condition;
+  std::variant<FindingKind, MeasureThreshold> condition;
 };
 
-// "memory_leak,max_memory>70G". Thresholds on a change are refused unless there will be a baseline.
+// Parses a list such as "memory_leak,max_memory>70G". Thresholds on a change are refused unless there will be a
+// baseline.
 Result<std::vector<Check>> parse_checks(std::string_view list, bool has_baseline);
 
-// Each is a sentence that names its gate.
+// Each string is a sentence that names its check.
 struct CheckOutcome {
   std::vector<std::string> tripped;
-  std::vector<std::string> unknown;  // could not be checked, which is not a pass
-  std::vector<std::string> doubts;   // passed, for what that is worth
+  std::vector<std::string> unknown;  // checks that lacked readings, which does not count as passing
+  std::vector<std::string> doubts;   // checks that passed, but on too little evidence
 };
 
 // A mean or a maximum is checked on each covered GPU; duration, energy and changes on the run as a whole.

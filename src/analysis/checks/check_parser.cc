@@ -24,7 +24,7 @@ std::optional<double> joules_per(std::string_view unit) {
   return std::nullopt;
 }
 
-// What one `unit` is in the measure's own.
+// The factor that converts from `unit` to the measure's own unit.
 std::optional<double> scale_of(std::string_view unit, const Measure& measure) {
   if (unit.empty() || unit == measure.unit || (unit == "C" && measure.unit == "°C")) return 1;
   if (measure.unit == "MiB") return mib_per(unit);
@@ -33,8 +33,8 @@ std::optional<double> scale_of(std::string_view unit, const Measure& measure) {
 }
 
 // `text` starts at the "<" or ">".
-Result<Threshold> parse_threshold(const Measure& measure, std::string_view text) {
-  Threshold threshold{
+Result<MeasureThreshold> parse_threshold(const Measure& measure, std::string_view text) {
+  MeasureThreshold threshold{
       .measure = &measure, .trips_above = text.front() == '>', .trips_at_limit = text.substr(1).starts_with('=')};
   const std::string_view amount = trim(text.substr(threshold.trips_at_limit ? 2 : 1));
   const bool is_change = amount.starts_with('+') || amount.starts_with('-');
@@ -43,11 +43,11 @@ Result<Threshold> parse_threshold(const Measure& measure, std::string_view text)
 
   std::optional<double> scale = 1;
   if (is_change && is_percent) {
-    threshold.basis = Threshold::Basis::change_percent;
+    threshold.basis = MeasureThreshold::Basis::change_percent;
   } else if (is_percent && measure.unit == "MiB") {
-    threshold.basis = Threshold::Basis::share_of_card;
+    threshold.basis = MeasureThreshold::Basis::share_of_card;
   } else {
-    threshold.basis = is_change ? Threshold::Basis::change : Threshold::Basis::value;
+    threshold.basis = is_change ? MeasureThreshold::Basis::change : MeasureThreshold::Basis::value;
     scale = quantity ? scale_of(quantity->unit, measure) : std::nullopt;
   }
   if (!scale)

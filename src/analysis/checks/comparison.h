@@ -14,13 +14,13 @@ struct NamedRun {
   Summary summary;
 };
 
-// One measure of each run. The first run is the baseline.
+// The values of one measure in all the runs. The first run is the baseline.
 struct ComparedMeasure {
   const Measure* measure;
   std::vector<std::optional<double>> values;
 
   std::optional<double> change(std::size_t run) const;
-  std::optional<double> change_percent(std::size_t run) const;  // unknown from a baseline of zero
+  std::optional<double> change_percent(std::size_t run) const;  // unknown if the baseline is zero
 };
 
 struct ComparedPhase {

@@ -1,6 +1,6 @@
 #pragma once
 
-// The single figures by which runs are compared and gated.
+// A measure is a single figure of a run, such as its peak memory. Runs are compared and checked by their measures.
 
 #include <array>
 #include <optional>
@@ -42,8 +42,8 @@ const Measure* find_measure(std::string_view name);
 
 std::optional<double> take_measure(const Measure& measure, const GpuSummary& gpu);
 
-// Over the covered GPUs: the mean of means, the greatest maximum, the sum of energy. Unknown if it is for any of them.
-// The duration is the command's own, if there was one.
+// Combines the covered GPUs: means are averaged, the greatest maximum is taken, and energy is summed. The result is
+// unknown if it is unknown for any of them. The duration is the command's own, if a command was monitored.
 std::optional<double> take_measure(const Measure& measure, const Summary& run);
 
 // The same for one phase. Temperature and power are not kept by phase.

@@ -1,9 +1,11 @@
-#include "analysis/detectors/imbalance.h"
-
 #include <algorithm>
+#include <optional>
+#include <span>
+#include <vector>
 
 #include <fmt/format.h>
 
+#include "analysis/findings/detector.h"
 #include "analysis/leak/levels.h"
 #include "analysis/thresholds.h"
 #include "base/units.h"
@@ -18,17 +20,18 @@ constexpr double kBusyPeerPercent = 50;
 constexpr double kLaggingShare = 2.0 / 3;
 constexpr double kIdlePercent = 5;
 
-double percent_of(const EngagedGpu& gpu) { return *gpu.engagement.usage.utilization_percent.mean(); }
+double percent_of(const GpuSummary& gpu) { return *gpu.active_load.usage.utilization_percent.mean(); }
 
-// A neighbour's work would pass for the command's.
-bool can_be_compared(const EngagedGpu& gpu) {
+// A card on which others also worked is left out, because their work would be taken for the command's.
+bool can_be_compared(const GpuSummary& gpu) {
   const bool is_shared =
-      gpu.gpu->command_use == CommandUse::used && gpu.gpu->by_others.utilization_percent.mean() >= kWorkingPercent;
-  return gpu.engagement.usage.utilization_percent.count() >= kFewestSamplesToCompare &&
-         gpu.engagement.span->nominal_duration() >= kShortestJob && gpu.gpu->command_use != CommandUse::unused &&
+      gpu.command_use == CommandUse::used && gpu.by_others.utilization_percent.mean() >= kWorkingPercent;
+  return gpu.active_load.usage.utilization_percent.count() >= kFewestSamplesToCompare &&
+         gpu.active_load.span->nominal_duration() >= kShortestJob && gpu.command_use != CommandUse::unused &&
          !is_shared;
 }
 
+// Two jobs ran together if their times overlap for four fifths of the time in which either ran.
 bool ran_together(const Span& one, const Span& other) {
   const auto [first_start, last_start] = std::minmax(one.start.sample, other.start.sample);
   const auto [first_end, last_end] = std::minmax(one.end.sample, other.end.sample);
@@ -41,56 +44,55 @@ bool are_workers_of_one_job(const ProcessUse& one, const ProcessUse& other) {
                                   one.identity->command == other.identity->command);
 }
 
-enum class Kinship { none, likely, certain };
+enum class SameJob { no, likely, certain };
 
-Kinship kinship(const EngagedGpu& one, const EngagedGpu& other) {
-  if (!ran_together(*one.engagement.span, *other.engagement.span)) return Kinship::none;
-  const GpuSummary& first = *one.gpu;
-  const GpuSummary& second = *other.gpu;
-  if (first.command_use == CommandUse::used || second.command_use == CommandUse::used) {
-    return first.command_use == second.command_use ? Kinship::certain : Kinship::none;
+SameJob ran_same_job(const GpuSummary& one, const GpuSummary& other) {
+  if (!ran_together(*one.active_load.span, *other.active_load.span)) return SameJob::no;
+  if (one.command_use == CommandUse::used || other.command_use == CommandUse::used) {
+    return one.command_use == other.command_use ? SameJob::certain : SameJob::no;
   }
-  if (!first.processes.empty() && !second.processes.empty() &&
-      (first.processes[0].identity || second.processes[0].identity)) {
-    return are_workers_of_one_job(first.processes[0], second.processes[0]) ? Kinship::certain : Kinship::none;
+  if (!one.processes.empty() && !other.processes.empty() &&
+      (one.processes[0].identity || other.processes[0].identity)) {
+    return are_workers_of_one_job(one.processes[0], other.processes[0]) ? SameJob::certain : SameJob::no;
   }
-  const auto one_mib = one.engagement.usage.memory_mib.mean();
-  const auto other_mib = other.engagement.usage.memory_mib.mean();
-  // With nothing but utilization, an idle card may simply be free.
+  const auto one_mib = one.active_load.usage.memory_mib.mean();
+  const auto other_mib = other.active_load.usage.memory_mib.mean();
+  // Without processes, similar use of memory suggests one job. Without memory either, both cards must have worked,
+  // since an idle one may simply be free.
   const bool are_alike = one_mib && other_mib ? std::min(*one_mib, *other_mib) >= 0.75 * std::max(*one_mib, *other_mib)
                                               : std::min(percent_of(one), percent_of(other)) >= kWorkingPercent;
-  return are_alike ? Kinship::likely : Kinship::none;
+  return are_alike ? SameJob::likely : SameJob::no;
 }
 
-std::optional<Finding> compare_with_peers(const EngagedGpu& gpu, std::span<const EngagedGpu> all) {
+std::optional<Finding> compare_with_peers(const GpuSummary& gpu, std::span<const GpuSummary> all) {
   const double percent = percent_of(gpu);
   std::vector<int> ahead;
   std::vector<double> their_percents;
   bool is_certain = true;
-  for (const EngagedGpu& peer : all) {
+  for (const GpuSummary& peer : all) {
+    if (!can_be_compared(peer)) continue;
     if (percent_of(peer) < kBusyPeerPercent || percent > kLaggingShare * percent_of(peer)) continue;
-    const Kinship kin = kinship(gpu, peer);
-    if (kin == Kinship::none) continue;
-    is_certain &= kin == Kinship::certain;
-    ahead.push_back(peer.gpu->device.index);
+    const SameJob same_job = ran_same_job(gpu, peer);
+    if (same_job == SameJob::no) continue;
+    is_certain &= same_job == SameJob::certain;
+    ahead.push_back(peer.device.index);
     their_percents.push_back(percent_of(peer));
   }
   if (ahead.empty()) return std::nullopt;
 
   const double their_percent = median(std::move(their_percents));
-  const int index = gpu.gpu->device.index;
+  const int index = gpu.device.index;
   const bool is_idle = percent < kIdlePercent;
   return Finding{
       .kind = FindingKind::imbalance,
       .severity = Severity::warning,
-      .gpu = index,
-      .span = *gpu.engagement.span,
+      .span = *gpu.active_load.span,
       .message =
           fmt::format("GPU {} {}: {}% utilization against {}% on GPU{} {}", index,
                       is_idle ? "sat idle while its job ran" : "lagged behind its job", format_number(percent, 0),
                       format_number(their_percent, 0), ahead.size() == 1 ? "" : "s", format_indices(ahead)),
       .evidence =
-          fmt::format("These are averages over {}. {}", describe_length(*gpu.engagement.span),
+          fmt::format("These are averages over {}. {}", describe_length(*gpu.active_load.span),
                       is_certain ? "One command ran on these cards."
                                  : "The cards were in like use at the same time, so they probably ran one job."),
       .advice = is_idle ? "Check that every rank picks its own device and gets work, or give the job fewer GPUs."
@@ -99,22 +101,23 @@ std::optional<Finding> compare_with_peers(const EngagedGpu& gpu, std::span<const
       .figures = {{"mean_utilization_percent", percent}, {"peer_utilization_percent", their_percent}}};
 }
 
+// Finds whether a GPU did much less than the others of its job. The summary has each card's load, so this detector
+// needs no samples of its own.
+class ImbalanceDetector final : public DetectorBase<ImbalanceDetector> {
+ public:
+  using DetectorBase::DetectorBase;
+
+  void finish(const FinishedRun& run, Conclusions& conclusions) override {
+    if (!can_be_compared(run.gpu)) return;
+    if (auto finding = compare_with_peers(run.gpu, run.summary.gpus))
+      conclusions.findings.push_back(std::move(*finding));
+  }
+};
+
 }  // namespace
 
-void ActiveLoad::add(const SamplePosition& now, const Metrics& metrics) {
-  extend(span, now);
-  usage.utilization_percent.add(metrics.number(Field::utilization_percent));
-  usage.memory_mib.add(metrics.number(Field::memory_used_mib));
-}
-
-std::vector<Finding> find_imbalance(std::span<const EngagedGpu> gpus) {
-  std::vector<EngagedGpu> comparable;
-  std::ranges::copy_if(gpus, std::back_inserter(comparable), can_be_compared);
-  std::vector<Finding> findings;
-  for (const EngagedGpu& gpu : comparable) {
-    if (auto finding = compare_with_peers(gpu, comparable)) findings.push_back(std::move(*finding));
-  }
-  return findings;
+std::unique_ptr<Detector> make_imbalance_detector(const Scope& scope) {
+  return std::make_unique<ImbalanceDetector>(scope);
 }
 
 }  // namespace gpuvane

@@ -1,9 +1,11 @@
-#include "analysis/detectors/neighbour.h"
-
 #include <algorithm>
+#include <optional>
+#include <string>
+#include <vector>
 
 #include <fmt/format.h>
 
+#include "analysis/findings/detector.h"
 #include "base/text.h"
 #include "base/units.h"
 
@@ -16,11 +18,12 @@ constexpr double kMostForDesktopMib = 4096;
 
 double peak_mib(const ProcessUse& use) { return use.usage.memory_mib.peak().value_or(0); }
 
-// In a run of a sample or two, all of them are enough.
+// If the command was seen in only a sample or two, it is enough that the other process computed in that many.
 bool computed(const ProcessUse& use, const Span& command_seen) {
   return use.working_samples >= std::min(kFewestWorkingSamples, command_seen.samples() + 1);
 }
 
+// Memory that a process already held when monitoring began was not taken during the run.
 bool took_memory(const ProcessUse& use) {
   const double before_mib = use.seen.start.sample == 0 ? use.first_mib.value_or(peak_mib(use)) : 0;
   return peak_mib(use) - before_mib >= kLeastTakenMib;
@@ -34,8 +37,6 @@ std::string describe_use(const ProcessUse& use) {
   }
   return text;
 }
-
-}  // namespace
 
 std::optional<Finding> find_neighbour(const GpuSummary& gpu, const Span& command_seen) {
   const auto is_active = [&](const ProcessUse& use) { return computed(use, command_seen) || took_memory(use); };
@@ -54,7 +55,6 @@ std::optional<Finding> find_neighbour(const GpuSummary& gpu, const Span& command
   Finding finding{
       .kind = FindingKind::neighbour,
       .severity = is_active(worst) ? Severity::warning : Severity::info,
-      .gpu = gpu.device.index,
       .span = worst.seen,
       .message = fmt::format("Someone else {} GPU {} during the command: {}",
                              is_active(worst) ? "used" : "held memory on", gpu.device.index, describe_process(process)),
@@ -67,6 +67,25 @@ std::optional<Finding> find_neighbour(const GpuSummary& gpu, const Span& command
       .process = process};
   if (others.size() > 1) finding.message += " and " + count_of(others.size() - 1, "other");
   return finding;
+}
+
+// Finds another process that used a GPU while the command was on it. Holding a little memory, as a desktop does, does
+// not count as use. The summary has each process's totals, so this detector needs no samples of its own.
+class NeighbourDetector final : public DetectorBase<NeighbourDetector> {
+ public:
+  using DetectorBase::DetectorBase;
+
+  void finish(const FinishedRun& run, Conclusions& conclusions) override {
+    if (run.use != CommandUse::used) return;
+    if (auto finding = find_neighbour(run.gpu, *run.gpu.command_seen))
+      conclusions.findings.push_back(std::move(*finding));
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<Detector> make_neighbour_detector(const Scope& scope) {
+  return std::make_unique<NeighbourDetector>(scope);
 }
 
 }  // namespace gpuvane

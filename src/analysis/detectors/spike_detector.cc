@@ -1,48 +1,80 @@
-#include "analysis/detectors/spike_detector.h"
-
 #include <algorithm>
 #include <cmath>
+#include <optional>
+#include <vector>
 
 #include <fmt/format.h>
 
+#include "analysis/findings/detector.h"
 #include "analysis/thresholds.h"
 
 namespace gpuvane {
 namespace {
 
-constexpr int kSamplesToSettle = 3;
+constexpr int kSamplesToSettle = 3;  // without a jump, before memory counts as being at a level
 constexpr std::uint64_t kAlwaysBriefSamples = 5;
 constexpr Duration kLongestSpike = 5min;
 constexpr Duration kLongestFinalSpike = 10s;
 constexpr std::size_t kMostNestedRises = 16;
 
-// Whether a rise from `level` that lasts until `end` is short beside what came before.
+// Whether a rise that follows `level` and lasts until `end` is short compared with the time before it.
 bool is_brief(const Span& level, const SamplePosition& end) {
   const Span risen{level.end, end};
   return risen.samples() <= kAlwaysBriefSamples ||
          (risen.samples() <= level.samples() && risen.nominal_duration() <= kLongestSpike);
 }
 
-// For a rise that the end of the job or of the run cut short. It may have been a step, so it must be briefer still.
+// The same test for a rise that was cut short by the end of the job or of the run. Such a rise might have stayed up had
+// the job gone on, so it must be much briefer to count as a spike.
 bool is_sudden_end(const Span& level, const SamplePosition& end) {
   const Span risen{level.end, end};
   return level.samples() >= 10 * std::max<std::uint64_t>(risen.samples(), 1) &&
          (risen.samples() <= kAlwaysBriefSamples || risen.nominal_duration() <= kLongestFinalSpike);
 }
 
-}  // namespace
+// Finds where a running job's memory jumps from a settled level and soon comes back. These are not spikes: a rise that
+// stays (a step), a rise on an empty or waiting card (a job starting), and memory that never settles.
+class SpikeDetector final : public DetectorBase<SpikeDetector> {
+ public:
+  using DetectorBase::DetectorBase;
 
-void SpikeDetector::add(const SamplePosition& now, const Metrics& metrics) {
-  auto used = metrics.number(Field::memory_used_mib);
+  void add(const Observation& seen, std::vector<Finding>& complete) override;
+  void finish(const FinishedRun& run, Conclusions& conclusions) override;
+
+ private:
+  // A jump that has neither come back nor lasted long enough to be a step.
+  struct Rise {
+    double from_mib;
+    double peak_mib;
+    Span level;  // the time before the jump in which the job had been running
+    bool card_had_worked;
+  };
+
+  void close_rises(const SamplePosition& now, double used_mib, std::vector<Finding>& complete);
+  void report(const Rise& rise, const SamplePosition& end, std::vector<Finding>& complete);
+  double smallest_jump() const;
+
+  std::vector<Rise> rises_;  // oldest first; a spike may come on top of an earlier rise that turns out to be a step
+  std::optional<double> level_mib_;
+  int settled_samples_ = 0;
+  double total_mib_ = 0;
+  SamplePosition occupied_since_;
+  SamplePosition last_;
+  bool has_worked_ = false;  // whether the card has computed since it was last empty
+};
+
+void SpikeDetector::add(const Observation& seen, std::vector<Finding>& complete) {
+  const SamplePosition& now = seen.now;
+  const auto& used = seen.used_mib;
   if (!used) return;
-  total_mib_ = capacity_mib(metrics).value_or(total_mib_);
+  total_mib_ = seen.total_mib.value_or(total_mib_);
   if (!level_mib_ || now.after_gap) {
     rises_.clear();
     level_mib_ = used;
     settled_samples_ = 0;
     occupied_since_ = now;
   }
-  if (!rises_.empty()) close_rises(now, *used);
+  if (!rises_.empty()) close_rises(now, *used, complete);
 
   const double change = *used - *level_mib_;
   const bool jumped = std::abs(change) >= smallest_jump();
@@ -55,7 +87,7 @@ void SpikeDetector::add(const SamplePosition& now, const Metrics& metrics) {
   level_mib_ = jumped ? *used : *level_mib_ + change / 4;
   settled_samples_ = jumped ? 1 : settled_samples_ + 1;
 
-  has_worked_ |= metrics.number(Field::utilization_percent).value_or(100) >= kWorkingPercent;
+  has_worked_ |= seen.utilization_percent.value_or(100) >= kWorkingPercent;
   if (*used < kEmptyCardMib) {
     occupied_since_ = now;
     has_worked_ = false;
@@ -63,13 +95,14 @@ void SpikeDetector::add(const SamplePosition& now, const Metrics& metrics) {
   last_ = now;
 }
 
-void SpikeDetector::finish() {
-  if (!rises_.empty() && is_sudden_end(rises_.back().level, last_)) report(rises_.back(), last_);
+void SpikeDetector::finish(const FinishedRun& /*run*/, Conclusions& conclusions) {
+  if (!rises_.empty() && is_sudden_end(rises_.back().level, last_)) report(rises_.back(), last_, conclusions.findings);
   rises_.clear();
 }
 
-void SpikeDetector::close_rises(const SamplePosition& now, double used_mib) {
+void SpikeDetector::close_rises(const SamplePosition& now, double used_mib, std::vector<Finding>& complete) {
   std::erase_if(rises_, [&](const Rise& rise) { return !is_brief(rise.level, now); });
+  // A rise has come back when two thirds of it are gone.
   const auto has_fallen = [&](const Rise& rise) {
     return used_mib <= rise.from_mib + (rise.peak_mib - rise.from_mib) / 3;
   };
@@ -81,31 +114,36 @@ void SpikeDetector::close_rises(const SamplePosition& now, double used_mib) {
   rises_.erase(outermost, rises_.end());
 
   const bool job_ended = used_mib < fallen.from_mib / 2;
-  if (!job_ended || is_sudden_end(fallen.level, now)) report(fallen, now);
+  if (!job_ended || is_sudden_end(fallen.level, now)) report(fallen, now, complete);
 }
 
-void SpikeDetector::report(const Rise& rise, const SamplePosition& end) {
-  // Memory that came with the card's first work was a job of its own, beside a desktop or an idle notebook.
+void SpikeDetector::report(const Rise& rise, const SamplePosition& end, std::vector<Finding>& complete) {
+  // If the card first computed during the rise, the rise was a whole job that ran beside a desktop or an idle notebook.
   if (!rise.card_had_worked && has_worked_) {
     has_worked_ = false;
     return;
   }
-  log_.add({.kind = FindingKind::memory_spike,
-            .gpu = gpu_,
-            .span = {rise.level.end, end},
-            .message = fmt::format("Memory spike to {} on GPU {}", describe_mib(rise.peak_mib), gpu_),
-            .evidence = fmt::format("Memory jumped from a settled {} and stayed up for {}.",
-                                    describe_mib(rise.from_mib), describe_length({rise.level.end, end})),
-            .advice = "The peak decides whether the job fits. Look for an evaluation pass, a checkpoint or an "
-                      "unusually large batch at this time.",
-            .figures = {{"peak_mib", rise.peak_mib}, {"from_mib", std::round(rise.from_mib)}},
-            .weight = rise.peak_mib});
+  complete.push_back({.kind = FindingKind::memory_spike,
+                      .span = {rise.level.end, end},
+                      .message = fmt::format("Memory spike to {} on {}", describe_mib(rise.peak_mib), scope().name()),
+                      .evidence = fmt::format("Memory jumped from a settled {} and stayed up for {}.",
+                                              describe_mib(rise.from_mib), describe_length({rise.level.end, end})),
+                      .advice =
+                          "The peak decides whether the job fits. Look for an evaluation pass, a checkpoint or an "
+                          "unusually large batch at this time.",
+                      .figures = {{"peak_mib", rise.peak_mib}, {"from_mib", std::round(rise.from_mib)}},
+                      .weight = rise.peak_mib});
 }
 
-// A fifth of the level or a tenth of the card, whichever is less, and never a trifle.
+// A jump is a fifth of the level or a tenth of the card or instance, whichever is less. It is never less than a
+// fiftieth of the card or instance, nor less than an empty card holds.
 double SpikeDetector::smallest_jump() const {
   const double share = total_mib_ > 0 ? std::min(*level_mib_ / 5, total_mib_ / 10) : *level_mib_ / 5;
   return std::max(std::max(share, total_mib_ / 50), kEmptyCardMib);
 }
+
+}  // namespace
+
+std::unique_ptr<Detector> make_spike_detector(const Scope& scope) { return std::make_unique<SpikeDetector>(scope); }
 
 }  // namespace gpuvane

@@ -12,28 +12,35 @@
 namespace gpuvane {
 namespace {
 
-constexpr EnumNames<FindingKind, 11> kKindNames{{"device_lost", "xid", "unresponsive", "memory_leak", "near_oom",
-                                                 "imbalance", "starved", "throttled", "neighbour", "memory_spike",
-                                                 "idle"}};
 constexpr EnumNames<Severity, 3> kSeverityNames{{"critical", "warning", "info"}};
+
+// The last sample of a finding, or of the repeats that it stands for.
+std::uint64_t last_sample_of(const Finding& finding) {
+  return std::max(finding.span.end.sample, finding.count > 1 ? finding.repeats.end.sample : 0);
+}
+
+std::uint64_t first_sample_of(const Finding& finding) {
+  return finding.count > 1 ? finding.repeats.start.sample : finding.span.start.sample;
+}
 
 }  // namespace
 
-std::string_view kind_name(FindingKind kind) { return kKindNames.name(kind); }
-
-std::span<const std::string_view> all_kind_names() { return kKindNames.names; }
-
-std::optional<FindingKind> find_kind(std::string_view name) { return kKindNames.find(name); }
-
 std::string_view severity_name(Severity severity) { return kSeverityNames.name(severity); }
 
-std::optional<double> Finding::figure(std::string_view key) const {
-  const auto found = std::ranges::find(figures, key, &Figure::key);
-  return found == figures.end() ? std::nullopt : found->value;
+bool repeats_instance_finding(const Finding& of_card, const Finding& of_instance) {
+  if (of_card.instance || !of_instance.instance) return false;
+  if (of_card.kind != of_instance.kind || of_card.gpu != of_instance.gpu) return false;
+  if (of_card.process && of_instance.process && of_card.process->pid != of_instance.process->pid) return false;
+  return first_sample_of(of_card) <= last_sample_of(of_instance) &&
+         first_sample_of(of_instance) <= last_sample_of(of_card);
 }
 
 std::string describe_length(const Span& span) {
   return span.duration() ? format_duration(*span.duration()) : count_of(span.samples(), "sample");
+}
+
+std::string describe_length_so_far(const Span& span) {
+  return span.duration() ? format_duration(*span.duration(), DurationStyle::one_unit) : describe_length(span);
 }
 
 std::string describe_mib(double mib) { return format_number(mib, 0) + " MiB"; }

@@ -1,34 +1,17 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
-#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "analysis/findings/finding_kinds.h"
 #include "analysis/sample_position.h"
+#include "analysis/scope.h"
 
 namespace gpuvane {
-
-// Within one severity, an earlier kind is the more serious.
-enum class FindingKind {
-  device_lost,
-  xid,
-  unresponsive,
-  memory_leak,
-  near_oom,
-  imbalance,
-  starved,
-  throttled,
-  neighbour,
-  memory_spike,
-  idle,
-};
-
-std::string_view kind_name(FindingKind kind);
-std::span<const std::string_view> all_kind_names();
-std::optional<FindingKind> find_kind(std::string_view name);
 
 enum class Severity {
   critical,  // the job failed, or soon will
@@ -38,7 +21,7 @@ enum class Severity {
 
 std::string_view severity_name(Severity severity);
 
-// A number that a finding rests on, under its JSON key.
+// A number that a finding rests on, with the key under which JSON gives it. It is only ever written out.
 struct Figure {
   std::string_view key;
   std::optional<double> value;
@@ -48,31 +31,47 @@ struct Figure {
 struct ProcessRef {
   int pid = 0;
   std::shared_ptr<const ProcessIdentity> identity;  // may be null
+  std::string instance;                             // the UUID of its compute instance, if it runs in one
 };
 
-// Something that happened on one GPU and is worth the user's attention.
+inline ProcessRef refer_to(const Process& process) { return {process.pid, process.identity, process.instance}; }
+
+// Something that happened on one card or instance and is worth the user's attention.
 struct Finding {
   FindingKind kind;
   Severity severity = Severity::info;
   int gpu = 0;
+  std::shared_ptr<const InstanceRef> instance;  // null if it is about the whole card
   Span span;
-  std::string message;   // one line, with no full stop
-  std::string evidence;  // sentences: what was seen
-  std::string advice;    // sentences: what to try
+  std::string message;  // one line that names the GPU, with no full stop
+  // A few words in the present tense that name neither the GPU nor the process, for a live screen: "leaking 35 MiB/min,
+  // full in 2 h". Every finding that holds at present has them.
+  std::string brief;
+  std::string evidence;  // sentences that say what was seen
+  std::string advice;    // sentences that say what to try
   std::vector<Figure> figures;
   std::optional<ProcessRef> process;
+  bool explains_exit = false;  // it rests on how the command ended, so it could not have been shown live
 
-  // For folding repeats: findings of one kind, GPU and subject fold into the one of greatest weight.
-  int subject = 0;
+  // Repeated findings of one kind, scope and subject are folded into the one with the greatest weight.
+  int subject = 0;  // tells apart findings of one kind that must not be folded together, such as two Xid codes
   double weight = 0;
-  std::uint64_t count = 1;
-  Span repeats;  // from the start of the first to the start of the last, if count > 1
+  std::uint64_t count = 1;  // how many findings this one stands for
+  Span repeats;             // from the start of the first to the start of the last, if count > 1
 
-  std::optional<double> figure(std::string_view key) const;
+  Scope scope() const { return {gpu, instance}; }
+  std::optional<int> gpu_instance() const { return instance ? std::optional(instance->gpu_instance) : std::nullopt; }
 };
+
+// What happens in an instance also shows in the figures of its card. This tells whether `of_card` is such a second
+// report of `of_instance`: it has the same kind, overlaps it in time, and names no other process.
+bool repeats_instance_finding(const Finding& of_card, const Finding& of_instance);
 
 // "42 s", or "42 samples" in a log without times.
 std::string describe_length(const Span& span);
+
+// The same in one unit, "12 min", for a length that grows while it is shown.
+std::string describe_length_so_far(const Span& span);
 
 // "40210 MiB"
 std::string describe_mib(double mib);

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <map>
+#include <optional>
 #include <tuple>
 #include <vector>
 
@@ -14,13 +15,17 @@ class FindingLog {
  public:
   void add(Finding finding);
 
-  // The findings on the GPUs that `covers` accepts, most serious first. Those of `info` are in order of time.
-  std::vector<Finding> list(const std::function<bool(int gpu)>& covers) const;
+  // The findings in the scopes that `covers` accepts, most serious first. Those of `info` are in order of time. A
+  // finding on a card is left out if it only repeats one on an instance, whether or not that instance is covered.
+  std::vector<Finding> list(const std::function<bool(const Scope&)>& covers) const;
 
  private:
   using Group = std::vector<Finding>;
+  using GroupKey = std::tuple<FindingKind, int, std::optional<int>, int>;  // kind, GPU, instance and subject
 
-  std::map<std::tuple<FindingKind, int, int>, Group> groups_;
+  bool repeats_any_instance_finding(const Finding& finding) const;
+
+  std::map<GroupKey, Group> groups_;
 };
 
 }  // namespace gpuvane

@@ -15,13 +15,13 @@ namespace gpuvane {
 struct ThrottleReason {
   std::uint64_t bits;
   Severity severity;
-  double least_share;  // of a run's working time, for it to be worth a finding
+  double least_share;  // the share of a run's working time that it must take to be reported
   std::string_view name;
   std::string_view words;
   std::string_view advice;
 };
 
-// The most serious first. The bits for an idle card, for clocks that were set by hand and for a display are not
+// The most serious come first. The bits for an idle card, for clocks that were set by hand and for a display are not
 // throttling.
 inline constexpr auto kThrottleReasons = std::to_array<ThrottleReason>({
     {throttle::kSoftwareThermal | throttle::kHardwareThermal, Severity::warning, 0.02, "thermal",
@@ -37,25 +37,29 @@ inline constexpr auto kThrottleReasons = std::to_array<ThrottleReason>({
      "Look at the slowest card of the group, which sets the pace."},
 });
 
-// The mask, less the bits that say nothing of their own.
+// The mask of throttle reasons, without the bits that would repeat another reason or that cost nothing.
 inline std::optional<std::uint64_t> throttling_bits(const Metrics& metrics) {
   auto mask = metrics.number(Field::throttle_reasons);
   if (!mask || *mask < 0 || *mask >= 0x1p63) return std::nullopt;
   auto bits = static_cast<std::uint64_t>(*mask);
-  // The general bit comes with the ones that explain it.
+  // The driver sets the general slowdown bit together with the specific ones, which say more.
   if ((bits & (throttle::kHardwareThermal | throttle::kPowerBrake)) != 0) bits &= ~throttle::kSlowdown;
   // An idle card may report its power cap, and loses nothing by it.
   if (metrics.number(Field::utilization_percent) == 0) bits &= ~(throttle::kPowerCap | throttle::kSyncBoost);
   return bits;
 }
 
-// Null if the card is not known to be held back.
-inline const ThrottleReason* worst_throttling(const Metrics& metrics) {
-  const std::uint64_t bits = throttling_bits(metrics).value_or(0);
+// Null if none of the bits is a reason for throttling.
+inline const ThrottleReason* worst_reason_in(std::uint64_t bits) {
   for (const ThrottleReason& reason : kThrottleReasons) {
     if ((bits & reason.bits) != 0) return &reason;
   }
   return nullptr;
+}
+
+// Null if the card is not known to be throttled.
+inline const ThrottleReason* worst_throttling(const Metrics& metrics) {
+  return worst_reason_in(throttling_bits(metrics).value_or(0));
 }
 
 }  // namespace gpuvane

@@ -21,8 +21,8 @@ constexpr Cause kCard{
     "Restart from a checkpoint on another GPU, and tell the administrator: the card may need a reset."};
 constexpr Cause kWear{Severity::warning, "The card has dealt with it, and results are not affected.",
                       "Tell the administrator, who may want to reset or test the card once it is free."};
-constexpr Cause kSequel{Severity::warning, "It follows from something else, such as another Xid or a killed job.",
-                        "Look for an earlier error, here and in the kernel log (dmesg)."};
+constexpr Cause kConsequence{Severity::warning, "It follows from something else, such as another Xid or a killed job.",
+                             "Look for an earlier error, here and in the kernel log (dmesg)."};
 constexpr Cause kUnknownCause{Severity::warning, "gpuvane does not know this code.",
                               "Look it up in NVIDIA's Xid catalog, and read the kernel log (dmesg)."};
 
@@ -39,7 +39,7 @@ constexpr std::array<Xid, 25> kXids{{
     {31, "a kernel touched memory that is not mapped", kProgram},
     {32, "commands reached the GPU corrupted", kCard},
     {43, "the GPU stopped a program after a fault in it", kProgram},
-    {45, "the driver cleared away a program's unfinished work", kSequel},
+    {45, "the driver cleared away a program's unfinished work", kConsequence},
     {48, "memory had a double-bit error that ECC cannot correct", kCard},
     {61, "an internal microcontroller hit a breakpoint", kCard},
     {62, "an internal microcontroller halted", kCard},
@@ -58,7 +58,7 @@ constexpr std::array<Xid, 25> kXids{{
     {121, "the link to the CPU had errors, which were corrected", kWear},
     {140, "an uncorrectable memory error escaped the driver's handling", kCard},
     {143, "the GPU failed to initialize", kCard},
-    {154, "the driver changed what it advises to recover the GPU", kSequel},
+    {154, "the driver changed what it advises to recover the GPU", kConsequence},
 }};
 
 Xid look_up_xid(int code) {

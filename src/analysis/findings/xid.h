@@ -1,12 +1,15 @@
 #pragma once
 
+#include <string_view>
+
 #include "analysis/findings/finding.h"
 
 namespace gpuvane {
 
+// An Xid is an error report from NVIDIA's driver. This puts its code in words.
 std::string_view xid_meaning(int code);
 
-// An error report from NVIDIA's driver, in words.
+// The finding for one Xid, with its usual cause and what to try.
 Finding xid_finding(int gpu, const SamplePosition& now, int code);
 
 }  // namespace gpuvane

@@ -12,36 +12,52 @@ namespace {
 
 using Slices = std::span<const Slice>;
 
-// What it takes to be believed.
-struct Standard {
+// The least amounts of evidence on which growth is reported.
+struct EvidenceThreshold {
   std::uint64_t job_readings;
   Duration job_time;
   std::uint64_t growth_readings;
   Duration growth_time;
-  double share_of_job;
+  double share_of_job;  // how much of the job's time the growth covers
   double mib;
-  double certainty;
+  double certainty;  // as in TrendLine
 };
 
-constexpr Standard kOrdinary{30, 4min, 20, 1min, 0.2, 64, 8};
-constexpr Standard kOverwhelming{80, 8s, 60, 6s, 0, 128, 20};
+constexpr EvidenceThreshold kOrdinary{.job_readings = 30,
+                                      .job_time = 4min,
+                                      .growth_readings = 20,
+                                      .growth_time = 1min,
+                                      .share_of_job = 0.2,
+                                      .mib = 64,
+                                      .certainty = 8};
+// A run of seconds is enough if it has many readings, and the growth is large and very regular.
+constexpr EvidenceThreshold kOverwhelming{.job_readings = 80,
+                                          .job_time = 8s,
+                                          .growth_readings = 60,
+                                          .growth_time = 6s,
+                                          .share_of_job = 0,
+                                          .mib = 128,
+                                          .certainty = 20};
 
+// A stretch is usually reduced to this many levels.
 constexpr std::size_t kParts = 10;
 
 struct Resolution {
-  View view;
+  LevelMethod method;
   std::size_t parts;
 };
 
-// To show a sawtooth's floor, each part must hold a whole tooth.
-constexpr std::array<Resolution, 4> kLenses{
-    {{View::typical, kParts}, {View::typical_low, kParts}, {View::floor, kParts}, {View::floor, kParts / 2}}};
+// The last one has wider parts, because the floor of a sawtooth shows only if each part holds a whole tooth.
+constexpr std::array<Resolution, 4> kResolutions{{{LevelMethod::typical, kParts},
+                                                  {LevelMethod::typical_low, kParts},
+                                                  {LevelMethod::floor, kParts},
+                                                  {LevelMethod::floor, kParts / 2}}};
 
 Duration length_of(Slices slices) { return slices.back().elapsed - slices.front().elapsed; }
 
 double lowest(Slices slices) { return std::ranges::min_element(slices, {}, &Slice::low)->low; }
 
-// The usual change from one reading to the next, or with wide slices, about the deviation within one.
+// The usual change from one reading to the next. Where a slice holds many readings, a quarter of its range stands in.
 double noise_of(Slices slices) {
   std::vector<double> changes;
   for (std::size_t i = 1; i < slices.size(); ++i) {
@@ -50,7 +66,7 @@ double noise_of(Slices slices) {
   return median(std::move(changes));
 }
 
-// A job that is exiting gives its memory back over a few readings.
+// A job that is exiting gives its memory back over a few readings. This cuts off such a fall in its last tenth.
 Slices without_exit(Slices job) {
   const std::size_t kept = job.size() - job.size() / 10;
   const double floor = lowest(job.first(kept).subspan(job.size() / 2));
@@ -58,42 +74,43 @@ Slices without_exit(Slices job) {
   return {job.begin(), fallen};
 }
 
-// A leak that has filled the card can grow no further. A job that fills it at once and carries on is only caching.
+// A leak that has filled the card can grow no further, so the time at the ceiling is cut off. It is not cut off if the
+// job got there in its first quarter, since a job that fills the card at once and carries on is only caching.
 Slices without_time_at_ceiling(Slices job, double ceiling_mib) {
-  const double final_mib = levels_of(job, kParts, View::typical).back().mib;
+  const double final_mib = levels_of(job, kParts, LevelMethod::typical).back().mib;
   if (final_mib < kNearlyFull * ceiling_mib) return job;
-  // Counting, unlike searching, is not misled by a spike that touches the ceiling early.
+  // The slices below the ceiling are counted. A search for the first one at it would be misled by an early spike.
   const double below_mib = final_mib - 3 * noise_of(job.last(job.size() / kParts));
   const Slices rising =
       job.first(std::ranges::count_if(job, [&](const Slice& slice) { return slice.mean < below_mib; }));
   return rising.size() >= std::max(job.size() / 4, kParts) && rising.size() < job.size() * 9 / 10 ? rising : job;
 }
 
-// A claim that a job's memory grew all through its last `size` slices.
-class Candidate {
+// The hypothesis that a job's memory grew all through its last `size` slices.
+class GrowthHypothesis {
  public:
-  Candidate(Slices job, std::uint64_t readings_per_slice, std::size_t size, Resolution lens)
+  GrowthHypothesis(Slices job, std::uint64_t readings_per_slice, std::size_t size, Resolution resolution)
       : job_(job),
         readings_per_slice_(readings_per_slice),
         window_(job.last(size)),
-        view_(lens.view),
-        levels_(levels_of(window_, lens.parts, lens.view)),
+        method_(resolution.method),
+        levels_(levels_of(window_, resolution.parts, resolution.method)),
         line_(fit_line(levels_)),
         gain_mib_(levels_.back().mib - levels_.front().mib) {}
 
-  bool meets(const Standard& standard) const {
-    return job_.size() * readings_per_slice_ >= standard.job_readings && length_of(job_) >= standard.job_time &&
-           window_.size() * readings_per_slice_ >= standard.growth_readings &&
-           length_of(window_) >= standard.growth_time && share_of_job() >= standard.share_of_job &&
-           gain_mib_ >= standard.mib && line_.certainty >= standard.certainty;
+  bool meets(const EvidenceThreshold& threshold) const {
+    return job_.size() * readings_per_slice_ >= threshold.job_readings && length_of(job_) >= threshold.job_time &&
+           window_.size() * readings_per_slice_ >= threshold.growth_readings &&
+           length_of(window_) >= threshold.growth_time && share_of_job() >= threshold.share_of_job &&
+           gain_mib_ >= threshold.mib && line_.certainty >= threshold.certainty;
   }
 
   bool looks_like_leak() const {
     return is_more_than_two_steps() && has_not_stopped() && is_not_slowing() && is_never_given_back() &&
-           is_not_more_of_the_same() && is_not_logarithmic() && (view_ != View::floor || has_teeth());
+           is_new_growth() && is_not_logarithmic() && (method_ != LevelMethod::floor || has_teeth());
   }
 
-  // The longest stretch that fits its line well gives the truest rate.
+  // Ranks the hypotheses. The longest stretch that fits its line well gives the truest rate.
   double merit() const { return std::min(line_.certainty, 100.0) * share_of_job() * std::sqrt(share_of_job()); }
 
   Growth growth(const MemoryTrace& trace) const {
@@ -108,13 +125,14 @@ class Candidate {
 
   double mean_rise() const { return gain_mib_ / static_cast<double>(levels_.size() - 1); }
 
+  // The two largest rises must not make up most of the gain.
   bool is_more_than_two_steps() const {
     std::vector<double> rises = rises_of(levels_);
     std::ranges::sort(rises, std::greater());
     return rises[0] + rises[1] <= (levels_.size() < kParts ? 0.7 : 0.6) * gain_mib_;
   }
 
-  // A staircase pauses between its steps, so only a longer pause than those is an end.
+  // A staircase pauses between its steps, so growth has stopped only if the final pause is longer than those.
   bool has_not_stopped() const {
     int pause = 0;
     int longest_pause = 0;
@@ -137,19 +155,20 @@ class Candidate {
     return fit_line(levels.last(half)).mib_per_s >= 0.7 * fit_line(levels.first(half)).mib_per_s;
   }
 
-  // Between ever larger jobs, memory comes back to the same floor.
+  // A series of ever larger jobs also trends upwards, but between them memory comes back to the same floor.
   bool is_never_given_back() const {
     const std::size_t half = window_.size() / 2;
-    const double slack = view_ == View::floor ? 0 : std::min(2 * noise_of(window_), gain_mib_ / 2);
+    const double slack = method_ == LevelMethod::floor ? 0 : std::min(2 * noise_of(window_), gain_mib_ / 2);
     return lowest(window_.last(half)) - lowest(window_.first(half)) >= gain_mib_ / 5 - slack;
   }
 
-  // Late growth may be only the last tooth of a sawtooth, or the tail of a long warm-up.
-  bool is_not_more_of_the_same() const {
+  // Growth late in the job must differ from what came before. Otherwise it may be only the last tooth of a sawtooth, or
+  // the tail of a long warm-up.
+  bool is_new_growth() const {
     const Slices before = job_.first(job_.size() - window_.size());
     const std::size_t parts = before.size() * levels_.size() / window_.size();
     if (parts < 2) return true;
-    std::vector<Level> earlier = levels_of(before, parts, view_);
+    std::vector<MemoryLevel> earlier = levels_of(before, parts, method_);
     const double earlier_rise = median(rises_of(std::span(earlier).last(std::min(parts, kParts / 2))));
     const double rise = line_.mib_per_s * to_seconds(length_of(before)) / static_cast<double>(parts);
     if (share_of_job() < 2.0 / 3 && earlier_rise > std::min(rise, mean_rise()) / 2) return false;
@@ -157,19 +176,20 @@ class Candidate {
     return deepest_fall(earlier) < gain_mib_ / 2;
   }
 
-  // A cache that sees ever fewer new sizes never quite levels off, and under noise a part of its curve passes for a
-  // line.
+  // An allocator's cache grows ever more slowly but never quite levels off, and with noise a part of that curve looks
+  // like a line. So the growth is rejected if the whole job fits a logarithm better.
   bool is_not_logarithmic() const {
     if (share_of_job() > 0.95) return true;  // the start of the curve is in view
 
-    std::vector<Level> levels = levels_of(job_.last(job_.size() * 7 / 8), kParts, View::typical_low);
+    std::vector<MemoryLevel> levels = levels_of(job_.last(job_.size() * 7 / 8), kParts, LevelMethod::typical_low);
     const double as_line = fit_line(levels).certainty;
-    for (Level& level : levels) level.seconds = std::log1p(level.seconds - to_seconds(job_.front().elapsed));
+    for (MemoryLevel& level : levels) level.seconds = std::log1p(level.seconds - to_seconds(job_.front().elapsed));
     return fit_line(levels).certainty < std::max(as_line, line_.certainty / 2);
   }
 
-  // Without teeth, the finer views have seen all that there is. With them, sampling catches each trough a little early
-  // or late, which can raise the floor by one reading's worth.
+  // A rising floor counts only if there is a sawtooth above it; otherwise the other resolutions would have found the
+  // growth. Sampling catches each trough a little early or late, so the gain must also exceed the change between
+  // readings.
   bool has_teeth() const {
     const Slices end = window_.last(window_.size() * 2 / levels_.size());
     float peak = 0;
@@ -186,23 +206,23 @@ class Candidate {
   Slices job_;
   std::uint64_t readings_per_slice_;
   Slices window_;
-  View view_;
-  std::vector<Level> levels_;
-  Line line_;
+  LevelMethod method_;
+  std::vector<MemoryLevel> levels_;
+  TrendLine line_;
   double gain_mib_;
 };
 
-std::optional<Candidate> best_candidate(Slices job, std::uint64_t readings_per_slice) {
-  std::optional<Candidate> best;
+std::optional<GrowthHypothesis> best_hypothesis(Slices job, std::uint64_t readings_per_slice) {
+  std::optional<GrowthHypothesis> best;
   for (std::size_t size = job.size(); size >= kParts; size = size * 11 / 12) {
-    // Most jobs are level, and most judging ends here.
+    // Most jobs use a steady amount of memory, and this saves the work of fitting lines to them.
     const Slices window = job.last(size);
     if (std::ranges::max_element(window, {}, &Slice::high)->high - lowest(window) < kOrdinary.mib) break;
-    for (const Resolution lens : kLenses) {
-      Candidate candidate(job, readings_per_slice, size, lens);
-      const bool is_believed = candidate.meets(kOrdinary) || candidate.meets(kOverwhelming);
-      if (is_believed && (!best || candidate.merit() > best->merit()) && candidate.looks_like_leak()) {
-        best = std::move(candidate);
+    for (const Resolution resolution : kResolutions) {
+      GrowthHypothesis hypothesis(job, readings_per_slice, size, resolution);
+      const bool has_evidence = hypothesis.meets(kOrdinary) || hypothesis.meets(kOverwhelming);
+      if (has_evidence && (!best || hypothesis.merit() > best->merit()) && hypothesis.looks_like_leak()) {
+        best = std::move(hypothesis);
       }
     }
   }
@@ -212,8 +232,8 @@ std::optional<Candidate> best_candidate(Slices job, std::uint64_t readings_per_s
 }  // namespace
 
 bool is_long_enough_to_judge(const MemoryTrace& trace) {
-  const auto suits = [&](const Standard& standard) {
-    return trace.readings() >= standard.job_readings && length_of(trace.slices()) >= standard.job_time;
+  const auto suits = [&](const EvidenceThreshold& threshold) {
+    return trace.readings() >= threshold.job_readings && length_of(trace.slices()) >= threshold.job_time;
   };
   return suits(kOrdinary) || suits(kOverwhelming);
 }
@@ -222,7 +242,7 @@ std::optional<Growth> find_growth(const MemoryTrace& trace, std::optional<double
   if (!is_long_enough_to_judge(trace)) return std::nullopt;
   const Slices alive = without_exit(trace.slices());
   const Slices job = ceiling_mib ? without_time_at_ceiling(alive, *ceiling_mib) : alive;
-  const auto best = best_candidate(job, trace.readings_per_slice());
+  const auto best = best_hypothesis(job, trace.readings_per_slice());
   if (!best) return std::nullopt;
 
   Growth growth = best->growth(trace);

@@ -1,8 +1,9 @@
-#include "analysis/leak/leak_detector.h"
-
 #include <algorithm>
+#include <optional>
+#include <vector>
 
-#include "analysis/thresholds.h"
+#include "analysis/findings/detector.h"
+#include "analysis/leak/leak_watch.h"
 
 namespace gpuvane {
 namespace {
@@ -11,30 +12,72 @@ constexpr std::size_t kMostFollowed = 16;
 // A process can be missing from a list or two, as when the driver's list and its sizes are read apart.
 constexpr std::uint64_t kLongestAbsenceSamples = 2;
 
-bool is_commands(const LeakWatch& watch) { return is_of_command(watch.process->identity); }
+bool watches_command(const LeakWatch& watch) { return is_of_command(watch.process->identity); }
 
 bool may_be_of_command(const ProcessRef& process, CommandUse use) {
   return process.identity ? process.identity->of_command : use == CommandUse::unknown;
 }
 
-}  // namespace
+// Finds leaks on one card or instance. Each process is judged by itself, so that its growth is neither hidden by
+// another process nor blamed on one. The memory that no listed process explains is judged like one more process; in a
+// log, that is all the memory.
+class LeakDetector final : public DetectorBase<LeakDetector> {
+ public:
+  explicit LeakDetector(const Scope& watched) : DetectorBase(watched), unexplained_(watched) {}
 
-void LeakDetector::add(const SamplePosition& now, const DeviceSample& sample) {
-  auto used = sample.metrics.number(Field::memory_used_mib);
-  auto total = capacity_mib(sample.metrics);
+  void add(const Observation& seen, std::vector<Finding>& complete) override;
+
+  // With a command, these count only growth that may be its own.
+  void report_present(std::optional<CommandUse> use, std::vector<Finding>& present) const override;
+  void finish(const FinishedRun& run, Conclusions& conclusions) override;
+
+ private:
+  struct Followed {
+    LeakWatch watch;
+    std::uint64_t last_seen = 0;  // the number of the sample, counted from 1
+  };
+
+  // What was found about a group of processes that are no longer followed.
+  struct Outcome {
+    bool was_judged = false;
+    std::optional<Finding> worst_leak;
+  };
+
+  Followed* follow(const Process& process);
+  void retire(LeakWatch& watch);
+  bool unexplained_counts(std::optional<CommandUse> use) const;
+
+  std::vector<Followed> followed_;
+  LeakWatch unexplained_;
+  Outcome of_command_;
+  Outcome of_others_;
+  Outcome of_unidentified_;  // processes whose pids mean nothing here, so that they may be the command's
+  bool knows_command_memory_ = false;
+  bool knows_memory_ = false;
+  bool card_answers_ = true;
+};
+
+void LeakDetector::add(const Observation& seen, std::vector<Finding>& /*complete*/) {
+  const SamplePosition& now = seen.now;
+  const auto& used = seen.used_mib;
+  const auto& total = seen.total_mib;
+  card_answers_ = seen.card.state == DeviceState::ok;
+  // The most that a holder of `mib` could have, if all the others keep what they have now.
   const auto ceiling_for = [&](double mib) {
     return total && used && *total > 0 ? std::optional(*total - std::max(*used - mib, 0.0)) : std::nullopt;
   };
 
-  const bool is_listed = has_number(sample.process_status);
-  for (const Process& process : sample.processes) {
+  const bool is_listed = has_number(seen.card.process_status);
+  for (const Process& process : seen.processes) {
     auto mib = process.metrics.number(Field::memory_used_mib);
     Followed* const followed = mib ? follow(process) : nullptr;
     // A pid is listed once for each MIG instance that it uses.
     if (followed == nullptr || followed->last_seen == now.sample + 1) continue;
     followed->last_seen = now.sample + 1;
-    followed->watch.add(now, *mib, process.instance.empty() ? ceiling_for(*mib) : std::nullopt);
-    knows_command_memory_ |= is_commands(followed->watch);
+    // The card's free memory is no limit for a process that is confined to an instance.
+    const bool is_limited_here = scope().instance || process.instance.empty();
+    followed->watch.add(now, *mib, is_limited_here ? ceiling_for(*mib) : std::nullopt);
+    knows_command_memory_ |= watches_command(followed->watch);
     knows_memory_ = true;
   }
 
@@ -50,74 +93,86 @@ void LeakDetector::add(const SamplePosition& now, const DeviceSample& sample) {
     }
   }
   if (!used) return;
-  const double rest_mib = std::max(*used - explained_mib, 0.0);
-  rest_.add(now, rest_mib, ceiling_for(rest_mib));
+  const double unexplained_mib = std::max(*used - explained_mib, 0.0);
+  unexplained_.add(now, unexplained_mib, ceiling_for(unexplained_mib));
   knows_memory_ = true;
 }
 
-std::vector<Finding> LeakDetector::present_leaks(std::optional<CommandUse> use) const {
-  std::vector<Finding> leaks;
+void LeakDetector::report_present(std::optional<CommandUse> use, std::vector<Finding>& present) const {
+  if (!card_answers_) return;
   const auto collect = [&](const LeakWatch& watch) {
-    if (const auto& leak = watch.present_leak()) leaks.push_back(*leak);
+    if (const auto& leak = watch.present_leak()) present.push_back(*leak);
   };
   for (const Followed& followed : followed_) {
     if (!use || may_be_of_command(*followed.watch.process, *use)) collect(followed.watch);
   }
-  if (rest_counts(use)) collect(rest_);
-  return leaks;
+  if (unexplained_counts(use)) collect(unexplained_);
 }
 
-LeakVerdict LeakDetector::finish(std::optional<CommandUse> use, FindingLog& log) {
+void LeakDetector::finish(const FinishedRun& run, Conclusions& conclusions) {
+  const std::optional<CommandUse> use = run.use;
   for (Followed& followed : followed_) retire(followed.watch);
-  rest_.end_job();
+  unexplained_.end_job();
 
   bool was_judged = false;
   bool leaks = false;
   const auto count = [&](bool judged, const std::optional<Finding>& leak) {
     was_judged |= judged;
     leaks |= leak.has_value();
-    if (leak) log.add(*leak);
+    if (leak) conclusions.findings.push_back(*leak);
   };
   count(of_command_.was_judged, of_command_.worst_leak);
-  if (!use || use == CommandUse::unknown) count(of_strangers_.was_judged, of_strangers_.worst_leak);
+  if (!use || use == CommandUse::unknown) count(of_unidentified_.was_judged, of_unidentified_.worst_leak);
   if (!use) count(of_others_.was_judged, of_others_.worst_leak);
-  if (rest_counts(use)) count(rest_.was_judged(), rest_.worst_leak());
+  if (unexplained_counts(use)) count(unexplained_.was_judged(), unexplained_.worst_leak());
 
-  if (leaks) return LeakVerdict::leak;
-  if (was_judged || use == CommandUse::unused) return LeakVerdict::none;
-  return knows_memory_ ? LeakVerdict::too_short : LeakVerdict::unknown;
+  if (leaks) {
+    conclusions.leak_verdict = LeakVerdict::leak;
+  } else if (was_judged || use == CommandUse::unused) {
+    conclusions.leak_verdict = LeakVerdict::none;
+  } else {
+    conclusions.leak_verdict = knows_memory_ ? LeakVerdict::too_short : LeakVerdict::unknown;
+  }
 }
 
-// On a crowded card the command's processes come first, and then the largest.
+// Gives null if there is no room to follow the process. On a crowded card the command's processes come first, and then
+// the largest. A newcomer must be twice the size of the one that it replaces, so that the two do not keep swapping.
 LeakDetector::Followed* LeakDetector::follow(const Process& process) {
   auto found = std::ranges::find(followed_, process.pid, [](const Followed& f) { return f.watch.process->pid; });
   if (found == followed_.end()) {
     if (followed_.size() == kMostFollowed) {
-      const auto claim = [](const Followed& f) { return std::pair(is_commands(f.watch), 2 * f.watch.latest_mib()); };
-      const auto weakest = std::ranges::min_element(followed_, {}, claim);
+      const auto priority = [](const Followed& f) {
+        return std::pair(watches_command(f.watch), 2 * f.watch.latest_mib());
+      };
+      const auto weakest = std::ranges::min_element(followed_, {}, priority);
       if (std::pair(is_of_command(process.identity), *process.metrics.number(Field::memory_used_mib)) <=
-          claim(*weakest))
+          priority(*weakest))
         return nullptr;
       retire(weakest->watch);
       followed_.erase(weakest);
     }
-    found = followed_.insert(followed_.end(), {LeakWatch(gpu_)});
-    found->watch.process = {process.pid};
+    found = followed_.insert(followed_.end(), {LeakWatch(scope())});
+    found->watch.process = refer_to(process);
   }
-  auto& identity = found->watch.process->identity;
-  if (process.identity && identity != process.identity) identity = process.identity;
+  ProcessRef& known = *found->watch.process;
+  if (process.identity && known.identity != process.identity) known.identity = process.identity;
   return &*found;
 }
 
 void LeakDetector::retire(LeakWatch& watch) {
   watch.end_job();
-  Outcome& outcome = !watch.process->identity ? of_strangers_ : is_commands(watch) ? of_command_ : of_others_;
+  Outcome& outcome = !watch.process->identity ? of_unidentified_ : watches_command(watch) ? of_command_ : of_others_;
   outcome.was_judged |= watch.was_judged();
   keep_worse(outcome.worst_leak, watch.worst_leak());
 }
 
-bool LeakDetector::rest_counts(std::optional<CommandUse> use) const {
+// Unexplained memory may be the command's only as long as the driver has not told how much the command holds.
+bool LeakDetector::unexplained_counts(std::optional<CommandUse> use) const {
   return use != CommandUse::unused && !(use && knows_command_memory_);
 }
+
+}  // namespace
+
+std::unique_ptr<Detector> make_leak_detector(const Scope& scope) { return std::make_unique<LeakDetector>(scope); }
 
 }  // namespace gpuvane

@@ -13,9 +13,9 @@
 namespace gpuvane {
 namespace {
 
-constexpr Duration kUrgent = 1h;
-constexpr Duration kFarOff = 365 * 24h;
-constexpr Duration kLongestLoading = 4min;
+constexpr Duration kUrgent = 1h;            // a leak is critical if it fills the memory within this time
+constexpr Duration kFarOff = 365 * 24h;     // a later time of being full is not worth telling
+constexpr Duration kLongestLoading = 4min;  // briefer growth may be a model that is loading
 
 std::string describe_rate(const Growth& growth) {
   if (!growth.span.duration()) return "by " + describe_mib(growth.to_mib - growth.from_mib);
@@ -23,10 +23,20 @@ std::string describe_rate(const Growth& growth) {
   return fmt::format("by {} MiB/min", format_number(per_minute, per_minute < 1 ? 3 : per_minute < 100 ? 1 : 0));
 }
 
-std::string describe_outlook(std::optional<double> seconds_to_full) {
+std::string describe_outlook(const Scope& scope, std::optional<double> seconds_to_full) {
   if (!seconds_to_full || *seconds_to_full > to_seconds(kFarOff)) return "";
-  if (*seconds_to_full < 1) return " until the card was full";
-  return ", which fills the card in " + format_duration(from_seconds(*seconds_to_full));
+  if (*seconds_to_full < 1) return fmt::format(" until the {} was full", scope.noun());
+  return fmt::format(", which fills the {} in {}", scope.noun(), format_duration(from_seconds(*seconds_to_full)));
+}
+
+std::string describe_leak_briefly(const Scope& scope, const Growth& growth, std::optional<double> seconds_to_full) {
+  if (!growth.span.duration())
+    return fmt::format("leaking, up {} so far", describe_mib(growth.to_mib - growth.from_mib));
+  const double per_minute = growth.mib_per_s * 60;
+  std::string text = "leaking " + with_unit(per_minute, "MiB/min", per_minute < 10 ? 2 : 0);
+  if (!seconds_to_full || *seconds_to_full > to_seconds(kFarOff)) return text;
+  if (*seconds_to_full < 1) return fmt::format("{}, and the {} is full", text, scope.noun());
+  return text + ", full in " + format_duration(from_seconds(*seconds_to_full), DurationStyle::one_unit);
 }
 
 }  // namespace
@@ -71,10 +81,11 @@ std::optional<Finding> LeakWatch::judge() const {
   return Finding{
       .kind = FindingKind::memory_leak,
       .severity = seconds_to_full && *seconds_to_full <= to_seconds(kUrgent) ? Severity::critical : Severity::warning,
-      .gpu = gpu_,
       .span = growth->span,
-      .message = fmt::format("Memory leak on GPU {}: {} grew {}{}", gpu_, process ? describe_process(*process) : "use",
-                             describe_rate(*growth), describe_outlook(seconds_to_full)),
+      .message =
+          fmt::format("Memory leak on {}: {} grew {}{}", scope_.name(), process ? describe_process(*process) : "use",
+                      describe_rate(*growth), describe_outlook(scope_, seconds_to_full)),
+      .brief = describe_leak_briefly(scope_, *growth, seconds_to_full),
       .evidence = fmt::format(
           "Its trend rose from {} to {} over {}, and did not level off{}.{}", describe_mib(growth->from_mib),
           describe_mib(growth->to_mib), describe_length(growth->span), growth->filled_card ? " before the ceiling" : "",

@@ -1,29 +1,34 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
+#include <utility>
 
 #include "analysis/findings/finding.h"
 #include "analysis/leak/memory_trace.h"
 
 namespace gpuvane {
 
-// Follows one holder of memory, a process or whatever no process explains, through one job after another.
+// Follows one holder of memory: a process, or the memory that no process explains. The holder may run one job after
+// another, and each job is judged by itself.
 class LeakWatch {
  public:
-  explicit LeakWatch(int gpu) : gpu_(gpu) {}
+  explicit LeakWatch(Scope scope) : scope_(std::move(scope)) {}
 
-  // `ceiling_mib` is the most that it could hold beside the card's other users.
+  // `ceiling_mib` is the most that it could hold beside the other users of the card or instance.
   void add(const SamplePosition& now, double mib, std::optional<double> ceiling_mib);
   void end_job();
 
   double latest_mib() const { return latest_mib_; }
-  // A long wait around a short job does not make that job long enough.
+  // Whether a job was long enough to judge. A long time with next to no memory counts only if there was no job at all,
+  // since waiting before or after a short job does not make that job any longer.
   bool was_judged() const { return held_a_job_ ? judged_a_job_ : judged_a_wait_; }
 
-  // Of the jobs that have ended.
+  // The leak that grew most among the jobs that have ended.
   const std::optional<Finding>& worst_leak() const { return worst_leak_; }
 
-  // Of the job so far. It is judged again when it is a 32nd longer, and every minute for as long as it leaks.
+  // The leak of the job that runs now. Judging is slow, so the answer is cached. It is renewed when the job has become
+  // a 32nd longer, and every minute for as long as the job leaks.
   const std::optional<Finding>& present_leak() const;
 
   std::optional<ProcessRef> process;
@@ -31,7 +36,7 @@ class LeakWatch {
  private:
   std::optional<Finding> judge() const;
 
-  int gpu_;
+  Scope scope_;
   MemoryTrace trace_;
   Duration latest_time_{};
   double latest_mib_ = 0;
@@ -41,7 +46,7 @@ class LeakWatch {
   bool judged_a_wait_ = false;
   std::optional<Finding> worst_leak_;
   mutable std::optional<Finding> present_leak_;
-  mutable std::uint64_t next_judgement_ = 0;  // in readings
+  mutable std::uint64_t next_judgement_ = 0;  // the number of readings at which the cache expires
   mutable Duration judged_at_{};
 };
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// A stretch of a memory trace as a few levels, which is coarse enough to hide noise and outliers.
+// Reduces a stretch of a memory trace to a few levels, which are coarse enough to hide noise and outliers.
 
 #include <span>
 #include <vector>
@@ -9,38 +9,39 @@
 
 namespace gpuvane {
 
-struct Level {
+struct MemoryLevel {
   double seconds;
   double mib;
 };
 
-// How some slices come to one level.
-enum class View {
-  typical,      // the median of their means, which sees furthest through noise
+// How several slices are reduced to one level.
+enum class LevelMethod {
+  typical,      // the median of their means, which is the least affected by noise
   typical_low,  // the median of their lows, which ignores frequent spikes
   floor,        // their lowest reading, which ignores the teeth of a sawtooth
 };
 
-// Divides the slices, of which there must be at least `count`, into equal parts.
-std::vector<Level> levels_of(std::span<const Slice> slices, std::size_t count, View view);
+// Divides the slices into `count` equal parts, and gives the level of each. There must be at least `count` slices.
+std::vector<MemoryLevel> levels_of(std::span<const Slice> slices, std::size_t count, LevelMethod method);
 
 // The least-squares line through three or more levels.
-struct Line {
+struct TrendLine {
   double mib_per_s = 0;
-  double certainty = 0;  // the slope in standard errors
-  Level centre{};
+  double certainty = 0;  // the slope divided by its standard error
+  MemoryLevel centre{};
 
   double at(double seconds) const { return centre.mib + mib_per_s * (seconds - centre.seconds); }
 };
 
-Line fit_line(std::span<const Level> levels);
+TrendLine fit_line(std::span<const MemoryLevel> levels);
 
-// From each level to the next.
-std::vector<double> rises_of(std::span<const Level> levels);
+// The change in MiB from each level to the next.
+std::vector<double> rises_of(std::span<const MemoryLevel> levels);
 
-double deepest_fall(std::span<const Level> levels);
+// The largest drop in MiB from any level to a later one.
+double deepest_fall(std::span<const MemoryLevel> levels);
 
-// The lower of the middle two, so that a step never yields a value halfway up.
+// Of an even number of values it takes the lower of the middle two, so that a step never yields a value halfway up.
 double median(std::vector<double> values);
 
 }  // namespace gpuvane

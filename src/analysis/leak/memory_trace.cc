@@ -7,6 +7,7 @@
 namespace gpuvane {
 namespace {
 
+// Two readings belong to different jobs only if one is this many times the other.
 constexpr double kJobRatio = 3;
 
 bool is_far_above(double high_mib, double low_mib) {
@@ -37,8 +38,8 @@ bool MemoryTrace::is_of_another_job(double mib) const {
   if (is_far_above(mib, peak_mib_)) return peak_mib_ - lowest_mib_ < kEmptyCardMib;
   if (mib > 0.9 * last_mib_ || !is_far_above(peak_mib_, mib)) return false;
 
-  // The job's floor leaves out the wait before it, and a tenth at each end for starting and stopping. A sawtooth
-  // comes back to its floor; a job that ends falls through it.
+  // A sawtooth only comes back to the job's floor, while a job that ends falls far below it. The floor is taken without
+  // the wait before the job, and without a tenth at each end for starting and stopping.
   const auto first = std::ranges::find_if(slices_, [&](const Slice& slice) { return slice.high > 1.25 * mib + 1; });
   const auto margin = (slices_.end() - first) / 10;
   return first != slices_.end() && std::all_of(first + margin, slices_.end() - margin,

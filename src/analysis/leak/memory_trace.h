@@ -9,7 +9,7 @@
 
 namespace gpuvane {
 
-// Some consecutive readings, in MiB. A SamplePosition and doubles would make it nearly twice the size.
+// A summary of some consecutive readings, in MiB. It uses floats and no SamplePosition, which nearly halves its size.
 struct Slice {
   std::uint64_t sample = 0;  // this and the times are of the first reading
   Duration elapsed{};        // nominal, in a log without times
@@ -19,7 +19,7 @@ struct Slice {
   float high = 0;
 };
 
-// The outline of a job's memory use in bounded space: when it is full, its slices merge in pairs.
+// The history of a job's memory use, in bounded space. Whenever it is full, its slices are merged in pairs.
 class MemoryTrace {
  public:
   static constexpr std::size_t kMostSlices = 256;
@@ -30,7 +30,7 @@ class MemoryTrace {
   // Whether this reading cannot be of the same job: it is far above a quiet card, or far below the job's floor.
   bool is_of_another_job(double mib) const;
 
-  // Without the newest readings, which do not fill a slice yet.
+  // These leave out the newest readings, which do not fill a slice yet.
   std::span<const Slice> slices() const { return slices_; }
   std::uint64_t readings_per_slice() const { return readings_per_slice_; }
   std::uint64_t readings() const { return slices_.size() * readings_per_slice_ + open_readings_; }

@@ -8,11 +8,11 @@
 namespace gpuvane {
 namespace {
 
-// Rounding can add two steps at each end of the range.
+// The steps of the grid that the range of values may span. Rounding can add two more at each end.
 constexpr double kMostSteps = Distribution::kMostBins - 4;
 
-// Fibonacci hashing spreads consecutive integers without collisions. The addition turns a number to fixed point, and
-// the rotation puts its whole part in the low bits.
+// Most values are small integers, which Fibonacci hashing spreads without collisions. The addition turns the number
+// into fixed point, and the rotation moves its whole part to the low bits.
 std::uint64_t hash(double value) {
   return std::rotr(std::bit_cast<std::uint64_t>(value + 0x1.8p32), 20) * 0x9E3779B97F4A7C15;
 }
@@ -71,7 +71,7 @@ void Distribution::count_on_grid(double value, std::uint64_t count) { ring_[step
 
 void Distribution::coarsen(double newest) {
   const std::vector<Bin> counted = bins();
-  // A power of two, so that whole numbers stay whole. Dividing first keeps the widest range finite.
+  // The step is a power of two, so that whole numbers stay whole. Dividing before subtracting avoids an overflow.
   const double least_step = std::max(max_, newest) / kMostSteps - std::min(min_, newest) / kMostSteps;
   steps_per_unit_ = std::exp2(-std::ceil(std::log2(std::max(least_step, std::numeric_limits<double>::min()))));
   slots_ = std::vector<Bin>();

@@ -44,11 +44,12 @@ class Distribution {
   double min_ = std::numeric_limits<double>::max();
   double max_ = std::numeric_limits<double>::lowest();
 
-  // While exact: a hash table with open addressing, which is several times as quick as std::unordered_map.
+  // While values are counted exactly, they are in this hash table. Its open addressing is several times as quick as
+  // std::unordered_map.
   std::vector<Bin> slots_ = std::vector<Bin>(4);
   std::size_t used_slots_ = 0;
 
-  // After that: a count for each step of the grid, in a ring that the range always fits.
+  // After that there is a count for each step of the grid, in a ring that is large enough for the range of values.
   std::vector<std::uint64_t> ring_;
   double steps_per_unit_ = 0;
 };

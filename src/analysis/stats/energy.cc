@@ -26,8 +26,8 @@ EnergyStep EnergyMeter::add(const SamplePosition& now, const Metrics& metrics) {
 }
 
 std::optional<Energy> EnergyMeter::total() const {
-  // The counter moves in steps, so over a short run it may not have moved at all.
-  // It may also have stopped answering early on.
+  // The counter is preferred, with two exceptions. It moves in steps, so over a short run it may not have moved at all.
+  // And it may have stopped answering early in the run.
   if (counted_.joules > 0 && counted_.covered >= integrated_.covered / 2) return counted_;
   if (integrated_.covered > 0s) return integrated_;
   return std::nullopt;

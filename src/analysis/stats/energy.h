@@ -15,7 +15,7 @@ struct Energy {
   Duration covered{};  // less than the run if there were gaps
 };
 
-// Some energy by both methods: which one counts is known only at the end.
+// An amount of energy as measured by both methods. Which of them is used is decided only at the end of the run.
 struct EnergyStep {
   double counted_j = 0;
   double integrated_j = 0;
@@ -23,7 +23,8 @@ struct EnergyStep {
   double by(Energy::Method method) const { return method == Energy::Method::counter ? counted_j : integrated_j; }
 };
 
-// One GPU's energy: from its counter if it has one, else by integrating its power across no gaps.
+// Measures one GPU's energy from its counter if it has one, and otherwise by integrating its power. Gaps in the
+// readings are left out of the integral.
 class EnergyMeter {
  public:
   // Gives the energy since the reading before.

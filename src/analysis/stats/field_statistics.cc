@@ -6,7 +6,7 @@ void FieldStatistics::add(const Metrics& metrics) {
   for (const Field field : metrics.fields()) {
     const FieldKind kind = info(field).kind;
     if (kind == FieldKind::code) {
-      // `no_data` is what the last Xid reads while none has come.
+      // `last_xid` reads as `no_data` until the first error comes, although it is being watched.
       const Status status = metrics[field].status();
       if (has_number(status) || (field == Field::last_xid && status == Status::no_data)) watched_codes_.insert(field);
       continue;
@@ -15,7 +15,7 @@ void FieldStatistics::add(const Metrics& metrics) {
     if (!entry) entry = std::make_unique<Entry>();
 
     const Value value = metrics[field];
-    auto number = value.number();
+    auto number = value.number();  // not const, because GCC would then copy it through the stack, which is slow
     if (!number) {
       entry->why_unknown = value.status();
       continue;
@@ -30,17 +30,24 @@ void FieldStatistics::add(const Metrics& metrics) {
   }
 }
 
-void FieldStatistics::write_to(GpuSummary& summary) const {
-  summary.watched_codes = watched_codes_;
+GaugeSummaries FieldStatistics::gauges() const {
+  GaugeSummaries gauges;
   for (const Field field : FieldSet::all_of_gpu()) {
     const auto& entry = entries_[position(field)];
-    if (!entry) continue;
-    if (info(field).kind == FieldKind::gauge) {
-      summary.gauges[field] = {entry->distribution.stats(), entry->last ? entry->caveat : entry->why_unknown};
-    } else if (entry->last && field != Field::energy_j) {
-      summary.counter_growth[field] = entry->growth;
-    }
+    if (!entry || info(field).kind != FieldKind::gauge) continue;
+    gauges[field] = {entry->distribution.stats(), entry->last ? entry->caveat : entry->why_unknown};
   }
+  return gauges;
+}
+
+std::map<Field, double> FieldStatistics::counter_growth() const {
+  std::map<Field, double> growth;
+  for (const Field field : FieldSet::all_of_gpu()) {
+    const auto& entry = entries_[position(field)];
+    if (entry && entry->last && info(field).kind == FieldKind::counter && field != Field::energy_j)
+      growth[field] = entry->growth;
+  }
+  return growth;
 }
 
 }  // namespace gpuvane

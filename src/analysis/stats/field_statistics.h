@@ -1,20 +1,24 @@
 #pragma once
 
 #include <array>
+#include <map>
 #include <memory>
+#include <optional>
 
 #include "analysis/summary.h"
 #include "model/metrics.h"
 
 namespace gpuvane {
 
-// The distribution of each gauge of one GPU, and the growth of each counter.
+// Accumulates the distribution of each gauge of one card or instance, and the growth of each counter.
 class FieldStatistics {
  public:
   void add(const Metrics& metrics);
 
-  // Sets `gauges`, `counter_growth` and `watched_codes`.
-  void write_to(GpuSummary& summary) const;
+  // These give the members of GpuSummary that have the same names.
+  GaugeSummaries gauges() const;
+  std::map<Field, double> counter_growth() const;
+  const FieldSet& watched_codes() const { return watched_codes_; }
 
  private:
   struct Entry {

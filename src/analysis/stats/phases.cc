@@ -4,9 +4,9 @@
 
 namespace gpuvane {
 
-PhaseLedger::PhaseLedger() : phases_{{.name = "(before the first mark)", .times = 1}} {}
+PhaseTotals::PhaseTotals() : phases_{{.name = "(before the first mark)", .times = 1}} {}
 
-void PhaseLedger::advance(const Frame& frame) {
+void PhaseTotals::advance(const Frame& frame) {
   step_.clear();
   step_length_ = 0s;
   if (!reached_) reached_ = frame.elapsed;
@@ -15,7 +15,7 @@ void PhaseLedger::advance(const Frame& frame) {
   ++phases_[current_].samples;
 }
 
-void PhaseLedger::add(const DeviceSample& sample, const EnergyStep& energy) {
+void PhaseTotals::add(const DeviceSample& sample, const EnergyStep& energy) {
   PhaseGpu& now = phases_[current_].gpus[sample.index()];
   now.usage.memory_mib.add(sample.metrics.number(Field::memory_used_mib));
   now.usage.utilization_percent.add(sample.metrics.number(Field::utilization_percent));
@@ -27,7 +27,7 @@ void PhaseLedger::add(const DeviceSample& sample, const EnergyStep& energy) {
   }
 }
 
-std::vector<Phase> PhaseLedger::finish(const RunEnd& end) {
+std::vector<Phase> PhaseTotals::finish(const RunEnd& end) {
   for (const Mark& mark : end.marks) begin(mark);
   if (end.elapsed) spend_until(*end.elapsed);
   if (phases_.size() == 1) return {};
@@ -36,7 +36,7 @@ std::vector<Phase> PhaseLedger::finish(const RunEnd& end) {
   return std::move(phases_);
 }
 
-void PhaseLedger::begin(const Mark& mark) {
+void PhaseTotals::begin(const Mark& mark) {
   spend_until(mark.elapsed);
   const auto position_of = [&](const std::string& name) {
     return static_cast<std::size_t>(std::ranges::find(phases_, name, &Phase::name) - phases_.begin());
@@ -48,7 +48,7 @@ void PhaseLedger::begin(const Mark& mark) {
   ++phases_[current_].times;
 }
 
-void PhaseLedger::spend_until(Duration elapsed) {
+void PhaseTotals::spend_until(Duration elapsed) {
   if (!reached_ || elapsed <= *reached_) return;
   const Duration time = elapsed - *reached_;
   reached_ = elapsed;

@@ -7,12 +7,12 @@
 namespace gpuvane {
 namespace {
 
-constexpr std::size_t kMostEnded = 128;
+constexpr std::size_t kMostEnded = 128;  // processes that are remembered after they have ended
 constexpr double kUnexplainedMib = 256;
 // Memory and the process list are read at slightly different times, so they can disagree for a sample or two.
 constexpr std::uint64_t kUnexplainedSamples = 3;
 
-// Unknown if any part is.
+// Sums a field over the command's processes, or over all the others. The sum is unknown if any part of it is.
 std::optional<double> sum_over(const std::vector<Process>& processes, bool of_command, Field field) {
   double sum = 0;
   for (const Process& process : processes) {
@@ -28,7 +28,7 @@ double peak_of(const ProcessUse& use) { return use.usage.memory_mib.peak().value
 
 }  // namespace
 
-void ProcessLedger::add(const SamplePosition& now, const DeviceSample& sample) {
+void ProcessTotals::add(const SamplePosition& now, const DeviceSample& sample) {
   if (!has_number(sample.process_status)) {
     ++unlisted_samples_;
     return;
@@ -44,7 +44,7 @@ void ProcessLedger::add(const SamplePosition& now, const DeviceSample& sample) {
   if (by_pid_.size() > sample.processes.size() + 2 * kMostEnded) forget_smallest(now);
 }
 
-std::vector<ProcessUse> ProcessLedger::processes() const {
+std::vector<ProcessUse> ProcessTotals::processes() const {
   std::vector<ProcessUse> uses;
   uses.reserve(by_pid_.size());
   for (const auto& [pid, use] : by_pid_) uses.push_back(use);
@@ -52,12 +52,12 @@ std::vector<ProcessUse> ProcessLedger::processes() const {
   return uses;
 }
 
-bool ProcessLedger::saw_nameless_use() const {
+bool ProcessTotals::saw_unidentified_use() const {
   return unexplained_samples_ >= kUnexplainedSamples ||
          std::ranges::any_of(by_pid_, [](const auto& entry) { return !entry.second.identity; });
 }
 
-void ProcessLedger::note(const SamplePosition& now, const Process& process) {
+void ProcessTotals::note(const SamplePosition& now, const Process& process) {
   const auto [entry, is_new] = by_pid_.try_emplace(process.pid);
   ProcessUse& use = entry->second;
   if (is_new)
@@ -70,14 +70,14 @@ void ProcessLedger::note(const SamplePosition& now, const Process& process) {
   if (is_of_command(use.identity)) extend(command_seen_, now);
 }
 
-void ProcessLedger::note_unexplained_memory(const DeviceSample& sample) {
+void ProcessTotals::note_unexplained_memory(const DeviceSample& sample) {
   const Value used = sample.metrics[Field::memory_used_mib];
   if (!used.number() || used.status() == Status::shared || !sample.processes.empty()) return;
   least_used_mib_ = std::min(least_used_mib_.value_or(*used.number()), *used.number());
   if (*used.number() >= *least_used_mib_ + kUnexplainedMib) ++unexplained_samples_;
 }
 
-void ProcessLedger::forget_smallest(const SamplePosition& now) {
+void ProcessTotals::forget_smallest(const SamplePosition& now) {
   std::vector<ProcessUse> ended = processes();
   std::erase_if(ended, [&](const ProcessUse& use) { return use.seen.end.sample == now.sample; });
   for (; ended.size() > kMostEnded; ended.pop_back()) forgotten_ += by_pid_.erase(ended.back().pid);

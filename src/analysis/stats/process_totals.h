@@ -15,22 +15,22 @@ inline bool is_of_command(const std::shared_ptr<const ProcessIdentity>& identity
   return identity && identity->of_command;
 }
 
-// One process's time on one GPU.
+// One process's use of one GPU over the whole run.
 struct ProcessUse {
   int pid = 0;
   std::shared_ptr<const ProcessIdentity> identity;
   Span seen;
   Usage usage;
-  std::uint64_t working_samples = 0;
+  std::uint64_t working_samples = 0;  // those with at least kWorkingPercent of utilization
   std::optional<double> first_mib;
 };
 
-// Who used one GPU, in bounded memory.
-class ProcessLedger {
+// Accumulates each process's use of one GPU, in bounded memory.
+class ProcessTotals {
  public:
   void add(const SamplePosition& now, const DeviceSample& sample);
 
-  // Largest first. When many have come and gone, the smallest are only counted.
+  // The processes, largest first. When many have come and gone, the smallest are dropped, and forgotten() counts them.
   std::vector<ProcessUse> processes() const;
   std::uint64_t forgotten() const { return forgotten_; }
 
@@ -42,8 +42,8 @@ class ProcessLedger {
   const std::optional<Span>& command_seen() const { return command_seen_; }
   bool saw_command() const { return command_seen_.has_value(); }
   bool was_mostly_listed() const { return listed_samples_ > unlisted_samples_; }
-  // A pid that means nothing here, or memory that no listed process explains.
-  bool saw_nameless_use() const;
+  // Whether there was a pid that means nothing here, as in a container, or memory that no listed process explains.
+  bool saw_unidentified_use() const;
 
  private:
   void note(const SamplePosition& now, const Process& process);

@@ -25,13 +25,16 @@ Flag flag_of(const Summary& summary, const RunSeries& series, std::size_t index)
           series.position_of(finding.span.end)};
 }
 
+bool is_marked_on(const Topic& topic, FindingKind kind) {
+  if (topic.id == kTemperature.id) return info(kind).chart == FindingKindInfo::Chart::power_and_temperature;
+  return topic.id == chart_for(kind);
+}
+
 std::vector<Flag> flags_of(const Summary& summary, const RunSeries& series, const Topic& topic, int gpu) {
   std::vector<Flag> flags;
   for (std::size_t i = 0; i < summary.findings.size(); ++i) {
     const Finding& finding = summary.findings[i];
-    const bool explains_heat = finding.kind == FindingKind::throttled && topic.id == kTemperature.id;
-    if (finding.gpu != gpu || (chart_for(finding.kind) != topic.id && !explains_heat)) continue;
-    flags.push_back(flag_of(summary, series, i));
+    if (finding.gpu == gpu && is_marked_on(topic, finding.kind)) flags.push_back(flag_of(summary, series, i));
   }
   std::ranges::stable_sort(flags, {}, &Flag::from);
   return flags;
@@ -49,7 +52,7 @@ std::vector<LegendEntry> stack_by_process(std::vector<Lane>& lanes, const std::v
   return legend;
 }
 
-// The readings of the slots that lie wholly within a flag.
+// The part of a series whose time slots lie wholly within a finding's span.
 Series within(const Series& series, const TimeAxis& axis, const Flag& flag) {
   Series part;
   for (std::size_t i = 0; const Slot& slot : axis.slots()) {
@@ -59,7 +62,7 @@ Series within(const Series& series, const TimeAxis& axis, const Flag& flag) {
   return part;
 }
 
-// A slow leak is a level line on the scale of the whole card, so it is shown again on a scale of its own.
+// A slow leak looks flat on the scale of the whole card, so it is shown again on a scale of its own.
 void add_growth_chart(ChartSet& set, const Summary& summary, const RunSeries& series) {
   constexpr double kLeastVisibleShare = 0.15;
   if (set.charts.empty() || set.charts.back().id != kMemory.id) return;
@@ -78,7 +81,8 @@ void add_growth_chart(ChartSet& set, const Summary& summary, const RunSeries& se
                      .flags = {flag}});
   }
   std::vector<LegendEntry> legend;
-  if (lanes.size() == 1) legend.push_back({std::string(kMemory.id), lanes[0].label});  // a lone lane shows no label
+  // A chart with a single lane does not label it, so the legend names the GPU.
+  if (lanes.size() == 1) legend.push_back({std::string(kMemory.id), lanes[0].label});
   add_chart(set, kGrowth, std::move(lanes), std::move(legend));
 }
 
@@ -106,17 +110,15 @@ ChartSet chart_run(const Summary& summary, const RunSeries& series) {
 }
 
 std::string_view chart_for(FindingKind kind) {
-  switch (kind) {
-    case FindingKind::memory_leak:
-    case FindingKind::near_oom:
-    case FindingKind::neighbour:
-    case FindingKind::memory_spike:
+  switch (info(kind).chart) {
+    case FindingKindInfo::Chart::memory:
       return kMemory.id;
-    case FindingKind::throttled:
+    case FindingKindInfo::Chart::power_and_temperature:
       return kPower.id;
-    default:
-      return kUtilization.id;
+    case FindingKindInfo::Chart::utilization:
+      break;
   }
+  return kUtilization.id;
 }
 
 }  // namespace gpuvane::charts

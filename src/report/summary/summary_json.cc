@@ -26,26 +26,43 @@ void write_usage(JsonWriter& json, const Usage& usage) {
   json.number("mean_utilization_percent", usage.utilization_percent.mean());
 }
 
+void write_command_use(JsonWriter& json, CommandUse use) {
+  json.boolean("used_by_command", use == CommandUse::unknown ? std::nullopt : std::optional(use == CommandUse::used));
+}
+
 void write_attribution(JsonWriter& json, const GpuSummary& gpu) {
-  if (gpu.command_use == CommandUse::unknown) return json.boolean("used_by_command", std::nullopt);
-  json.boolean("used_by_command", gpu.command_use == CommandUse::used);
+  write_command_use(json, gpu.command_use);
+  if (gpu.command_use == CommandUse::unknown) return;
   json.object("command", [&] { write_usage(json, gpu.by_command); });
   json.object("others", [&] { write_usage(json, gpu.by_others); });
+}
+
+void write_gauges(JsonWriter& json, const GaugeSummaries& gauges) {
+  json.object("stats", [&] {
+    for (const auto& entry : gauges)
+      json.object(info(entry.first).name, [&] { write_stats(json, entry.second.stats); });
+  });
+  json.object("notes", [&] {
+    for (const auto& [field, gauge] : gauges) {
+      if (gauge.note != Status::ok) json.text(info(field).name, status_name(gauge.note));
+    }
+  });
+}
+
+void write_instance_summary(JsonWriter& json, const InstanceSummary& instance, bool has_command) {
+  json.text("uuid", instance.identity.uuid);
+  json.text("profile", instance.identity.profile);
+  json.integer("gpu_instance", instance.identity.gpu_instance);
+  json.text("leak_verdict", verdict_name(instance.leak_verdict));
+  write_gauges(json, instance.gauges);
+  if (has_command) write_command_use(json, instance.command_use);
 }
 
 void write_gpu(JsonWriter& json, const GpuSummary& gpu, bool has_command) {
   write_device_members(json, gpu.device);
   write_energy(json, gpu.energy);
   json.text("leak_verdict", verdict_name(gpu.leak_verdict));
-  json.object("stats", [&] {
-    for (const auto& entry : gpu.gauges)
-      json.object(info(entry.first).name, [&] { write_stats(json, entry.second.stats); });
-  });
-  json.object("notes", [&] {
-    for (const auto& [field, gauge] : gpu.gauges) {
-      if (gauge.note != Status::ok) json.text(info(field).name, status_name(gauge.note));
-    }
-  });
+  write_gauges(json, gpu.gauges);
   json.object("counter_growth", [&] {
     for (const auto& [field, growth] : gpu.counter_growth) json.number(info(field).name, growth);
   });
@@ -58,6 +75,9 @@ void write_gpu(JsonWriter& json, const GpuSummary& gpu, bool has_command) {
     json.time("end", use.seen.end.time);
     write_usage(json, use.usage);
   });
+  if (gpu.instances.empty()) return;
+  json.objects("instances", gpu.instances,
+               [&](const InstanceSummary& instance) { write_instance_summary(json, instance, has_command); });
 }
 
 void write_phase(JsonWriter& json, const Summary& summary, const Phase& phase) {
@@ -85,6 +105,12 @@ void write_finding(JsonWriter& json, const Finding& finding) {
   json.text("kind", kind_name(finding.kind));
   json.text("severity", severity_name(finding.severity));
   json.integer("gpu", finding.gpu);
+  if (const auto& instance = finding.instance) {
+    // Several compute instances may share the memory. The one that the process ran in is the one its user knows.
+    const bool has_process = finding.process && !finding.process->instance.empty();
+    json.text("instance", has_process ? finding.process->instance : instance->uuid);
+    json.integer("gpu_instance", instance->gpu_instance);
+  }
   json.time("start", finding.span.start.time);
   json.time("end", finding.span.end.time);
   json.integer("start_sample", finding.span.start.sample + 1);

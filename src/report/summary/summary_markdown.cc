@@ -52,8 +52,9 @@ std::string summary_markdown(const Summary& summary) {
   using namespace markdown;
   return heading(summary) +  //
          section("Statistics per GPU", '\n' + statistics_table(summary).markdown()) +
-         section("Notable Events", events(summary)) +  //
-         section("Findings", explanations(summary)) +  //
+         section("Notable Events", events(summary)) +             //
+         section("Findings", explanations(summary)) +             //
+         section("Instances", spaced(instance_table(summary))) +  //
          section("Phases", spaced(phase_table(summary))) +
          section("Temperature, Power and Energy", spaced(power_table(summary))) +
          section("The Command", bullets(command_remarks(summary)) + spaced(command_table(summary))) +

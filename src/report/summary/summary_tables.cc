@@ -14,8 +14,8 @@ namespace {
 constexpr std::size_t kMostProcessesPerGpu = 8;
 constexpr std::size_t kLongestCommand = 40;
 
-std::string stat_cell(const GpuSummary& gpu, Field field, double Stats::* which) {
-  const auto stats = gpu.stats(field);
+std::string stat_cell(const auto& gpu_or_instance, Field field, double Stats::* which) {
+  const auto stats = gpu_or_instance.stats(field);
   return with_unit(stats ? std::optional((*stats).*which) : std::nullopt, info(field).unit);
 }
 
@@ -43,6 +43,16 @@ std::vector<int> gpus_where(const Summary& summary, const auto& holds) {
 
 std::string name_gpus(const std::vector<int>& indices) {
   return fmt::format("GPU{} {}", indices.size() == 1 ? "" : "s", fmt::join(indices, ", "));
+}
+
+void add_instance_remark(std::vector<std::string>& remarks, const GpuSummary& gpu) {
+  std::vector<std::string_view> used;
+  for (const InstanceSummary& instance : gpu.instances) {
+    if (instance.command_use == CommandUse::used) used.emplace_back(instance.identity.label);
+  }
+  if (used.empty() || used.size() == gpu.instances.size()) return;
+  remarks.push_back(fmt::format("On GPU {} it ran in {}, so events in the other instances are left out.",
+                                gpu.device.index, fmt::join(used, ", ")));
 }
 
 void add_field_caveats(std::vector<std::string>& notes, const Summary& summary, Field field, std::string_view title) {
@@ -86,6 +96,19 @@ Table statistics_table(const Summary& summary) {
                stat_cell(gpu, Field::utilization_percent, &Stats::max),
                stat_cell(gpu, Field::memory_used_mib, &Stats::mean),
                stat_cell(gpu, Field::memory_used_mib, &Stats::max)});
+  }
+  return table;
+}
+
+Table instance_table(const Summary& summary) {
+  Table table({{"Device"}, {"Instance"}, {"Profile"}, {"Avg Mem Used"}, {"Max Mem Used"}, {"Mem Total"}});
+  for (const GpuSummary& gpu : summary.gpus) {
+    for (const InstanceSummary& instance : gpu.instances) {
+      table.add({name_gpus({gpu.device.index}), instance.identity.label, instance.identity.profile,
+                 stat_cell(instance, Field::memory_used_mib, &Stats::mean),
+                 stat_cell(instance, Field::memory_used_mib, &Stats::max),
+                 stat_cell(instance, Field::memory_total_mib, &Stats::max)});
+    }
   }
   return table;
 }
@@ -142,9 +165,10 @@ Table process_table(const Summary& summary) {
   return table;
 }
 
-std::string describe_moment(const SamplePosition& moment) {
-  if (moment.time) return format_local(*moment.time);
-  return moment.elapsed ? "after " + format_duration(*moment.elapsed) : fmt::format("sample {}", moment.sample + 1);
+std::string describe_moment(const SamplePosition& position) {
+  if (position.time) return format_local(*position.time);
+  return position.elapsed ? "after " + format_duration(*position.elapsed)
+                          : fmt::format("sample {}", position.sample + 1);
 }
 
 std::string describe_repeats(const Finding& finding) {
@@ -176,6 +200,7 @@ std::vector<std::string> command_remarks(const Summary& summary) {
     remarks.push_back(
         fmt::format("None of its processes was seen on {}, so events there are left out.", name_gpus(unused)));
   }
+  for (const GpuSummary& gpu : summary.gpus) add_instance_remark(remarks, gpu);
   if (const auto unknown = with_use(CommandUse::unknown); !unknown.empty()) {
     remarks.push_back(fmt::format(
         "Attribution was impossible on {}: the driver named no processes, or ones that are unknown here (as in a "

@@ -13,13 +13,14 @@ namespace gpuvane {
 Table statistics_table(const Summary& summary);
 
 // These are empty when there is nothing to show.
+Table instance_table(const Summary& summary);
 Table phase_table(const Summary& summary);
 Table power_table(const Summary& summary);
 Table command_table(const Summary& summary);
 Table process_table(const Summary& summary);
 
 // "2026-03-01 10:03:12.500"; in a log without dates "after 42 s", and without times "sample 43".
-std::string describe_moment(const SamplePosition& moment);
+std::string describe_moment(const SamplePosition& position);
 
 // "the worst of 7 times in 12 min", for a finding that stands for several.
 std::string describe_repeats(const Finding& finding);
@@ -27,10 +28,10 @@ std::string describe_repeats(const Finding& finding);
 // "2026-03-01 10:03:12.500: Memory spike to 61230 MiB on GPU 0"
 std::string describe(const Finding& finding);
 
-// How the command ended, and what cannot be said about its use.
+// Sentences on how the command ended, and on which GPUs its use could not be measured.
 std::vector<std::string> command_remarks(const Summary& summary);
 
-// What limits the figures: missing samples, estimates, missed ticks.
+// Sentences on what limits the figures, such as missing samples, estimates and missed ticks.
 std::vector<std::string> caveats(const Summary& summary);
 
 }  // namespace gpuvane

@@ -11,22 +11,22 @@
 namespace gpuvane::tui {
 namespace {
 
-enum class Topic { engines, memory, clocks, power, pcie, profiling, nvlink, held_back, errors, modes, other };
+enum class FieldGroup { engines, memory, clocks, power, pcie, profiling, nvlink, held_back, errors, modes, other };
 
-constexpr auto kTopicTitles =
+constexpr auto kGroupTitles =
     std::to_array<std::string_view>({"Engines", "Memory", "Clocks", "Power and heat", "PCIe", "Profiling", "NVLink",
                                      "Time held back", "Errors", "Modes", "Other"});
 
 struct Label {
-  Topic topic;
+  FieldGroup group;
   Field field;
   std::string_view words;
-  std::optional<Field> most;  // shown after it: "1980/1980 MHz"
+  std::optional<Field> most;  // the field's maximum, which is shown after it: "1980/1980 MHz"
 };
 
 // A field that is not here goes under "Other", by its name.
 constexpr auto kLabels = [] {
-  using enum Topic;
+  using enum FieldGroup;
   using enum Field;
   return std::to_array<Label>({
       {engines, utilization_percent, "utilization"},
@@ -132,7 +132,7 @@ Text value_words(const Metrics& metrics, const Label& label) {
   if (label.field == Field::throttle_reasons) return throttling_words(metrics);
   if (label.field == Field::performance_state) return {'P' + format_number(*number)};
   if (label.field == Field::compute_mode) return {*number == 0 ? "shared" : *number == 2 ? "prohibited" : "exclusive"};
-  if (label.topic == Topic::modes) return {*number == 0 ? "off" : "on"};
+  if (label.group == FieldGroup::modes) return {*number == 0 ? "off" : "on"};
   if (label.field == Field::energy_j) return {with_unit(*number / 3.6e6, "kWh", 3)};
   const std::string_view unit = info(label.field).unit;
   const auto most = label.most ? metrics.number(*label.most) : std::nullopt;
@@ -144,12 +144,12 @@ Text value_words(const Metrics& metrics, const Label& label) {
 
 std::vector<Section> field_sections(const Metrics& metrics) {
   std::vector<Section> sections;
-  sections.reserve(kTopicTitles.size());
-  for (const std::string_view title : kTopicTitles) sections.push_back({title});
+  sections.reserve(kGroupTitles.size());
+  for (const std::string_view title : kGroupTitles) sections.push_back({title});
   FieldSet unlabelled = metrics.fields();
   const auto add = [&](const Label& label) {
     if (!metrics.fields().contains(label.field) || metrics[label.field].status() == Status::not_supported) return;
-    sections[static_cast<std::size_t>(label.topic)].entries.emplace_back(Text{std::string(label.words), kFaint},
+    sections[static_cast<std::size_t>(label.group)].entries.emplace_back(Text{std::string(label.words), kFaint},
                                                                          value_words(metrics, label));
   };
   for (const Label& label : kLabels) {
@@ -158,7 +158,7 @@ std::vector<Section> field_sections(const Metrics& metrics) {
     if (label.most && (metrics.number(label.field) || !metrics.number(*label.most))) unlabelled.erase(*label.most);
   }
   for (const Field field : unlabelled) {
-    if (metrics.number(field)) add({Topic::other, field, info(field).name});
+    if (metrics.number(field)) add({FieldGroup::other, field, info(field).name});
   }
   return sections;
 }

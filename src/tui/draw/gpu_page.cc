@@ -1,4 +1,5 @@
 #include "base/units.h"
+#include "model/vendor.h"
 #include "tui/draw/field_sections.h"
 #include "tui/draw/gpu_lines.h"
 #include "tui/draw/job_table.h"
@@ -20,13 +21,20 @@ void write_identity(Sheet& sheet, const Device& device) {
 
 void write_instances(Sheet& sheet, const DeviceSample& gpu) {
   if (gpu.instances.empty()) return;
-  using enum Column::Align;
-  const auto columns = std::to_array<Column>(
-      {{"MIG", right}, {"PROFILE"}, {"MiB", right}, {"OF", right}, {"SM%", right}, {"PROCESSES", right}, {"UUID"}});
-  std::vector<Row> rows;
+  using enum GridColumn::Align;
+  const VendorInfo& vendor = vendor_of(*gpu.device);
+  const auto columns = std::to_array<GridColumn>({{vendor.instance, right},
+                                                  {"PROFILE"},
+                                                  {"MiB", right},
+                                                  {"OF", right},
+                                                  {"SM%", right},
+                                                  {"PROCESSES", right},
+                                                  {"UUID"}});
+  std::vector<GridRow> rows;
   for (const Instance& instance : gpu.instances) {
     const auto users = std::ranges::count(gpu.processes, instance.uuid, &Process::instance);
-    rows.push_back({{fmt::format("{}/{}", instance.gpu_instance, instance.compute_instance)},
+    // The column's title already has the label's first word.
+    rows.push_back({{instance_label(*gpu.device, instance).substr(vendor.instance.size() + 1)},
                     {instance.profile},
                     reading(instance.metrics[Field::memory_used_mib]),
                     reading(instance.metrics[Field::memory_total_mib]),
@@ -40,7 +48,7 @@ void write_instances(Sheet& sheet, const DeviceSample& gpu) {
 
 void write_processes(Sheet& sheet, const Scene& scene, int gpu) {
   std::vector<Job> jobs;
-  for (const auto& [place, track] : scene.model.processes()) {
+  for (const auto& [key, track] : scene.model.processes()) {
     if (track.gpu() == gpu) jobs.push_back(make_job(scene, {&track}));
   }
   if (jobs.empty()) return;
@@ -65,7 +73,7 @@ void write_gpu_page(Sheet& sheet, const Scene& scene, const View& view) {
       scene.close_up != nullptr && scene.close_up->index() == gpu->index() ? *scene.close_up : *gpu;
   write_instances(sheet, detail);
   if (gpu->state == DeviceState::ok && !scene.overdue)
-    sheet.sections(field_sections(detail.metrics), kFieldSectionWidth, Column::Align::right);
+    sheet.sections(field_sections(detail.metrics), kFieldSectionWidth, GridColumn::Align::right);
   write_processes(sheet, scene, gpu->index());
   write_reservations(sheet, scene, gpu->index());
   const std::array subjects{subject_of(fmt::format("GPU {}", gpu->index()), scene.model.track_of(*gpu), view)};

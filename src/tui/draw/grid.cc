@@ -9,12 +9,12 @@ namespace {
 constexpr int kLeastLastWidth = 12;
 constexpr int kAmpleLastWidth = 48;
 
-// 0 for a column that is left out.
-std::vector<int> column_widths(std::span<const Column> columns, std::span<const Row> rows, int room) {
+// The widths of all but the last column. The width is 0 for a column that is left out for lack of room.
+std::vector<int> column_widths(std::span<const GridColumn> columns, std::span<const GridRow> rows, int room) {
   std::vector<int> widths;
-  for (const Column& column : columns.first(columns.size() - 1)) {
+  for (const GridColumn& column : columns.first(columns.size() - 1)) {
     int width = column.least;
-    for (const Row& row : rows) width = std::max(width, width_of(row[widths.size()].words));
+    for (const GridRow& row : rows) width = std::max(width, width_of(row[widths.size()].words));
     widths.push_back(std::max(std::min(width, column.most), width_of(column.title)));
   }
   const auto add_with_gap = [](int sum, int width) { return width > 0 ? sum + width + 1 : sum; };
@@ -29,7 +29,7 @@ std::vector<int> column_widths(std::span<const Column> columns, std::span<const 
 
 }  // namespace
 
-int draw_grid(const Pane& pane, std::span<const Column> columns, std::span<const Row> rows) {
+int draw_grid(const Pane& pane, std::span<const GridColumn> columns, std::span<const GridRow> rows) {
   std::vector<int> widths = column_widths(columns, rows, pane.width());
   const auto height = static_cast<int>(rows.size() + 1);
   const int needed = std::accumulate(widths.begin(), widths.end(), 2 * static_cast<int>(widths.size()));
@@ -39,10 +39,10 @@ int draw_grid(const Pane& pane, std::span<const Column> columns, std::span<const
   int x = 0;
   for (std::size_t i = 0; i < columns.size(); ++i) {
     if (widths[i] == 0) continue;
-    const Column& column = columns[i];
+    const GridColumn& column = columns[i];
     const Pane cells = pane.within({x, 0, std::min(widths[i], pane.width() - x), height});
     const auto write = [&](int y, std::string_view words, Style style) {
-      if (column.align == Column::Align::left) return cells.write(0, y, words, style);
+      if (column.align == GridColumn::Align::left) return cells.write(0, y, words, style);
       cells.write_before(cells.width(), y, words, style);
       return cells.width();
     };

@@ -8,20 +8,20 @@
 
 namespace gpuvane::tui {
 
-struct Column {
+struct GridColumn {
   enum class Align { left, right };
 
   std::string_view title;
   Align align = Align::left;
-  int least = 0;           // room kept even for short cells, so that the table holds still
+  int least = 0;           // the least width, so that columns do not move as values change
   int most = 1000;         // longer cells are cut
-  int spare_rank = 0;      // where room is short the highest rank goes first; 0 stays
+  int spare_rank = 0;      // in a narrow pane the highest rank is left out first, and 0 never is
   std::string_view arrow;  // follows the title if the rows are sorted by this column
 };
 
-using Row = std::vector<Text>;
+using GridRow = std::vector<Text>;
 
 // Draws the titles and under them the rows. The last column takes the room that is left. Gives the height.
-int draw_grid(const Pane& pane, std::span<const Column> columns, std::span<const Row> rows);
+int draw_grid(const Pane& pane, std::span<const GridColumn> columns, std::span<const GridRow> rows);
 
 }  // namespace gpuvane::tui

@@ -10,7 +10,7 @@ namespace {
 constexpr std::size_t kMostChartedRanks = 16;
 constexpr int kBreakdownWidth = 30;
 
-void write_who(Sheet& sheet, const Job& job) {
+void write_job_identity(Sheet& sheet, const Job& job) {
   if (job.identity == nullptr)
     return sheet.paragraph("The driver's pid means nothing here: it is in another pid namespace, or hidden.", kFaint);
   const ProcessIdentity& who = *job.identity;
@@ -36,7 +36,7 @@ void write_breakdown(Sheet& sheet, const ProcessTrack& track) {
     const double mib = static_cast<double>(*region.resident) / kBytesPerMib;
     sections[1].entries.emplace_back(Text{region.name, kFaint}, Text{with_unit(mib, "MiB")});
   }
-  sheet.sections(sections, kBreakdownWidth, Column::Align::right);
+  sheet.sections(sections, kBreakdownWidth, GridColumn::Align::right);
 }
 
 }  // namespace
@@ -46,7 +46,7 @@ void write_job_page(Sheet& sheet, const Scene& scene, const View& view) {
   const auto row = row_of(jobs, view.pid);
   if (!row) return sheet.paragraph(fmt::format("pid {} is not using a GPU now.", view.pid.value_or(0)), kFaint);
   const Job& job = jobs[*row];
-  write_who(sheet, job);
+  write_job_identity(sheet, job);
   for (const Finding& finding : scene.findings) {
     if (finding.process && job.has(finding.process->pid)) write_finding(sheet, finding);
   }
@@ -56,10 +56,11 @@ void write_job_page(Sheet& sheet, const Scene& scene, const View& view) {
   for (const ProcessTrack* track : job.tracks) {
     ranks.push_back(make_job(scene, {track}));
     if (!track->charts() || subjects.size() == kMostChartedRanks) continue;
-    const bool gpu_tells_it = job.tracks.size() == job.gpus.size();
-    subjects.push_back({gpu_tells_it ? fmt::format("GPU {}", track->gpu()) : std::to_string(track->latest().pid),
-                        {{&track->charts()->utilization, Field::utilization_percent},
-                         {&track->charts()->memory_mib, Field::memory_used_mib}}});
+    const bool has_one_rank_per_gpu = job.tracks.size() == job.gpus.size();
+    subjects.push_back(
+        {has_one_rank_per_gpu ? fmt::format("GPU {}", track->gpu()) : std::to_string(track->latest().pid),
+         {{&track->charts()->utilization, Field::utilization_percent},
+          {&track->charts()->memory_mib, Field::memory_used_mib}}});
   }
   sheet.skip();
   draw_job_table(sheet.take(static_cast<int>(ranks.size() + 1)), scene, ranks);

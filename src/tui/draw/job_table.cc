@@ -10,16 +10,17 @@
 namespace gpuvane::tui {
 namespace {
 
-// Below this a job's container goes before its command, where it costs the other rows nothing.
-constexpr int kWidthForPlaceColumn = 110;
-constexpr std::size_t kPlaceColumn = 3;
+// A narrower table has no RUNS IN column. A job's container then goes before its command, and takes no room in other
+// rows.
+constexpr int kWidthForRunsInColumn = 110;
+constexpr std::size_t kRunsInColumn = 3;
 
 // In the order of SortKey.
-std::vector<Column> job_columns(int width) {
-  using enum Column::Align;
-  return {{"GPU", right, 3, width < kWidthForPlaceColumn ? 7 : 12},
+std::vector<GridColumn> job_columns(int width) {
+  using enum GridColumn::Align;
+  return {{"GPU", right, 3, width < kWidthForRunsInColumn ? 7 : 12},
           {"PID", right, 5, 10, 5},
-          {"USER", left, 4, width < kWidthForPlaceColumn ? 8 : 14, 1},
+          {"USER", left, 4, width < kWidthForRunsInColumn ? 8 : 14, 1},
           {"MiB", right, 6},
           {"PEAK", right, 6, 10, 6},
           {"/MIN", right, 5, 10, 2},
@@ -29,7 +30,8 @@ std::vector<Column> job_columns(int width) {
           {"COMMAND"}};
 }
 
-std::string place_of(const Job& job, std::size_t id_length) {
+// The job's Slurm job or container, if it has one. A container's id is cut to `id_length`.
+std::string runs_in(const Job& job, std::size_t id_length) {
   if (job.identity == nullptr) return "";
   if (!job.identity->slurm_job.empty()) return "job " + job.identity->slurm_job;
   const std::string& container = job.identity->container;
@@ -58,52 +60,52 @@ Text age_cell(Value age_s) {
   return {mark_of(age_s.status()) + format_duration(age < 1min ? age : age / 1min * 1min, DurationStyle::narrow)};
 }
 
-Text command_cell(const Job& job, bool with_place) {
+Text command_cell(const Job& job, bool with_runs_in) {
   if (job.identity == nullptr) return {"(in another pid namespace, or hidden)", kFaint};
   std::string words = job.pids.size() > 1 ? fmt::format("{}× ", job.pids.size()) : "";
-  if (const std::string place = with_place ? place_of(job, 6) : ""; !place.empty()) words += '[' + place + "] ";
+  if (const std::string where = with_runs_in ? runs_in(job, 6) : ""; !where.empty()) words += '[' + where + "] ";
   return {words.append(brief_command(*job.identity))};
 }
 
-Row job_row(const Scene& scene, const Job& job, bool with_place) {
+GridRow job_row(const Scene& scene, const Job& job, bool with_runs_in) {
   Text user = job.identity != nullptr ? Text{job.identity->user} : reading({});
   if (user.words == scene.user) user.style = kBold;
   Text load = reading(job.load_percent);
-  if (job.load_percent.number()) load.style.ink = ink_for(scene, job, FindingKind::idle);
+  if (job.load_percent.number()) load.style.ink = ink_for(scene, job, FindingKind::unused_memory);
   Text peak = reading(job.peak_mib);
   peak.style = kFaint;
   return {{brief_indices(job.gpus)}, {std::to_string(job.pids.front())},
           std::move(user),           reading(job.memory_mib),
           std::move(peak),           growth_cell(scene, job),
           std::move(load),           reading(job.cpu_percent),
-          age_cell(job.age_s),       command_cell(job, with_place)};
+          age_cell(job.age_s),       command_cell(job, with_runs_in)};
 }
 
 }  // namespace
 
 int draw_job_table(const Pane& pane, const Scene& scene, std::span<const Job> jobs, const View* view) {
-  std::vector<Column> columns = job_columns(pane.width());
+  std::vector<GridColumn> columns = job_columns(pane.width());
   if (view != nullptr && (view->sort != SortKey::gpu || view->is_reversed)) {
     const bool largest_first = view->sort >= SortKey::memory && view->sort <= SortKey::age;
-    Column& sorted = columns.at(static_cast<std::size_t>(view->sort));
+    GridColumn& sorted = columns.at(static_cast<std::size_t>(view->sort));
     sorted.arrow = largest_first != view->is_reversed ? "▼" : "▲";
     sorted.spare_rank = 0;
   }
-  const auto has_place = [](const Job& job) { return !place_of(job, 1).empty(); };
-  const bool shows_places = pane.width() >= kWidthForPlaceColumn && std::ranges::any_of(jobs, has_place);
+  const auto has_runs_in = [](const Job& job) { return !runs_in(job, 1).empty(); };
+  const bool shows_runs_in = pane.width() >= kWidthForRunsInColumn && std::ranges::any_of(jobs, has_runs_in);
 
-  std::vector<Row> rows;
+  std::vector<GridRow> rows;
   rows.reserve(jobs.size());
-  for (const Job& job : jobs) rows.push_back(job_row(scene, job, !shows_places));
+  for (const Job& job : jobs) rows.push_back(job_row(scene, job, !shows_runs_in));
   if (scene.vitals == nullptr) {
     constexpr auto kCpuColumn = static_cast<std::ptrdiff_t>(SortKey::cpu);
     columns.erase(columns.begin() + kCpuColumn);
-    for (Row& row : rows) row.erase(row.begin() + kCpuColumn);
+    for (GridRow& row : rows) row.erase(row.begin() + kCpuColumn);
   }
-  if (shows_places) {
-    columns.insert(columns.begin() + kPlaceColumn, {.title = "RUNS IN", .most = 16});
+  if (shows_runs_in) {
+    columns.insert(columns.begin() + kRunsInColumn, {.title = "RUNS IN", .most = 16});
     for (std::size_t i = 0; i < rows.size(); ++i)
-      rows[i].insert(rows[i].begin() + kPlaceColumn, {place_of(jobs[i], 12)});
+      rows[i].insert(rows[i].begin() + kRunsInColumn, {runs_in(jobs[i], 12)});
   }
 
   const int height = draw_grid(pane, columns, rows);

@@ -11,11 +11,11 @@ namespace {
 constexpr int kGpuColumnGap = 2;
 
 // Heights of the process table, with its titles.
-constexpr int kAmpleTable = 11;  // which charts never cut into, and findings by one line at most
+constexpr int kAmpleTable = 11;  // charts never take from this height, and findings take one line at most
 constexpr int kLeastTable = 4;
-constexpr int kTableStep = 3;  // so that the charts do not jump with every process that comes or goes
+constexpr int kTableStep = 3;  // it grows in steps, so that charts do not move with every new process
 
-constexpr int kRoomForGaps = 18;
+constexpr int kRoomForGaps = 18;  // with this many lines below the GPUs, blank lines separate the parts
 
 int divide_up(int count, int size) { return (count + size - 1) / size; }
 
@@ -30,9 +30,9 @@ void lay_out_gpus(Size body, int gpus, Layout& layout) {
 
 }  // namespace
 
-Rect Layout::gpu_line(int place) const {
+Rect Layout::gpu_line(int nth) const {
   const int pitch = (gpus.width + kGpuColumnGap) / gpu_columns;
-  return {place / gpu_rows() * pitch, 1 + place % gpu_rows(), pitch - kGpuColumnGap, 1};
+  return {nth / gpu_rows() * pitch, 1 + nth % gpu_rows(), pitch - kGpuColumnGap, 1};
 }
 
 Layout lay_out(Size body, Contents contents) {
@@ -50,8 +50,8 @@ Layout lay_out(Size body, Contents contents) {
   if (charts < kLeastPlotsHeight || !plots_fit({body.width, charts}, 1)) charts = 0;
 
   layout.charts = {0, layout.gpus.bottom() + gap, body.width, charts};
-  const bool parts_from_above = charts > 0 ? gap > 0 : gap == 0 && shared > table;
-  layout.notices = {0, layout.charts.bottom() + (parts_from_above ? 1 : 0), body.width, notices};
+  const bool has_gap_above = charts > 0 ? gap > 0 : gap == 0 && shared > table;
+  layout.notices = {0, layout.charts.bottom() + (has_gap_above ? 1 : 0), body.width, notices};
   layout.jobs = {0, layout.notices.bottom(), body.width, std::max(body.height - layout.notices.bottom(), 0)};
   return layout;
 }

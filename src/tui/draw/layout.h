@@ -15,8 +15,8 @@ struct Layout {
   int gpu_rows() const { return gpus.height - 1; }
   int gpus_shown() const { return gpu_columns * gpu_rows(); }
 
-  // Of the GPU that is shown in that place.
-  Rect gpu_line(int place) const;
+  // The line of the nth GPU that is shown, counted from 0.
+  Rect gpu_line(int nth) const;
 };
 
 struct Contents {
@@ -27,7 +27,8 @@ struct Contents {
 
 Layout lay_out(Size body, Contents contents);
 
-// The first row of a window on `count` rows: as near to `first` as showing `row` allows.
+// Scrolls a window over `count` rows as little as is needed to show `row`. `first` is the window's first row now, and
+// the result is its new first row.
 int scroll_to_show(int row, int first, int window, int count);
 
 }  // namespace gpuvane::tui

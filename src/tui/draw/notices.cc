@@ -9,13 +9,13 @@
 namespace gpuvane::tui {
 namespace {
 
-void draw_waiter(const Pane& line, const Scene& scene, const QueuedJob& waiter) {
+void draw_queue_entry(const Pane& line, const Scene& scene, const QueuedJob& entry) {
   Pen pen(line);
-  pen.add("□ ", {Ink::reserved}).add(waiter.holder.user, {Ink::reserved, Face::bold});
-  pen.add(fmt::format(" has waited {} for {}", time_since(scene, waiter.since),
-                      describe_demand(waiter.num_gpus, waiter.reserved_mib)),
+  pen.add("□ ", {Ink::reserved}).add(entry.holder.user, {Ink::reserved, Face::bold});
+  pen.add(fmt::format(" has waited {} for {}", time_since(scene, entry.since),
+                      describe_demand(entry.num_gpus, entry.reserved_mib)),
           {Ink::reserved});
-  pen.add("  ").add(brief_command(waiter.holder.command), kFaint);
+  pen.add("  ").add(brief_command(entry.holder.command), kFaint);
 }
 
 }  // namespace
@@ -23,10 +23,13 @@ void draw_waiter(const Pane& line, const Scene& scene, const QueuedJob& waiter) 
 void draw_finding(const Pane& line, const Finding& finding) {
   const Ink ink = ink_of(finding.severity);
   Pen pen(line);
-  // Those that a replay takes from the run's summary name their GPU themselves.
-  const std::string gpu = fmt::format("GPU {}", finding.gpu);
-  pen.add(finding.message.find(gpu) == std::string::npos ? "◆ " + gpu + "  " : "◆ ", {ink, Face::bold});
-  pen.add(finding.message, {ink});
+  pen.add("◆ ", {ink, Face::bold});
+  // A finding that a replay takes from the run's summary has only its message, which names the GPU itself.
+  if (finding.brief.empty()) {
+    pen.add(finding.message, {ink});
+  } else {
+    pen.add(finding.scope().name() + "  ", {ink, Face::bold}).add(finding.brief, {ink});
+  }
   if (!finding.process) return;
   pen.add(fmt::format("  pid {}", finding.process->pid), kFaint);
   if (const auto& who = finding.process->identity)
@@ -50,7 +53,7 @@ void draw_notices(const Pane& pane, const Scene& scene) {
     if (y < findings) {
       draw_finding(line, scene.findings[y]);
     } else if (y - findings < queue) {
-      draw_waiter(line, scene, scene.queue[y - findings]);
+      draw_queue_entry(line, scene, scene.queue[y - findings]);
     }
   }
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-// Findings and waiting jobs, a line each.
+// Notices are the lines of the main page that each tell of a finding or a queue entry.
 
 #include <string>
 
@@ -16,7 +16,7 @@ std::string time_since(const Scene& scene, WallTime then);
 
 inline int notice_count(const Scene& scene) { return static_cast<int>(scene.findings.size() + scene.queue.size()); }
 
-// As many as fit, and how many do not.
+// Draws as many notices as fit, and says how many do not.
 void draw_notices(const Pane& pane, const Scene& scene);
 
 }  // namespace gpuvane::tui

@@ -1,6 +1,6 @@
 #pragma once
 
-// The pages beside the main one.
+// The pages other than the main one.
 
 #include "tui/draw/sheet.h"
 #include "tui/scene.h"
@@ -14,10 +14,10 @@ void write_findings_page(Sheet& sheet, const Scene& scene);
 void write_reservations_page(Sheet& sheet, const Scene& scene);
 void write_help_page(Sheet& sheet);
 
-// With its evidence and advice.
+// Writes a finding with its evidence and advice.
 void write_finding(Sheet& sheet, const Finding& finding);
 
-// Those of one GPU, or of all. Nothing if there are none.
+// Writes the reservations of one GPU, or of all. If there are none, it writes nothing.
 void write_reservations(Sheet& sheet, const Scene& scene, std::optional<int> gpu);
 
 }  // namespace gpuvane::tui

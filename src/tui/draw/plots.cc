@@ -12,7 +12,7 @@
 namespace gpuvane::tui {
 namespace {
 
-constexpr int kGutter = 5;  // the scale's labels and its line
+constexpr int kGutter = 5;  // the columns for the vertical axis and its labels
 constexpr int kPlotGap = 1;
 constexpr Size kLeastSharedPlot{29, kLeastPlotsHeight - 1};
 constexpr Size kLeastOwnPlot{38, kLeastPlotsHeight - 1};
@@ -51,7 +51,7 @@ std::string scale_top(const Curve& curve) {
   return curve.field == Field::temperature_c ? number + "°" : number.size() > 3 ? number : amount_of(curve, top);
 }
 
-// Zero keeps one dot, which tells it from a time of which nothing is known.
+// The height of a value in dots. Zero gets one dot, which tells it from a time of which nothing is known.
 int dots_at(const Gauge& gauge, int zoom, int age, int most) {
   const auto value = gauge.trend.at(zoom, age);
   if (!value) return 0;
@@ -106,7 +106,7 @@ void draw_plot(const Pane& pane, const Plot& plot, int zoom) {
   if (lower > 0) draw_strip(pane.within({0, pane.height() - lower, pane.width(), lower}), plot.curves[1], zoom);
 }
 
-// In a log without times it counts samples.
+// In a log without times, the axis counts samples.
 void draw_time_axis(const Pane& line, const Model& model, int zoom) {
   line.put(kGutter - 1, 0, "└", kFaint);
   line.fill(kGutter, 0, line.width() - kGutter, "─", kFaint);
@@ -129,7 +129,8 @@ struct Tiling {
   Size tile;
 };
 
-// The one whose charts are least cramped in either direction, if any makes them large enough.
+// Chooses the tiling whose charts are the least cramped in either direction, and prefers one without empty tiles. Gives
+// nothing if no tiling makes the charts large enough.
 std::optional<Tiling> tile_plots(Size room, std::size_t plots, Size least) {
   constexpr int kColumnsPerLine = 5;  // in a chart of a pleasing shape
   const auto count = static_cast<int>(plots);
@@ -177,7 +178,7 @@ void draw_plots(const Pane& pane, std::span<const Subject> subjects, const Model
   const Size room{pane.width(), pane.height()};
   std::vector<Plot> plots;
   std::optional<Tiling> tiling;
-  // Beyond two subjects, a chart each is easier to compare.
+  // With more than two subjects, one chart for each subject is easier to compare than one for each curve.
   for (std::size_t most = 4; most >= 2 && !tiling && subjects.size() <= 2; most -= 2) {
     plots = own_plots(subjects, most);
     tiling = tile_plots(room, plots.size(), plots.size() > 2 ? kAmpleOwnPlot : kLeastOwnPlot);

@@ -33,7 +33,7 @@ Subject subject_of(std::string name, const GpuTrack& track, const View& view);
 // Whether each of that many subjects can have a chart.
 bool plots_fit(Size room, std::size_t subjects);
 
-// Gives each curve a chart if there is room, and else each subject one.
+// Gives each curve its own chart if there is room. Otherwise each subject gets one chart, with two curves in it.
 void draw_plots(const Pane& pane, std::span<const Subject> subjects, const Model& model, int zoom);
 
 }  // namespace gpuvane::tui

@@ -6,29 +6,29 @@
 namespace gpuvane::tui {
 namespace {
 
-Row with_holder(Row row, const Holder& holder) {
+GridRow with_holder(GridRow row, const Holder& holder) {
   row.push_back(holder.pid > 0 ? Text{std::to_string(holder.pid)} : reading({}));
   row.push_back({holder.user});
   row.push_back({std::string(brief_command(holder.command))});
   return row;
 }
 
-void write_waiters(Sheet& sheet, const Scene& scene) {
-  using enum Column::Align;
-  const auto columns = std::to_array<Column>({{"#", right, 3},
-                                              {"WANTS"},
-                                              {"AMONG", left, 0, 16},
-                                              {"FOR", right},
-                                              {"PID", right},
-                                              {"USER", left, 0, 12},
-                                              {"COMMAND"}});
-  std::vector<Row> rows;
-  for (const QueuedJob& waiter : scene.queue) {
+void write_queue(Sheet& sheet, const Scene& scene) {
+  using enum GridColumn::Align;
+  const auto columns = std::to_array<GridColumn>({{"#", right, 3},
+                                                  {"WANTS"},
+                                                  {"AMONG", left, 0, 16},
+                                                  {"FOR", right},
+                                                  {"PID", right},
+                                                  {"USER", left, 0, 12},
+                                                  {"COMMAND"}});
+  std::vector<GridRow> rows;
+  for (const QueuedJob& entry : scene.queue) {
     rows.push_back(with_holder({{std::to_string(rows.size() + 1)},
-                                {describe_demand(waiter.num_gpus, waiter.reserved_mib)},
-                                {brief_indices(waiter.gpus)},
-                                {time_since(scene, waiter.since)}},
-                               waiter.holder));
+                                {describe_demand(entry.num_gpus, entry.reserved_mib)},
+                                {brief_indices(entry.gpus)},
+                                {time_since(scene, entry.since)}},
+                               entry.holder));
   }
   sheet.heading("Waiting");
   if (rows.empty()) return sheet.paragraph("Nobody.", kFaint);
@@ -38,15 +38,15 @@ void write_waiters(Sheet& sheet, const Scene& scene) {
 }  // namespace
 
 void write_reservations(Sheet& sheet, const Scene& scene, std::optional<int> gpu) {
-  using enum Column::Align;
-  const auto columns = std::to_array<Column>({{"GPU", right},
-                                              {"CLAIM"},
-                                              {"UNUSED", right},
-                                              {"FOR", right},
-                                              {"PID", right},
-                                              {"USER", left, 0, 12},
-                                              {"COMMAND"}});
-  std::vector<Row> rows;
+  using enum GridColumn::Align;
+  const auto columns = std::to_array<GridColumn>({{"GPU", right},
+                                                  {"RESERVED"},
+                                                  {"UNUSED", right},
+                                                  {"FOR", right},
+                                                  {"PID", right},
+                                                  {"USER", left, 0, 12},
+                                                  {"COMMAND"}});
+  std::vector<GridRow> rows;
   for (const Reservation& reservation : scene.reservations) {
     if (gpu && reservation.gpu != gpu) continue;
     const std::string all = reservation.instance.empty() ? "whole card" : "MIG instance";
@@ -68,7 +68,7 @@ void write_reservations_page(Sheet& sheet, const Scene& scene) {
     sheet.heading("Reserved");
     sheet.paragraph("Nothing. `gpuvane run` reserves GPUs for a command.", kFaint);
   }
-  write_waiters(sheet, scene);
+  write_queue(sheet, scene);
 }
 
 }  // namespace gpuvane::tui

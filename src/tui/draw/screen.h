@@ -11,7 +11,7 @@ inline constexpr int kTitleLines = 1;
 // Draws on a blank pane. The cells depend on nothing but the arguments and the time zone.
 void draw_screen(const Pane& screen, const Scene& scene, const View& view);
 
-// What the bars leave for the page.
+// The room that is left for the page between the title bar and the bars at the bottom.
 Size body_of(Size screen, const Scene& scene);
 
 // By how many lines the open page is longer than the room for it.

@@ -25,20 +25,20 @@ class Sheet {
   int width() const { return window_.width(); }
   int height() const { return height_; }
 
-  // Adds so many lines, to draw on.
+  // Adds lines at the end of the page, and gives a pane to draw on them.
   Pane take(int lines = 1);
 
-  // An empty line, except at the top.
+  // Adds an empty line, unless the page is still empty.
   void skip() { height_ += height_ > 0 ? 1 : 0; }
 
   void heading(std::string_view title);
   void paragraph(std::string_view text, Style style = {}, int indent = 0);
-  void grid(std::span<const Column> columns, std::span<const Row> rows);
+  void grid(std::span<const GridColumn> columns, std::span<const GridRow> rows);
 
-  // In as many columns as fit. Those without entries are left out.
-  void sections(std::span<const Section> all, int least_width, Column::Align values);
+  // Sets the sections in as many columns as fit. Those without entries are left out.
+  void sections(std::span<const Section> all, int least_width, GridColumn::Align values);
 
-  // They fill the window, or make the page as much longer as they need.
+  // The charts fill the rest of the window. If that is too little room, they make the page longer.
   void plots(std::span<const Subject> subjects, const Model& model, int zoom);
 
  private:

@@ -1,30 +1,32 @@
 #include "tui/draw/words.h"
 
-#include <algorithm>
-#include <array>
-
 #include "base/duration_text.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "model/gpu_selection.h"
+#include "model/vendor.h"
 
 namespace gpuvane::tui {
 namespace {
 
-constexpr auto kBrands = std::to_array<std::string_view>(
-    {"NVIDIA ", "GeForce ", "Tesla ", "AMD ", "Instinct ", "Intel ", "Intel(R) ", "Data Center GPU ", "Huawei "});
+// The brands of every vendor are tried, because a log gives a card's name but not its vendor.
+std::string_view without_brands(std::string_view name) {
+  for (const VendorInfo& vendor : kVendorTable) {
+    for (const std::string_view brand : vendor.brands) {
+      if (name.starts_with(brand) && name.substr(brand.size()).starts_with(' ')) name.remove_prefix(brand.size() + 1);
+    }
+  }
+  return name;
+}
 
 }  // namespace
 
 std::string short_name(const Device& device, int width) {
-  std::string_view name = device.name;
-  for (const std::string_view brand : kBrands) {
-    if (name.starts_with(brand)) name.remove_prefix(brand.size());
-  }
+  std::string_view name = without_brands(device.name);
   if (const std::size_t family = name.find(' '); width_of(name) > width && family != std::string_view::npos) {
     if (name.starts_with("Radeon") || name.starts_with("Arc(TM)")) name.remove_prefix(family + 1);
   }
-  // The model's number must stay: "RTX" names nothing.
+  // The model's number is never cut off, as "RTX" alone would tell nothing.
   const std::size_t number = name.find_first_of("0123456789");
   while (width_of(name) > width) {
     const std::size_t cut = name.find_last_of(" -");
@@ -49,10 +51,10 @@ std::string brief_indices(std::span<const int> indices) {
   return text;
 }
 
-std::string time_of(const SamplePosition& moment) {
-  if (moment.time) return format_local(*moment.time).substr(11, 8);
-  return moment.elapsed ? format_duration(*moment.elapsed, DurationStyle::stopwatch)
-                        : fmt::format("sample {}", moment.sample + 1);
+std::string time_of(const SamplePosition& position) {
+  if (position.time) return format_local(*position.time).substr(11, 8);
+  return position.elapsed ? format_duration(*position.elapsed, DurationStyle::stopwatch)
+                          : fmt::format("sample {}", position.sample + 1);
 }
 
 Ink ink_of(Severity severity) {

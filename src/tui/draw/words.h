@@ -18,10 +18,10 @@ struct Text {
   Style style;
 };
 
-// "H100 80GB" for "NVIDIA H100 80GB HBM3": without the maker, and then without last words until it fits.
+// "H100 80GB" for "NVIDIA H100 80GB HBM3". It leaves out the brand, and then words from the end until the name fits.
 std::string short_name(const Device& device, int width);
 
-// "59.8", "140"
+// Converts to GiB, without the unit: "59.8", "140".
 std::string gib(double mib);
 
 // "≥" for a lower bound, "~" for an estimate, and else nothing.
@@ -34,7 +34,7 @@ Text reading(Value value, std::string_view suffix = "");
 std::string brief_indices(std::span<const int> indices);
 
 // "10:03:12", or the time into the run if it has no dates, or the sample's number if it has no times.
-std::string time_of(const SamplePosition& moment);
+std::string time_of(const SamplePosition& position);
 
 Ink ink_of(Severity severity);
 
@@ -52,7 +52,7 @@ class Pen {
   }
   Pen& add(const Text& text) { return add(text.words, text.style); }
 
-  // After a gap, and only if there is room for all of it.
+  // Adds the words after a gap, but only if there is room for all of them.
   Pen& add_whole(std::string_view words, Style style = {}) {
     return words.empty() || width_of(words) + 2 > room() ? *this : add("  ").add(words, style);
   }

@@ -8,7 +8,8 @@
 namespace gpuvane::tui {
 namespace {
 
-// What comes before a rank's own number: torch.distributed and DeepSpeed, multiprocessing.spawn, vLLM and SGLang.
+// The text that comes just before a rank's own number in the command lines of torch.distributed and DeepSpeed, of
+// multiprocessing.spawn, and of vLLM and SGLang.
 constexpr auto kRankPrefixes = std::to_array<std::string_view>(
     {"-rank=", "-rank ", "_rank=", "_rank ", "pipe_handle=", "_TP", "_PP", "_DP", "_EP"});
 

@@ -9,13 +9,13 @@
 
 namespace gpuvane::tui {
 
-// Without the program's directory.
+// The command line without the program's directory.
 std::string_view brief_command(std::string_view command);
 
-// The name if there is no command line.
+// The same for a process. If its command line is unknown, this gives its name.
 std::string_view brief_command(const ProcessIdentity& identity);
 
-// The command line less the numbers in which the ranks of one job differ.
+// The command line without the numbers in which the ranks of one job differ.
 std::string without_rank(std::string_view command);
 
 }  // namespace gpuvane::tui

@@ -9,7 +9,7 @@
 
 namespace gpuvane::tui {
 
-// A number that is charted.
+// A reading that is charted, with its history and its scale.
 struct Gauge {
   explicit Gauge(Trend::Keep keep) : trend(keep) {}
 
@@ -25,7 +25,7 @@ struct Gauge {
 
 // What is remembered of a GPU, or of the mean of all.
 struct GpuTrack {
-  // Of several samples it takes the mean of what is known.
+  // Given samples of several GPUs, it takes the mean of the known values.
   void add(const TimeScale& time, const SamplePosition& now, std::span<const DeviceSample> samples);
 
   Gauge utilization{Trend::Keep::mean};

@@ -5,7 +5,7 @@
 namespace gpuvane::tui {
 namespace {
 
-// Each costs 14 kB.
+// The charts of one process take 14 kB.
 constexpr std::size_t kMostChartedProcesses = 256;
 
 bool hides_its_processes(const DeviceSample& gpu) {
@@ -43,7 +43,8 @@ void Model::follow_processes() {
       entry.first->second.add(time_, now(), process);
     }
   }
-  // The jobs on a GPU that hangs are the very ones that its users look for.
+  // A process that is no longer listed has ended, unless its GPU cannot list processes now. Then it is kept, because
+  // the jobs on a GPU that hangs are the ones that its users look for.
   for (auto entry = processes_.begin(); entry != processes_.end();) {
     ProcessTrack& track = entry->second;
     if (track.seen().end.sample != now().sample) {

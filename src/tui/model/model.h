@@ -11,8 +11,9 @@
 
 namespace gpuvane::tui {
 
-// All that the screen knows from the frames so far. It depends on nothing else, and is a value: a replay shows what a
-// live screen would have shown, and goes back in time by copying an earlier one.
+// All that the screen knows from the frames so far, in bounded memory. It depends on nothing but the frames, so a
+// replay shows what a live screen would have shown. It can be copied, and a replay goes back in time by restoring a
+// copy.
 class Model {
  public:
   using Processes = std::map<std::tuple<int, int, std::string>, ProcessTrack>;  // by GPU, pid and MIG instance

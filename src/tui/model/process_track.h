@@ -20,7 +20,7 @@ class ProcessTrack {
 
   void add(const TimeScale& time, const SamplePosition& now, const Process& process);
 
-  // Its GPU cannot tell whether it is still there. Its numbers become unknown.
+  // Call this instead of add() when the GPU cannot tell whether the process is still there. Its numbers become unknown.
   void lose_sight(const TimeScale& time, const SamplePosition& now);
 
   int gpu() const { return gpu_; }
@@ -30,10 +30,11 @@ class ProcessTrack {
   std::optional<double> peak_mib() const { return peak_mib_; }
   const std::optional<ProcessCharts>& charts() const { return charts_; }
 
-  // Its command line less what differs between the ranks of a job.
+  // Its command line without the numbers that differ between the ranks of a job.
   const std::string& shared_command() const { return shared_command_; }
 
-  // Over the last minute, or over the time that it has been watched if that is at least ten seconds.
+  // The growth is measured over the last minute, or over as much of it as was watched. It is unknown for the first 10
+  // s.
   std::optional<double> growth_mib_per_min() const;
 
  private:

@@ -10,7 +10,7 @@ constexpr auto kRoundWidths =
     std::to_array<Duration>({1ms,  2ms,  5ms,   10ms, 20ms, 50ms, 100ms, 200ms, 500ms, 1s,  2s,   5s,  15s,
                              1min, 5min, 15min, 1h,   3h,   6h,   12h,   24h,   48h,   96h, 168h, 336h});
 
-// A slot is the upper half of a float, and a NaN if nothing is known of it.
+// A slot is stored as the upper 16 bits of a float, rounded. This NaN marks one of which nothing is known.
 constexpr std::uint16_t kUnknownSlot = 0x7FFF;
 
 std::uint16_t pack_slot(std::optional<double> value) {
@@ -25,7 +25,8 @@ std::optional<double> unpack_slot(std::uint16_t bits) {
 }  // namespace
 
 TimeScale::TimeScale(Duration period) {
-  // A loop of `nvidia-smi; sleep 1` takes a little over its second.
+  // A slot may be a third narrower than the period. A loop of `nvidia-smi; sleep 1` takes a little over a second, and
+  // should still get slots of a second.
   const auto narrowest = std::lower_bound(kRoundWidths.begin(), kRoundWidths.end() - kZoomLevels, period * 2 / 3);
   std::copy_n(narrowest, kZoomLevels, widths_.begin());
 }
@@ -42,11 +43,11 @@ void Trend::add(const TimeScale& time, std::optional<double> reading) {
     OpenSlot& open = open_[zoom];
     const std::int64_t newest = time.newest_slot(zoom);
     if (open.number >= 0 && open.number != newest) {
-      closed_[place_of(zoom, open.number)] = pack_slot(value_of(open));
-      // A slot that merely fell between two samples is no gap.
+      closed_[ring_index(zoom, open.number)] = pack_slot(value_of(open));
+      // A slot that merely fell between two samples takes the new reading. Only a real gap is left blank.
       const std::uint16_t between = time.is_after_gap() ? kUnknownSlot : pack_slot(reading);
       for (auto slot = std::max(open.number + 1, newest - kSlots); slot < newest; ++slot)
-        closed_[place_of(zoom, slot)] = between;
+        closed_[ring_index(zoom, slot)] = between;
     }
     if (open.number != newest) open = {.number = newest};
     if (!reading) continue;
@@ -59,7 +60,7 @@ void Trend::add(const TimeScale& time, std::optional<double> reading) {
 std::optional<double> Trend::at(int zoom, int age) const {
   const OpenSlot& open = open_.at(zoom);
   if (age == 0) return value_of(open);
-  return age > kSlots || age > open.number ? std::nullopt : unpack_slot(closed_[place_of(zoom, open.number - age)]);
+  return age > kSlots || age > open.number ? std::nullopt : unpack_slot(closed_[ring_index(zoom, open.number - age)]);
 }
 
 std::optional<double> Trend::value_of(const OpenSlot& slot) const {

@@ -13,7 +13,7 @@ namespace gpuvane::tui {
 
 inline constexpr int kZoomLevels = 7;
 
-// Cuts time into slots, of another width at each zoom level. Their edges are fixed, so that a chart scrolls without
+// Cuts time into slots, which are wider at each zoom level. Their edges are fixed, so that a chart scrolls without
 // changing its shape.
 class TimeScale {
  public:
@@ -41,10 +41,10 @@ class Trend {
 
   explicit Trend(Keep keep);
 
-  // Call for every sample, known or not.
+  // Call this for every sample, whether or not its reading is known.
   void add(const TimeScale& time, std::optional<double> reading);
 
-  // `age` is 0 for the newest slot. Good to 8 bits, which is more than a chart can show.
+  // `age` is 0 for the newest slot. Values keep 8 significant bits, which is more than a chart can show.
   std::optional<double> at(int zoom, int age) const;
 
  private:
@@ -55,7 +55,7 @@ class Trend {
   };
 
   std::optional<double> value_of(const OpenSlot& slot) const;
-  static std::size_t place_of(int zoom, std::int64_t slot) { return zoom * kSlots + slot % kSlots; }
+  static std::size_t ring_index(int zoom, std::int64_t slot) { return zoom * kSlots + slot % kSlots; }
 
   Keep keep_;
   std::array<OpenSlot, kZoomLevels> open_;

@@ -8,7 +8,8 @@
 namespace gpuvane::tui {
 namespace {
 
-// The history that can be saved. Busy GPUs reach the size first.
+// Limits on the history that the user can save. Busy GPUs compress less, and reach the limit on size before that on
+// time.
 constexpr Duration kSavedHistory = 2h;
 constexpr std::size_t kSavedBytesPerGpu = std::size_t{128} << 10;
 constexpr std::size_t kLeastSavedBytes = std::size_t{512} << 10;
@@ -16,15 +17,16 @@ constexpr std::size_t kLeastSavedBytes = std::size_t{512} << 10;
 // However short the interval, the screen is drawn no more often than this.
 constexpr Duration kShortestRedraw = 45ms;
 
-// Frames wait for the screen while it is busy with a slow link. Any more are dropped.
+// So many frames are kept while the screen is busy writing to a slow connection. Any more are dropped.
 constexpr std::size_t kWaitingFrames = 8;
 
-// A round may take kLongestWait, and so may the one before it.
+// A frame this late makes the screen say STALE. A round of sampling may take kLongestWait, and so may the one before
+// it.
 constexpr Duration kOverdueAfter = 3s;
 
-// Of the reservations, and of every field for a GPU's page.
+// The reservations, and all the fields for a GPU's page, are read no more often than this.
 constexpr Duration kShortestSideRead = 450ms;
-constexpr Duration kLedgerPollPeriod = 2900ms;  // while there are none
+constexpr Duration kLedgerPollPeriod = 2900ms;  // the period for reservations while there are none
 
 }  // namespace
 
@@ -32,15 +34,15 @@ Live::Live(Engine& engine, LiveOptions options)
     : engine_(engine),
       options_(std::move(options)),
       model_(options_.period),
-      tape_(std::max(kLeastSavedBytes, kSavedBytesPerGpu * options_.gpus.size()), kSavedHistory),
+      saved_history_(std::max(kLeastSavedBytes, kSavedBytesPerGpu * options_.gpus.size()), kSavedHistory),
       probe_(engine.platform().root),
-      desk_(options_.read_ledger_view),
+      reservation_poller_(options_.read_ledger_view),
       watch_(start_main_watch()) {}
 
 std::unique_ptr<Watch> Live::start_main_watch() {
   const auto on_frame = [this, next_ledger_view = Duration(), next_redraw = Duration()](const Frame& frame) mutable {
     if (*frame.elapsed >= next_ledger_view) {
-      const bool are_any = desk_.refresh(frame, engine_.clock());
+      const bool are_any = reservation_poller_.refresh(frame, engine_.clock());
       next_ledger_view = *frame.elapsed + (are_any ? kShortestSideRead : kLedgerPollPeriod);
     }
     if (*frame.elapsed >= next_redraw) {
@@ -65,12 +67,12 @@ std::optional<Duration> Live::catch_up(const View& view) {
   const auto frames = watch_->history().since(cursor_);
   for (const auto& frame : frames) {
     model_.add(*frame);
-    tape_.add(*frame);
+    saved_history_.add(*frame);
   }
   if (!frames.empty()) {
     last_frame_at_ = now;
     probe_.update(model_, now);
-    ledger_view_ = desk_.latest();
+    ledger_view_ = reservation_poller_.latest();
   }
   aim_close_up(view.page == Page::gpu ? view.gpu : std::nullopt);
 
@@ -113,7 +115,7 @@ Result<std::string> Live::carry_out(const Request& request) {
   if (const auto* order = std::get_if<SignalOrder>(&request)) return send(*order);
   if (!std::holds_alternative<Save>(request)) return "";
   if (model_.frames() == 0) return failure("there is no sample to save yet");
-  return options_.save(tape_);
+  return options_.save(saved_history_);
 }
 
 Result<std::string> Live::send(const SignalOrder& order) const {

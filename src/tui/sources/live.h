@@ -22,14 +22,14 @@ struct LiveOptions {
   bool may_signal = true;
   LedgerViewReader read_ledger_view;  // optional
 
-  // Called on a sampling thread when there is something to catch up with.
+  // Called on a sampling thread when there is a new frame for catch_up().
   std::function<void()> wake;
 
-  // Stores the frames, and says where.
+  // Stores the frames in a file, and gives a message that names it.
   std::function<Result<std::string>(CompressedFrameBuffer& history)> save;
 };
 
-// This machine's GPUs. They are sampled on other threads, so that one that hangs keeps no key waiting.
+// This machine's GPUs. They are sampled on other threads, so that keys are answered even while a GPU hangs.
 class Live final : public Source {
  public:
   // The engine must outlive it.
@@ -54,10 +54,10 @@ class Live final : public Source {
   Engine& engine_;
   LiveOptions options_;
   Model model_;
-  CompressedFrameBuffer tape_;
+  CompressedFrameBuffer saved_history_;
   ProcessProbe probe_;
-  ReservationPoller desk_;
-  std::shared_ptr<const LedgerView> ledger_view_ = desk_.latest();
+  ReservationPoller reservation_poller_;
+  std::shared_ptr<const LedgerView> ledger_view_ = reservation_poller_.latest();
   History::Cursor cursor_ = 0;
   SteadyTime last_frame_at_;
   std::optional<Duration> overdue_;

@@ -14,7 +14,8 @@
 namespace gpuvane::tui {
 namespace {
 
-// For a process's first figure. CPU time is counted in steps of up to 10 ms.
+// A process's first CPU figure comes after this shorter window. It cannot be much shorter, as the kernel counts CPU
+// time in steps of up to 10 ms.
 constexpr Duration kShortestCpuWindow = 450ms;
 
 std::optional<Duration> cpu_time_of(int pid) {
@@ -22,7 +23,8 @@ std::optional<Duration> cpu_time_of(int pid) {
   return ns ? std::optional(Duration(*ns / 1000)) : std::nullopt;
 }
 
-// Not so for a captured tree, or for the host's /proc mounted in a container.
+// Whether the pids under `root` are those of our namespace. They are not in a captured tree, or where the host's /proc
+// is mounted in a container.
 bool is_our_own_proc(const std::string& root) {
   std::array<char, 16> self{};
   const ssize_t length = readlink((root + "/proc/self").c_str(), self.data(), self.size());
@@ -37,14 +39,14 @@ ProcessProbe::ProcessProbe(std::string root)
 void ProcessProbe::update(const Model& model, SteadyTime now) {
   if (!sees_own_pids_) return;
   ++round_;
-  for (const auto& [place, track] : model.processes()) {
+  for (const auto& [key, track] : model.processes()) {
     const Process& process = track.latest();
     if (!process.identity || process.pid <= 0) continue;
     Followed& followed = followed_[process.pid];
     if (std::exchange(followed.round, round_) == round_) continue;
     if (followed.identity != process.identity) {
       followed = {.identity = process.identity, .round = round_};
-      meet(process.pid, model);
+      start_following(process.pid, model);
     }
     measure(process.pid, followed, now);
   }
@@ -52,7 +54,7 @@ void ProcessProbe::update(const Model& model, SteadyTime now) {
   std::erase_if(vitals_, [&](const auto& entry) { return !followed_.contains(entry.first); });
 }
 
-void ProcessProbe::meet(int pid, const Model& model) {
+void ProcessProbe::start_following(int pid, const Model& model) {
   vitals_.erase(pid);
   const auto start_ticks = proc_.start_ticks(pid);
   const auto status = proc_.status(pid);
@@ -93,7 +95,8 @@ void ProcessProbe::measure(int pid, Followed& followed, SteadyTime now) {
 Result<> ProcessProbe::send(const Target& target, int signal) const {
   const int pid = target.pid;
   if (pid <= 0 || !sees_own_pids_) return failure("pid {} is not one of this system's", pid);
-  // First pinned and then checked, so that what was checked is what gets the signal.
+  // The process is pinned with a pidfd before it is checked, so that the one that was checked is the one that is
+  // signalled.
   const Fd pin = os::pin_process(pid);
   const auto status = proc_.status(pid);
   if (!status) return failure("pid {} has ended", pid);

@@ -1,6 +1,6 @@
 #pragma once
 
-// The screen's dealings with running processes.
+// Reads the CPU use and the age of the listed processes, and sends them signals.
 
 #include <map>
 #include <memory>
@@ -12,21 +12,22 @@
 
 namespace gpuvane::tui {
 
-// CPU use is a mean over about three seconds, as in top(1). A little less, so that jitter skips no tick.
+// CPU use is a mean over about three seconds, as in top(1). The window is a little shorter, so that jitter
+// cannot make it wait for one more sample.
 inline constexpr Duration kCpuWindow = 2900ms;
 
 class ProcessProbe {
  public:
-  // `root` stands in for "/".
+  // `root` is the directory that holds /proc, and is empty for the real one.
   explicit ProcessProbe(std::string root);
 
-  // Call with each new state of the model.
+  // Call this whenever the model has changed.
   void update(const Model& model, SteadyTime now);
 
-  // Of the model's processes that are known to be running. Null if no process can be looked at here.
+  // The vitals of the model's processes that are known to be running. Null if /proc is not that of our pid namespace.
   const VitalsByPid* vitals() const { return sees_own_pids_ ? &vitals_ : nullptr; }
 
-  // Refuses unless the pid surely is still the process that was shown.
+  // Sends the signal only if the pid certainly still belongs to the process that was shown.
   Result<> send(const Target& target, int signal) const;
 
  private:
@@ -37,7 +38,7 @@ class ProcessProbe {
     std::optional<Duration> cpu_time;
   };
 
-  void meet(int pid, const Model& model);
+  void start_following(int pid, const Model& model);
   void measure(int pid, Followed& followed, SteadyTime now);
 
   std::string root_;

@@ -9,10 +9,10 @@
 
 namespace gpuvane::tui {
 
-// Plays a stored run against the clock.
+// Plays a stored run at its own pace, or faster or slower.
 class Replay final : public Source {
  public:
-  Replay(std::unique_ptr<SeekableRun> reel, std::string user, const Clock& clock);
+  Replay(std::unique_ptr<SeekableRun> stored, std::string user, const Clock& clock);
 
   std::optional<Duration> catch_up(const View& view) override;
   Scene scene() const override;
@@ -23,14 +23,14 @@ class Replay final : public Source {
   void seek(Duration by);
   Result<std::string> go_to_finding(bool forwards);
 
-  std::unique_ptr<SeekableRun> reel_;
+  std::unique_ptr<SeekableRun> run_;
   std::string user_;
   const Clock& clock_;
-  std::vector<Duration> landmarks_;
+  std::vector<Duration> finding_positions_;
   std::vector<Finding> findings_;
   double speed_ = 1;
   bool is_paused_ = false;
-  Duration playhead_{};  // runs on between frames
+  Duration playhead_{};  // the position in the run, which also advances between frames
   std::optional<SteadyTime> moved_at_;
 };
 

@@ -9,16 +9,14 @@
 namespace gpuvane::tui {
 namespace {
 
-constexpr std::size_t kMostReelBytes = std::size_t{1} << 30;
+constexpr std::size_t kMostCompressedBytes = std::size_t{1} << 30;
 constexpr std::uint64_t kMostCheckpoints = 32;
 constexpr std::uint64_t kNearbyFrames = 256;
 constexpr std::size_t kStepsSampled = 1000;
 
-bool takes_hindsight(const Finding& finding) {
-  constexpr std::array kKinds{FindingKind::imbalance, FindingKind::starved, FindingKind::neighbour,
-                              FindingKind::memory_spike, FindingKind::idle};
-  const bool explains_a_death = finding.kind == FindingKind::near_oom && finding.severity == Severity::critical;
-  return explains_a_death || std::ranges::count(kKinds, finding.kind) > 0;
+// The model shows every other finding while it holds, so taking those from the summary would show them twice.
+bool is_only_in_summary(const Finding& finding) {
+  return finding.explains_exit || info(finding.kind).reported == FindingKindInfo::Reported::summary_only;
 }
 
 Duration usual_step(std::span<const Duration> positions) {
@@ -33,61 +31,61 @@ Duration usual_step(std::span<const Duration> positions) {
 
 class SeekableRun::Loader final : public FrameSink {
  public:
-  explicit Loader(SeekableRun& reel) : reel_(reel) {}
+  explicit Loader(SeekableRun& stored) : run_(stored) {}
 
   void add(const Frame& frame) override {
-    if (reel_.tape_.begin() > 0) return;
+    if (run_.frames_.begin() > 0) return;  // the buffer has overflowed, which load() reports
     const Duration elapsed = timeline_.advance(frame).nominal_elapsed();
-    if (reel_.positions_.empty()) origin_ = elapsed;
-    reel_.positions_.push_back(elapsed - origin_);
-    reel_.has_times_ &= frame.elapsed.has_value();
-    reel_.tape_.add(frame);
+    if (run_.positions_.empty()) origin_ = elapsed;
+    run_.positions_.push_back(elapsed - origin_);
+    run_.has_times_ &= frame.elapsed.has_value();
+    run_.frames_.add(frame);
     summarizer.add(frame);
   }
 
   Summarizer summarizer;
 
  private:
-  SeekableRun& reel_;
+  SeekableRun& run_;
   Timeline timeline_;
   Duration origin_{};
 };
 
-SeekableRun::SeekableRun() : tape_(kMostReelBytes, Duration::max()) {}
+SeekableRun::SeekableRun() : frames_(kMostCompressedBytes, Duration::max()) {}
 
 Result<std::unique_ptr<SeekableRun>> SeekableRun::load(const Reader& read) {
-  std::unique_ptr<SeekableRun> reel(new SeekableRun);
-  Loader loader(*reel);
+  std::unique_ptr<SeekableRun> stored(new SeekableRun);
+  Loader loader(*stored);
   const auto run = read(loader);
   if (!run) return propagate(run);
-  if (reel->positions_.empty()) return bad_input("there is no sample to replay");
-  if (reel->tape_.begin() > 0)
+  if (stored->positions_.empty()) return bad_input("there is no sample to replay");
+  if (stored->frames_.begin() > 0)
     return bad_input("the run is over the limit of 1 GiB, packed; replay a part with --from, --to or --gpus");
 
-  reel->start_ = run->first;
-  reel->hindsight_ = loader.summarizer.finish(run->first, run->second).findings;
-  std::erase_if(reel->hindsight_, [](const Finding& finding) { return !takes_hindsight(finding); });
-  reel->survey();
-  return reel;
+  stored->start_ = run->first;
+  stored->summary_findings_ = loader.summarizer.finish(run->first, run->second).findings;
+  std::erase_if(stored->summary_findings_, [](const Finding& finding) { return !is_only_in_summary(finding); });
+  stored->build_index();
+  return stored;
 }
 
-// Plays it all once, for the checkpoints and the findings.
-void SeekableRun::survey() {
+// Plays the whole run once, to take the checkpoints and to learn at which frames findings arise.
+void SeekableRun::build_index() {
   period_ = usual_step(positions_);
   model_ = Model(period_);
   const std::uint64_t stride = std::max(kNearbyFrames, positions_.size() / kMostCheckpoints + 1);
   while (model_.frames() < positions_.size()) {
     advance();
     if (frame() % stride == 0) checkpoints_.push_back(model_);
-    if (model_.findings().has_news()) landmarks_.push_back(frame());
+    if (model_.findings().has_new_finding()) finding_frames_.push_back(frame());
   }
-  for (const Finding& finding : hindsight_) landmarks_.push_back(finding.span.start.sample);
-  std::ranges::sort(landmarks_);
-  landmarks_.erase(std::unique(landmarks_.begin(), landmarks_.end()), landmarks_.end());
+  for (const Finding& finding : summary_findings_) finding_frames_.push_back(finding.span.start.sample);
+  std::ranges::sort(finding_frames_);
+  finding_frames_.erase(std::unique(finding_frames_.begin(), finding_frames_.end()), finding_frames_.end());
   model_ = checkpoints_.front();
 }
 
-void SeekableRun::wind_to(std::uint64_t frame) {
+void SeekableRun::seek_to(std::uint64_t frame) {
   const std::uint64_t wanted = std::min(frame, last_frame()) + 1;
   const bool goes_back = wanted < model_.frames();
   const Model* best = &*std::prev(std::ranges::upper_bound(checkpoints_, wanted, {}, &Model::frames));
@@ -102,9 +100,10 @@ void SeekableRun::wind_to(std::uint64_t frame) {
 void SeekableRun::advance() {
   const std::uint64_t number = model_.frames();
   if (number < first_unpacked_ || number - first_unpacked_ >= unpacked_.size()) {
-    unpacked_ = tape_.read_from(number);
+    unpacked_ = frames_.read_from(number);
     first_unpacked_ = number;
-    // The format refuses a date before 1970 or a number beyond reason. Such a frame is shown as an empty one.
+    // The recording format refuses a date before 1970 or an absurdly large number. Such a frame is shown as an empty
+    // one.
     if (unpacked_.empty()) unpacked_.push_back({.elapsed = model_.now().elapsed});
   }
   Frame& next = unpacked_[number - first_unpacked_];
@@ -119,7 +118,7 @@ std::uint64_t SeekableRun::frame_at(Duration position) const {
 
 std::vector<Finding> SeekableRun::findings() const {
   std::vector<Finding> findings(model_.findings().present().begin(), model_.findings().present().end());
-  for (const Finding& finding : hindsight_) {
+  for (const Finding& finding : summary_findings_) {
     if (finding.span.start.sample <= frame() && frame() <= finding.span.end.sample) findings.push_back(finding);
   }
   std::ranges::stable_sort(findings, {}, &Finding::severity);

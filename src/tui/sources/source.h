@@ -9,18 +9,18 @@
 
 namespace gpuvane::tui {
 
-// Where scenes come from. No call waits for a GPU.
+// Supplies what the screen shows. None of its calls may wait for a GPU.
 class Source {
  public:
   virtual ~Source() = default;
 
-  // Takes in what has happened, and says how soon to call again at the latest.
+  // Takes in the new frames. Gives the longest time to wait before calling again, or nothing if there is no such limit.
   virtual std::optional<Duration> catch_up(const View& view) = 0;
 
-  // Valid until the next call to either of the others.
+  // The scene is valid until the next call to catch_up() or carry_out().
   virtual Scene scene() const = 0;
 
-  // Gives what to tell the user, which may be nothing.
+  // Gives a message for the user, which may be empty.
   virtual Result<std::string> carry_out(const Request& request) = 0;
 };
 

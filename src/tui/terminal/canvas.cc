@@ -1,7 +1,8 @@
 #include "tui/terminal/canvas.h"
 
+#include <utf8.h>
+
 #include <algorithm>
-#include <bit>
 #include <string>
 
 #include "base/text.h"
@@ -13,17 +14,18 @@ bool is_plain_ascii(std::string_view text) {
   return std::ranges::all_of(text, [](char c) { return c >= ' ' && c <= '~'; });
 }
 
-// A blank shows no colour, and need not be sent again when only that changes.
+// A space is stored without its colour, which does not show, so that it is not sent again when only the colour changes.
 Cell cell_of(std::string_view character, Style style) {
   Cell cell{{}, character.front() == ' ' && style.face != Face::inverse ? Style() : style};
   for (std::size_t i = 0; i < character.size(); ++i) cell.bytes[i] = character[i];
   return cell;
 }
 
-// Of valid UTF-8.
+// Removes the first character from valid UTF-8, and gives it.
 std::string_view take_character(std::string_view& text) {
-  const int length = std::max(std::countl_one(static_cast<unsigned char>(text.front())), 1);
-  const std::string_view character = text.substr(0, length);
+  auto end = text.begin();
+  utf8::unchecked::next(end);
+  const std::string_view character(text.begin(), end);
   text.remove_prefix(character.size());
   return character;
 }
@@ -62,7 +64,7 @@ Pane Pane::within(Rect part) const {
 int Pane::write(int x, int y, std::string_view text, Style style) const {
   const int room = std::max(width() - x, 0);
   if (std::ssize(text) <= room && is_plain_ascii(text)) {
-    const Run run = claim(x, y, static_cast<int>(text.size()));
+    const CellRun run = cells_to_overwrite(x, y, static_cast<int>(text.size()));
     for (std::size_t i = 0; i < run.cells.size(); ++i) run.cells[i] = cell_of(text.substr(run.skipped + i, 1), style);
     return x + static_cast<int>(text.size());
   }
@@ -89,7 +91,7 @@ int Pane::write_before(int end, int y, std::string_view text, Style style) const
 }
 
 void Pane::fill(int x, int y, int count, std::string_view glyph, Style style) const {
-  std::ranges::fill(claim(x, y, count).cells, cell_of(glyph, style));
+  std::ranges::fill(cells_to_overwrite(x, y, count).cells, cell_of(glyph, style));
 }
 
 void Pane::restyle(Style style) const {
@@ -104,12 +106,12 @@ Cell* Pane::cell(int x, int y) const {
   return visible_.contains(area_.x + x, area_.y + y) ? &canvas_->row(area_.y + y)[area_.x + x] : nullptr;
 }
 
-Pane::Run Pane::claim(int x, int y, int count) const {
+Pane::CellRun Pane::cells_to_overwrite(int x, int y, int count) const {
   const int first = std::max(area_.x + x, visible_.x);
   const int end = std::min(area_.x + x + count, visible_.right());
   if (first >= end || !visible_.contains(first, area_.y + y)) return {};
   const std::span<Cell> row = canvas_->row(area_.y + y);
-  // Half of a wide character cannot stay.
+  // If half of a wide character is overwritten, the other half is blanked.
   if (row[first].is_right_half()) row[first - 1].bytes = {' '};
   if (end < std::ssize(row) && row[end].is_right_half()) row[end].bytes = {' '};
   return {row.subspan(first, end - first), first - area_.x - x};

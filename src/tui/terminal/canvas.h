@@ -28,7 +28,7 @@ struct Rect {
   bool contains(int column, int row) const { return column >= x && column < right() && row >= y && row < bottom(); }
 };
 
-// What a colour stands for. `trouble` alone is red.
+// Colours are named by what they stand for. Only `trouble` is red.
 enum class Ink : std::uint8_t { plain, faint, accent, load, memory, power, heat, reserved, caution, trouble };
 
 enum class Face : std::uint8_t { normal, bold, inverse };
@@ -91,22 +91,22 @@ class Pane {
   // Ends just before column `end`. Gives the column at which it starts.
   int write_before(int end, int y, std::string_view text, Style style = {}) const;
 
-  // `glyph` is one character of our own, one column wide.
+  // `glyph` must be a single trusted character that is one column wide.
   void fill(int x, int y, int count, std::string_view glyph, Style style = {}) const;
   void put(int x, int y, std::string_view glyph, Style style = {}) const { fill(x, y, 1, glyph, style); }
 
   void restyle(Style style) const;
 
  private:
-  // Null outside.
+  // Gives null for a cell that is not visible.
   Cell* cell(int x, int y) const;
 
-  // The visible ones of `count` cells that are about to be overwritten.
-  struct Run {
+  // The visible part of `count` cells that are about to be overwritten.
+  struct CellRun {
     std::span<Cell> cells;
-    int skipped = 0;  // before the first
+    int skipped = 0;  // how many cells to the left of these are not visible
   };
-  Run claim(int x, int y, int count) const;
+  CellRun cells_to_overwrite(int x, int y, int count) const;
 
   Canvas* canvas_;
   Rect area_;  // these two are in the canvas's coordinates

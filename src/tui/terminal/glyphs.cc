@@ -22,9 +22,10 @@ char ascii_for_dots(Dots dots) {
 }  // namespace
 
 std::optional<char> ascii_for(std::string_view glyph) {
-  if (glyph.size() == 3 && glyph[0] == '\xE2' && (glyph[1] & 0xFC) == 0xA0) {
-    return ascii_for_dots(Dots((glyph[1] & 0x03) << 6 | (glyph[2] & 0x3F)));
-  }
+  if (glyph.empty()) return std::nullopt;
+  const char32_t code = utf8::unchecked::peek_next(glyph.begin());
+  const bool is_braille = code >= Dots::kFirstCodePoint && code <= Dots::kFirstCodePoint + 0xFF;
+  if (is_braille) return ascii_for_dots(Dots(code - Dots::kFirstCodePoint));
   const auto found = std::ranges::find(kStandIns, glyph, &StandIn::first);
   return found == kStandIns.end() ? std::nullopt : std::optional(found->second);
 }

@@ -2,13 +2,15 @@
 
 // The characters beyond ASCII that the screen is drawn with, and what stands in for each where there is only ASCII.
 
+#include <utf8.h>
+
 #include <array>
 #include <optional>
 #include <string_view>
 
 namespace gpuvane::tui {
 
-// Short of the full block, so that the sparklines of neighbouring rows do not touch.
+// These stop short of the full block, so that the sparklines of neighbouring rows do not touch.
 inline constexpr auto kSparks = std::to_array<std::string_view>({"▁", "▂", "▃", "▄", "▅", "▆", "▇"});
 
 // A braille character: two columns of four dots.
@@ -17,9 +19,12 @@ class Dots {
   static constexpr int kColumns = 2;
   static constexpr int kRows = 4;
 
+  // Each of the 256 braille characters is this code point plus the bits of its dots.
+  static constexpr char32_t kFirstCodePoint = 0x2800;
+
   explicit Dots(unsigned bits) : bits_(bits) {}
 
-  // So many dots in each column, from the bottom up, as far as there is room.
+  // A character with so many dots in each column, from the bottom up. Counts outside 0 to 4 are clamped.
   static Dots stacks(int left, int right) {
     unsigned bits = 0;
     for (int row = 0; row < kRows; ++row) bits |= (row < left ? kBits[0][row] : 0) | (row < right ? kBits[1][row] : 0);
@@ -30,7 +35,9 @@ class Dots {
   bool has_row(int row) const { return (bits_ & (kBits[0].at(row) | kBits[1].at(row))) != 0; }
 
   std::array<char, 3> utf8() const {
-    return {'\xE2', static_cast<char>(0xA0 | bits_ >> 6), static_cast<char>(0x80 | (bits_ & 0x3F))};
+    std::array<char, 3> bytes{};
+    ::utf8::unchecked::append(kFirstCodePoint + bits_, bytes.begin());
+    return bytes;
   }
 
  private:
@@ -39,7 +46,7 @@ class Dots {
   unsigned bits_;
 };
 
-// Nothing for a character that is not one of ours.
+// The ASCII stand-in for a character that the screen is drawn with. Gives nothing for any other valid UTF-8.
 std::optional<char> ascii_for(std::string_view glyph);
 
 }  // namespace gpuvane::tui

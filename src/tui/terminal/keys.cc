@@ -15,7 +15,7 @@ using Kind = Key::Kind;
 constexpr char kEscape = '\x1b';
 constexpr std::size_t kLongestSequence = 32;
 
-// What follows "ESC [" or "ESC O", less any modifiers. xterm, rxvt and the Linux console each have their own.
+// What follows "ESC [" or "ESC O", without any modifiers. xterm, rxvt and the Linux console each have their own.
 using Sequence = std::pair<std::string_view, Kind>;
 constexpr auto kSequences = std::to_array<Sequence>({
     {"A", Kind::up},       {"B", Kind::down},       {"C", Kind::right}, {"D", Kind::left},  {"H", Kind::home},
@@ -31,9 +31,9 @@ Key plain_key(char byte) {
   return {Kind::character, byte};
 }
 
-// "button;x;y"
+// Parses a mouse report of the form "button;x;y". Button 0 is the left one, and 64 and 65 are the wheel.
 std::optional<Key> mouse_key(std::string_view report) {
-  constexpr int kModifiers = 4 | 8 | 16;
+  constexpr int kModifiers = 4 | 8 | 16;  // Shift, Meta and Control
   const auto parts = split(report, ';');
   if (parts.size() != 3) return std::nullopt;
   const int button = parse_integer<int>(parts[0]).value_or(-1) & ~kModifiers;
@@ -48,7 +48,7 @@ std::optional<Key> mouse_key(std::string_view report) {
 std::vector<Key> KeyDecoder::feed(std::string_view bytes) {
   std::vector<Key> keys;
   for (const char byte : bytes) {
-    // Escape with another key on its heels.
+    // No sequence continues with this byte, so the Escape before it was a key of its own.
     if (awaits_pause() && byte != '[' && byte != 'O') keys.push_back(take_escape());
     if (const auto key = take(byte)) keys.push_back(*key);
   }
@@ -73,6 +73,7 @@ std::optional<Key> KeyDecoder::take(char byte) {
 }
 
 std::optional<Key> KeyDecoder::finish_sequence(std::string_view parameters, char final) {
+  // The terminal sends "ESC [200~" before pasted text, and "ESC [201~" after it.
   if (final == '~' && (parameters == "200" || parameters == "201")) is_pasting_ = parameters == "200";
   if (is_pasting_) return std::nullopt;
   if (parameters.starts_with('<')) return final == 'M' ? mouse_key(parameters.substr(1)) : std::nullopt;

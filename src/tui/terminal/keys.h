@@ -32,8 +32,8 @@ struct Key {
   };
 
   Kind kind = Kind::character;
-  char byte = 0;  // of a character; one beyond ASCII comes as several keys
-  int x = 0;      // of the mouse, from 0
+  char byte = 0;  // for `character` and `pasted`; a character beyond ASCII comes as several keys
+  int x = 0;      // with `y`, the position of the mouse, counted from 0
   int y = 0;
 
   bool is(char letter) const { return kind == Kind::character && byte == letter; }

@@ -13,8 +13,8 @@
 namespace gpuvane::tui {
 namespace {
 
-// By Ink. The background is never set, and the extended colours are mid-tones, which read on white as on black. That
-// spares asking the terminal which it has.
+// These are in the order of Ink. The background is never set, and the extended colours are mid-tones that can be read
+// on both white and black, so there is no need to ask the terminal for its background.
 constexpr auto kExtendedInks =
     std::to_array<std::string_view>({"", ";38;5;244", ";38;5;32", ";38;5;36", ";38;5;98", ";38;5;68", ";38;5;137",
                                      ";38;5;32", ";38;5;172", ";38;5;196"});
@@ -29,7 +29,7 @@ bool locale_allows_unicode() {
   for (const char* name : {"LC_ALL", "LC_CTYPE", "LANG"}) {
     if (const auto locale = environment(name)) return lower_case(*locale).find("utf") != std::string::npos;
   }
-  return true;  // as in most containers, whose terminals know UTF-8 all the same
+  return true;  // most containers set no locale, but their terminals know UTF-8
 }
 
 }  // namespace
@@ -109,7 +109,8 @@ void Painter::send(const Cell& cell, int columns) {
     out_.append(columns, ascii_for(text).value_or('?'));
   } else {
     out_ += text;
-    // The terminal may give someone else's character another width than we do. That must not shift the rest.
+    // The terminal may disagree with us on the width of a character from a name or a command. The cursor is then
+    // positioned anew, so that the rest of the line does not shift.
     if (!ascii_for(text)) cursor_.reset();
   }
 }

@@ -15,18 +15,18 @@ struct Abilities {
   bool unicode = true;
 };
 
-// From TERM, NO_COLOR and the locale.
+// Judges by TERM, NO_COLOR and the locale.
 Abilities abilities_from_environment();
 
-// Turns one screen after another into the bytes that change the terminal from each to the next.
+// Gives the bytes that bring the terminal from the screen it shows to the next one. Only changed cells are sent.
 class Painter {
  public:
   explicit Painter(Abilities abilities) : abilities_(abilities) {}
 
-  // Empty if nothing has changed. Valid until the next call.
+  // The result is empty if nothing has changed, and is valid until the next call.
   std::string_view paint(const Canvas& next);
 
-  // The terminal no longer shows what we last sent.
+  // Call this when the terminal no longer shows what was last sent. The next paint() then sends everything.
   void forget() { shown_.reset({}); }
 
  private:

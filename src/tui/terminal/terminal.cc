@@ -37,7 +37,7 @@ struct Shared {
 };
 
 constinit Shared shared;
-constinit std::array<char, 65'536> spare_stack{};  // for the crash that is a full stack
+constinit std::array<char, 65'536> spare_stack{};  // lets the handler run after a stack overflow
 
 Fd open_keyboard() {
   return Fd(isatty(STDIN_FILENO) != 0 ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
@@ -50,7 +50,8 @@ Size measure_terminal() {
   return {std::min<int>(size.ws_col, kLargestSize.width), std::min<int>(size.ws_row, kLargestSize.height)};
 }
 
-// Safe in a signal handler. A terminal that takes no output, as over a dead link, must not keep us from ending.
+// This is safe in a signal handler. It waits only briefly for a terminal that takes no output, as over a dead
+// connection, so that the program can still end.
 void give_terminal_back() {
   if (!shared.is_taken.exchange(false)) return;
   tcflush(shared.keyboard, TCIFLUSH);  // or the shell would get the mouse reports that we have not read
@@ -131,7 +132,7 @@ bool Terminal::send(std::string_view bytes) { return !shared.is_taken || write_a
 
 void Terminal::wake() const { std::ignore = write(alarm_.write_end.get(), "", 1); }
 
-// select(), because macOS cannot poll() a terminal.
+// This uses select(), because macOS cannot poll() a terminal.
 Terminal::Events Terminal::wait(std::optional<Duration> longest) {
   if (decoder_.awaits_pause()) longest = kEscapePause;
   const Duration wait = std::max<Duration>(longest.value_or(0s), 0s);
@@ -167,8 +168,8 @@ void Terminal::answer_signals(Events& events) {
 }
 
 void Terminal::enter() {
-  // In the background this stops us until `fg`. The modes that we then find are the shell's for its commands, not
-  // those of its prompt.
+  // In the background, tcdrain() stops the program until `fg`. So the modes that are saved next are those that the
+  // shell sets for its commands, and not those of its prompt.
   tcdrain(keyboard_.get());
   if (!shared.is_taken) tcgetattr(keyboard_.get(), &shared.found);
   termios raw = shared.found;

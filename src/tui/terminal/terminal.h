@@ -18,7 +18,7 @@ class Terminal {
  public:
   struct Events {
     std::vector<Key> keys;
-    bool lost_its_picture = false;  // it was resized, or others have used it
+    bool lost_its_picture = false;  // it was resized, or another program has drawn on it
     bool has_closed = false;
   };
 
@@ -33,13 +33,13 @@ class Terminal {
 
   Size size() const { return size_; }
 
-  // False if the terminal has gone.
+  // Gives false if the terminal has been closed.
   static bool send(std::string_view bytes);
 
   // Sleeps until something happens, wake() is called, or the time is up.
   Events wait(std::optional<Duration> longest);
 
-  // For other threads.
+  // Ends a wait(). It may be called on any thread.
   void wake() const;
 
  private:

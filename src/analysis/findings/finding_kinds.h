@@ -1,0 +1,86 @@
+#pragma once
+
+// The table of finding kinds. A new kind is a row here, a file in detectors/ that defines the row's factory, a test,
+// and a line in docs/findings.md. The enum is made from the rows, so a kind cannot lack a row or a column.
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <string_view>
+
+#include "model/field.h"
+
+// The columns are those of FindingKindInfo. Among findings of one severity, an earlier kind is listed first.
+// clang-format off
+#define GPUVANE_FINDING_KIND_TABLE(ROW) \
+  /*  name           make_detector                runs_on   reported      evidence                    precondition   chart */ \
+  ROW(device_lost,   make_lost_detector,          card,     always,       std::nullopt,               none,          utilization) \
+  ROW(xid,           make_xid_detector,           card,     always,       Field::last_xid,            none,          utilization) \
+  ROW(unresponsive,  make_unresponsive_detector,  card,     always,       std::nullopt,               none,          utilization) \
+  ROW(memory_leak,   make_leak_detector,          instance, always,       Field::memory_used_mib,     leaks_judged,  memory) \
+  ROW(near_oom,      make_oom_detector,           instance, always,       Field::memory_total_mib,    none,          memory) \
+  ROW(imbalance,     make_imbalance_detector,     card,     summary_only, Field::utilization_percent, none,          utilization) \
+  ROW(starved,       make_starvation_detector,    instance, summary_only, Field::utilization_percent, none,          utilization) \
+  ROW(throttled,     make_throttle_detector,      instance, always,       Field::throttle_reasons,    none,          power_and_temperature) \
+  ROW(neighbour,     make_neighbour_detector,     card,     summary_only, std::nullopt,               command_known, memory) \
+  ROW(memory_spike,  make_spike_detector,         instance, summary_only, Field::memory_used_mib,     none,          memory) \
+  ROW(idle,          make_idle_detector,          instance, summary_only, Field::utilization_percent, none,          utilization) \
+  ROW(unused_memory, make_unused_memory_detector, instance, live_only,    Field::utilization_percent, none,          memory)
+// clang-format on
+
+namespace gpuvane {
+
+class Detector;
+struct Scope;
+
+enum class FindingKind {
+#define GPUVANE_ENUMERATOR(name, ...) name,
+  GPUVANE_FINDING_KIND_TABLE(GPUVANE_ENUMERATOR)
+#undef GPUVANE_ENUMERATOR
+};
+
+#define GPUVANE_FACTORY(name, make_detector, ...) std::unique_ptr<Detector> make_detector(const Scope& scope);
+GPUVANE_FINDING_KIND_TABLE(GPUVANE_FACTORY)
+#undef GPUVANE_FACTORY
+
+struct FindingKindInfo {
+  enum class RunsOn {
+    card,      // only on a whole card
+    instance,  // on a whole card and on each of its instances, as far as they have the readings
+  };
+
+  enum class Reported {
+    always,        // while it holds, and in the summary of the run
+    summary_only,  // it takes the rest of the run to tell
+    live_only,     // it describes the present state, and no summary or check has it
+  };
+
+  // What else must be true before the absence of a finding shows that there was nothing to find.
+  enum class Precondition {
+    none,
+    leaks_judged,   // the run was long enough to judge leaks
+    command_known,  // a command was monitored, and its processes could be told from the others
+  };
+
+  // The chart of a report on which the finding is marked.
+  enum class Chart { utilization, memory, power_and_temperature };
+
+  FindingKind kind;
+  std::string_view name;  // in JSON and --fail-on
+  std::unique_ptr<Detector> (*make_detector)(const Scope& scope);
+  RunsOn runs_on;
+  Reported reported;
+  std::optional<Field> evidence;  // without readings of this field, --fail-on cannot check the kind
+  Precondition precondition;
+  Chart chart;
+};
+
+std::span<const FindingKindInfo> finding_kinds();
+const FindingKindInfo& info(FindingKind kind);
+std::string_view kind_name(FindingKind kind);
+
+// These two know only the kinds that a summary can have, which are those that --fail-on takes.
+std::span<const std::string_view> all_kind_names();
+std::optional<FindingKind> find_kind(std::string_view name);
+
+}  // namespace gpuvane
