@@ -18,7 +18,7 @@ ROUNDS = 9
 WAIT_S = 20
 # Two such jobs do not fit on the rig's GPU 0.
 LARGE = ("--gpus", "0", "--mem", "40G")
-ALL_GATES = "--polite --share 1 --mem 5G --max-util 90 --max-jobs-per-gpu 9 --max-gpus 8 --leave-free 0".split()  # noqa: SIM905
+ALL_LIMITS = "--polite --share 1 --mem 5G --max-util 90 --max-jobs-per-gpu 9 --max-gpus 8 --leave-free 0".split()  # noqa: SIM905
 
 Process = subprocess.Popen[str]
 
@@ -30,7 +30,7 @@ def spread(name: str, times_s: list[float], most_ms: float) -> Figure:
 
 def decide(rig: Rig) -> float:
     start = time.perf_counter()
-    command = [rig.gpuvane, "run", *ALL_GATES, "--timeout", "0", "--", "true"]
+    command = [rig.gpuvane, "run", *ALL_LIMITS, "--timeout", "0", "--", "true"]
     result = subprocess.run(command, env=rig.environment, capture_output=True, text=True, check=False)
     if result.returncode not in (0, 4):  # 4 is a decision too, on a busy machine
         raise RuntimeError(result.stderr)
@@ -106,7 +106,7 @@ def measure(rig: Rig) -> Iterator[Figure]:
 
     with ExitStack() as stack:
         reservation(rig, stack)
-        waiter = start_waiter(rig, stack, *ALL_GATES[:3])
+        waiter = start_waiter(rig, stack, *ALL_LIMITS[:3])
         before = cpu_seconds(waiter.pid)
         time.sleep(WAIT_S)
         percent = 100 * (cpu_seconds(waiter.pid) - before) / WAIT_S

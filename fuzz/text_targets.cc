@@ -52,7 +52,7 @@ void quantities(std::string_view input) {
   if (const double quick = take_plain_number(rest); !std::isnan(quick)) {
     require(parse_quantity(input.substr(0, input.size() - rest.size()))->number == quick);
   }
-  succeeded(parse_claim(input));
+  succeeded(parse_reservation_size(input));
   succeeded(parse_utilization_limit(input));
   succeeded(parse_cpu_window(input));
   succeeded(parse_shares(input));

@@ -20,7 +20,7 @@ void write_group(JsonWriter& json, std::string_view name, std::initializer_list<
     for (const auto& [key, number] : items) {
       if (number) json.fixed(key, *number);
     }
-    json.text("unit", unit);
+    json.string_or_null("unit", unit);
   });
 }
 
@@ -41,15 +41,15 @@ void write_client_memory(JsonWriter& json, const std::vector<MemoryRegion>& regi
       for (const MemoryRegion& region : regions) {
         if (is_of_kind(region) && region.*part) bytes = bytes.value_or(0) + *(region.*part);
       }
-      if (bytes) json.text(key, std::to_string(*bytes));
+      if (bytes) json.string_or_null(key, std::to_string(*bytes));
     }
   });
 }
 
 // intel_gpu_top writes all numbers of a client (a process) as JSON strings.
 void write_client(JsonWriter& json, const Process& process) {
-  json.text("name", process.identity && !process.identity->name.empty() ? process.identity->name : "unknown");
-  json.text("pid", std::to_string(process.pid));
+  json.string_or_null("name", process.identity && !process.identity->name.empty() ? process.identity->name : "unknown");
+  json.string_or_null("pid", std::to_string(process.pid));
   const ProcessBreakdown none;
   const ProcessBreakdown& breakdown = process.breakdown ? *process.breakdown : none;
   if (!breakdown.regions.empty()) {
@@ -62,8 +62,8 @@ void write_client(JsonWriter& json, const Process& process) {
       const auto used = std::ranges::find(breakdown.engines, engines.busy, &ProcessBreakdown::Engines::load);
       if (used == breakdown.engines.end()) continue;
       json.object(engines.title, [&] {
-        json.text("busy", fmt::format("{:f}", used->busy_percent));
-        json.text("unit", "%");
+        json.string_or_null("busy", fmt::format("{:f}", used->busy_percent));
+        json.string_or_null("unit", "%");
       });
     }
   });

@@ -55,7 +55,6 @@ class JsonWriter {
   void string(std::string_view key, std::string_view value);
   // For text that is empty when it is unknown, such as a GPU's UUID.
   void string_or_null(std::string_view key, std::string_view value);
-  void text(std::string_view key, std::string_view value) { string_or_null(key, value); }
 
   // These write null for an absent value.
   void number(std::string_view key, std::optional<double> value);

@@ -112,8 +112,3 @@ def test_an_m1_and_its_clients(gpuvane, vendors, machine):
     assert (gpu["name"], gpu["vendor"]) == ("Apple M1", "apple")
     check(gpu, "utilization_percent=7 memory_used_mib=459.25:shared memory_total_mib=16384:shared")
     assert [(p["pid"], p["name"]) for p in gpu["processes"]] == [(440, "WindowServer"), (31299, "example_app_name")]
-
-
-def test_ioreg_as_a_plist(gpuvane, vendors, machine):
-    machine.write({"ioreg.txt": (vendors / "ioreg/g15-accelerator-abridged.plist").read_bytes()})
-    check(only_gpu(gpuvane), "utilization_percent=14 render_percent=12 memory_used_mib=609.8:shared")

@@ -57,7 +57,6 @@ TEST(SmiCsv, ReadsTheSameHoweverItWasSaved) {
       "\"util\",\"mem_util\",\"mem_used\",\"mem_total\",\"temp\"\n\"87 %\",\"41\",\"40,210\",\"81,559 MiB\",66\n",
       utf16(u"\uFEFF" + wide, false),
       utf16(u"\uFEFF" + wide, true),
-      utf16(wide, false),
   };
   for (const std::string& text : texts) {
     const Imported log(text, {}, 4093);
@@ -90,6 +89,9 @@ TEST(SmiCsv, ACodePageIsNamedWhereverItCostsAValue) {
   const Imported late_row(text + "0;40\240210\n");
   EXPECT_EQ(late_row.frames.size(), 100);
   EXPECT_THAT(late_row.warnings, testing::Contains(testing::HasSubstr("save the log as UTF-8")));
+
+  const Imported without_byte_order_mark(utf16(u"util,used,temp\r\n87,500,66°C\r\n", false));
+  EXPECT_THAT(without_byte_order_mark.warnings, testing::Contains(testing::HasSubstr("save the log as UTF-8")));
 
   EXPECT_THAT(Imported("util;used\n87\240%;40\240210\n").error, testing::HasSubstr("save it as UTF-8"));
 }

@@ -140,7 +140,7 @@ def test_top_knows_a_gpu_by_its_host_and_its_own_index(gpuvane, stand_in, tmp_pa
         terminal.run(gpuvane.path, "top", "--prometheus", stand_in.address, "-i", "0.2")
         terminal.wait_for(r"^a:0 .* free\na:1 .* free\nb:0 .* free\nb:1 .* LOST$(.|\n)*GPU 1(.|\n)*Free: 3 of 4")
         terminal.press("Down", "Down", "Down", "Enter")
-        terminal.wait_for(r"^ +Card-b0 ")
+        terminal.wait_for(r"^ +Card-b0\b")
     finally:
         terminal.close()
 

@@ -20,8 +20,6 @@ MIB = 1 << 20
 
 def test_the_fields_have_dcgms_names_tags_and_types(captures):
     reference = captures.parent / "reference/dcgm-fields.csv"
-    if not reference.exists():
-        pytest.skip("no list of DCGM's fields beside the captures")
     rows = list(csv.DictReader(reference.read_text().splitlines()))
     assert [int(row["id"]) for row in rows] == ALL_FIELDS
     for row in rows:

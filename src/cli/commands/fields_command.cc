@@ -28,21 +28,17 @@ std::string as_markdown() {
 }
 
 std::string as_json() {
-  std::string out;
-  JsonWriter json(out, JsonWriter::Layout::indented);
-  json.object("", [&] {
-    json.integer("schema", kJsonSchema);
+  return format_json_document([](JsonWriter& json) {
     json.objects("fields", kGpuFieldTable, [&](const FieldInfo& field) {
-      json.text("name", field.name);
-      json.text("unit", field.unit);
-      json.text("kind", kKindNames.name(field.kind));
-      json.text("cycle", kCycleNames.name(field.cost));
+      json.string_or_null("name", field.name);
+      json.string_or_null("unit", field.unit);
+      json.string_or_null("kind", kKindNames.name(field.kind));
+      json.string_or_null("cycle", kCycleNames.name(field.cost));
       json.number("dcgm_id", field.dcgm_id != 0 ? std::optional<double>(field.dcgm_id) : std::nullopt);
-      json.text("nvidia_smi", field.smi_name);
-      json.text("description", field.description);
+      json.string_or_null("nvidia_smi", field.smi_name);
+      json.string_or_null("description", field.description);
     });
   });
-  return out;
 }
 
 Result<int> fields_main(const Arguments& arguments) {

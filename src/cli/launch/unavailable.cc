@@ -9,7 +9,7 @@ std::vector<Command> launch_commands() {
   for (const std::string_view name : {"run", "pick", "sweep", "jobs", "shell-init"}) {
     commands.push_back({.name = name,
                         .summary = "Not available on this system",
-                        .shared_section = "gates",
+                        .shared_section = "limits",
                         .refusal = "works only on Linux, whose file locks hold the reservations"});
   }
   return commands;

@@ -12,7 +12,7 @@
 namespace gpuvane {
 
 // The table of the configuration that gives defaults to all of these options. [limits] is another name for it.
-inline constexpr std::string_view kLimitsSection = "gates";
+inline constexpr std::string_view kLimitsSection = "limits";
 
 inline constexpr Option kNoMaskOption{"no-mask", "",
                                       "Leave all cards visible, for programs that take --device {device}"};

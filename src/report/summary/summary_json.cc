@@ -17,7 +17,7 @@ void write_stats(JsonWriter& json, const Stats& stats) {
 void write_energy(JsonWriter& json, const std::optional<Energy>& energy) {
   json.number("energy_j", energy ? std::optional(energy->joules) : std::nullopt);
   if (!energy) return;
-  json.text("energy_method", energy->method == Energy::Method::counter ? "counter" : "integrated_power");
+  json.string_or_null("energy_method", energy->method == Energy::Method::counter ? "counter" : "integrated_power");
   json.seconds("energy_covered_s", energy->covered);
 }
 
@@ -44,16 +44,16 @@ void write_gauges(JsonWriter& json, const GaugeSummaries& gauges) {
   });
   json.object("notes", [&] {
     for (const auto& [field, gauge] : gauges) {
-      if (gauge.note != Status::ok) json.text(info(field).name, status_name(gauge.note));
+      if (gauge.note != Status::ok) json.string_or_null(info(field).name, status_name(gauge.note));
     }
   });
 }
 
 void write_instance_summary(JsonWriter& json, const InstanceSummary& instance, bool has_command) {
-  json.text("uuid", instance.identity.uuid);
-  json.text("profile", instance.identity.profile);
+  json.string_or_null("uuid", instance.identity.uuid);
+  json.string_or_null("profile", instance.identity.profile);
   json.integer("gpu_instance", instance.identity.gpu_instance);
-  json.text("leak_verdict", verdict_name(instance.leak_verdict));
+  json.string_or_null("leak_verdict", verdict_name(instance.leak_verdict));
   write_gauges(json, instance.gauges);
   if (has_command) write_command_use(json, instance.command_use);
 }
@@ -61,7 +61,7 @@ void write_instance_summary(JsonWriter& json, const InstanceSummary& instance, b
 void write_gpu(JsonWriter& json, const GpuSummary& gpu, bool has_command) {
   write_device_members(json, gpu.device);
   write_energy(json, gpu.energy);
-  json.text("leak_verdict", verdict_name(gpu.leak_verdict));
+  json.string_or_null("leak_verdict", verdict_name(gpu.leak_verdict));
   write_gauges(json, gpu.gauges);
   json.object("counter_growth", [&] {
     for (const auto& [field, growth] : gpu.counter_growth) json.number(info(field).name, growth);
@@ -81,7 +81,7 @@ void write_gpu(JsonWriter& json, const GpuSummary& gpu, bool has_command) {
 }
 
 void write_phase(JsonWriter& json, const Summary& summary, const Phase& phase) {
-  json.text("name", phase.name);
+  json.string_or_null("name", phase.name);
   json.integer("times", phase.times);
   json.seconds("duration_s", phase.duration);
   json.integer("samples", phase.samples);
@@ -93,7 +93,7 @@ void write_phase(JsonWriter& json, const Summary& summary, const Phase& phase) {
 }
 
 void write_command(JsonWriter& json, const Summary& summary) {
-  json.text("line", summary.start.command);
+  json.string_or_null("line", summary.start.command);
   if (!summary.end.exit) return;
   json.integer("exit_status", summary.end.exit->status);
   json.seconds("run_time_s", summary.end.exit->run_time);
@@ -102,24 +102,24 @@ void write_command(JsonWriter& json, const Summary& summary) {
 }  // namespace
 
 void write_finding(JsonWriter& json, const Finding& finding) {
-  json.text("kind", kind_name(finding.kind));
-  json.text("severity", severity_name(finding.severity));
+  json.string_or_null("kind", kind_name(finding.kind));
+  json.string_or_null("severity", severity_name(finding.severity));
   json.integer("gpu", finding.gpu);
   if (const auto& instance = finding.instance) {
     // Several compute instances may share the memory. The one that the process ran in is the one its user knows.
     const bool has_process = finding.process && !finding.process->instance.empty();
-    json.text("instance", has_process ? finding.process->instance : instance->uuid);
+    json.string_or_null("instance", has_process ? finding.process->instance : instance->uuid);
     json.integer("gpu_instance", instance->gpu_instance);
   }
   json.time("start", finding.span.start.time);
   json.time("end", finding.span.end.time);
   json.integer("start_sample", finding.span.start.sample + 1);
-  json.text("message", finding.message);
-  json.text("evidence", finding.evidence);
-  json.text("advice", finding.advice);
+  json.string_or_null("message", finding.message);
+  json.string_or_null("evidence", finding.evidence);
+  json.string_or_null("advice", finding.advice);
   if (const auto& process = finding.process) {
     json.integer("pid", process->pid);
-    json.text("process", process->identity ? process->identity->name : "");
+    json.string_or_null("process", process->identity ? process->identity->name : "");
   }
   for (const Figure& figure : finding.figures) json.number(figure.key, figure.value);
   json.integer("count", finding.count);
@@ -130,7 +130,7 @@ void write_finding(JsonWriter& json, const Finding& finding) {
 
 void write_summary_members(JsonWriter& json, const Summary& summary) {
   const bool has_command = !summary.start.command.empty();
-  json.text("host", summary.start.host);
+  json.string_or_null("host", summary.start.host);
   json.time("start", summary.earliest);
   json.time("end", summary.latest);
   json.seconds("duration_s", summary.duration);
@@ -144,13 +144,7 @@ void write_summary_members(JsonWriter& json, const Summary& summary) {
 }
 
 std::string summary_json(const Summary& summary) {
-  std::string out;
-  JsonWriter json(out, JsonWriter::Layout::indented);
-  json.object("", [&] {
-    json.integer("schema", kJsonSchema);
-    write_summary_members(json, summary);
-  });
-  return out;
+  return format_json_document([&](JsonWriter& json) { write_summary_members(json, summary); });
 }
 
 }  // namespace gpuvane

@@ -113,22 +113,22 @@ void write_job(JsonWriter& json, const SweepFolder& folder, const JobRow& row) {
   json.integer("job", row.number);
   json.object("params", [&] {
     const auto values = plan.values_of(row.number);
-    for (std::size_t i = 0; i < values.size(); ++i) json.text(plan.parameters[i].name, printable(values[i]));
+    for (std::size_t i = 0; i < values.size(); ++i) json.string(plan.parameters[i].name, printable(values[i]));
   });
-  json.text("command", printable(plan.line_of(row.number)));
-  json.text("state", kJobStateNames.name(row.state));
-  json.text("ending", row.ending());
+  json.string_or_null("command", printable(plan.line_of(row.number)));
+  json.string_or_null("state", kJobStateNames.name(row.state));
+  json.string_or_null("ending", row.ending());
   json.number("exit_status", row.status());
   json.integer("attempts", job.attempts);
   json.array("gpus", row.gpus().indices, [&](int index) { json.integer("", index); });
-  json.text("node", job.start ? job.start->node : "");
+  json.string_or_null("node", job.start ? job.start->node : "");
   json.number("claim_mib", job.start ? job.start->reserved_mib : std::nullopt);
   json.time("start", job.start ? std::optional(job.start->time) : std::nullopt);
   json.seconds("duration_s", row.run_time);
   json.number("peak_memory_mib", job.usage.peak_mib);
   json.number("utilization_percent", job.usage.utilization_percent);
   json.number("energy_j", job.usage.energy_j);
-  json.text("log", job.start ? printable(job_file_path(folder.directory(), row.number, "log")) : "");
+  json.string_or_null("log", job.start ? printable(job_file_path(folder.directory(), row.number, "log")) : "");
 }
 
 JobStateCounts count_states(const SweepFolder& folder) {
@@ -149,11 +149,11 @@ std::string counts_in_words(const JobStateCounts& counts) {
 }
 
 void write_overview(JsonWriter& json, const SweepOverview& sweep) {
-  json.text("name", sweep.name);
-  json.text("directory", sweep.directory);
-  json.text("state", sweep.state);
+  json.string_or_null("name", sweep.name);
+  json.string_or_null("directory", sweep.directory);
+  json.string_or_null("state", sweep.state);
   json.time("launched", sweep.launched);
-  json.text("command", sweep.command);
+  json.string_or_null("command", sweep.command);
   json.object("counts", [&] {
     for (std::size_t i = 0; i < sweep.counts.size(); ++i) json.integer(kJobStateNames.names.at(i), sweep.counts.at(i));
   });
@@ -164,16 +164,6 @@ std::string day_and_minute(WallTime time) {
   constexpr std::size_t kYearLength = 5;  // "2026-"
   const std::string text = format_local(time);
   return text.substr(kYearLength, text.rfind(':') - kYearLength);
-}
-
-std::string sweep_json_document(const std::function<void(JsonWriter&)>& write_members) {
-  std::string out;
-  JsonWriter json(out, JsonWriter::Layout::indented);
-  json.object("", [&] {
-    json.integer("schema", kJsonSchema);
-    write_members(json);
-  });
-  return out;
 }
 
 }  // namespace
@@ -196,7 +186,7 @@ std::string format_jobs(const std::string& name, const SweepFolder& folder, std:
   }
   if (format == JobsFormat::text) return jobs_as_text(folder, jobs, width);
   if (format == JobsFormat::csv) return jobs_as_csv(folder, jobs);
-  return sweep_json_document([&](JsonWriter& json) {
+  return format_json_document([&](JsonWriter& json) {
     write_overview(json, overview_of(name, folder));
     json.objects("jobs", jobs, [&](JobNumber number) { write_job(json, folder, JobRow(folder, number)); });
   });
@@ -219,7 +209,7 @@ SweepOverview overview_of(const std::string& name, const SweepFolder& folder) {
 
 std::string format_sweeps(std::span<const SweepOverview> sweeps, JobsFormat format, std::size_t width) {
   if (format == JobsFormat::json) {
-    return sweep_json_document([&](JsonWriter& json) {
+    return format_json_document([&](JsonWriter& json) {
       json.objects("sweeps", sweeps, [&](const SweepOverview& row) { write_overview(json, row); });
     });
   }
