@@ -18,7 +18,7 @@ struct MonitorSettings {
   std::optional<Duration> duration;
   std::optional<std::uint64_t> count;
   std::vector<Field> fields;
-  SampleFormat format = SampleFormat::text;
+  OutputFormat format = OutputFormat::text;
   bool prints_samples = true;
   std::optional<std::string> summary_path;
   std::optional<std::string> recording_path;

@@ -34,6 +34,7 @@ inline constexpr auto kFormatTable = std::to_array<FormatInfo>({
 using FormatList = std::span<const OutputFormat>;
 
 inline constexpr std::array kStatusFormats{OutputFormat::text, OutputFormat::json, OutputFormat::csv};
+inline constexpr std::array kJobTableFormats{OutputFormat::text, OutputFormat::csv, OutputFormat::json};
 inline constexpr std::array kSampleFormats{OutputFormat::text, OutputFormat::csv, OutputFormat::jsonl};
 inline constexpr std::array kReportFormats{OutputFormat::markdown, OutputFormat::json,  OutputFormat::html,
                                            OutputFormat::svg,      OutputFormat::trace, OutputFormat::csv,

@@ -11,8 +11,6 @@
 
 namespace gpuvane {
 
-using ReportFormat = OutputFormat;
-
 // Takes a run's frames and then its summary, and appends the report to a string that the caller may drain at any time.
 // The formats that hold every sample append as they go, and the others at the end.
 class ReportWriter : public FrameSink {

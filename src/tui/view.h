@@ -60,7 +60,7 @@ struct View {
   std::optional<int> gpu;
   std::optional<int> pid;
   std::size_t host = 0;  // whose GPU that is, as a position among the hosts on the screen
-  int first_job = 0;  // the process table's topmost row, unless that would hide the cursor
+  int first_job = 0;     // the process table's topmost row, unless that would hide the cursor
 
   SortKey sort = SortKey::gpu;
   bool is_reversed = false;

@@ -33,7 +33,7 @@ def test_samples_that_outlived_keep_are_a_warning(sim):
         wait_until(lambda: watch.latest().elapsed_s > 0.1)
     with pytest.warns(RuntimeWarning, match=r"\d+ samples were older than `keep`"):
         kept = watch.since_last_call()
-    assert kept[-1].elapsed_s - kept[0].elapsed_s <= 0.02
+    assert round(kept[-1].elapsed_s - kept[0].elapsed_s, 6) <= 0.02
 
 
 def test_each_xid_error_is_given_once_and_not_to_a_later_watch(sim):

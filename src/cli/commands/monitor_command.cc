@@ -39,7 +39,7 @@ Result<int> monitor_in_foreground(const MonitorSettings& settings) {
   if (!mailbox) return propagate(mailbox);
   stop_on_usual_signals(*mailbox);
   // CSV and JSONL keep stdout to themselves, so that another program can read it.
-  const int summary_stream = settings.format == SampleFormat::text ? STDOUT_FILENO : STDERR_FILENO;
+  const int summary_stream = settings.format == OutputFormat::text ? STDOUT_FILENO : STDERR_FILENO;
   return monitor_and_print(settings, {.mailbox = *mailbox}, {settings, summary_stream});
 }
 

@@ -31,9 +31,9 @@ Result<JobSelection> select_jobs(std::span<const std::string> words, std::option
   return selection;
 }
 
-Result<int> print_sweeps(JobsFormat format) {
+Result<int> print_sweeps(OutputFormat format) {
   const std::vector<CatalogEntry> sweeps = list_sweeps();
-  if (sweeps.empty() && format == JobsFormat::text) say("there is no sweep on this host; `gpuvane sweep` starts one");
+  if (sweeps.empty() && format == OutputFormat::text) say("there is no sweep on this host; `gpuvane sweep` starts one");
   std::vector<SweepOverview> overviews;
   for (const CatalogEntry& entry : sweeps) {
     if (const auto folder = open_current(entry.directory, Journal::Access::read, warn, live_context())) {
@@ -45,7 +45,7 @@ Result<int> print_sweeps(JobsFormat format) {
   return print(format_sweeps(overviews, format, job_table_width()));
 }
 
-Result<int> print_jobs(const JobSelection& selection, JobsFormat format) {
+Result<int> print_jobs(const JobSelection& selection, OutputFormat format) {
   return print(format_jobs(selection.name, selection.folder, selection.jobs, format, job_table_width()));
 }
 
@@ -77,11 +77,11 @@ Result<int> retry_selected(JobSelection& selection) {
       outcome->already_pending > 0 ? fmt::format(", beside {} that had yet to run", outcome->already_pending) : ""));
   if (!outcome->needs_launcher) return kSuccess;
   return recall_sweep(selection.folder.directory(), warn, live_context()).and_then([](const SweepSetup& sweep) {
-    return launch_detached(sweep, JobsFormat::text);
+    return launch_detached(sweep, OutputFormat::text);
   });
 }
 
-Result<int> wait_for_selected(JobSelection& selection, std::optional<Duration> timeout, JobsFormat format) {
+Result<int> wait_for_selected(JobSelection& selection, std::optional<Duration> timeout, OutputFormat format) {
   const auto outcome = wait_for_jobs(selection, timeout);
   if (!outcome) return propagate(outcome);
   if (*outcome == WaitOutcome::timed_out) {
@@ -97,10 +97,10 @@ Result<int> wait_for_selected(JobSelection& selection, std::optional<Duration> t
 }
 
 Result<int> jobs_main(const Arguments& arguments) {
-  JobsFormat format = JobsFormat::text;
+  const auto format = choose_format(arguments, kJobTableFormats);
+  if (!format) return propagate(format);
   std::optional<Duration> timeout;
   OptionReader options(arguments);
-  read_jobs_format(options, format);
   options.read("timeout", timeout, parse_duration);
   if (!options.result()) return propagate(options.result());
 
@@ -109,7 +109,7 @@ Result<int> jobs_main(const Arguments& arguments) {
   const bool names_action = !words.empty() && std::ranges::count(kActions, words.front()) > 0;
   const std::string action = names_action ? words.front() : "list";
   if (names_action) words = words.subspan(1);
-  if (action == "list" && words.empty() && !arguments.text("dir")) return print_sweeps(format);
+  if (action == "list" && words.empty() && !arguments.text("dir")) return print_sweeps(*format);
 
   const bool changes_it = action == "cancel" || action == "retry";
   const bool names_sweep = arguments.text("dir") || (!words.empty() && !names_jobs(words.front()));
@@ -121,8 +121,8 @@ Result<int> jobs_main(const Arguments& arguments) {
   if (action == "logs") return print_logs(*selection, arguments.flag("follow"));
   if (action == "cancel") return cancel_selected(*selection);
   if (action == "retry") return retry_selected(*selection);
-  if (action == "wait") return wait_for_selected(*selection, timeout, format);
-  return print_jobs(*selection, format);
+  if (action == "wait") return wait_for_selected(*selection, timeout, *format);
+  return print_jobs(*selection, *format);
 }
 
 }  // namespace
@@ -137,7 +137,7 @@ Command jobs_command() {
               "  gpuvane jobs cancel train 5-9\n"
               "  gpuvane jobs retry train && gpuvane jobs wait train\n",
           .options = {{"dir", "DIR", "The sweep's directory, in place of its name"},
-                      kJobsFormatOption,
+                      format_option<kJobTableFormats>(),
                       {"follow", "", "With logs: go on until the jobs have ended", 'f'},
                       {"timeout", "TIME", "With wait: give up after this long, and exit 4"}},
           .operands = {"WORD", "[list|logs|cancel|retry|wait] [SWEEP] [JOB...]", 0, kAnyNumber,

@@ -5,19 +5,16 @@
 #include <cstddef>
 
 #include "cli/command.h"
+#include "cli/output.h"
 #include "launch/sweep/input.h"
 #include "report/sweep/job_table.h"
 
 namespace gpuvane {
 
-inline constexpr Option kJobsFormatOption{"format", "text|csv|json", "The format of the table (default: text)"};
-
-void read_jobs_format(OptionReader& options, JobsFormat& format);
-
 // The terminal's width. A file or a pipe gets whole lines.
 std::size_t job_table_width();
 
 // Starts a launcher in the background, and returns once nothing is left that could refuse the sweep.
-Result<int> launch_detached(const SweepSetup& sweep, JobsFormat format);
+Result<int> launch_detached(const SweepSetup& sweep, OutputFormat format);
 
 }  // namespace gpuvane

@@ -56,7 +56,7 @@ Result<int> print_dry_run(const SweepSetup& sweep) {
   });
 }
 
-Result<int> conclude_sweep(const std::string& name, const SweepFolder& folder, JobsFormat format,
+Result<int> conclude_sweep(const std::string& name, const SweepFolder& folder, OutputFormat format,
                            const SweepResult& result) {
   if (const auto printed = print(format_jobs(name, folder, {}, format, job_table_width())); !printed) return printed;
   const SweepState& state = folder.state();
@@ -73,7 +73,8 @@ Result<int> conclude_sweep(const std::string& name, const SweepFolder& folder, J
 }
 
 // `on_start` is called once nothing is left that could refuse the sweep.
-Result<int> launch_with(const Launcher& launcher, const SweepSetup& sweep, JobsFormat format, const OnStart& on_start) {
+Result<int> launch_with(const Launcher& launcher, const SweepSetup& sweep, OutputFormat format,
+                        const OnStart& on_start) {
   const std::string& directory = sweep.directory;
   auto folder = SweepFolder::take(directory, sweep.plan, live_context());
   if (!folder) return propagate(folder);
@@ -94,7 +95,7 @@ Result<int> launch_with(const Launcher& launcher, const SweepSetup& sweep, JobsF
   return conclude_sweep(entry.name, *folder, format, *result);
 }
 
-Result<int> launch_sweep(const SweepSetup& sweep, JobsFormat format, const OnStart& on_start) {
+Result<int> launch_sweep(const SweepSetup& sweep, OutputFormat format, const OnStart& on_start) {
   const SweepSettings& settings = sweep.settings;
   if (settings.slurm) {
     const Launcher on_slurm = [&](SweepFolder& folder, const CatalogEntry& entry, SweepObserver& printer) {
@@ -129,27 +130,21 @@ Result<int> sweep_main(const Arguments& given) {
   Arguments arguments = given;
   const auto sweep = read_sweep(arguments, sweep_command().options, warn, live_context());
   if (!sweep) return propagate(sweep);
-  JobsFormat format = JobsFormat::text;
-  OptionReader options(arguments);
-  read_jobs_format(options, format);
-  if (!options.result()) return propagate(options.result());
+  const auto format = choose_format(arguments, kJobTableFormats);
+  if (!format) return propagate(format);
 
   if (sweep->settings.launch.is_dry_run) return print_dry_run(*sweep);
-  if (arguments.flag("detach")) return launch_detached(*sweep, format);
-  return launch_sweep(*sweep, format, [](const CatalogEntry&) { return Result<>(); });
+  if (arguments.flag("detach")) return launch_detached(*sweep, *format);
+  return launch_sweep(*sweep, *format, [](const CatalogEntry&) { return Result<>(); });
 }
 
 }  // namespace
-
-void read_jobs_format(OptionReader& options, JobsFormat& format) {
-  options.choose("format", format, {{"text", JobsFormat::text}, {"csv", JobsFormat::csv}, {"json", JobsFormat::json}});
-}
 
 std::size_t job_table_width() {
   return isatty(STDOUT_FILENO) != 0 ? output_width() : std::numeric_limits<std::size_t>::max();
 }
 
-Result<int> launch_detached(const SweepSetup& sweep, JobsFormat format) {
+Result<int> launch_detached(const SweepSetup& sweep, OutputFormat format) {
   return fork_until_ready([&](const std::function<void()>& ready) {
     close_inherited_descriptors();
     return conclude([&] {
@@ -190,7 +185,7 @@ Command sweep_command() {
                 .value = "ARG",
                 .help = "Pass this to sbatch, as in --sbatch-arg=--time=2:00:00",
                 .repeats = true},
-               kJobsFormatOption,
+               format_option<kJobTableFormats>(),
                kNoMaskOption}),
           .operands = {"FILE.toml", "The same as --file", 0, 1},
           .wraps_a_command = true,

@@ -40,8 +40,8 @@ Result<MonitorSettings> read_monitor_settings(const Arguments& arguments) {
   options.read("duration", settings.duration, parse_duration);
   options.read("count", settings.count, parse_sample_count);
   options.choose("format", settings.format,
-                 {{"text", SampleFormat::text}, {"csv", SampleFormat::csv}, {"jsonl", SampleFormat::jsonl}});
-  if (settings.format == SampleFormat::jsonl) {
+                 {{"text", OutputFormat::text}, {"csv", OutputFormat::csv}, {"jsonl", OutputFormat::jsonl}});
+  if (settings.format == OutputFormat::jsonl) {
     settings.fields.assign(kStatusFields.begin(), kStatusFields.end());
     // With these two, `report` gives the same summary of the log as the monitor gave live.
     settings.fields.insert(settings.fields.end(), {Field::energy_j, Field::throttle_reasons});

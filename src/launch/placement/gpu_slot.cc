@@ -41,7 +41,7 @@ void add_reservations(GpuSlot& slot, std::span<const ReservationEntry> entries) 
   for (auto reservation = slot.reservations.begin(); reservation != slot.reservations.end(); ++reservation) {
     const int keeper = reservation->entry.keeper;
     const bool is_last = std::none_of(reservation + 1, slot.reservations.end(),
-                                      [&](const SlotReservation& b) { return b.entry.keeper == keeper; });
+                                      [&](const SlotReservation& other) { return other.entry.keeper == keeper; });
     double& left = unassigned[keeper];
     reservation->allocated_mib = is_last ? left : std::min(left, reservation->mib.value_or(left));
     left -= reservation->allocated_mib;

@@ -22,8 +22,8 @@ bool is_held_by(const GpuSlot& slot, const Chooser& chooser) {
     return gpu_process.process.identity && gpu_process.process.identity->user == chooser.user &&
            gpu_process.mib() >= slot.small_mib();
   };
-  const auto is_own_reservation = [&](const SlotReservation& b) {
-    return !b.is_expected && b.entry.uid == chooser.uid;
+  const auto is_own_reservation = [&](const SlotReservation& other) {
+    return !other.is_expected && other.entry.uid == chooser.uid;
   };
   return std::ranges::any_of(slot.reservations, is_own_reservation) || std::ranges::any_of(slot.processes, is_own_job);
 }

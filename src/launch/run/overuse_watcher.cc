@@ -12,7 +12,7 @@ std::vector<std::string> OveruseWatcher::new_faults(std::span<const GpuSlot> slo
   for (const GpuSlot& slot : slots) {
     if (reported_.contains(slot.key) || std::ranges::count(slot.processes, keeper_, &GpuProcess::keeper) == 0) continue;
     const auto reservation =
-        std::ranges::find(slot.reservations, keeper_, [](const SlotReservation& b) { return b.entry.keeper; });
+        std::ranges::find(slot.reservations, keeper_, [](const SlotReservation& other) { return other.entry.keeper; });
     if (reservation == slot.reservations.end()) {
       faults.push_back(
           fmt::format("uses {}, which it was not given; does it set its own visible devices?", slot.name()));

@@ -42,7 +42,7 @@ void JobMeter::observe(int keeper, std::span<const GpuSlot> slots, const CardEne
   const double seconds = to_seconds(now - std::exchange(last_sample_, now));
   for (const GpuSlot& slot : slots) {
     const auto reservation =
-        std::ranges::find(slot.reservations, keeper, [](const SlotReservation& b) { return b.entry.keeper; });
+        std::ranges::find(slot.reservations, keeper, [](const SlotReservation& other) { return other.entry.keeper; });
     if (keeper != 0 && reservation != slot.reservations.end()) observe_reservation(slot, *reservation, seconds);
     // Energy is also added for the first sample after the job's end, which covers its last moments. MIG instances have
     // no energy figure of their own.

@@ -8,8 +8,6 @@
 
 namespace gpuvane {
 
-using SampleFormat = OutputFormat;
-
 struct SampleLayout {
   OutputFormat format = OutputFormat::text;  // one of kSampleFormats
   std::vector<Field> columns;

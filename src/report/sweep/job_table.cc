@@ -179,13 +179,13 @@ std::string describe_ending(const JobEnd& end) {
 }
 
 std::string format_jobs(const std::string& name, const SweepFolder& folder, std::vector<JobNumber> jobs,
-                        JobsFormat format, std::size_t width) {
+                        OutputFormat format, std::size_t width) {
   if (jobs.empty()) {
     jobs.resize(folder.state().size());
     std::iota(jobs.begin(), jobs.end(), 1);
   }
-  if (format == JobsFormat::text) return jobs_as_text(folder, jobs, width);
-  if (format == JobsFormat::csv) return jobs_as_csv(folder, jobs);
+  if (format == OutputFormat::text) return jobs_as_text(folder, jobs, width);
+  if (format == OutputFormat::csv) return jobs_as_csv(folder, jobs);
   return format_json_document([&](JsonWriter& json) {
     write_overview(json, overview_of(name, folder));
     json.objects("jobs", jobs, [&](JobNumber number) { write_job(json, folder, JobRow(folder, number)); });
@@ -207,13 +207,13 @@ SweepOverview overview_of(const std::string& name, const SweepFolder& folder) {
                                                     : fmt::to_string(fmt::join(plan.command, " ")))};
 }
 
-std::string format_sweeps(std::span<const SweepOverview> sweeps, JobsFormat format, std::size_t width) {
-  if (format == JobsFormat::json) {
+std::string format_sweeps(std::span<const SweepOverview> sweeps, OutputFormat format, std::size_t width) {
+  if (format == OutputFormat::json) {
     return format_json_document([&](JsonWriter& json) {
       json.objects("sweeps", sweeps, [&](const SweepOverview& row) { write_overview(json, row); });
     });
   }
-  if (format == JobsFormat::csv) {
+  if (format == OutputFormat::csv) {
     std::string text = fmt::format("name,state,{},launched,directory,command\n", fmt::join(kJobStateNames.names, ","));
     for (const SweepOverview& row : sweeps) {
       text += job_csv_line({csv_cell(row.name), std::string(row.state), fmt::to_string(fmt::join(row.counts, ",")),

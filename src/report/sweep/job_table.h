@@ -10,10 +10,9 @@
 #include <vector>
 
 #include "launch/sweep/folder.h"
+#include "report/formats.h"
 
 namespace gpuvane {
-
-enum class JobsFormat { text, csv, json };
 
 // "0,1", "node3:0"
 std::string describe_gpus(const JobStart& start);
@@ -26,7 +25,7 @@ std::string describe_counts(const SweepFolder& folder);
 
 // A row for each of `jobs`, or for every job if that is empty. A text table is cut to `width` columns.
 std::string format_jobs(const std::string& name, const SweepFolder& folder, std::vector<JobNumber> jobs,
-                        JobsFormat format, std::size_t width);
+                        OutputFormat format, std::size_t width);
 
 // The number of jobs in each JobState.
 using JobStateCounts = std::array<std::size_t, kJobStateNames.names.size()>;
@@ -43,6 +42,6 @@ struct SweepOverview {
 
 SweepOverview overview_of(const std::string& name, const SweepFolder& folder);
 
-std::string format_sweeps(std::span<const SweepOverview> sweeps, JobsFormat format, std::size_t width);
+std::string format_sweeps(std::span<const SweepOverview> sweeps, OutputFormat format, std::size_t width);
 
 }  // namespace gpuvane
