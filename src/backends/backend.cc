@@ -19,7 +19,7 @@ Result<std::vector<FoundDevice>> find_nvidia_devices(const Platform& platform) {
   return jetson::add_to(nvml::find_devices(platform), platform);
 }
 
-// All other devices are sorted by PCI address, whichever backend found them. Those without an address come last.
+// Each backend gives its devices in the order in which they are to be numbered.
 Result<std::vector<FoundDevice>> find_other_devices(const Platform& platform) {
   std::vector<FoundDevice> devices;
   std::vector<std::string> reasons;
@@ -33,9 +33,6 @@ Result<std::vector<FoundDevice>> find_other_devices(const Platform& platform) {
   if (devices.empty()) return failure("{}", fmt::join(reasons, "; "));
   if (devices.size() > kMaxDevices)
     return failure("found {} devices, past the limit of {}", devices.size(), kMaxDevices);
-  std::ranges::stable_sort(devices, {}, [](const FoundDevice& found) {
-    return std::tuple(found.device.pci.empty(), found.device.pci.size(), found.device.pci);
-  });
   return devices;
 }
 

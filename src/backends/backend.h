@@ -25,9 +25,19 @@
 
 namespace gpuvane {
 
+// When a reader may ask its driver for the list of processes, if that is costly. Each value asks for more than the one
+// before it. A reader whose list is cheap ignores this.
+enum class Listing {
+  never,      // only the MIG instances are wanted
+  if_in_use,  // as the next, except that a card without load or memory in use is taken to have no processes
+  budgeted,   // when the list may have changed, as far as the DriverBudget allows
+  now,        // a decision depends on it
+};
+
 struct Query {
   FieldSet fields;
   bool processes = false;  // also asks for the MIG instances or partitions
+  Listing listing = Listing::budgeted;
   // The engine sets this to every field that is watched. It includes fields that the whole GPU does not support,
   // because an instance may still support them.
   FieldSet instance_fields;
@@ -69,13 +79,15 @@ struct FoundDevice {
   std::unique_ptr<DeviceReader> reader;
 };
 
+class DriverBudget;
 class ReadLog;
 
 struct Platform {
   std::string root;  // stands in for "/"
   const Clock* clock = &system_clock();
-  Duration first_window = 200ms;      // how long a rate is measured when it is first asked for
-  std::shared_ptr<ReadLog> read_log;  // if set, it records every file that is read
+  Duration first_window = 200ms;         // how long a rate is measured when it is first asked for
+  std::shared_ptr<ReadLog> read_log;     // if set, it records every file that is read
+  std::shared_ptr<DriverBudget> budget;  // shared by all the readers; the engine sets it
   tl::expected<os::PerfCounter, int> (*open_counter)(const os::PerfEvent&) = os::open_perf_counter;
 };
 

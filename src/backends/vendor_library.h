@@ -4,6 +4,7 @@
 
 #include <initializer_list>
 
+#include "backends/call_observer.h"
 #include "base/error.h"
 
 namespace gpuvane {
@@ -40,7 +41,9 @@ struct VendorFunction {
 
   template <typename... Args>
   auto operator()(Args... args) const {
-    return address != nullptr ? address(args...) : IfMissing;
+    const auto result = address != nullptr ? address(args...) : IfMissing;
+    CallObserver::note_return();
+    return result;
   }
 };
 

@@ -59,6 +59,12 @@ Result<Duration> parse_interval(std::string_view text) {
   return interval;
 }
 
+Result<Duration> parse_interval_ms(std::string_view text) {
+  auto interval = parse_interval(std::string(text) + "ms");
+  if (!interval) return bad_input("'{}' is not a number of milliseconds; write 1 or more", printable(text));
+  return interval;
+}
+
 Result<double> parse_size_mib(std::string_view text) {
   const auto quantity = parse_quantity(text);
   const auto scale = quantity ? mib_per(quantity->unit.empty() ? "M" : quantity->unit) : std::nullopt;

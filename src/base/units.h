@@ -64,6 +64,9 @@ Result<Duration> parse_duration(std::string_view text);
 // Parses a duration that must be at least 1 ms.
 Result<Duration> parse_interval(std::string_view text);
 
+// The same for a bare number of milliseconds, as other programs' options take it.
+Result<Duration> parse_interval_ms(std::string_view text);
+
 // Parses "20G", "20GiB", "500M", or a bare number of MiB.
 Result<double> parse_size_mib(std::string_view text);
 

@@ -74,8 +74,10 @@ Result<Invocation> parse_options(const Command& command, std::vector<std::string
   if (!sorted.refused.empty()) return refuse_extra(command, sorted.refused.front(), commands);
   arguments.operands = std::move(sorted.operands);
   if (std::ssize(arguments.operands) < command.operands.least) {
-    return bad_input("`{0}` needs {1} or more {2} arguments. See `gpuvane {0} --help`", command.name,
-                     command.operands.least, command.operands.name);
+    const std::string needed = command.operands.least == 1 ? fmt::format("a {}", command.operands.name)
+                                                           : fmt::format("{} or more {} arguments",
+                                                                         command.operands.least, command.operands.name);
+    return bad_input("`{0}` needs {1}. See `gpuvane {0} --help`", command.name, needed);
   }
 
   return collect_settings(sorted, command, arguments).map([&] { return std::move(invocation); });

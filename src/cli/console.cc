@@ -8,6 +8,7 @@
 #include <exception>
 
 #include "base/file.h"
+#include "base/thread.h"
 #include "cli/command.h"
 
 namespace gpuvane {
@@ -70,15 +71,10 @@ void pass_on_interrupt(int status) {
 }
 
 int conclude(const std::function<Result<int>()>& body) {
-  try {
-    const Result<int> status = body();
-    if (status) return *status;
-    say(status.error().message);
-    return status.error().kind == Error::Kind::bad_input ? kBadUsage : kFailure;
-  } catch (const std::exception& error) {  // the process has run out of memory or of threads
-    say(fmt::format("cannot go on: {}", error.what()));
-    return kFailure;
-  }
+  const Result<int> status = catch_exceptions(body);
+  if (status) return *status;
+  say(status.error().message);
+  return status.error().kind == Error::Kind::bad_input ? kBadUsage : kFailure;
 }
 
 }  // namespace gpuvane

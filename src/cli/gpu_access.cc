@@ -4,8 +4,8 @@
 
 namespace gpuvane {
 
-Result<std::unique_ptr<Engine>> start_engine(std::optional<CommandTree> command, const std::function<bool()>& give_up) {
-  return start_machine_engine(say, command, give_up);
+Result<std::unique_ptr<Engine>> start_engine(EngineOptions options, const std::function<bool()>& give_up) {
+  return start_machine_engine(say, std::move(options), give_up);
 }
 
 Result<std::vector<int>> select_gpus(const Engine& engine, const GpuSelection& selection) {

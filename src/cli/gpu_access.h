@@ -4,7 +4,6 @@
 
 #include <functional>
 #include <memory>
-#include <optional>
 
 #include "cli/command.h"
 #include "engine/access.h"
@@ -16,8 +15,7 @@ inline constexpr Option kGpusOption{
     "gpus", "LIST", "The GPUs to use: indices, ranges or UUID prefixes, as in 0,2 or 0-3 (default: all)", 'g'};
 
 // Says so if the driver is slow to start. The wait for it ends early if `give_up` returns true.
-Result<std::unique_ptr<Engine>> start_engine(std::optional<CommandTree> command = std::nullopt,
-                                             const std::function<bool()>& give_up = {});
+Result<std::unique_ptr<Engine>> start_engine(EngineOptions options = {}, const std::function<bool()>& give_up = {});
 
 // Returns the indices of the selected GPUs, and says which GPUs are left out for lack of permission.
 Result<std::vector<int>> select_gpus(const Engine& engine, const GpuSelection& selection);

@@ -102,9 +102,4 @@ Result<OutputFormat> choose_format(const Arguments& arguments, FormatList allowe
 
 std::string file_name_of(const std::string& path) { return path.substr(path.rfind('/') + 1); }
 
-std::string extension_of(const std::optional<std::string>& path) {
-  const auto dot = path ? path->find_last_of("./") : std::string::npos;
-  return dot != std::string::npos && (*path)[dot] == '.' ? lower_case(path->substr(dot + 1)) : "";
-}
-
 }  // namespace gpuvane

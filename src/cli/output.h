@@ -25,6 +25,7 @@ class Output {
   Result<bool> write(std::string_view text);
 
   bool is_file() const { return !path_.empty(); }
+  bool replaces_file() const { return is_file() && file_.fd && !file_.is_new; }
   bool shares_stdout() const;
 
  private:
@@ -55,8 +56,5 @@ Result<OutputFormat> choose_format(const Arguments& arguments, FormatList allowe
 
 // The last part of a path, without its directory.
 std::string file_name_of(const std::string& path);
-
-// The extension in lower case and without its dot, or empty text if there is none.
-std::string extension_of(const std::optional<std::string>& path);
 
 }  // namespace gpuvane

@@ -5,6 +5,16 @@
 namespace gpuvane::dcgm {
 namespace {
 
+bool has_stale_values(const Metrics& metrics) {
+  for (const Field field : metrics.fields()) {
+    if (metrics[field].status() == Status::stale) return true;
+  }
+  return false;
+}
+
+}  // namespace
+namespace {
+
 // How often we look for Xid errors, whatever the subscription's period. Looking costs no driver call.
 constexpr Duration kEventPeriod = 100ms;
 
@@ -71,7 +81,6 @@ void Subscription::update(const std::stop_token& stop) {
 }
 
 void Subscription::add(const Frame& frame, bool events) {
-  const SteadyTime now = engine_.clock().steady();
   const std::lock_guard lock(mutex_);
   // A frame has the time at which its sampling began, and since() may have been called for a later time meanwhile.
   const WallTime time = unread(*frame.time);
@@ -79,9 +88,8 @@ void Subscription::add(const Frame& frame, bool events) {
     for (auto at = tracks_.lower_bound({gpu.index(), 0}); at != tracks_.end() && at->first.gpu == gpu.index(); ++at) {
       Track& track = at->second;
       if ((at->first.field == kXidField) != events) continue;
-      if (gpu.state != DeviceState::unresponsive) track.last_answer = now;
-      // One late answer only leaves a gap in the series. A device gets blank values once it has been silent for longer.
-      const bool is_late = gpu.state == DeviceState::unresponsive && now - track.last_answer < kLongestWait;
+      // A late answer only leaves a gap in the series. A device gets blank values once it is unresponsive.
+      const bool is_late = gpu.state == DeviceState::ok && has_stale_values(gpu.metrics);
       if (!events && (is_late || time < track.paused_until)) continue;
       for (Reading& reading : track.translator.translate(gpu)) {
         track.series.insert({time, std::move(reading)});

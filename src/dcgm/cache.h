@@ -57,7 +57,6 @@ class Subscription {
     Translator translator;
     Series series;
     WallTime paused_until;  // an injected sample suspends polling until then
-    SteadyTime last_answer;
   };
 
   Subscription(Engine& engine, Request request);

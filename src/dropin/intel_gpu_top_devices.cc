@@ -10,13 +10,19 @@
 namespace gpuvane {
 namespace {
 
+// A virtual function stands for its card.
+bool has_address(const IntelGpu& gpu, std::string_view address) {
+  return address == gpu.device.pci || std::ranges::count(gpu.card.virtual_functions, address) > 0;
+}
+
 // One term of a PCI filter. Ids are hexadecimal, with or without "0x". An unknown key matches no GPU.
 bool matches_pci_term(const IntelGpu& gpu, std::string_view key, std::string_view value) {
   const auto id = parse_integer<unsigned>(value.substr(value.starts_with("0x") ? 2 : 0), 16);
   if (key == "vendor") return value == info(Vendor::intel).name || id == gpu.card.vendor_id;
   if (key == "device")
     return value == (gpu.device.is_integrated ? "integrated" : "discrete") || id == gpu.card.device_id;
-  return key == "slot" && value == gpu.device.pci;
+  if (key == "pf" || key == "vf") return id == 0 || (key == "vf" && id && *id <= gpu.card.virtual_functions.size());
+  return key == "slot" && has_address(gpu, value);
 }
 
 // Takes a filter such as "vendor=8086,device=56a5,card=1". `card` is a position among the GPUs that match the other
@@ -39,8 +45,9 @@ void apply_pci_filter(std::vector<IntelGpu>& gpus, std::string_view filter) {
 // GPU's node, its address, or its link in /dev/dri/by-path. gpuvane's own index is accepted too.
 bool is_named_by(const IntelGpu& gpu, std::string_view filter) {
   const std::string_view last = filter.substr(filter.rfind('/') + 1);
-  return last == gpu.device.pci || last.starts_with(fmt::format("pci-{}-", gpu.device.pci)) ||
-         std::ranges::count(gpu.card.nodes, last) > 0 || filter == std::to_string(gpu.device.index);
+  return has_address(gpu, last) || last.starts_with(fmt::format("pci-{}-", gpu.device.pci)) ||
+         std::ranges::count(gpu.card.nodes, last) > 0 || std::ranges::count(gpu.card.virtual_nodes, last) > 0 ||
+         filter == std::to_string(gpu.device.index);
 }
 
 }  // namespace
@@ -60,6 +67,9 @@ Result<int> choose_intel_gpu(std::vector<IntelGpu> gpus, const std::optional<std
     std::ranges::stable_sort(gpus, {}, [](const IntelGpu& gpu) { return gpu.device.is_integrated; });
   } else if (constexpr std::string_view kPci = "pci:"; filter->starts_with(kPci)) {
     apply_pci_filter(gpus, filter->substr(kPci.size()));
+  } else if (constexpr std::string_view kSriov = "sriov:"; filter == "sriov" || filter->starts_with(kSriov)) {
+    std::ranges::stable_sort(gpus, {}, [](const IntelGpu& gpu) { return gpu.card.virtual_functions.empty(); });
+    apply_pci_filter(gpus, filter->substr(std::min(kSriov.size(), filter->size())));
   } else {
     std::erase_if(gpus, [&](const IntelGpu& gpu) { return !is_named_by(gpu, *filter); });
   }

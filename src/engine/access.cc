@@ -10,17 +10,18 @@
 
 namespace gpuvane {
 
-Result<std::unique_ptr<Engine>> start_machine_engine(const OnMessage& say, std::optional<CommandTree> command,
+Result<std::unique_ptr<Engine>> start_machine_engine(const OnMessage& say, EngineOptions options,
                                                      const std::function<bool()>& give_up) {
   bool has_said_slow = false;
-  const auto keep_waiting = [&](Duration waited) {
+  options.platform.root = system_root();
+  options.keep_waiting = [&](Duration waited) {
     if (waited >= 1s && !std::exchange(has_said_slow, true)) {
       say(fmt::format("the GPU driver is slow to start (is persistence mode off?); waiting up to {}",
                       format_duration(kLongestStartUp)));
     }
     return !give_up || !give_up();
   };
-  return Engine::start({.platform = {.root = system_root()}, .command = command, .keep_waiting = keep_waiting});
+  return Engine::start(options);
 }
 
 Result<std::vector<int>> select_permitted_gpus(const Engine& engine, const GpuSelection& selection,

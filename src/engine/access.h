@@ -4,7 +4,6 @@
 
 #include <functional>
 #include <memory>
-#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -15,9 +14,9 @@ namespace gpuvane {
 // Shows the user one line.
 using OnMessage = std::function<void(std::string_view message)>;
 
-// Starts an engine with every backend, and says so if the driver is slow to start. While it waits, it calls `give_up`
+// Starts an engine on this machine, and says so if the driver is slow to start. While it waits, it calls `give_up`
 // about 20 times a second, and fails if that returns true. `give_up` may be empty.
-Result<std::unique_ptr<Engine>> start_machine_engine(const OnMessage& say, std::optional<CommandTree> command,
+Result<std::unique_ptr<Engine>> start_machine_engine(const OnMessage& say, EngineOptions options,
                                                      const std::function<bool()>& give_up);
 
 // Returns the indices of the selected GPUs, and says which are left out for lack of permission.

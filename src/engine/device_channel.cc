@@ -6,14 +6,19 @@
 #include <new>
 #include <utility>
 
+#include "backends/call_observer.h"
 #include "base/text.h"
 #include "base/thread.h"
+#include "engine/impossible_readings.h"
 #include "engine/read_plan.h"
 
 namespace gpuvane {
 namespace {
 
 constexpr std::size_t kXidsKept = 1024;
+
+// An answer that came too late for its own frame goes into the next, unless it is older than this by then.
+constexpr Duration kOldestLateAnswer = 1200ms;
 
 void stamp(Metrics& metrics, WallTime time) {
   for (const Field field : metrics.fields()) metrics.set(field, metrics[field].at(time));
@@ -42,12 +47,15 @@ class DeviceChannel::State {
  public:
   State(FoundDevice found, const Clock& clock) : reader_(std::move(found.reader)), clock_(clock) {
     latest_.device = std::make_shared<const Device>(std::move(found.device));
+    note_progress();
   }
 
   // Runs on the worker's thread. No driver call is made with the mutex held.
   void serve() {
     const SteadyTime began = clock_.steady();
     const WallTime time = clock_.wall();
+    const CallObserver observer([this] { note_progress(); });
+    note_progress();
     Query wanted;
     try {
       ReadResult attached = attach_if_needed();
@@ -67,21 +75,28 @@ class DeviceChannel::State {
 
   void want(const Query& query) {
     const std::lock_guard lock(mutex_);
-    wanted_ = {.fields = wanted_.fields | query.fields,
-               .processes = wanted_.processes || query.processes,
-               .provenance = wanted_.provenance || query.provenance,
-               .details = wanted_.details || query.details};
+    if (!is_wanted_ && !is_reading_) note_progress();
+    is_wanted_ = true;
+    if (query.processes) wanted_.listing = wanted_.processes ? std::max(wanted_.listing, query.listing) : query.listing;
+    wanted_.fields = wanted_.fields | query.fields;
+    wanted_.processes |= query.processes;
+    wanted_.provenance |= query.provenance;
+    wanted_.details |= query.details;
   }
+
+  SteadyTime last_progress() const { return last_progress_; }
 
   void want_refresh() { is_refresh_wanted_ = true; }
 
-  DeviceSample collect(const Query& query, bool answered, Cursor& cursor) const {
+  DeviceSample collect(const Query& query, Answer answer, Cursor& cursor) const {
     const std::lock_guard lock(mutex_);
-    const bool has_recent_answer = seen_.reads > cursor.reads && clock_.steady() - latest_began_ <= kLongestWait;
+    const SteadyTime now = clock_.steady();
+    const bool has_late_answer = seen_.reads > cursor.reads && now - latest_ended_ <= kOldestLateAnswer;
     DeviceSample sample{.device = latest_.device};
-    if (!answered && !has_recent_answer) {
+    if (answer == Answer::missing_strict || (answer == Answer::missing && !has_late_answer)) {
+      const DeviceState state = now - last_progress() >= kLongestCall ? DeviceState::unresponsive : DeviceState::ok;
       // A lost device whose calls now hang as well is still lost.
-      fill_outage(outage_.value_or(Outage{DeviceState::unresponsive, Status::stale}), query, sample);
+      fill_outage(outage_.value_or(Outage{state, Status::stale}), query, sample);
     } else if (outage_) {
       fill_outage(*outage_, query, sample);
     } else {
@@ -111,6 +126,8 @@ class DeviceChannel::State {
   }
 
  private:
+  void note_progress() { last_progress_ = clock_.steady(); }
+
   ReadResult attach_if_needed() {
     if (!needs_attaching_) return {};
     ReadResult result = reader_->attach();
@@ -133,13 +150,14 @@ class DeviceChannel::State {
     DeviceSample answer;
     if (result) result = reader_->read(query, answer);
     if (result) {
+      reject_impossible_readings(answer, power_limit_w());
       plan_.record(query, answer, began, clock_.steady() - began);
       stamp(answer, time);
     } else {
       plan_ = {};
       needs_attaching_ = true;
     }
-    publish(query, result, answer, began);
+    publish(query, result, answer);
   }
 
   void add_details() {
@@ -149,17 +167,26 @@ class DeviceChannel::State {
     latest_.device = std::make_shared<const Device>(std::move(known));
   }
 
+  std::optional<double> power_limit_w() const {
+    const std::lock_guard lock(mutex_);
+    return latest_.metrics.number(Field::power_limit_w);
+  }
+
   Query take_wanted() {
     const std::lock_guard lock(mutex_);
+    is_wanted_ = false;
+    is_reading_ = true;
     return std::exchange(wanted_, {});
   }
 
-  void publish(const Query& query, const ReadResult& result, DeviceSample& answer, SteadyTime began) {
+  void publish(const Query& query, const ReadResult& result, DeviceSample& answer) {
     const std::lock_guard lock(mutex_);
+    is_reading_ = false;
+    note_progress();
     // A run that read no values, such as the first one, must not make the old values look recent.
     if (!result || !query.fields.empty() || query.processes) {
       ++seen_.reads;
-      latest_began_ = began;
+      latest_ended_ = clock_.steady();
     }
     seen_.xids += answer.xids.size();
     xids_.insert(xids_.end(), answer.xids.begin(), answer.xids.end());
@@ -198,11 +225,14 @@ class DeviceChannel::State {
   const Clock& clock_;
   std::atomic<bool> has_attached_ = false;
   std::atomic<bool> is_refresh_wanted_ = false;
+  std::atomic<SteadyTime> last_progress_;
 
   mutable std::mutex mutex_;
   Query wanted_;
+  bool is_wanted_ = true;  // the channel starts with a request to attach
+  bool is_reading_ = false;
   DeviceSample latest_;
-  SteadyTime latest_began_;
+  SteadyTime latest_ended_;
   std::optional<Outage> outage_;
   std::deque<int> xids_;
   Cursor seen_;
@@ -221,6 +251,8 @@ bool DeviceChannel::is_forbidden() const { return state_->is_forbidden(); }
 
 DeviceChannel::Cursor DeviceChannel::cursor() const { return state_->cursor(); }
 
+SteadyTime DeviceChannel::last_progress() const { return state_->last_progress(); }
+
 void DeviceChannel::refresh() { state_->want_refresh(); }
 
 Worker::RequestNumber DeviceChannel::request(const Query& query) {
@@ -228,8 +260,9 @@ Worker::RequestNumber DeviceChannel::request(const Query& query) {
   return worker_.request();
 }
 
-DeviceSample DeviceChannel::collect(const Query& query, bool answered, Cursor& cursor) const {
-  return state_->collect(query, answered, cursor);
+DeviceSample DeviceChannel::collect(const Query& query, Answer answer, Cursor& cursor) const {
+  // A request that could not get a thread counts as served, but has no answer.
+  return state_->collect(query, answer == Answer::arrived && !worker_.result() ? Answer::missing : answer, cursor);
 }
 
 }  // namespace gpuvane

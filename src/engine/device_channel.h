@@ -8,8 +8,9 @@
 
 namespace gpuvane {
 
-// The longest that a sampler waits for a device. An answer that is older than this is too old to show.
-inline constexpr Duration kLongestWait = 1200ms;
+// A device is unresponsive while one call about it has been under way for this long. A driver whose calls keep
+// returning is only slow, however long a whole read takes.
+inline constexpr Duration kLongestCall = 1s;
 
 // Keeps one device's driver calls off the caller's thread, and remembers the latest answers. Thread-safe.
 class DeviceChannel {
@@ -18,6 +19,13 @@ class DeviceChannel {
   struct Cursor {
     std::uint64_t reads = 0;
     std::uint64_t xids = 0;
+  };
+
+  // What a sampler has got for its last request.
+  enum class Answer {
+    arrived,
+    missing,         // a recent answer to an earlier request may stand in for it
+    missing_strict,  // nothing may stand in for it
   };
 
   // Starts attaching to the device at once.
@@ -33,19 +41,21 @@ class DeviceChannel {
   bool is_forbidden() const;
   Cursor cursor() const;
 
+  // When a call about the device last returned, or when the device was last asked for something while it was idle.
+  SteadyTime last_progress() const;
+
   // Makes the next request call the driver even for values that were read a moment ago.
   void refresh();
 
   Worker::RequestNumber request(const Query& query);
 
-  // Returns whether the device has answered the request. Worker::wait() explains `sharing`.
+  // Returns whether the request has been served. Worker::wait() explains `sharing`.
   bool wait(Worker::RequestNumber request, const Deadline& deadline, Duration sharing) {
-    return worker_.wait(request, deadline, sharing) && worker_.result();
+    return worker_.wait(request, deadline, sharing);
   }
 
-  // Returns the device's sample. If the device has not `answered` the last request, its late answer to an earlier one
-  // is used, provided that it is recent and `cursor` has not seen it. Otherwise the sample is `unresponsive`.
-  DeviceSample collect(const Query& query, bool answered, Cursor& cursor) const;
+  // Returns the device's sample. Without an answer, its values are `stale`.
+  DeviceSample collect(const Query& query, Answer answer, Cursor& cursor) const;
 
  private:
   class State;

@@ -16,10 +16,6 @@ namespace {
 
 constexpr Duration kWaitSlice = 50ms;
 
-// Once one device has attached, the others get this long to give their names. Together with the kLongestWait of a
-// first sample, a hung GPU then delays a command by less than two seconds.
-constexpr Duration kIdentifyWait = 500ms;
-
 using Channels = std::vector<std::unique_ptr<DeviceChannel>>;
 
 // Waits for the drivers to start, in slices, so that the caller's `keep_waiting` can end the wait.
@@ -53,9 +49,10 @@ struct Discovery {
   std::vector<std::string> backend_errors;
 };
 
-Discovery ask_backends(const std::vector<Backend>& backends, const Platform& platform) {
+Discovery ask_backends(const std::vector<Backend>& backends, const Platform& platform, const GpuSelection& needed) {
   Discovery discovery;
   for (const Backend& backend : backends) {
+    if (needed.has_only_indices_below(discovery.devices.size())) break;
     auto found = backend(platform);
     if (found) {
       std::ranges::move(*found, std::back_inserter(discovery.devices));
@@ -67,10 +64,11 @@ Discovery ask_backends(const std::vector<Backend>& backends, const Platform& pla
 }
 
 // The backends run on a worker, because starting a driver can hang.
-Result<Discovery> find_devices(const EngineOptions& options, ThreadPool& pool, const StartUp& start_up) {
+Result<Discovery> find_devices(const EngineOptions& options, const Platform& platform, ThreadPool& pool,
+                               const StartUp& start_up) {
   const auto found = std::make_shared<Discovery>();
-  Worker worker(pool, [found, backends = options.backends, platform = options.platform] {
-    *found = ask_backends(backends, platform);
+  Worker worker(pool, [found, backends = options.backends, platform, needed = options.needed] {
+    *found = ask_backends(backends, platform, needed);
   });
   const Worker::RequestNumber request = worker.request();
   const auto waited = start_up.wait_for([&](const Deadline& deadline) { return worker.wait(request, deadline); });
@@ -80,17 +78,19 @@ Result<Discovery> find_devices(const EngineOptions& options, ThreadPool& pool, c
   return std::move(*found);
 }
 
-// While no device has attached, the driver is still starting and gets the long wait. After that, a device that lags
-// is merely unresponsive.
+// While no device has attached, the driver is still starting and gets the long wait. After that, the others are
+// waited for until they are unresponsive.
 Result<> wait_for_devices(const Channels& channels, const StartUp& start_up) {
   const auto waited = start_up.wait_for([&](const Deadline& deadline) {
     return channels.back()->wait_until_identified(deadline) ||
            std::ranges::any_of(channels, &DeviceChannel::has_attached);
   });
   if (!waited) return propagate(waited);
-  const Deadline deadline = start_up.in(kIdentifyWait);
-  for (const auto& channel : channels) channel->wait_until_identified(deadline);
-  return {};
+  return start_up.wait_for([&](const Deadline& deadline) {
+    return std::ranges::all_of(channels, [&](const auto& channel) {
+      return channel->wait_until_identified(deadline) || deadline.time - channel->last_progress() >= kLongestCall;
+    });
+  });
 }
 
 // A file in /sys or /proc that cannot be opened counts as absent. So a process that has run out of descriptors would
@@ -109,19 +109,24 @@ Result<> check_spare_descriptors() {
 }  // namespace
 
 Engine::Engine(const EngineOptions& options)
-    : platform_(options.platform), processes_(platform_.root, options.command, pool_, clock()) {}
+    : platform_(options.platform), processes_(platform_.root, options.command, pool_, clock()) {
+  platform_.budget = std::make_shared<DriverBudget>(options.driver_share);
+}
 
 Result<std::unique_ptr<Engine>> Engine::start(const EngineOptions& options) {
   if (const auto checked = check_spare_descriptors(); !checked) return propagate(checked);
   const StartUp start_up(options);
   std::unique_ptr<Engine> engine(new Engine(options));
-  auto found = find_devices(options, engine->pool_, start_up);
+  auto found = find_devices(options, engine->platform_, engine->pool_, start_up);
   if (!found) return propagate(found);
   engine->backend_errors_ = std::move(found->backend_errors);
 
   Channels& channels = engine->channels_;
-  for (FoundDevice& device : found->devices) {
-    device.device.index = static_cast<int>(channels.size());
+  // A UUID is known only once its card is open, and an error about an index that does not exist lists all the cards.
+  const bool opens_all = !options.needed.has_only_indices_below(found->devices.size());
+  for (int index = 0; FoundDevice& device : found->devices) {
+    device.device.index = index++;
+    if (!opens_all && !options.needed.selects(device.device)) continue;
     channels.push_back(std::make_unique<DeviceChannel>(std::move(device), engine->pool_, engine->clock()));
   }
   if (const auto waited = wait_for_devices(channels, start_up); !waited) return propagate(waited);
@@ -132,6 +137,7 @@ Result<std::unique_ptr<Engine>> Engine::start(const EngineOptions& options) {
     channel.reset();
   }
   std::erase(channels, nullptr);
+  if (channels.empty() && !opens_all) return failure("no permission to open GPU {}", engine->forbidden_.front());
   if (channels.empty()) {
     return failure(
         "no permission to open any GPU. Under Slurm, ask for one (--gres=gpu:1); else see who may use /dev/nvidia*");

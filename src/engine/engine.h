@@ -5,7 +5,7 @@
 //   Engine         finds the GPUs once, and owns a DeviceChannel for each.
 //   DeviceChannel  makes one GPU's driver calls on a Worker, so that a call that hangs costs only that GPU's row. Its
 //                  ReadPlan leaves out the calls whose last answer is still good.
-//   Sampler        asks all its channels at once, waits until a deadline, and makes a frame of what has arrived.
+//   Sampler        asks all its channels at once, waits while they keep answering, and makes a frame of the answers.
 //   Watch          runs a Sampler at a fixed period, on a thread of its own.
 //
 // Nothing is read unless a Sampler asks for it, and requests that overlap share their driver calls. Threads that make
@@ -17,6 +17,7 @@
 #include <vector>
 
 #include "backends/backend.h"
+#include "backends/driver_budget.h"
 #include "engine/device_channel.h"
 #include "engine/process_directory.h"
 #include "host/host.h"
@@ -27,6 +28,9 @@ namespace gpuvane {
 struct EngineOptions {
   std::vector<Backend> backends = all_backends();
   Platform platform;
+  // If this names only indices, no other card is opened, nor any backend whose cards are numbered after them.
+  GpuSelection needed;
+  double driver_share = kMonitorDriverShare;
   std::optional<CommandTree> command;  // the monitored command, whose processes are marked `of_command`
 
   // Without persistence mode a driver takes seconds to start. Meanwhile this is called about 20 times a second, and can

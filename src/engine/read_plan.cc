@@ -35,10 +35,13 @@ SteadyTime next_read(SteadyTime now, Duration period, Status answer) {
 }  // namespace
 
 Query ReadPlan::due(const Query& wanted, SteadyTime now) const {
-  Query query{.processes = wanted.processes && now >= processes_due_,
+  Query query{.processes = wanted.processes && (now >= processes_due_ || wanted.listing != Listing::budgeted),
+              .listing = wanted.listing,
               .instance_fields = wanted.fields,
               .provenance = wanted.provenance};
-  for (const Field field : wanted.fields) {
+  FieldSet fields = wanted.fields;
+  if (fields.contains(Field::power_w)) fields.insert(Field::power_limit_w);  // it tells which readings are impossible
+  for (const Field field : fields) {
     if (now >= fields_due_[position(field)]) query.fields.insert(field);
   }
   return query;
@@ -52,9 +55,8 @@ void ReadPlan::record(const Query& asked, const DeviceSample& answer, SteadyTime
   if (asked.processes) processes_due_ = next_read(now, process_period(took), answer.process_status);
 }
 
-// Listing processes can take milliseconds, under a lock for which the GPU's own work waits too. So the period is
-// chosen to spend at most 1% of the time on it. The quickest of the recent reads is taken as its cost, because any
-// one read may have been preempted.
+// Reading the files of every process can take milliseconds of CPU, so the period is chosen to spend at most 1% of the
+// time on it. The quickest of the recent reads is taken as its cost, because any one read may have been preempted.
 Duration ReadPlan::process_period(Duration took) {
   std::shift_left(process_reads_took_.begin(), process_reads_took_.end(), 1);
   process_reads_took_.back() = took;

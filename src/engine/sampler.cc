@@ -6,8 +6,11 @@
 namespace gpuvane {
 namespace {
 
-// With a shorter wait, an ordinary delay in scheduling our thread would make a GPU look unresponsive.
+// With a shorter wait, an ordinary delay in scheduling our thread would cost a GPU its values.
 constexpr Duration kShortestWait = 100ms;
+
+// An unresponsive device still gets this long, in case its call has just returned.
+constexpr Duration kWaitWhenUnresponsive = 20ms;
 
 // Reading all devices on one thread costs less CPU than waking a thread for each, but takes longer. A periodic frame
 // can afford to be a little late, so the devices share one thread for up to 2% of the period.
@@ -27,37 +30,21 @@ Sampler::Sampler(Engine& engine, std::span<const int> gpus, const Query& query) 
 }
 
 Frame Sampler::sample(Duration period, const std::stop_token& stop) {
-  return take_frame({.usual = std::clamp(period, kShortestWait, kLongestWait),
-                     .when_lagging = std::min(period / 2, kLongestWait),
+  return take_frame(query_,
+                    {.for_next = std::clamp(period, kShortestWait, kLongestCall),
+                     .when_lagging = std::clamp(period / 2, kShortestSharing, kLongestCall),
                      .sharing = std::clamp(period / kPeriodPerSharing, kShortestSharing, kLongestSharing)},
                     stop);
 }
 
-Frame Sampler::sample_patiently(const std::stop_token& stop) {
-  return take_frame({.usual = kLongestWait, .when_lagging = kLongestWait, .sharing = kShortestSharing}, stop);
-}
+Frame Sampler::sample_patiently(const std::stop_token& stop) { return take_frame(query_, kPatient, stop); }
 
-Frame Sampler::take_frame(const Patience& patience, const std::stop_token& stop) {
-  const Clock& clock = engine_.clock();
-  const SteadyTime began = clock.steady();
-  Frame frame{.time = clock.wall(), .host = {.name = engine_.host()}};
-  for (Source& source : sources_) source.request = source.channel->request(query_);
-
-  const Deadline usual{clock, began + patience.usual, stop};
-  const Deadline brief{clock, began + patience.when_lagging, stop};
-  // Quick devices answer in order on one thread. Waiting for the last one first means that we usually sleep only once.
-  for (Source& source : std::views::reverse(sources_)) {
-    source.lagging = !source.channel->wait(source.request, source.lagging ? brief : usual, patience.sharing);
-  }
-  // If we wake long after the deadline, the whole process was stopped, as by Ctrl-Z. The devices' threads were stopped
-  // too, so they get their time again.
-  if (std::ranges::any_of(sources_, &Source::lagging) && clock.steady() > usual.time + kShortestWait) {
-    const Deadline again{system_clock(), system_clock().steady() + patience.usual, stop};
-    for (Source& source : sources_) source.lagging = !source.channel->wait(source.request, again, patience.sharing);
-  }
-  frame.gpus.reserve(sources_.size());
-  for (Source& source : sources_) frame.gpus.push_back(source.channel->collect(query_, !source.lagging, source.cursor));
-  engine_.processes_.identify(frame, {clock, std::max(usual.time, clock.steady() + kShortestIdentityWait), stop});
+Frame Sampler::sample_afresh(const std::stop_token& stop) {
+  refresh();
+  Query query = query_;
+  query.listing = Listing::now;
+  Frame frame = take_frame(query, kPatient, stop);
+  for (DeviceSample& gpu : frame.gpus) gpu.xids.clear();
   return frame;
 }
 
@@ -65,11 +52,76 @@ void Sampler::refresh() {
   for (const Source& source : sources_) source.channel->refresh();
 }
 
-Frame Sampler::sample_afresh(const std::stop_token& stop) {
-  refresh();
-  Frame frame = sample_patiently(stop);
-  for (DeviceSample& gpu : frame.gpus) gpu.xids.clear();
+Frame Sampler::take_frame(const Query& query, const Patience& patience, const std::stop_token& stop) {
+  const Clock& clock = engine_.clock();
+  const SteadyTime began = clock.steady();
+  Frame frame{.time = clock.wall(), .host = {.name = engine_.host()}};
+  for (Source& source : sources_) {
+    source.was_lagging = source.request > 0 && !source.answered;
+    source.answered.reset();
+    source.request = source.channel->request(query);
+  }
+  wait_for_answers(patience, began, stop);
+
+  using Answer = DeviceChannel::Answer;
+  const Answer missing = query.listing == Listing::now ? Answer::missing_strict : Answer::missing;
+  frame.gpus.reserve(sources_.size());
+  for (Source& source : sources_)
+    frame.gpus.push_back(source.channel->collect(query, source.answered ? Answer::arrived : missing, source.cursor));
+  const SteadyTime identified_by =
+      std::max(began + patience.for_next.value_or(kLongestCall), clock.steady() + kShortestIdentityWait);
+  engine_.processes_.identify(frame, {clock, identified_by, stop});
   return frame;
+}
+
+void Sampler::wait_for_answers(const Patience& patience, SteadyTime began, const std::stop_token& stop) {
+  const Clock& clock = engine_.clock();
+  const Duration slice = patience.for_next.value_or(kLongestCall);
+  while (!stop.stop_requested()) {
+    // Quick devices answer in order on one thread. Waiting for the last one first means that we usually sleep once.
+    const auto awaited = std::ranges::find_if(std::views::reverse(sources_), [&](const Source& source) {
+      return !source.answered && clock.steady() < give_up_time(source, patience, began);
+    });
+    if (awaited == sources_.rend()) break;
+    // Another device's answer can bring the time forward, so no sleep is longer than the wait that follows an answer.
+    const SteadyTime wake_at = std::min(give_up_time(*awaited, patience, began),
+                                        clock.steady() + (awaited->was_lagging ? patience.when_lagging : slice));
+    const bool has_answered = awaited->channel->wait(awaited->request, {clock, wake_at, stop}, patience.sharing);
+
+    // If we wake long after that time, the whole process was stopped, as by Ctrl-Z. The devices' threads were stopped
+    // too, so they get time to go on.
+    if (!has_answered && clock.steady() > wake_at + kShortestWait) {
+      const Deadline again{system_clock(), system_clock().steady() + kShortestWait, stop};
+      awaited->channel->wait(awaited->request, again, patience.sharing);
+    }
+    notice_answers();
+  }
+  notice_answers();
+}
+
+SteadyTime Sampler::give_up_time(const Source& awaited, const Patience& patience, SteadyTime began) const {
+  SteadyTime first_answer = SteadyTime::max();
+  SteadyTime last_answer = SteadyTime::min();
+  for (const Source& source : sources_) {
+    first_answer = std::min(first_answer, source.answered.value_or(first_answer));
+    last_answer = std::max(last_answer, source.answered.value_or(last_answer));
+  }
+  SteadyTime end = awaited.channel->last_progress() + kLongestCall;
+  if (patience.for_next && first_answer <= last_answer) {
+    // Behind one lock the devices answer one after another, and each can take as long as the first.
+    const Duration wait =
+        std::max(awaited.was_lagging ? patience.when_lagging : *patience.for_next, first_answer - began);
+    end = std::min(end, last_answer + wait);
+  }
+  return std::max(end, began + std::min(patience.when_lagging, kWaitWhenUnresponsive));
+}
+
+void Sampler::notice_answers() {
+  const Deadline now{engine_.clock(), engine_.clock().steady()};
+  for (Source& source : sources_) {
+    if (!source.answered && source.channel->wait(source.request, now, 0s))
+      source.answered = source.channel->last_progress();
+  }
 }
 
 }  // namespace gpuvane

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <stop_token>
 #include <vector>
@@ -8,42 +9,48 @@
 
 namespace gpuvane {
 
-// Takes frames of some GPUs on demand. All devices are asked at once, and none is waited for past its deadline.
+// Takes frames of some GPUs on demand. All devices are asked at once, and an unresponsive one is not waited for.
 class Sampler {
  public:
   // Indices that the engine lacks are ignored. The engine must outlive the sampler.
   Sampler(Engine& engine, std::span<const int> gpus, const Query& query);
 
-  // `period` is the time to the next frame. A device gets that long to answer, though at least 100 ms and at most
-  // kLongestWait. One that missed its last deadline gets only half a period, so that it does not delay the next frame.
-  // The frame has no `elapsed`.
+  // `period` is the time to the next frame. If the driver is slow for all the devices, the frame is late. A device that
+  // is much slower than the rest is left behind, and its answer goes into a later frame. The frame has no `elapsed`.
   Frame sample(Duration period, const std::stop_token& stop = {});
 
-  // Takes a frame, and gives each device kLongestWait to answer.
+  // Takes a frame, and waits for every device whose calls keep returning.
   Frame sample_patiently(const std::stop_token& stop = {});
 
-  // Like sample_patiently(), for an engine that has been in use before. The frame repeats no value from an earlier
-  // read, and leaves out the Xid errors that have arrived since that read.
+  // Like sample_patiently(), for an engine that has been in use before. The frame repeats no value or list of processes
+  // from an earlier read, and leaves out the Xid errors that have arrived since that read.
   Frame sample_afresh(const std::stop_token& stop = {});
 
-  // Makes the next frame read every value again, instead of repeating recent ones.
+  // Makes the next frame read every field again, instead of repeating recent values.
   void refresh();
 
  private:
   struct Patience {
-    Duration usual;         // how long a device gets to answer
-    Duration when_lagging;  // the same, if it missed its last deadline
+    // Once a device has answered, how long the next one is waited for. If this is empty, there is no limit.
+    std::optional<Duration> for_next;
+    Duration when_lagging;  // the same for a device that missed the last frame
     Duration sharing;       // how long the devices share one thread, before those still waiting get one each
   };
+
+  static constexpr Patience kPatient{std::nullopt, kLongestCall, kShortestSharing};
 
   struct Source {
     DeviceChannel* channel;
     DeviceChannel::Cursor cursor;
     Worker::RequestNumber request = 0;
-    bool lagging = false;
+    std::optional<SteadyTime> answered;
+    bool was_lagging = false;
   };
 
-  Frame take_frame(const Patience& patience, const std::stop_token& stop);
+  Frame take_frame(const Query& query, const Patience& patience, const std::stop_token& stop);
+  void wait_for_answers(const Patience& patience, SteadyTime began, const std::stop_token& stop);
+  SteadyTime give_up_time(const Source& awaited, const Patience& patience, SteadyTime began) const;
+  void notice_answers();
 
   Engine& engine_;
   Query query_;

@@ -43,6 +43,7 @@ Result<bool> FrameBuilder::add(const Row& row) {
     return false;
   }
 
+  if (const auto checked = check_card(*index, row.gpu.uuid); !checked) return propagate(checked);
   if (starts_round(*index, row.time)) end_selected_round();
   if (!host.first_row_time) host.first_row_time = row.time;
   if (row.time) host.last_time = row.time->offset;
@@ -105,6 +106,20 @@ Result<> FrameBuilder::change_host(std::string_view name) {
   }
   host_->written_name = name;
   host_->name = std::move(shown);
+  return {};
+}
+
+// Another UUID at an index may be a card that was replaced. But if the first comes back, there are two machines.
+Result<> FrameBuilder::check_card(int index, std::string_view uuid) {
+  if (std::cmp_greater_equal(index, host_->known.size())) return {};
+  KnownGpu& seen = host_->known[index];
+  if (!has_changed(uuid, seen.uuid) || !is_uuid(uuid) || !is_uuid(seen.uuid)) return {};
+  const std::string cards = fmt::format("GPU {} is {} and then {}", index, printable(seen.uuid), printable(uuid));
+  if (uuid == seen.earlier_uuid)
+    return bad_input("{} again, so the log mixes several hosts; give it a `host` column, or split it", cards);
+  if (!std::exchange(has_replaced_card_, true))
+    warnings_.add(fmt::format("{}; if these are of different hosts, report their logs as separate files", cards));
+  seen.earlier_uuid = seen.uuid;
   return {};
 }
 

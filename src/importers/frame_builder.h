@@ -59,6 +59,7 @@ class FrameBuilder {
   // The text is kept as the log wrote it, so that each row can be compared with it cheaply.
   struct KnownGpu {
     std::string uuid;
+    std::string earlier_uuid;  // of the card that had this index before
     std::string pci;
     std::string name;
     std::shared_ptr<const Device> device;
@@ -88,6 +89,7 @@ class FrameBuilder {
   };
 
   Result<> change_host(std::string_view name);
+  Result<> check_card(int index, std::string_view uuid);
   bool starts_round(int index, const std::optional<Timestamp>& time) const;
   void end_round_of(HostState& host);
   void end_selected_round();
@@ -98,6 +100,7 @@ class FrameBuilder {
   std::optional<Duration> interval_;
   std::deque<HostState> hosts_;  // never empty
   HostState* host_;              // the selected one
+  bool has_replaced_card_ = false;
   std::optional<Timestamp> announced_time_;
   std::size_t count_ = 0;
 };

@@ -30,17 +30,41 @@ enum class FieldKind {
 // Limits how often the engine reads a field. engine/read_plan.h gives the period of each cost.
 enum class FieldCost { fast, slow, rare, fixed };
 
+// The least and the greatest reading that a field can have. Drivers do report impossible ones, such as 4294967295%.
+struct Bounds {
+  double least;
+  double most;
+};
+
+// These leave room for future hardware, but still catch two numbers that a torn write has run together in a log.
+struct FieldBounds {
+  // NOLINTBEGIN(readability-identifier-naming): the field table spells them like its other columns.
+  static constexpr Bounds percent{0, 100};
+  static constexpr Bounds fan{0, 200};
+  static constexpr Bounds celsius{-60, 150};
+  static constexpr Bounds watts{0, 10'000};
+  static constexpr Bounds clock{0, 50'000};
+  static constexpr Bounds top_clock{1, 50'000};
+  static constexpr Bounds memory{0, 16 << 20};
+  static constexpr Bounds rpm{0, 60'000};  // a 16-bit register without a value reads 65535
+  static constexpr Bounds pstate{0, 32};
+  static constexpr Bounds any{0, 0x1p63};
+  // NOLINTEND(readability-identifier-naming)
+};
+
 struct FieldInfo {
   std::string_view name;
   std::string_view unit;
   FieldKind kind;
   FieldCost cost;
+  Bounds bounds;
   int dcgm_id;
   std::string_view smi_name;
   std::string_view description;
 };
 
-#define GPUVANE_ROW(name, unit, kind, cost, ...) FieldInfo{#name, unit, FieldKind::kind, FieldCost::cost, __VA_ARGS__},
+#define GPUVANE_ROW(name, unit, kind, cost, bounds, ...) \
+  FieldInfo{#name, unit, FieldKind::kind, FieldCost::cost, FieldBounds::bounds, __VA_ARGS__},
 inline constexpr std::array kFieldTable{GPUVANE_GPU_FIELD_TABLE(GPUVANE_ROW) GPUVANE_NON_GPU_FIELD_TABLE(GPUVANE_ROW)};
 inline constexpr std::size_t kGpuFieldCount = std::array{GPUVANE_GPU_FIELD_TABLE(GPUVANE_ROW)}.size();
 #undef GPUVANE_ROW
@@ -52,6 +76,10 @@ inline constexpr auto kGpuFieldTable = std::span(kFieldTable).first<kGpuFieldCou
 
 constexpr std::size_t position(Field field) { return static_cast<std::size_t>(field); }
 constexpr const FieldInfo& info(Field field) { return kFieldTable[position(field)]; }
+
+constexpr bool is_possible(Field field, double number) {
+  return info(field).bounds.least <= number && number <= info(field).bounds.most;
+}
 
 // The columns of nvidia-smi's classic loop, which `monitor` prints unless told otherwise.
 inline constexpr std::array kClassicFields{Field::utilization_percent, Field::memory_busy_percent,

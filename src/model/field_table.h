@@ -2,116 +2,117 @@
 
 // Every metric that gpuvane knows. A new one is a row here and the backend code that reads it; `gpuvane fields`
 // prints this table. Names are public and never change. A DCGM id of 0, or an empty nvidia-smi name, means none.
+// A reading outside its bounds (model/field.h) is impossible, and counts as unknown.
 //
 // clang-format off
-//      name                               unit     kind     cost   DCGM  nvidia-smi                                  description
+//      name                               unit     kind     cost   bounds     DCGM  nvidia-smi                                  description
 #define GPUVANE_GPU_FIELD_TABLE(FIELD) \
-  FIELD(utilization_percent,               "%",     gauge,   fast,  203,  "utilization.gpu",                          "Share of the time in which any kernel ran, or load on the busiest engine class") \
-  FIELD(memory_busy_percent,               "%",     gauge,   fast,  204,  "utilization.memory",                       "Share of the time in which memory was read or written; not how full it is") \
-  FIELD(memory_used_mib,                   "MiB",   gauge,   fast,  252,  "memory.used",                              "Memory in use, without the driver's reserve") \
-  FIELD(memory_total_mib,                  "MiB",   gauge,   fast,  250,  "memory.total",                             "Memory installed") \
-  FIELD(memory_free_mib,                   "MiB",   gauge,   fast,  251,  "memory.free",                              "Memory that can still be allocated") \
-  FIELD(memory_reserved_mib,               "MiB",   gauge,   fast,  253,  "memory.reserved",                          "Memory that the driver keeps for itself") \
-  FIELD(temperature_c,                     "°C",    gauge,   fast,  150,  "temperature.gpu",                          "Core temperature") \
-  FIELD(memory_temperature_c,              "°C",    gauge,   slow,  140,  "temperature.memory",                       "Memory temperature") \
-  FIELD(power_w,                           "W",     gauge,   fast,  155,  "power.draw",                               "Board power; a one-second average on most cards since Ampere") \
-  FIELD(power_instant_w,                   "W",     gauge,   fast,  157,  "power.draw.instant",                       "Board power, not averaged") \
-  FIELD(power_limit_w,                     "W",     gauge,   rare,  164,  "enforced.power.limit",                     "The power limit in force") \
-  FIELD(energy_j,                          "J",     counter, fast,  156,  "",                                         "Energy used since the driver was loaded") \
-  FIELD(clock_mhz,                         "MHz",   gauge,   fast,  100,  "clocks.current.sm",                        "Core (SM) clock") \
-  FIELD(memory_clock_mhz,                  "MHz",   gauge,   fast,  101,  "clocks.current.memory",                    "Memory clock") \
-  FIELD(video_clock_mhz,                   "MHz",   gauge,   fast,  102,  "clocks.current.video",                     "Encoder and decoder clock") \
-  FIELD(max_clock_mhz,                     "MHz",   gauge,   fixed, 113,  "clocks.max.sm",                            "Highest core clock") \
-  FIELD(max_memory_clock_mhz,              "MHz",   gauge,   fixed, 114,  "clocks.max.memory",                        "Highest memory clock") \
-  FIELD(performance_state,                 "",      code,    fast,  190,  "pstate",                                   "From 0 (fastest) to 15") \
-  FIELD(throttle_reasons,                  "",      code,    fast,  112,  "clocks_event_reasons.active",              "Why the clocks are held down, as a mask of bits") \
-  FIELD(fan_percent,                       "%",     gauge,   slow,  191,  "fan.speed",                                "Requested fan speed; may pass 100") \
-  FIELD(encoder_percent,                   "%",     gauge,   fast,  206,  "utilization.encoder",                      "Video encoder load") \
-  FIELD(decoder_percent,                   "%",     gauge,   fast,  207,  "utilization.decoder",                      "Video decoder load") \
-  FIELD(pcie_tx_mib_per_s,                 "MiB/s", gauge,   slow,  200,  "",                                         "PCIe traffic from the GPU, measured over 20 ms") \
-  FIELD(pcie_rx_mib_per_s,                 "MiB/s", gauge,   slow,  201,  "",                                         "PCIe traffic to the GPU, measured over 20 ms") \
-  FIELD(pcie_generation,                   "",      code,    slow,  237,  "pcie.link.gen.current",                    "PCIe generation now; an idle card lowers it") \
-  FIELD(pcie_lanes,                        "",      code,    slow,  238,  "pcie.link.width.current",                  "PCIe link width now") \
-  FIELD(pcie_max_generation,               "",      code,    fixed, 235,  "pcie.link.gen.max",                        "Highest PCIe generation of this card in this slot") \
-  FIELD(pcie_max_lanes,                    "",      code,    fixed, 236,  "pcie.link.width.max",                      "Widest PCIe link of this card in this slot") \
-  FIELD(pcie_replays,                      "",      counter, rare,  202,  "",                                         "PCIe packets sent again") \
-  FIELD(nvlink_tx_mib,                     "MiB",   counter, slow,  0,    "",                                         "Data sent over all NVLinks") \
-  FIELD(nvlink_rx_mib,                     "MiB",   counter, slow,  0,    "",                                         "Data received over all NVLinks") \
-  FIELD(nvlink_flit_errors,                "",      counter, rare,  409,  "",                                         "NVLink flow-control CRC errors") \
-  FIELD(nvlink_data_errors,                "",      counter, rare,  419,  "",                                         "NVLink data CRC errors") \
-  FIELD(nvlink_replay_errors,              "",      counter, rare,  429,  "",                                         "NVLink replays") \
-  FIELD(nvlink_recovery_errors,            "",      counter, rare,  439,  "",                                         "NVLink recoveries") \
-  FIELD(ecc_corrected_errors,              "",      counter, rare,  310,  "ecc.errors.corrected.volatile.total",      "Corrected memory errors since the driver was loaded") \
-  FIELD(ecc_uncorrected_errors,            "",      counter, rare,  311,  "ecc.errors.uncorrected.volatile.total",    "Uncorrected memory errors since the driver was loaded") \
-  FIELD(ecc_lifetime_corrected_errors,     "",      counter, rare,  312,  "ecc.errors.corrected.aggregate.total",     "Corrected memory errors in the card's life") \
-  FIELD(ecc_lifetime_uncorrected_errors,   "",      counter, rare,  313,  "ecc.errors.uncorrected.aggregate.total",   "Uncorrected memory errors in the card's life") \
-  FIELD(retired_pages_single_bit,          "",      counter, rare,  390,  "retired_pages.single_bit_ecc.count",       "Pages retired after single-bit errors (before Ampere)") \
-  FIELD(retired_pages_double_bit,          "",      counter, rare,  391,  "retired_pages.double_bit.count",           "Pages retired after a double-bit error (before Ampere)") \
-  FIELD(retired_pages_pending,             "",      code,    rare,  392,  "retired_pages.pending",                    "1 if a page will be retired at the next reset") \
-  FIELD(remapped_rows_correctable,         "",      counter, rare,  394,  "remapped_rows.correctable",                "Memory rows replaced after correctable errors") \
-  FIELD(remapped_rows_uncorrectable,       "",      counter, rare,  393,  "remapped_rows.uncorrectable",              "Memory rows replaced after uncorrectable errors") \
-  FIELD(remapped_rows_pending,             "",      code,    rare,  396,  "remapped_rows.pending",                    "1 if a row will be replaced at the next reset") \
-  FIELD(remapped_rows_failure,             "",      code,    rare,  395,  "remapped_rows.failure",                    "1 if a row could not be replaced") \
-  FIELD(power_violation_s,                 "s",     counter, slow,  240,  "clocks_event_reasons_counters.sw_power_cap", "Time held back by the power limit") \
-  FIELD(thermal_violation_s,               "s",     counter, slow,  241,  "",                                         "Time held back by heat") \
-  FIELD(sync_boost_violation_s,            "s",     counter, slow,  242,  "clocks_event_reasons_counters.sync_boost", "Time held back to match other GPUs' clocks") \
-  FIELD(board_limit_violation_s,           "s",     counter, slow,  243,  "",                                         "Time held back by the board's limit") \
-  FIELD(low_utilization_violation_s,       "s",     counter, slow,  244,  "",                                         "Time at low clocks for lack of work") \
-  FIELD(reliability_violation_s,           "s",     counter, slow,  245,  "",                                         "Time held back by the voltage reliability limit") \
-  FIELD(compute_mode,                      "",      code,    rare,  65,   "",                                         "0 if contexts may share the card, 2 if none is allowed, 3 if only one process is") \
-  FIELD(persistence_mode,                  "",      code,    rare,  66,   "",                                         "1 if the driver stays loaded while the card is unused") \
-  FIELD(mig_mode,                          "",      code,    rare,  67,   "",                                         "1 if the card is divided with MIG") \
-  FIELD(ecc_mode,                          "",      code,    rare,  300,  "",                                         "1 if memory errors are being corrected") \
-  FIELD(vgpu_licensed,                     "",      code,    rare,  526,  "",                                         "1 if a vGPU software feature is licensed") \
-  FIELD(bar1_total_mib,                    "MiB",   gauge,   fixed, 90,   "",                                         "Size of the window through which the host and other GPUs map the memory") \
-  FIELD(bar1_used_mib,                     "MiB",   gauge,   slow,  92,   "",                                         "The part of that window that is mapped") \
-  FIELD(slowdown_temperature_c,            "°C",    gauge,   fixed, 158,  "",                                         "Core temperature at which the card slows itself down") \
-  FIELD(shutdown_temperature_c,            "°C",    gauge,   fixed, 159,  "",                                         "Core temperature at which the card shuts down") \
-  FIELD(requested_power_limit_w,           "W",     gauge,   rare,  160,  "",                                         "The power limit that was set; a lower one may be in force") \
-  FIELD(pcie_correctable_errors,           "",      counter, rare,  1501, "",                                         "PCIe errors that were corrected") \
-  FIELD(last_xid,                          "",      code,    fast,  230,  "",                                         "The latest Xid error since watching began") \
-  FIELD(graphics_active_percent,           "%",     gauge,   fast,  1001, "",                                         "Profiling: time with a graphics or compute context active") \
-  FIELD(sm_active_percent,                 "%",     gauge,   fast,  1002, "",                                         "Profiling: share of the SMs that had work") \
-  FIELD(sm_occupancy_percent,              "%",     gauge,   fast,  1003, "",                                         "Profiling: resident warps against the most possible") \
-  FIELD(tensor_active_percent,             "%",     gauge,   fast,  1004, "",                                         "Profiling: tensor core load") \
-  FIELD(dram_active_percent,               "%",     gauge,   fast,  1005, "",                                         "Profiling: memory bandwidth in use") \
-  FIELD(fp64_active_percent,               "%",     gauge,   fast,  1006, "",                                         "Profiling: FP64 pipe load") \
-  FIELD(fp32_active_percent,               "%",     gauge,   fast,  1007, "",                                         "Profiling: FP32 pipe load") \
-  FIELD(fp16_active_percent,               "%",     gauge,   fast,  1008, "",                                         "Profiling: FP16 pipe load") \
-  FIELD(integer_active_percent,            "%",     gauge,   fast,  1016, "",                                         "Profiling: integer pipe load") \
-  FIELD(tensor_imma_active_percent,        "%",     gauge,   fast,  1013, "",                                         "Profiling: integer tensor load") \
-  FIELD(tensor_hmma_active_percent,        "%",     gauge,   fast,  1014, "",                                         "Profiling: half-precision tensor load") \
-  FIELD(tensor_dfma_active_percent,        "%",     gauge,   fast,  1015, "",                                         "Profiling: double-precision tensor load") \
-  FIELD(pcie_tx_mean_mib_per_s,            "MiB/s", gauge,   fast,  1009, "",                                         "Profiling: PCIe traffic from the GPU since the last sample") \
-  FIELD(pcie_rx_mean_mib_per_s,            "MiB/s", gauge,   fast,  1010, "",                                         "Profiling: PCIe traffic to the GPU since the last sample") \
-  FIELD(nvlink_tx_mib_per_s,               "MiB/s", gauge,   fast,  1011, "",                                         "Profiling: NVLink traffic from the GPU since the last sample") \
-  FIELD(nvlink_rx_mib_per_s,               "MiB/s", gauge,   fast,  1012, "",                                         "Profiling: NVLink traffic to the GPU since the last sample") \
-  FIELD(awake_percent,                     "%",     gauge,   fast,  0,    "",                                         "Intel: time outside the RC6 idle state; an upper bound on utilization") \
-  FIELD(render_percent,                    "%",     gauge,   fast,  0,    "",                                         "Load on the render (3D) engines") \
-  FIELD(copy_percent,                      "%",     gauge,   fast,  0,    "",                                         "Load on the copy engines") \
-  FIELD(video_percent,                     "%",     gauge,   fast,  0,    "",                                         "Load on the video engines") \
-  FIELD(video_enhance_percent,             "%",     gauge,   fast,  0,    "",                                         "Load on the video enhancement engines") \
-  FIELD(compute_percent,                   "%",     gauge,   fast,  0,    "",                                         "Load on the compute engines") \
-  FIELD(render_sema_percent,               "%",     gauge,   fast,  0,    "",                                         "Intel: time the render engines waited on a semaphore") \
-  FIELD(render_wait_percent,               "%",     gauge,   fast,  0,    "",                                         "Intel: time the render engines waited on an event") \
-  FIELD(copy_sema_percent,                 "%",     gauge,   fast,  0,    "",                                         "Intel: time the copy engines waited on a semaphore") \
-  FIELD(copy_wait_percent,                 "%",     gauge,   fast,  0,    "",                                         "Intel: time the copy engines waited on an event") \
-  FIELD(video_sema_percent,                "%",     gauge,   fast,  0,    "",                                         "Intel: time the video engines waited on a semaphore") \
-  FIELD(video_wait_percent,                "%",     gauge,   fast,  0,    "",                                         "Intel: time the video engines waited on an event") \
-  FIELD(video_enhance_sema_percent,        "%",     gauge,   fast,  0,    "",                                         "Intel: time the video enhancement engines waited on a semaphore") \
-  FIELD(video_enhance_wait_percent,        "%",     gauge,   fast,  0,    "",                                         "Intel: time the video enhancement engines waited on an event") \
-  FIELD(compute_sema_percent,              "%",     gauge,   fast,  0,    "",                                         "Intel: time the compute engines waited on a semaphore") \
-  FIELD(compute_wait_percent,              "%",     gauge,   fast,  0,    "",                                         "Intel: time the compute engines waited on an event") \
-  FIELD(requested_clock_mhz,               "MHz",   gauge,   fast,  0,    "",                                         "Intel: the core clock that the driver asks for") \
-  FIELD(interrupts_per_s,                  "/s",    gauge,   fast,  0,    "",                                         "Intel: interrupts raised by the GPU") \
-  FIELD(package_power_w,                   "W",     gauge,   fast,  0,    "",                                         "Power of the whole processor that an integrated GPU is part of") \
-  FIELD(host_memory_read_mib_per_s,        "MiB/s", gauge,   fast,  0,    "",                                         "Reads through the memory controller that an integrated GPU shares") \
-  FIELD(host_memory_write_mib_per_s,       "MiB/s", gauge,   fast,  0,    "",                                         "Writes through the memory controller that an integrated GPU shares") \
-  FIELD(hotspot_temperature_c,             "°C",    gauge,   fast,  0,    "",                                         "Temperature at the hottest point of the chip") \
-  FIELD(fan_rpm,                           "RPM",   gauge,   slow,  0,    "",                                         "Speed of the fastest fan")
+  FIELD(utilization_percent,               "%",     gauge,   fast,  percent,   203,  "utilization.gpu",                          "Share of the time in which any kernel ran, or load on the busiest engine class") \
+  FIELD(memory_busy_percent,               "%",     gauge,   fast,  percent,   204,  "utilization.memory",                       "Share of the time in which memory was read or written; not how full it is") \
+  FIELD(memory_used_mib,                   "MiB",   gauge,   fast,  memory,    252,  "memory.used",                              "Memory in use, without the driver's reserve") \
+  FIELD(memory_total_mib,                  "MiB",   gauge,   fast,  memory,    250,  "memory.total",                             "Memory installed") \
+  FIELD(memory_free_mib,                   "MiB",   gauge,   fast,  memory,    251,  "memory.free",                              "Memory that can still be allocated") \
+  FIELD(memory_reserved_mib,               "MiB",   gauge,   fast,  memory,    253,  "memory.reserved",                          "Memory that the driver keeps for itself") \
+  FIELD(temperature_c,                     "°C",    gauge,   fast,  celsius,   150,  "temperature.gpu",                          "Core temperature") \
+  FIELD(memory_temperature_c,              "°C",    gauge,   slow,  celsius,   140,  "temperature.memory",                       "Memory temperature") \
+  FIELD(power_w,                           "W",     gauge,   fast,  watts,     155,  "power.draw",                               "Board power; a one-second average on most cards since Ampere") \
+  FIELD(power_instant_w,                   "W",     gauge,   fast,  watts,     157,  "power.draw.instant",                       "Board power, not averaged") \
+  FIELD(power_limit_w,                     "W",     gauge,   rare,  watts,     164,  "enforced.power.limit",                     "The power limit in force") \
+  FIELD(energy_j,                          "J",     counter, fast,  any,       156,  "",                                         "Energy used since the driver was loaded") \
+  FIELD(clock_mhz,                         "MHz",   gauge,   fast,  clock,     100,  "clocks.current.sm",                        "Core (SM) clock") \
+  FIELD(memory_clock_mhz,                  "MHz",   gauge,   fast,  clock,     101,  "clocks.current.memory",                    "Memory clock") \
+  FIELD(video_clock_mhz,                   "MHz",   gauge,   fast,  clock,     102,  "clocks.current.video",                     "Encoder and decoder clock") \
+  FIELD(max_clock_mhz,                     "MHz",   gauge,   fixed, top_clock, 113,  "clocks.max.sm",                            "Highest core clock") \
+  FIELD(max_memory_clock_mhz,              "MHz",   gauge,   fixed, top_clock, 114,  "clocks.max.memory",                        "Highest memory clock") \
+  FIELD(performance_state,                 "",      code,    fast,  pstate,    190,  "pstate",                                   "From 0 (fastest) to 15") \
+  FIELD(throttle_reasons,                  "",      code,    fast,  any,       112,  "clocks_event_reasons.active",              "Why the clocks are held down, as a mask of bits") \
+  FIELD(fan_percent,                       "%",     gauge,   slow,  fan,       191,  "fan.speed",                                "Requested fan speed; may pass 100") \
+  FIELD(encoder_percent,                   "%",     gauge,   fast,  percent,   206,  "utilization.encoder",                      "Video encoder load") \
+  FIELD(decoder_percent,                   "%",     gauge,   fast,  percent,   207,  "utilization.decoder",                      "Video decoder load") \
+  FIELD(pcie_tx_mib_per_s,                 "MiB/s", gauge,   slow,  any,       200,  "",                                         "PCIe traffic from the GPU, measured over 20 ms") \
+  FIELD(pcie_rx_mib_per_s,                 "MiB/s", gauge,   slow,  any,       201,  "",                                         "PCIe traffic to the GPU, measured over 20 ms") \
+  FIELD(pcie_generation,                   "",      code,    slow,  any,       237,  "pcie.link.gen.current",                    "PCIe generation now; an idle card lowers it") \
+  FIELD(pcie_lanes,                        "",      code,    slow,  any,       238,  "pcie.link.width.current",                  "PCIe link width now") \
+  FIELD(pcie_max_generation,               "",      code,    fixed, any,       235,  "pcie.link.gen.max",                        "Highest PCIe generation of this card in this slot") \
+  FIELD(pcie_max_lanes,                    "",      code,    fixed, any,       236,  "pcie.link.width.max",                      "Widest PCIe link of this card in this slot") \
+  FIELD(pcie_replays,                      "",      counter, rare,  any,       202,  "",                                         "PCIe packets sent again") \
+  FIELD(nvlink_tx_mib,                     "MiB",   counter, slow,  any,       0,    "",                                         "Data sent over all NVLinks") \
+  FIELD(nvlink_rx_mib,                     "MiB",   counter, slow,  any,       0,    "",                                         "Data received over all NVLinks") \
+  FIELD(nvlink_flit_errors,                "",      counter, rare,  any,       409,  "",                                         "NVLink flow-control CRC errors") \
+  FIELD(nvlink_data_errors,                "",      counter, rare,  any,       419,  "",                                         "NVLink data CRC errors") \
+  FIELD(nvlink_replay_errors,              "",      counter, rare,  any,       429,  "",                                         "NVLink replays") \
+  FIELD(nvlink_recovery_errors,            "",      counter, rare,  any,       439,  "",                                         "NVLink recoveries") \
+  FIELD(ecc_corrected_errors,              "",      counter, rare,  any,       310,  "ecc.errors.corrected.volatile.total",      "Corrected memory errors since the driver was loaded") \
+  FIELD(ecc_uncorrected_errors,            "",      counter, rare,  any,       311,  "ecc.errors.uncorrected.volatile.total",    "Uncorrected memory errors since the driver was loaded") \
+  FIELD(ecc_lifetime_corrected_errors,     "",      counter, rare,  any,       312,  "ecc.errors.corrected.aggregate.total",     "Corrected memory errors in the card's life") \
+  FIELD(ecc_lifetime_uncorrected_errors,   "",      counter, rare,  any,       313,  "ecc.errors.uncorrected.aggregate.total",   "Uncorrected memory errors in the card's life") \
+  FIELD(retired_pages_single_bit,          "",      counter, rare,  any,       390,  "retired_pages.single_bit_ecc.count",       "Pages retired after single-bit errors (before Ampere)") \
+  FIELD(retired_pages_double_bit,          "",      counter, rare,  any,       391,  "retired_pages.double_bit.count",           "Pages retired after a double-bit error (before Ampere)") \
+  FIELD(retired_pages_pending,             "",      code,    rare,  any,       392,  "retired_pages.pending",                    "1 if a page will be retired at the next reset") \
+  FIELD(remapped_rows_correctable,         "",      counter, rare,  any,       394,  "remapped_rows.correctable",                "Memory rows replaced after correctable errors") \
+  FIELD(remapped_rows_uncorrectable,       "",      counter, rare,  any,       393,  "remapped_rows.uncorrectable",              "Memory rows replaced after uncorrectable errors") \
+  FIELD(remapped_rows_pending,             "",      code,    rare,  any,       396,  "remapped_rows.pending",                    "1 if a row will be replaced at the next reset") \
+  FIELD(remapped_rows_failure,             "",      code,    rare,  any,       395,  "remapped_rows.failure",                    "1 if a row could not be replaced") \
+  FIELD(power_violation_s,                 "s",     counter, slow,  any,       240,  "clocks_event_reasons_counters.sw_power_cap", "Time held back by the power limit") \
+  FIELD(thermal_violation_s,               "s",     counter, slow,  any,       241,  "",                                         "Time held back by heat") \
+  FIELD(sync_boost_violation_s,            "s",     counter, slow,  any,       242,  "clocks_event_reasons_counters.sync_boost", "Time held back to match other GPUs' clocks") \
+  FIELD(board_limit_violation_s,           "s",     counter, slow,  any,       243,  "",                                         "Time held back by the board's limit") \
+  FIELD(low_utilization_violation_s,       "s",     counter, slow,  any,       244,  "",                                         "Time at low clocks for lack of work") \
+  FIELD(reliability_violation_s,           "s",     counter, slow,  any,       245,  "",                                         "Time held back by the voltage reliability limit") \
+  FIELD(compute_mode,                      "",      code,    rare,  any,       65,   "",                                         "0 if contexts may share the card, 2 if none is allowed, 3 if only one process is") \
+  FIELD(persistence_mode,                  "",      code,    rare,  any,       66,   "",                                         "1 if the driver stays loaded while the card is unused") \
+  FIELD(mig_mode,                          "",      code,    rare,  any,       67,   "",                                         "1 if the card is divided with MIG") \
+  FIELD(ecc_mode,                          "",      code,    rare,  any,       300,  "",                                         "1 if memory errors are being corrected") \
+  FIELD(vgpu_licensed,                     "",      code,    rare,  any,       526,  "",                                         "1 if a vGPU software feature is licensed") \
+  FIELD(bar1_total_mib,                    "MiB",   gauge,   fixed, memory,    90,   "",                                         "Size of the window through which the host and other GPUs map the memory") \
+  FIELD(bar1_used_mib,                     "MiB",   gauge,   slow,  memory,    92,   "",                                         "The part of that window that is mapped") \
+  FIELD(slowdown_temperature_c,            "°C",    gauge,   fixed, celsius,   158,  "",                                         "Core temperature at which the card slows itself down") \
+  FIELD(shutdown_temperature_c,            "°C",    gauge,   fixed, celsius,   159,  "",                                         "Core temperature at which the card shuts down") \
+  FIELD(requested_power_limit_w,           "W",     gauge,   rare,  watts,     160,  "",                                         "The power limit that was set; a lower one may be in force") \
+  FIELD(pcie_correctable_errors,           "",      counter, rare,  any,       1501, "",                                         "PCIe errors that were corrected") \
+  FIELD(last_xid,                          "",      code,    fast,  any,       230,  "",                                         "The latest Xid error since watching began") \
+  FIELD(graphics_active_percent,           "%",     gauge,   fast,  percent,   1001, "",                                         "Profiling: time with a graphics or compute context active") \
+  FIELD(sm_active_percent,                 "%",     gauge,   fast,  percent,   1002, "",                                         "Profiling: share of the SMs that had work") \
+  FIELD(sm_occupancy_percent,              "%",     gauge,   fast,  percent,   1003, "",                                         "Profiling: resident warps against the most possible") \
+  FIELD(tensor_active_percent,             "%",     gauge,   fast,  percent,   1004, "",                                         "Profiling: tensor core load") \
+  FIELD(dram_active_percent,               "%",     gauge,   fast,  percent,   1005, "",                                         "Profiling: memory bandwidth in use") \
+  FIELD(fp64_active_percent,               "%",     gauge,   fast,  percent,   1006, "",                                         "Profiling: FP64 pipe load") \
+  FIELD(fp32_active_percent,               "%",     gauge,   fast,  percent,   1007, "",                                         "Profiling: FP32 pipe load") \
+  FIELD(fp16_active_percent,               "%",     gauge,   fast,  percent,   1008, "",                                         "Profiling: FP16 pipe load") \
+  FIELD(integer_active_percent,            "%",     gauge,   fast,  percent,   1016, "",                                         "Profiling: integer pipe load") \
+  FIELD(tensor_imma_active_percent,        "%",     gauge,   fast,  percent,   1013, "",                                         "Profiling: integer tensor load") \
+  FIELD(tensor_hmma_active_percent,        "%",     gauge,   fast,  percent,   1014, "",                                         "Profiling: half-precision tensor load") \
+  FIELD(tensor_dfma_active_percent,        "%",     gauge,   fast,  percent,   1015, "",                                         "Profiling: double-precision tensor load") \
+  FIELD(pcie_tx_mean_mib_per_s,            "MiB/s", gauge,   fast,  any,       1009, "",                                         "Profiling: PCIe traffic from the GPU since the last sample") \
+  FIELD(pcie_rx_mean_mib_per_s,            "MiB/s", gauge,   fast,  any,       1010, "",                                         "Profiling: PCIe traffic to the GPU since the last sample") \
+  FIELD(nvlink_tx_mib_per_s,               "MiB/s", gauge,   fast,  any,       1011, "",                                         "Profiling: NVLink traffic from the GPU since the last sample") \
+  FIELD(nvlink_rx_mib_per_s,               "MiB/s", gauge,   fast,  any,       1012, "",                                         "Profiling: NVLink traffic to the GPU since the last sample") \
+  FIELD(awake_percent,                     "%",     gauge,   fast,  percent,   0,    "",                                         "Intel: time outside the RC6 idle state; an upper bound on utilization") \
+  FIELD(render_percent,                    "%",     gauge,   fast,  percent,   0,    "",                                         "Load on the render (3D) engines") \
+  FIELD(copy_percent,                      "%",     gauge,   fast,  percent,   0,    "",                                         "Load on the copy engines") \
+  FIELD(video_percent,                     "%",     gauge,   fast,  percent,   0,    "",                                         "Load on the video engines") \
+  FIELD(video_enhance_percent,             "%",     gauge,   fast,  percent,   0,    "",                                         "Load on the video enhancement engines") \
+  FIELD(compute_percent,                   "%",     gauge,   fast,  percent,   0,    "",                                         "Load on the compute engines") \
+  FIELD(render_sema_percent,               "%",     gauge,   fast,  percent,   0,    "",                                         "Intel: time the render engines waited on a semaphore") \
+  FIELD(render_wait_percent,               "%",     gauge,   fast,  percent,   0,    "",                                         "Intel: time the render engines waited on an event") \
+  FIELD(copy_sema_percent,                 "%",     gauge,   fast,  percent,   0,    "",                                         "Intel: time the copy engines waited on a semaphore") \
+  FIELD(copy_wait_percent,                 "%",     gauge,   fast,  percent,   0,    "",                                         "Intel: time the copy engines waited on an event") \
+  FIELD(video_sema_percent,                "%",     gauge,   fast,  percent,   0,    "",                                         "Intel: time the video engines waited on a semaphore") \
+  FIELD(video_wait_percent,                "%",     gauge,   fast,  percent,   0,    "",                                         "Intel: time the video engines waited on an event") \
+  FIELD(video_enhance_sema_percent,        "%",     gauge,   fast,  percent,   0,    "",                                         "Intel: time the video enhancement engines waited on a semaphore") \
+  FIELD(video_enhance_wait_percent,        "%",     gauge,   fast,  percent,   0,    "",                                         "Intel: time the video enhancement engines waited on an event") \
+  FIELD(compute_sema_percent,              "%",     gauge,   fast,  percent,   0,    "",                                         "Intel: time the compute engines waited on a semaphore") \
+  FIELD(compute_wait_percent,              "%",     gauge,   fast,  percent,   0,    "",                                         "Intel: time the compute engines waited on an event") \
+  FIELD(requested_clock_mhz,               "MHz",   gauge,   fast,  clock,     0,    "",                                         "Intel: the core clock that the driver asks for") \
+  FIELD(interrupts_per_s,                  "/s",    gauge,   fast,  any,       0,    "",                                         "Intel: interrupts raised by the GPU") \
+  FIELD(package_power_w,                   "W",     gauge,   fast,  watts,     0,    "",                                         "Power of the whole processor that an integrated GPU is part of") \
+  FIELD(host_memory_read_mib_per_s,        "MiB/s", gauge,   fast,  any,       0,    "",                                         "Reads through the memory controller that an integrated GPU shares") \
+  FIELD(host_memory_write_mib_per_s,       "MiB/s", gauge,   fast,  any,       0,    "",                                         "Writes through the memory controller that an integrated GPU shares") \
+  FIELD(hotspot_temperature_c,             "°C",    gauge,   fast,  celsius,   0,    "",                                         "Temperature at the hottest point of the chip") \
+  FIELD(fan_rpm,                           "RPM",   gauge,   slow,  rpm,       0,    "",                                         "Speed of the fastest fan")
 
 // The fields that no GPU has. A host, a MIG instance and a process also use the rows above: a host's
 // `utilization_percent` is the load on its CPUs, where 100 means that every core is busy.
 #define GPUVANE_NON_GPU_FIELD_TABLE(FIELD) \
-  FIELD(io_wait_percent,                   "%",     gauge,   fast,  0,    "",                                         "Share of a host's CPU time spent idle while waiting for I/O")
+  FIELD(io_wait_percent,                   "%",     gauge,   fast,  percent,   0,    "",                                         "Share of a host's CPU time spent idle while waiting for I/O")
 // clang-format on

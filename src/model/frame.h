@@ -40,6 +40,19 @@ struct DeviceDetails {
   friend bool operator==(const DeviceDetails&, const DeviceDetails&) = default;
 };
 
+// How a vendor's runtime, such as ROCm or Level Zero, knows a card. backends/visible_devices.h applies masks to this.
+struct RuntimeIdentity {
+  // The card's numbers in the runtime, one for each of its partitions. If this is empty, the number is the card's
+  // position among its vendor's cards.
+  std::vector<int> numbers;
+  bool takes_uuid = false;   // a mask may name the card by its UUID
+  bool is_withheld = false;  // the runtime cannot open the card, as in a container that was given other cards
+  int tiles = 1;             // an Intel Max card has two, which its runtime can show as two devices
+  int functions = 1;         // with SR-IOV, the runtime counts the card once for each PCI function that it can open
+
+  friend bool operator==(const RuntimeIdentity&, const RuntimeIdentity&) = default;
+};
+
 // What does not change about a GPU. Text that is unknown is empty.
 struct Device {
   int index = 0;
@@ -52,9 +65,7 @@ struct Device {
 
   // Recordings and logs do not store the members from here on.
   bool is_integrated = false;  // it shares the host's memory
-  // The device's id in its vendor's visible-devices variable. It is empty if the id is always the device's position
-  // among that vendor's devices.
-  std::string runtime_id;
+  RuntimeIdentity runtime;
   DeviceDetails details;  // empty until a query has asked for them
 
   friend bool operator==(const Device&, const Device&) = default;

@@ -1,6 +1,7 @@
 #include "model/gpu_selection.h"
 
 #include <algorithm>
+#include <utility>
 
 #include <fmt/ranges.h>
 
@@ -71,6 +72,12 @@ Result<GpuSelection> GpuSelection::parse(std::string_view text) {
 bool GpuSelection::matches(const Term& term, const Device& device) {
   if (const int* index = std::get_if<int>(&term)) return device.index == *index;
   return without_kind(lower_case(device.uuid)).starts_with(std::get<std::string>(term));
+}
+
+bool GpuSelection::has_only_indices_below(std::size_t count) const {
+  return !selects_all() && std::ranges::all_of(terms_, [&](const Term& term) {
+    return std::holds_alternative<int>(term) && std::cmp_less(std::get<int>(term), count);
+  });
 }
 
 bool GpuSelection::selects(const Device& device) const {

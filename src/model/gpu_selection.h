@@ -25,6 +25,9 @@ class GpuSelection {
   bool selects_all() const { return terms_.empty(); }
   bool selects(const Device& device) const;
 
+  // Whether the selection names its GPUs by index alone, and each index is below `count`.
+  bool has_only_indices_below(std::size_t count) const;
+
   // Returns the selected indices in ascending order. Fails unless each index or UUID prefix matches exactly one device.
   Result<std::vector<int>> resolve(std::span<const Device> devices) const;
 

@@ -13,11 +13,6 @@ namespace gpuvane {
 
 enum class Vendor { nvidia, amd, intel, huawei, other };
 
-struct EnvironmentSetting {
-  const char* name;
-  const char* value;
-};
-
 struct VendorInfo {
   Vendor id = Vendor::other;
   std::string_view name;   // as in `Device::vendor` and JSON
@@ -27,10 +22,6 @@ struct VendorInfo {
 
   // The environment variable that limits a program to some of the cards. It is null if the vendor has none.
   const char* mask_variable = nullptr;
-  // These variables are set for every job, so that the vendor's runtime numbers the cards as gpuvane does.
-  std::span<const EnvironmentSetting> numbering_settings;
-  // These variables are removed whenever the mask is set, because the runtime would apply them on top of it.
-  std::span<const char* const> competing_masks;
 
   double idle_memory_mib = 0;         // the memory that the card's own software uses while no job runs
   bool may_hide_memory_use = false;   // the driver may withhold used memory from ordinary users
@@ -47,13 +38,6 @@ inline constexpr auto kAmdBrands = std::to_array<std::string_view>({"AMD", "Inst
 inline constexpr auto kIntelBrands = std::to_array<std::string_view>({"Intel", "Intel(R)", "Data Center GPU"});
 inline constexpr auto kHuaweiBrands = std::to_array<std::string_view>({"Huawei"});
 
-inline constexpr auto kCudaNumbering = std::to_array<EnvironmentSetting>({{"CUDA_DEVICE_ORDER", "PCI_BUS_ID"}});
-// Without COMPOSITE, the mask would count tiles instead of cards.
-inline constexpr auto kLevelZeroNumbering = std::to_array<EnvironmentSetting>(
-    {{"ZE_ENABLE_PCI_ID_DEVICE_ORDER", "1"}, {"ZE_FLAT_DEVICE_HIERARCHY", "COMPOSITE"}});
-
-inline constexpr std::array kHipMasks{"HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL"};
-
 }  // namespace vendor_lists
 
 inline constexpr auto kVendorTable = std::to_array<VendorInfo>({
@@ -61,13 +45,11 @@ inline constexpr auto kVendorTable = std::to_array<VendorInfo>({
      .name = "nvidia",
      .brands = vendor_lists::kNvidiaBrands,
      .mask_variable = "CUDA_VISIBLE_DEVICES",
-     .numbering_settings = vendor_lists::kCudaNumbering,
      .instances_are_slots = true},
     {.id = Vendor::amd,
      .name = "amd",
      .brands = vendor_lists::kAmdBrands,
      .mask_variable = "ROCR_VISIBLE_DEVICES",
-     .competing_masks = vendor_lists::kHipMasks,
      .divided = "partitioned",
      .instance = "partition",
      .has_compute_instances = false},
@@ -75,7 +57,6 @@ inline constexpr auto kVendorTable = std::to_array<VendorInfo>({
      .name = "intel",
      .brands = vendor_lists::kIntelBrands,
      .mask_variable = "ZE_AFFINITY_MASK",
-     .numbering_settings = vendor_lists::kLevelZeroNumbering,
      .may_hide_memory_use = true},
     {.id = Vendor::huawei,
      .name = "huawei",

@@ -1,29 +1,40 @@
 #include "monitor/command_gpus.h"
 
-#include <cstdlib>
+#include <algorithm>
 
 #include "backends/visible_devices.h"
-#include "base/file.h"
 #include "base/text.h"
 #include "engine/sampler.h"
-#include "model/vendor.h"
 
 namespace gpuvane {
 
 Result<WatchedGpus> gpus_of_command(Engine& engine, const std::vector<int>& all) {
-  const char* const variable = info(Vendor::nvidia).mask_variable;
-  // environment() would not do, since it takes an empty value for none. An empty mask hides every GPU.
-  const char* const mask = std::getenv(variable);
-  if (mask == nullptr) return WatchedGpus{.indices = all};
+  const char* const cuda_variable = info(Vendor::nvidia).mask_variable;
+  const std::string cuda_mask = inherited_variable(cuda_variable).value_or("");
+  const bool needs_instances = cuda_mask.find("MIG-") != std::string::npos;
+  const Frame frame = Sampler(engine, all, {.processes = needs_instances, .listing = Listing::never}).sample(0s);
 
-  const bool needs_instances = std::string_view(mask).find("MIG-") != std::string_view::npos;
-  Frame frame = Sampler(engine, all, {.processes = needs_instances}).sample(needs_instances ? kLongestWait : 0s);
-  std::erase_if(frame.gpus, [](const DeviceSample& gpu) { return vendor_of(*gpu.device).id != Vendor::nvidia; });
-  if (frame.gpus.empty()) return WatchedGpus{.indices = all};
-  const VisibleGpus visible = visible_gpus(mask, environment("CUDA_DEVICE_ORDER") == "PCI_BUS_ID", frame.gpus);
-  if (visible.indices.empty()) return failure("{}='{}' shows the command no GPU", variable, printable(mask));
-  if (visible.certain) return WatchedGpus{.indices = visible.indices};
-  return WatchedGpus{.indices = all, .expected = visible.indices};
+  // Slurm sets every vendor's mask to the same numbers, so only the first that applies is followed.
+  for (const VendorInfo& vendor : kVendorTable) {
+    std::vector<DeviceSample> gpus = frame.gpus;
+    std::erase_if(gpus, [&](const DeviceSample& gpu) { return vendor_of(*gpu.device).id != vendor.id; });
+    if (gpus.empty()) continue;
+    const VisibleDevices visible = visible_devices(gpus, inherited_variable);
+    if (!visible.is_masked) continue;
+    std::vector<int> indices;
+    for (const VisibleDevice& device : visible.devices) indices.push_back(device.gpu);
+    if (!visible.is_certain) return WatchedGpus{.indices = all, .expected = indices};
+    if (!indices.empty()) return WatchedGpus{.indices = indices};
+    // Other vendors' masks bind only their compute runtimes, and the command may still use a card for video.
+    if (vendor.id == Vendor::nvidia)
+      return failure("{}='{}' shows the command no GPU", cuda_variable, printable(cuda_mask));
+  }
+
+  WatchedGpus open;
+  for (const DeviceSample& gpu : frame.gpus) {
+    if (!gpu.device->runtime.is_withheld) open.indices.push_back(gpu.index());
+  }
+  return open.indices.empty() ? WatchedGpus{.indices = all} : open;
 }
 
 }  // namespace gpuvane

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <atomic>
-#include <system_error>
 #include <thread>
 
+#include "base/thread.h"
 #include "process/process_control.h"
 
 namespace gpuvane {
@@ -27,12 +27,15 @@ void replace_command_line(std::string_view /*text*/) {}
 void signal_when_orphaned(int signal) {
   static std::atomic<int> wanted = 0;
   if (wanted.exchange(signal) != 0 || signal == 0) return;
-  try {
-    std::thread([parent = getppid()] {
-      while (getppid() == parent) std::this_thread::sleep_for(200ms);
-      kill(getpid(), wanted);
-    }).detach();
-  } catch (const std::system_error&) {
+  auto watcher = start_thread(
+      [parent = getppid()] {
+        while (getppid() == parent) std::this_thread::sleep_for(200ms);
+        kill(getpid(), wanted);
+      },
+      [](const Error& /*error*/) { wanted = 0; });
+  if (watcher) {
+    watcher->detach();
+  } else {
     wanted = 0;  // we go unwarned, and a later call may try again
   }
 }

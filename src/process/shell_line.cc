@@ -1,6 +1,7 @@
 #include "process/shell_line.h"
 
 #include <algorithm>
+#include <cctype>
 #include <iterator>
 
 #include "base/text.h"
@@ -22,11 +23,14 @@ std::string variable_for(const std::string& name, const Placeholders& values) {
 
 bool can_be_written_out(const ShellPiece& piece) {
   const std::string& value = piece.placeholder->second;
-  return !value.empty() && std::ranges::all_of(value, is_digit) && !piece.follows_backslash &&
+  const auto is_allowed = [&](char c) {
+    return is_digit(c) || (piece.is_in_name && (c == '_' || std::isalpha(static_cast<unsigned char>(c)) != 0));
+  };
+  return !value.empty() && std::ranges::all_of(value, is_allowed) && !piece.follows_backslash &&
          !piece.precedes_redirection;
 }
 
-// Arithmetic is the one place where bash does evaluate what a variable holds, and a value such as a[$(command)] would
+// In arithmetic, bash evaluates what a variable holds, and a value such as a[$(command)] would
 // run. So would a value that names the variable of such a value.
 bool is_safe_in_arithmetic(std::string_view value) {
   return value.find_first_of("[]$`<>=") == std::string_view::npos &&

@@ -3,8 +3,9 @@
 // Puts values into a line for the shell without letting the shell parse them.
 //
 // Each value goes into an environment variable, and its placeholder becomes a reference to that variable. A shell does
-// not look for commands in what a variable expands to, so a value is data whatever it holds. Only a value that is all
-// digits is written into the line, as it cannot be code and some syntax, such as {1..{n}}, takes no variable.
+// not look for commands in what a variable expands to, so a value is data whatever it holds. Some syntax takes no
+// variable, so two kinds of value that cannot be code are written into the line: digits, as in {1..{n}}, and letters,
+// digits and underscores that are part of a variable's name, as in $LR_{model}.
 
 #include <string>
 #include <string_view>

@@ -76,15 +76,26 @@ Quoting quoting_within(const NestLevel& level) {
 
 // Whether the condition around `at`, in a [[ ]] that opens at `start`, has an operator that evaluates its operands.
 bool is_in_numeric_condition(std::string_view text, std::size_t start, std::size_t at) {
-  std::size_t end = std::min(text.find(" ]]", at), text.size());
+  std::size_t end = text.size();
+  for (const std::string_view closing : {" ]]", "\t]]", "\n]]"}) end = std::min(end, text.find(closing, at));
   for (const std::string_view separator : {"&&", "||"}) {
     if (const std::size_t before = text.rfind(separator, at); before != std::string_view::npos)
       start = std::max(start, before);
     end = std::min(end, text.find(separator, at));
   }
   constexpr auto kOperators = std::to_array<std::string_view>({"-eq", "-ne", "-lt", "-le", "-gt", "-ge", "-v"});
-  return std::ranges::any_of(split(text.substr(start, end - start), ' '),
+  std::string condition(text.substr(start, end - start));
+  std::ranges::replace_if(condition, [](char c) { return is_one_of(c, kWordBreaks); }, ' ');
+  return std::ranges::any_of(split(condition, ' '),
                              [&](std::string_view word) { return std::ranges::count(kOperators, word) > 0; });
+}
+
+// Whether the text from `start` to `end` is part of a variable's name, as in $LR_{v}, ${LR_{v}} or LR_{v}=1.
+bool is_in_name(std::string_view text, std::size_t start, std::size_t end) {
+  while (start > 0 && is_name_character(text[start - 1])) --start;
+  while (end < text.size() && is_name_character(text[end])) ++end;
+  const std::string_view before = text.substr(0, start);
+  return before.ends_with('$') || before.ends_with("${") || text.substr(end).starts_with('=');
 }
 
 class ShellScanner {
@@ -151,16 +162,15 @@ class ShellScanner {
     piece.follows_backslash = std::exchange(follows_backslash_, false);
     piece.precedes_redirection = levels_.back().holds_commands() && is_one_of(ahead(0), "<>");
     piece.may_be_arithmetic = may_be_arithmetic();
+    piece.is_in_name = is_in_name(text_, at_ - piece.text.size(), at_);
     return true;
   }
 
   bool may_be_arithmetic() const {
-    for (auto level = levels_.rbegin(); level != levels_.rend(); ++level) {
-      if (level->is_arithmetic()) return true;
-      if (level->holds_commands())
-        return level->test_start && is_in_numeric_condition(text_, *level->test_start, at_ - 1);
-    }
-    return false;
+    // The outer levels count too, because the output of $(echo {v}) can itself be an operand.
+    return std::ranges::any_of(levels_, [&](const NestLevel& level) {
+      return level.is_arithmetic() || (level.test_start && is_in_numeric_condition(text_, *level.test_start, at_ - 1));
+    });
   }
 
   void step() {

@@ -32,6 +32,7 @@ struct ShellPiece {
   bool follows_backslash = false;
   bool precedes_redirection = false;  // as in {n}>file, where digits would be taken for a descriptor
   bool may_be_arithmetic = false;     // bash may evaluate what stands here as an expression
+  bool is_in_name = false;            // of a variable, as in $LR_{v} or LR_{v}=1
 };
 
 // The pieces, put together, are the line. They point into both arguments.

@@ -36,6 +36,9 @@ using FormatList = std::span<const OutputFormat>;
 inline constexpr std::array kStatusFormats{OutputFormat::text, OutputFormat::json, OutputFormat::csv};
 inline constexpr std::array kJobTableFormats{OutputFormat::text, OutputFormat::csv, OutputFormat::json};
 inline constexpr std::array kSampleFormats{OutputFormat::text, OutputFormat::csv, OutputFormat::jsonl};
+inline constexpr std::array kSummaryFormats{OutputFormat::markdown, OutputFormat::json};
+inline constexpr std::array kDoctorFormats{OutputFormat::text, OutputFormat::json};
+inline constexpr std::array kFieldListFormats{OutputFormat::text, OutputFormat::markdown, OutputFormat::json};
 inline constexpr std::array kReportFormats{OutputFormat::markdown, OutputFormat::json,  OutputFormat::html,
                                            OutputFormat::svg,      OutputFormat::trace, OutputFormat::csv,
                                            OutputFormat::jsonl};

@@ -21,12 +21,33 @@ constexpr std::size_t kMostChartedNodes = 4;
 constexpr std::size_t kReportBufferBytes = 1 << 16;
 constexpr std::size_t kLongestHostInMessage = 60;
 
+struct IgnoredHost final : HostSink {
+  void add(const Frame& /*frame*/) override {}
+  void finish(const RunStart& /*start*/, const RunEnd& /*end*/) override {}
+};
+
+bool holds_several_hosts(OutputFormat format) { return std::ranges::count(kFleetReportFormats, format) > 0; }
+
+tl::unexpected<Error> refuse_second_host(const std::string& name, OutputFormat format) {
+  return bad_input(
+      "{} is a second host, and several can be reported only as one of {}; for {}, give the data of one host",
+      ellipsize(name, kLongestHostInMessage), join_format_names(kFleetReportFormats, ", "), format_name(format));
+}
+
+// Reads the whole source, and fails if a report in a format for one host would.
+Result<> check_has_one_host(const RunSource& source, OutputFormat format) {
+  IgnoredHost ignored;
+  bool has_host = false;
+  const SinkForHost sink_for = [&](const std::string& name) -> Result<HostSink*> {
+    if (std::exchange(has_host, true)) return refuse_second_host(name, format);
+    return &ignored;
+  };
+  return source.read(sink_for, [] { return false; }).map([](const auto& /*names*/) {});
+}
+
 // Reads the source once more, for the charts of one node.
 Result<charts::RunSeries> collect_series(const RunSource& source, std::size_t wanted) {
-  struct IgnoredHost final : HostSink {
-    void add(const Frame& /*frame*/) override {}
-    void finish(const RunStart& /*start*/, const RunEnd& /*end*/) override {}
-  } ignored;
+  IgnoredHost ignored;
   RunDigest digest(/*is_charted=*/true);
   std::size_t next = 0;
   const SinkForHost sink_for = [&](const std::string& /*name*/) -> Result<HostSink*> {
@@ -82,11 +103,7 @@ class ReportBuilder final : public HostSink {
 
   Result<HostSink*> sink_for(const std::string& name) {
     const std::size_t position = digests_.size();
-    if (position > 0 && std::ranges::count(kFleetReportFormats, request_.format) == 0) {
-      return bad_input("{} is a second node, and several can be reported only as one of {}; choose one node for {}",
-                       ellipsize(name, kLongestHostInMessage), join_format_names(kFleetReportFormats, ", "),
-                       format_name(request_.format));
-    }
+    if (position > 0 && !holds_several_hosts(request_.format)) return refuse_second_host(name, request_.format);
     RunDigest& digest = digests_.emplace_back(is_page() && position < kMostChartedNodes);
     if (position == 0) return this;
     return &digest;
@@ -145,6 +162,10 @@ class ReportBuilder final : public HostSink {
 }  // namespace
 
 Result<std::optional<FleetSummary>> write_report(const RunSource& source, const ReportRequest& request) {
+  // These formats are written while the source is read, so a late failure would already have replaced the old file.
+  if (request.replaces_file && source.can_be_read_again && !holds_several_hosts(request.format)) {
+    if (const auto checked = check_has_one_host(source, request.format); !checked) return propagate(checked);
+  }
   return ReportBuilder(source, request).build();
 }
 

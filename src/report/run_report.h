@@ -26,6 +26,7 @@ struct ReportRequest {
   std::function<void(std::string_view message)> on_warning;
   // Whether to read the run to its end even if nobody reads the report, because checks need the summary.
   bool needs_summary = false;
+  bool replaces_file = false;  // whether `write` destroys an earlier file
 };
 
 // Returns the summary of each host, or nothing if the reading was cut short because nobody wanted the result.

@@ -116,8 +116,9 @@ TEST_F(Amd, KfdShowsEveryUsersJobsOnTheCardsThatTheyUse) {
   write(kfd + "proc/300/queues/0/gpuid", 222);
   EXPECT_EQ(processes_of(sample()), "100: not_supported%, 1000 MiB; 200: 50 estimated%, 50 MiB");
   EXPECT_EQ(processes_of(sample(0s, 1)), "300: not_supported%, 0 MiB");
-  EXPECT_EQ(devices[0].device.runtime_id, "GPU-000000001234abcd");
-  EXPECT_EQ(devices[1].device.runtime_id, "0");
+  EXPECT_EQ(devices[0].device.uuid, "GPU-000000001234abcd");
+  EXPECT_EQ(devices[0].device.runtime, (RuntimeIdentity{.numbers = {1}, .takes_uuid = true}));
+  EXPECT_EQ(devices[1].device.runtime, (RuntimeIdentity{.numbers = {0}}));
 }
 
 TEST_F(Amd, InAContainerAJobIsNotListedUnderBothItsPids) {
@@ -144,7 +145,7 @@ TEST_F(Amd, AnMi300sPartitionsArePartsOfOneDevice) {
   set_client(200, 3, client("amdgpu", kDiscretePci, 1, "drm-resident-vram:\t1 MiB"), "renderD129");
   const DeviceSample gpu = sample();
   ASSERT_EQ(devices.size(), 1);
-  EXPECT_EQ(devices[0].device.runtime_id, "0,1");
+  EXPECT_EQ(devices[0].device.runtime, (RuntimeIdentity{.numbers = {0, 1}}));
   EXPECT_EQ(shown(gpu, Field::temperature_c), "61");
   ASSERT_EQ(gpu.instances.size(), 2);
   EXPECT_EQ(gpu.instances[1].profile, "DPX/NPS1");

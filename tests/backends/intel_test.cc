@@ -208,14 +208,5 @@ TEST_F(Intel, XesEnginesAreFoundByOpeningTheirCounters) {
   EXPECT_EQ(shown(gpu), "50");
 }
 
-TEST_F(Intel, LevelZeroCountsDiscreteCardsFirst) {
-  add_card(0, "i915", kIntegratedPci);
-  add_card(1, "xe", kDiscretePci);
-  sample();
-  EXPECT_TRUE(devices[0].device.is_integrated);
-  EXPECT_EQ(devices[0].device.runtime_id, "1");
-  EXPECT_EQ(devices[1].device.runtime_id, "0");
-}
-
 }  // namespace
 }  // namespace gpuvane

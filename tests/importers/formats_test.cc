@@ -75,25 +75,32 @@ TEST(SmiCsv, ANoBreakSpaceMayFallAcrossTwoChunks) {
 }
 
 // In Windows-1252, \260 is the degree sign and \240 the no-break space.
-TEST(SmiCsv, ACodePageIsNamedWhereverItCostsAValue) {
+TEST(SmiCsv, ACodePageIsReadOrNamed) {
   const Imported heading("util,used,Temp (\260C)\n87,500,66\n");
   EXPECT_EQ(heading.first_values(), "utilization_percent=87 memory_used_mib=500 temperature_c=66");
   EXPECT_THAT(heading.warnings, IsEmpty());
 
   const Imported column("util,used,temp\n87,500,66\260C\n");
-  EXPECT_EQ(column.first_values(), "utilization_percent=87 memory_used_mib=500");
-  EXPECT_THAT(column.warnings, testing::Contains(testing::HasSubstr("save the log as UTF-8")));
+  EXPECT_EQ(column.first_values(), "utilization_percent=87 memory_used_mib=500 temperature_c=66");
+  EXPECT_EQ(Imported("util;used\n87\240%;40\240210\n").first_values(), "utilization_percent=87 memory_used_mib=40210");
 
   std::string text = "gpu;used\n";
   for (int i = 0; i < 100; ++i) text += "0;500\n";
-  const Imported late_row(text + "0;40\240210\n");
+  const Imported late_row(text + "0;40\222210\n");  // a curly apostrophe
   EXPECT_EQ(late_row.frames.size(), 100);
   EXPECT_THAT(late_row.warnings, testing::Contains(testing::HasSubstr("save the log as UTF-8")));
 
   const Imported without_byte_order_mark(utf16(u"util,used,temp\r\n87,500,66°C\r\n", false));
-  EXPECT_THAT(without_byte_order_mark.warnings, testing::Contains(testing::HasSubstr("save the log as UTF-8")));
+  EXPECT_EQ(without_byte_order_mark.first_values(), column.first_values());
+}
 
-  EXPECT_THAT(Imported("util;used\n87\240%;40\240210\n").error, testing::HasSubstr("save it as UTF-8"));
+TEST(SmiCsv, CardsOfTwoHostsAtOneIndexAreNotMerged) {
+  const std::string header = "index,uuid,utilization.gpu\n";
+  const std::string first = "0,GPU-11111111-1111-1111-1111-111111111111,10\n";
+  const std::string second = "0,GPU-22222222-2222-2222-2222-222222222222,90\n";
+  EXPECT_THAT(Imported(header + first + second + first).error, testing::HasSubstr("mixes several hosts"));
+  EXPECT_THAT(Imported(header + first + first + second).warnings,
+              testing::Contains(testing::HasSubstr("different hosts")));
 }
 
 TEST(SmiCsv, KnowsHeadingsAndUnits) {

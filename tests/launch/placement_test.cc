@@ -15,13 +15,13 @@ using testing::ElementsAre;
 using testing::Pair;
 using testing::UnorderedElementsAre;
 
-DeviceSample card(int index, std::string vendor, bool is_integrated = false, std::string runtime_id = "") {
+DeviceSample card(int index, std::string vendor, bool is_integrated = false, RuntimeIdentity runtime = {}) {
   DeviceSample gpu{.device = std::make_shared<Device>(Device{.index = index,
                                                              .uuid = fmt::format("GPU-{}", index),
                                                              .name = vendor,
                                                              .vendor = std::move(vendor),
                                                              .is_integrated = is_integrated,
-                                                             .runtime_id = std::move(runtime_id)}),
+                                                             .runtime = std::move(runtime)}),
                    .process_status = Status::ok};
   gpu.metrics.set(Field::utilization_percent, Value::known(0));
   gpu.metrics.set(Field::memory_used_mib, Value::known(0));
@@ -51,11 +51,11 @@ TEST(Candidates, TheFirstVendorWithDiscreteCardsIsTheDefault) {
 }
 
 TEST(Candidates, EachVendorGetsItsVariableAndItsOwnNumbers) {
-  const Frame frame{.gpus = {card(0, "nvidia"), card(1, "amd", false, "1"), card(2, "amd", false, "0"),
+  const Frame frame{.gpus = {card(0, "nvidia"), card(1, "amd", false, {{1}}), card(2, "amd", false, {{0}}),
                              card(3, "intel"), card(4, "intel"), card(5, "huawei"), card(6, "qualcomm", true)}};
   EXPECT_THAT(
       assign(frame, {.gpus = "2"}).environment,
-      UnorderedElementsAre(Pair("ROCR_VISIBLE_DEVICES", "0"), Pair("HIP_VISIBLE_DEVICES", std::nullopt),
+      UnorderedElementsAre(Pair("ROCR_VISIBLE_DEVICES", "0"), Pair("HIP_VISIBLE_DEVICES", "0"),
                            Pair("CUDA_VISIBLE_DEVICES", std::nullopt), Pair("GPU_DEVICE_ORDINAL", std::nullopt)));
   EXPECT_EQ(assign(frame, {.gpus = "4"}).environment["ZE_AFFINITY_MASK"], "1");
   EXPECT_THAT(assign(frame, {.gpus = "4", .masks = false}).devices, ElementsAre(1));

@@ -53,10 +53,16 @@ TEST(ShellLine, NumbersWorkInArithmeticAndInRanges) {
   EXPECT_EQ(run_in_bash("declare -A t; t[{key}]=5; echo ${t[{key}]} ${t['a b']}", values), "5 5\n");
 }
 
+TEST(ShellLine, APlainWordCanBePartOfAVariablesName) {
+  EXPECT_EQ(run_in_bash("LR_{v}=3; {v}=4; echo $LR_{v} ${LR_{v}} ${{v}}", {{"v", "big"}}), "3 3 4\n");
+  EXPECT_EQ(run_in_bash("echo LR_{v}=3", {{"v", "a; echo ran"}}), "LR_a; echo ran=3\n");
+}
+
 TEST(ShellLine, ArithmeticRefusesAValueThatWouldRunACommand) {
   for (const char* line : {"echo $(({v}))", "(( {v} > 1 ))", "echo $[{v}]", "a=(1); echo \"${a[{v}]}\"", "a[{v}]=1",
                            "s=abc; echo ${s:{v}}", "[[ \"{v}\" -eq 1 ]]", "[[ 1 -lt {v} ]]", "[[ -v {v} ]]",
-                           "for ((i = 0; i < {v}; ++i)); do :; done", "cat <<E\n$(({v}))\nE"}) {
+                           "for ((i = 0; i < {v}; ++i)); do :; done", "cat <<E\n$(({v}))\nE", "[[ ( {v} -eq 1 ) ]]",
+                           "[[\t{v}\t-eq\t1\t]]", "echo $(( $(echo {v}) ))"}) {
     for (const char* value : {"x[$(echo ran >&2)]", "GPUVANE_VALUE_w"}) {
       const std::string output =
           run_in_bash(std::string(": {w}; ") + line, {{"v", value}, {"w", "x[$(echo ran >&2)]"}});
@@ -76,7 +82,7 @@ RC_GTEST_PROP(ShellLine, NoValueGetsIntoTheTextWhateverTheLine, ()) {
                                     " ]]", "<<", "E", "\n", " ", "#", "case ", ":", "&&", " -eq ");
   std::string line;
   for (const std::string& word : *rc::gen::container<std::vector<std::string>>(token)) line += word;
-  RC_ASSERT(fill_shell_line(line, {{"v", "secret"}}).text.find("secret") == std::string::npos);
+  RC_ASSERT(fill_shell_line(line, {{"v", "secret;"}}).text.find("secret") == std::string::npos);
   RC_ASSERT(show_shell_line(line, {}) == line);
 }
 

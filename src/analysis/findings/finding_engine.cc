@@ -25,7 +25,7 @@ LeakVerdict verdict_with_instances(const GpuSummary& gpu) {
 
 FindingEngine::DetectorSet::DetectorSet(const Scope& scope) : scope_(scope) {
   for (const FindingKindInfo& kind : finding_kinds()) {
-    if (!scope.instance || kind.runs_on == FindingKindInfo::RunsOn::instance)
+    if (!scope.instance || kind.runs_on == FindingKindInfo::RunsOn::any)
       detectors_.push_back(kind.make_detector(scope));
   }
 }

@@ -17,15 +17,15 @@
   ROW(device_lost,   make_lost_detector,          card,     always,       std::nullopt,               none,          utilization) \
   ROW(xid,           make_xid_detector,           card,     always,       Field::last_xid,            none,          utilization) \
   ROW(unresponsive,  make_unresponsive_detector,  card,     always,       std::nullopt,               none,          utilization) \
-  ROW(memory_leak,   make_leak_detector,          instance, always,       Field::memory_used_mib,     leaks_judged,  memory) \
-  ROW(near_oom,      make_oom_detector,           instance, always,       Field::memory_total_mib,    none,          memory) \
+  ROW(memory_leak,   make_leak_detector,          any,      always,       Field::memory_used_mib,     leaks_judged,  memory) \
+  ROW(near_oom,      make_oom_detector,           any,      always,       Field::memory_total_mib,    none,          memory) \
   ROW(imbalance,     make_imbalance_detector,     card,     summary_only, Field::utilization_percent, none,          utilization) \
-  ROW(starved,       make_starvation_detector,    instance, summary_only, Field::utilization_percent, none,          utilization) \
-  ROW(throttled,     make_throttle_detector,      instance, always,       Field::throttle_reasons,    none,          power_and_temperature) \
+  ROW(starved,       make_starvation_detector,    any,      summary_only, Field::utilization_percent, none,          utilization) \
+  ROW(throttled,     make_throttle_detector,      any,      always,       Field::throttle_reasons,    none,          power_and_temperature) \
   ROW(neighbour,     make_neighbour_detector,     card,     summary_only, std::nullopt,               command_known, memory) \
-  ROW(memory_spike,  make_spike_detector,         instance, summary_only, Field::memory_used_mib,     none,          memory) \
-  ROW(idle,          make_idle_detector,          instance, summary_only, Field::utilization_percent, none,          utilization) \
-  ROW(unused_memory, make_unused_memory_detector, instance, live_only,    Field::utilization_percent, none,          memory)
+  ROW(memory_spike,  make_spike_detector,         any,      summary_only, Field::memory_used_mib,     none,          memory) \
+  ROW(idle,          make_idle_detector,          any,      summary_only, Field::utilization_percent, none,          utilization) \
+  ROW(unused_memory, make_unused_memory_detector, any,      live_only,    Field::utilization_percent, none,          memory)
 // clang-format on
 
 namespace gpuvane {
@@ -45,8 +45,8 @@ GPUVANE_FINDING_KIND_TABLE(GPUVANE_FACTORY)
 
 struct FindingKindInfo {
   enum class RunsOn {
-    card,      // only on a whole card
-    instance,  // on a whole card and on each of its instances, as far as they have the readings
+    card,  // only on a whole card
+    any,   // on a whole card and on each of its instances, as far as they have the readings
   };
 
   enum class Reported {

@@ -1,7 +1,5 @@
 #include "backends/amd/driver.h"
 
-#include <fmt/ranges.h>
-
 #include "backends/amd/gpu_metrics.h"
 #include "backends/amd/kfd.h"
 #include "backends/amd/levels.h"
@@ -24,15 +22,13 @@ constexpr unsigned kPicassoDeviceId = 0x15D8;
 
 void identify_amd(const Path& root, const drm::Card& card, Device& device) {
   const std::vector<KfdNode> nodes = find_kfd_nodes(root, card);
-  std::vector<int> ranks;
-  ranks.reserve(nodes.size());
-  for (const KfdNode& node : nodes) ranks.push_back(node.rank);
-  device.runtime_id = fmt::to_string(fmt::join(ranks, ","));
+  for (const KfdNode& node : nodes) device.runtime.numbers.push_back(node.rank);
+  device.runtime.is_withheld = nodes.empty() && kfd_has_gpus(root);
   if (nodes.empty() || nodes.front().unique_id == 0) return;
-  // The UUID is spelled as ROCm spells it. All partitions of a card can have the same one, so it can serve as the
-  // runtime id only for a card that is not partitioned.
+  // The UUID is spelled as ROCm spells it. All partitions of a card can have the same one, so a mask can use it
+  // only for a card that is not partitioned.
   device.uuid = fmt::format("GPU-{:016x}", nodes.front().unique_id);
-  if (nodes.size() == 1) device.runtime_id = device.uuid;
+  device.runtime.takes_uuid = nodes.size() == 1;
 }
 
 bool is_apu(const drm::Card& card) {
@@ -161,7 +157,13 @@ void add_hwmon(const drm::Context& context, Sources& sources) {
   add_file(sources, Field::temperature_c,
            core.value_or(hwmon.input("temp", "junction").value_or(hwmon / "temp1_input")), kMilli);
   hwmon.add_labelled(sources, Field::hotspot_temperature_c, "temp", "junction", kMilli);
-  hwmon.add_labelled(sources, Field::memory_temperature_c, "temp", "mem", kMilli);
+  if (const auto file = hwmon.input("temp", "mem")) {
+    sources.add(Field::memory_temperature_c, file->shown(), [file] {
+      const Value celsius = file->number(kMilli);
+      return celsius.number() == 0 ? Value::unknown(Status::not_supported)
+                                   : celsius;  // 0 means that there is no sensor
+    });
+  }
   add_file(sources, Field::power_w, hwmon / "power1_average", kMicro);
   add_file(sources, Field::power_w, hwmon / "power1_input", kMicro);
   add_file(sources, Field::power_instant_w, hwmon / "power1_input", kMicro);

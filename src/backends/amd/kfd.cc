@@ -26,6 +26,8 @@ bool is_node_of(std::string_view properties, const drm::Card& card, bool may_be_
                                  location >> 3 & 0x1f, may_be_partitioned ? 0 : location & 7);
 }
 
+std::vector<Path> node_folders(const Path& root) { return (root / "sys/class/kfd/kfd/topology/nodes").numbered(""); }
+
 bool has_queue_on(const Path& process, const KfdNode& node) {
   return std::ranges::any_of((process / "queues").children(),
                              [&](const Path& queue) { return (queue / "gpuid").text() == node.gpu_id; });
@@ -33,11 +35,15 @@ bool has_queue_on(const Path& process, const KfdNode& node) {
 
 }  // namespace
 
+bool kfd_has_gpus(const Path& root) {
+  return std::ranges::any_of(node_folders(root), [](const Path& folder) { return (folder / "gpu_id").text() != "0"; });
+}
+
 std::vector<KfdNode> find_kfd_nodes(const Path& root, const drm::Card& card) {
   const bool may_be_partitioned = card.pci.ends_with(".0") && (card.device / "current_compute_partition").exists();
   std::vector<KfdNode> nodes;
   int rank = 0;
-  for (const Path& folder : (root / "sys/class/kfd/kfd/topology/nodes").numbered("")) {
+  for (const Path& folder : node_folders(root)) {
     // A node with id 0 is a CPU. A GPU that a cgroup hides from us has no readable id, and ROCm does not count it
     // either.
     const std::string gpu_id = (folder / "gpu_id").text();

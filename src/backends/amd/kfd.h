@@ -28,6 +28,9 @@ struct KfdProcess {
   std::optional<double> occupied_units;
 };
 
+// Says whether KFD knows any GPU, counting those that a device cgroup withholds from us.
+bool kfd_has_gpus(const kernel::Path& root);
+
 std::vector<KfdNode> find_kfd_nodes(const kernel::Path& root, const drm::Card& card);
 
 // Returns one entry for each pair of a process and a node that it uses.

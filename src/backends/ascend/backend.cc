@@ -66,7 +66,7 @@ Device describe(const Chip& chip, const std::string& driver_version) {
     device.pci = fmt::format("{:04x}:{:02x}:{:02x}.{:x}", pci.domain, pci.bus, pci.device, pci.function);
   }
   if (int logical = 0; chip.api->dcmi_get_device_logic_id(&logical, chip.card, chip.index) == 0) {
-    device.runtime_id = std::to_string(logical);
+    device.runtime.numbers = {logical};
   }
   return device;
 }
@@ -174,6 +174,10 @@ Result<std::vector<FoundDevice>> find_devices(const Platform& platform) {
     }
   }
   if (found.empty()) return failure("Ascend's DCMI library lists no devices");
+  // The runtime refuses a mask whose logical ids do not ascend, and their order can differ from that of PCI addresses.
+  std::ranges::stable_sort(found, {}, [](const FoundDevice& chip) {
+    return std::pair(chip.device.runtime.numbers.empty(), chip.device.runtime.numbers);
+  });
   return found;
 }
 

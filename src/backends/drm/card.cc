@@ -45,6 +45,22 @@ Card describe_card(const Path& folder) {
   return card;
 }
 
+// `cards` are in PCI order, in which a card comes before its virtual functions.
+std::vector<Card> join_virtual_functions(std::vector<Card> cards) {
+  std::vector<Card> joined;
+  for (Card& card : cards) {
+    const std::string parent = location_in((card.device / "physfn/uevent").text());
+    const auto physical = parent.empty() ? joined.end() : std::ranges::find(joined, parent, &Card::pci);
+    if (physical == joined.end()) {
+      joined.push_back(std::move(card));
+    } else {
+      physical->virtual_functions.push_back(card.pci);
+      std::ranges::copy(card.nodes, std::back_inserter(physical->virtual_nodes));
+    }
+  }
+  return joined;
+}
+
 }  // namespace
 
 std::vector<Card> list_cards(const Path& root) {
@@ -55,7 +71,7 @@ std::vector<Card> list_cards(const Path& root) {
     }
   }
   std::ranges::stable_sort(cards, {}, [](const Card& card) { return std::pair(card.pci.empty(), card.pci); });
-  return cards;
+  return join_virtual_functions(std::move(cards));
 }
 
 bool is_present(const Card& card) { return location_in((card.device / "uevent").text()) == card.location; }

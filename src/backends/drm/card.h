@@ -21,11 +21,15 @@ struct Card {
   std::string location;
   std::vector<std::string> nodes;  // "card1", "renderD128"
   bool does_work = true;           // false if the card only drives a display
+  // With SR-IOV, the PCI addresses and the nodes of the card's virtual functions.
+  std::vector<std::string> virtual_functions;
+  std::vector<std::string> virtual_nodes;
 
   bool is_accelerator() const { return folder.name().starts_with("accel"); }
 };
 
-// Returns the cards in the order of their PCI addresses.
+// Returns the cards in the order of their PCI addresses. A virtual function is a part of its card, unless it is
+// all that this machine has of that card, as in a virtual machine.
 std::vector<Card> list_cards(const kernel::Path& root);
 
 // Says whether the card's folder still exists and still belongs to the same device.

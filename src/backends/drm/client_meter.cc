@@ -165,7 +165,7 @@ Reading ClientMeter::list_processes(DeviceSample& sample) {
 }
 
 bool ClientMeter::owns(const NodeHandle& handle, const Fdinfo& info) const {
-  if (!info.pci.empty()) return info.pci == card_.pci;
+  if (!info.pci.empty()) return info.pci == card_.pci || std::ranges::count(card_.virtual_functions, info.pci) > 0;
   if (std::ranges::find(card_.nodes, handle.node) != card_.nodes.end()) return true;
   // A saved tree may not show which card a node belongs to, so fall back on the driver's name. Only its start is
   // compared, because sysfs says "msm_dpu" where fdinfo says "msm".

@@ -23,6 +23,7 @@ class CardReader final : public DeviceReader {
         card_ = std::move(card);
       } else if (!card.driver.empty()) {
         foreign_nodes_.insert(card.nodes.begin(), card.nodes.end());
+        foreign_nodes_.insert(card.virtual_nodes.begin(), card.virtual_nodes.end());
       }
     }
     return check();

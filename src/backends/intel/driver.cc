@@ -19,13 +19,33 @@ constexpr Advice kNeedsNewerKernel{"the kernel is too old to report it, or the c
 // An integrated GPU is always at PCI address 00:02.0, and its virtual functions are at 00:02.1 and up.
 bool is_on_the_processor(const drm::Card& card) { return card.pci.starts_with("0000:00:02."); }
 
+bool is_intel(const drm::Card& card) { return card.driver == "i915" || card.driver == "xe"; }
+
+// Level Zero counts only the PCI functions whose render node it can open.
+int count_usable_functions(const Path& root, const drm::Card& card) {
+  const auto is_usable = [&](const std::string& node) {
+    return node.starts_with("renderD") && (root / "dev/dri" / node).may_read_and_write();
+  };
+  return static_cast<int>(std::ranges::count_if(card.nodes, is_usable) +
+                          std::ranges::count_if(card.virtual_nodes, is_usable));
+}
+
+int count_tiles(const drm::Card& card) {
+  // i915 lists GTs instead of tiles. The second GT of an integrated GPU is its media unit, and not a tile.
+  const auto tiles = card.driver == "xe" ? card.device.numbered("tile") : (card.folder / "gt").numbered("gt");
+  return is_on_the_processor(card) ? 1 : std::max(static_cast<int>(tiles.size()), 1);
+}
+
 void identify_intel(const Path& root, const drm::Card& card, Device& device) {
   device.is_integrated = is_on_the_processor(card);
-  // Level Zero counts the discrete cards first.
-  std::vector<drm::Card> cards = drm::list_cards(root);
-  std::erase_if(cards, [](const drm::Card& other) { return other.driver != "i915" && other.driver != "xe"; });
-  std::ranges::stable_sort(cards, {}, is_on_the_processor);
-  device.runtime_id = std::to_string(std::ranges::find(cards, card.location, &drm::Card::location) - cards.begin());
+  const int usable = count_usable_functions(root, card);
+  // If no card at all can be opened, the nodes tell nothing about which are meant for us.
+  const auto is_usable = [&](const drm::Card& other) {
+    return is_intel(other) && count_usable_functions(root, other) > 0;
+  };
+  device.runtime = {.is_withheld = usable == 0 && std::ranges::any_of(drm::list_cards(root), is_usable),
+                    .tiles = count_tiles(card),
+                    .functions = usable > 0 ? usable : 1 + static_cast<int>(card.virtual_functions.size())};
 }
 
 // Adds the fallbacks for when perf's counters cannot be used. Call it after add_perf_sources().

@@ -2,11 +2,13 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <cerrno>
 
+#include "backends/call_observer.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -28,6 +30,8 @@ bool Path::exists() const {
   return true;
 }
 
+bool Path::may_read_and_write() const { return access(actual().c_str(), R_OK | W_OK) == 0; }
+
 tl::expected<std::string, Status> Path::read() const {
   const Fd file(open(actual().c_str(), O_RDONLY | O_CLOEXEC | O_NOCTTY));
   if (!file) {
@@ -36,6 +40,7 @@ tl::expected<std::string, Status> Path::read() const {
   }
   std::array<char, 8192> buffer;
   const auto count = read_some(file.get(), buffer);
+  CallObserver::note_return();
   // A failed read counts as a temporary error even if it is EPERM, which amdgpu returns while it resets or suspends.
   if (!count) return tl::unexpected(Status::error);
   std::string content(buffer.data(), *count);

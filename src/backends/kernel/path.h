@@ -27,6 +27,9 @@ class Path {
 
   bool exists() const;
 
+  // Asks without opening, which would wake a sleeping card. The answer takes a device cgroup into account.
+  bool may_read_and_write() const;
+
   // Makes a single read() and never retries. A second read of gpu_metrics can give zeros, and some sensors answer
   // EAGAIN forever.
   tl::expected<std::string, Status> read() const;

@@ -70,13 +70,18 @@ void Hwmon::add_fans(Sources& sources, Advice if_missing) const {
   for (int channel = 1; channel <= kMostChannels; ++channel) {
     if (Path fan = folder_ / fmt::format("fan{}_input", channel); fan.exists()) fans.push_back(std::move(fan));
   }
-  sources.add(Field::fan_rpm, (folder_ / "fan*_input").shown(), highest_answer(std::move(fans), 1, if_missing));
+  const Sources::Read rpm = highest_answer(std::move(fans), 1, if_missing);
+  sources.add(Field::fan_rpm, (folder_ / "fan*_input").shown(), rpm);
 
   const Path duty = folder_ / "pwm1";
   if (!duty.exists()) return;
   const double full = std::max((folder_ / "pwm1_max").number().number().value_or(255), 1.0);
-  sources.add(Field::fan_percent, duty.shown(),
-              converted(number_in(duty), [full](double level) { return 100 * level / full; }));
+  const auto percent = converted(number_in(duty), [full](double level) { return 100 * level / full; });
+  sources.add(Field::fan_percent, duty.shown(), [percent, rpm]() -> Reading {
+    const Reading reading = percent();
+    if (reading.value.number() != 0 || rpm().value.number().value_or(0) == 0) return reading;
+    return {Value::unknown(Status::no_data), {.reason = "the driver says 0% although the fan turns"}};
+  });
 }
 
 std::optional<Path> find_devfreq(const Path& root, std::initializer_list<std::string_view> names) {

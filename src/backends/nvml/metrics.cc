@@ -15,7 +15,6 @@ namespace {
 constexpr double kMilli = 1e3;
 constexpr double kNano = 1e9;
 constexpr double kKibPerMib = 1024;
-constexpr double kHottestCelsius = 200;  // DCGM also discards temperatures above this
 
 Value divided(Value value, double divisor) { return value.number() ? Value::known(*value.number() / divisor) : value; }
 
@@ -201,8 +200,7 @@ Return result_of(const FieldValue& entry) {
   // With ECC off, some drivers leave the ECC and retired-page entries unfilled. The only sign is a timestamp of 0.
   const bool is_unfilled = entry.time_us == 0 && (entry.result == Return::success || entry.result == Return::no_data);
   if (is_unfilled && entry.id <= FieldId::retired_pending) return Return::not_supported;
-  const bool is_nonsense = entry.id == FieldId::memory_temperature && number_in(entry) > kHottestCelsius;
-  return is_nonsense && entry.result == Return::success ? Return::no_data : entry.result;
+  return entry.result;
 }
 
 void read_batched_fields(ReadSession& session, const FieldSet& wanted, Metrics& metrics) {

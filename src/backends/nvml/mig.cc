@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "backends/nvml/metrics.h"
-#include "backends/nvml/processes.h"
 
 namespace gpuvane::nvml {
 namespace {
@@ -33,21 +32,11 @@ std::optional<Instance> read_instance(ReadSession& session, Handle handle) {
                               {Field::memory_total_mib, memory[Field::memory_total_mib]}}};
 }
 
-void add_processes(ReadSession& session, Handle handle, const std::string& uuid, DeviceSample& sample) {
-  std::vector<Process> own;
-  if (list_processes(session, handle, ClientKind::compute, own) != Status::ok) return;
-  if (!has_number(sample.process_status)) sample.process_status = Status::partial;
-  for (const Process& process : own) {
-    auto known = std::ranges::find(sample.processes, process.pid, &Process::pid);
-    if (known == sample.processes.end()) known = sample.processes.insert(known, process);
-    if (known->instance.empty()) known->instance = uuid;
-  }
-}
-
 }  // namespace
 
-void MigReader::read(ReadSession& session, bool profile, DeviceSample& sample) {
-  if (!enabled(session)) return;
+std::vector<Handle> MigReader::read(ReadSession& session, bool profile, DeviceSample& sample) {
+  std::vector<Handle> handles;
+  if (!enabled(session)) return handles;
   unsigned slots = 0;
   session.check(session.api.nvmlDeviceGetMaxMigDeviceCount(session.gpu, &slots));
   for (unsigned slot = 0; slot < std::min(slots, kMostSlots); ++slot) {
@@ -57,9 +46,10 @@ void MigReader::read(ReadSession& session, bool profile, DeviceSample& sample) {
     auto instance = read_instance(session, handle);
     if (!instance) continue;
     sample.instances.push_back(std::move(*instance));
-    add_processes(session, handle, sample.instances.back().uuid, sample);
+    handles.push_back(handle);
   }
   if (profile) read_profiles(session, sample.instances);
+  return handles;
 }
 
 bool MigReader::enabled(ReadSession& session) {

@@ -12,9 +12,8 @@ namespace gpuvane::nvml {
 // reconfiguration.
 class MigReader {
  public:
-  // Sets `instances`, and adds each instance's processes to the sample. Those are needed because listing the processes
-  // of a whole GPU in MIG mode takes privileges. If `profile` is set, it also reads each instance's SM activity.
-  void read(ReadSession& session, bool profile, DeviceSample& sample);
+  // Sets `instances`, and returns their handles. If `profile` is set, it also reads each instance's SM activity.
+  std::vector<Handle> read(ReadSession& session, bool profile, DeviceSample& sample);
 
  private:
   struct Profile {

@@ -1,139 +1,165 @@
 #include "backends/nvml/processes.h"
 
 #include <algorithm>
+#include <cerrno>
+#include <cmath>
+#include <csignal>
 
-#include "backends/nvml/metrics.h"
+#include "backends/sources.h"
 
 namespace gpuvane::nvml {
 namespace {
 
-// Most servers never have a graphics or MPS client, so while those lists are empty only every tenth read asks.
-constexpr unsigned kRareListStride = 10;
+// No CUDA context is smaller than this, and an idle card shows a few MiB at most.
+constexpr double kSmallestContextMib = 32;
+
+// Most servers never have a graphics or MPS client. Without a sign of one, those lists are made only this often.
+constexpr Duration kOtherListsPeriod = 2min;
 
 // The driver takes a sample between once and six times a second.
 constexpr Duration kUtilizationWindow = 1200ms;
 constexpr Duration kUtilizationPeriod = 900ms;
 
-// Runs `call(entries, &count)` with a growing buffer: processes may start between one try and the next.
-template <typename Entry, typename Call>
-Return fetch_list(std::vector<Entry>& entries, Call call) {
-  unsigned capacity = 128;
-  for (int tries = 0; tries < 8 && capacity <= 2 * kMaxProcesses; ++tries) {
-    // The buffer is twice as large as we tell the driver, because drivers 535.43 to 535.86 write larger entries than
-    // they declare.
-    entries.assign(2 * capacity, Entry{});
-    unsigned count = capacity;
-    const Return code = call(entries.data(), &count);
-    entries.resize(code == Return::success ? std::min(count, capacity) : 0);
-    if (code != Return::insufficient_size) return code;
-    capacity = std::max(2 * capacity, count + 16);
-  }
-  return Return::insufficient_size;
-}
+bool is_running(int pid) { return pid > 0 && (kill(pid, 0) == 0 || errno != ESRCH); }
 
-template <typename Entry>
-using ListFunction = Function<Return(Handle, unsigned*, Entry*)>;
-
-template <typename Entry>
-Return merge_list(const ListFunction<Entry>& function, Handle device, ClientKind kind,
-                  std::vector<Process>& processes) {
-  if (function.address == nullptr) return Return::function_not_found;
-  std::vector<Entry> entries;
-  const Return code =
-      fetch_list(entries, [&](Entry* buffer, unsigned* count) { return function(device, count, buffer); });
-  for (const Entry& entry : entries) {
-    // Under WSL2, Windows manages the memory and the driver does not know it.
-    const bool known = entry.memory != kNotAvailable;
-    processes.push_back({.pid = static_cast<int>(entry.pid),
-                         .metrics = {{Field::memory_used_mib, known ? Value::known(whole_mib(entry.memory))
-                                                                    : Value::unknown(Status::not_supported)},
-                                     {Field::utilization_percent, Value::unknown(Status::not_supported)}},
-                         .may_compute = kind != ClientKind::graphics,
-                         .may_draw = kind == ClientKind::graphics});
+// In a container the memory of a card in MIG mode is hidden, but that of its instances is not.
+std::optional<double> used_mib_of(const DeviceSample& sample) {
+  if (sample.instances.empty()) return sample.metrics.number(Field::memory_used_mib);
+  std::map<int, double> by_gpu_instance;
+  for (const Instance& instance : sample.instances) {
+    const auto used = instance.metrics.number(Field::memory_used_mib);
+    if (!used) return std::nullopt;
+    by_gpu_instance[instance.gpu_instance] = *used;
   }
-  std::ranges::stable_sort(processes, {}, &Process::pid);
-  // A process can be on several lists. Its first entry is kept, and takes over the kinds of context of the others.
-  for (std::size_t i = processes.size(); i-- > 1;) {
-    if (processes[i].pid != processes[i - 1].pid) continue;
-    processes[i - 1].may_compute |= processes[i].may_compute;
-    processes[i - 1].may_draw |= processes[i].may_draw;
-  }
-  const auto repeats = std::ranges::unique(processes, {}, &Process::pid);
-  processes.erase(repeats.begin(), repeats.end());
-  return code;
-}
-
-// _v3 is tried last, because its entries are too large on the 535 drivers (see fetch_list) and it reports nothing that
-// _v2 does not.
-Return merge_best_list(const ListFunction<ProcessInfoV1>& v1, const ListFunction<ProcessInfoV2>& v2,
-                       const ListFunction<ProcessInfoV2>& v3, Handle device, ClientKind kind,
-                       std::vector<Process>& processes) {
-  Return code = merge_list(v2, device, kind, processes);
-  if (code == Return::function_not_found) code = merge_list(v1, device, kind, processes);
-  if (code == Return::function_not_found) code = merge_list(v3, device, kind, processes);
-  return code;
+  double sum = 0;
+  for (const auto& entry : by_gpu_instance) sum += entry.second;
+  return sum;
 }
 
 }  // namespace
 
-Status list_processes(ReadSession& session, Handle device, ClientKind kind, std::vector<Process>& processes) {
-  const auto merge = [&](const auto& v1, const auto& v2, const auto& v3) {
-    return session.check(merge_best_list(v1, v2, v3, device, kind, processes));
+void ProcessReader::read(ReadSession& session, Listing listing, std::span<const Handle> instances,
+                         DeviceSample& sample) {
+  const auto used_mib = used_mib_of(sample);
+  const bool has_load = sample.metrics.number(Field::utilization_percent) > 0;
+  schedule_.observe(used_mib);
+  if (listing == Listing::never) return;
+  if (listing == Listing::if_in_use && used_mib && *used_mib < kSmallestContextMib && !has_load) {
+    sample.process_status = Status::estimated;
+    return;
+  }
+
+  drop_ended_processes();
+  const SteadyTime now = session.clock.steady();
+  const bool wants_utilization = now >= utilization_due_ && (has_load || !listed_.empty());
+  if (wants_utilization) read_utilization(session);
+  if (schedule_.take_turn(listing, now)) {
+    const std::vector<Process> earlier = std::move(listed_);
+    list(session, listing, instances, sample);
+    const bool has_new_process = !std::ranges::includes(earlier, listed_, {}, &Process::pid, &Process::pid);
+    if (has_new_process && !wants_utilization) read_utilization(session);
+  }
+
+  const bool is_inferred = schedule_.is_outdated();
+  sample.process_status = is_inferred && status_ == Status::ok ? Status::estimated : status_;
+  sample.processes = listed_;
+  for (Process& process : sample.processes) {
+    process.metrics.set(Field::utilization_percent, utilization_of(process.pid));
+    if (!is_inferred) continue;
+    const Value mib = transformed(process.metrics[Field::memory_used_mib],
+                                  [&](double listed) { return std::min(listed, used_mib.value_or(listed)); });
+    process.metrics.set(Field::memory_used_mib, marked(mib, Status::estimated));
+  }
+}
+
+// One job can end and the next take the same memory between two reads, which leaves the card's total as it was.
+void ProcessReader::drop_ended_processes() {
+  const auto has_ended = [&](const Process& process) {
+    return running_.contains(process.pid) && !is_running(process.pid);
   };
-  const Api& api = session.api;
-  switch (kind) {
-    case ClientKind::compute:
-      return merge(api.nvmlDeviceGetComputeRunningProcesses, api.nvmlDeviceGetComputeRunningProcesses_v2,
-                   api.nvmlDeviceGetComputeRunningProcesses_v3);
-    case ClientKind::graphics:
-      return merge(api.nvmlDeviceGetGraphicsRunningProcesses, api.nvmlDeviceGetGraphicsRunningProcesses_v2,
-                   api.nvmlDeviceGetGraphicsRunningProcesses_v3);
-    case ClientKind::mps:
-      return merge(api.nvmlDeviceGetMPSComputeRunningProcesses, api.nvmlDeviceGetMPSComputeRunningProcesses_v2,
-                   api.nvmlDeviceGetMPSComputeRunningProcesses_v3);
-  }
-  return Status::error;
+  if (std::erase_if(listed_, has_ended) > 0) schedule_.mark_outdated();
 }
 
-void ProcessReader::read(ReadSession& session, DeviceSample& sample) {
-  std::vector<Process>& processes = sample.processes;
-  if (reads_++ % kRareListStride == 0 || has_graphics_or_mps_) {
-    list_processes(session, session.gpu, ClientKind::mps, processes);
-    mps_clients_.clear();
-    for (const Process& process : processes) mps_clients_.push_back(process.pid);
-    list_processes(session, session.gpu, ClientKind::graphics, processes);
-    has_graphics_or_mps_ = !processes.empty();
-  }
-  sample.process_status = list_processes(session, session.gpu, ClientKind::compute, processes);
-  if (processes.empty()) return;
-  if (sample.process_status != Status::ok) sample.process_status = Status::partial;
+void ProcessReader::list(ReadSession& session, Listing listing, std::span<const Handle> instances,
+                         const DeviceSample& sample) {
+  const SteadyTime now = session.clock.steady();
+  listed_.clear();
+  status_ = timed_list(session, session.gpu, ClientKind::compute, listed_);
 
-  const bool has_new_process =
-      std::ranges::any_of(processes, [&](const Process& p) { return !utilization_.contains(p.pid); });
-  if (has_new_process || session.clock.steady() >= utilization_due_) read_utilization(session, processes);
-  for (Process& process : processes) process.metrics.set(Field::utilization_percent, utilization_.at(process.pid));
+  double unlisted_mib = used_mib_of(sample).value_or(0);
+  for (const Process& process : listed_) unlisted_mib -= process.metrics.number(Field::memory_used_mib).value_or(0);
+  if (needs_other_lists(listing, unlisted_mib, now)) {
+    list_other_clients(session);
+    unlisted_mib_ = unlisted_mib;
+  }
+
+  // Listing the processes of a whole GPU in MIG mode takes privileges, and does not say which instance each is in.
+  for (std::size_t i = 0; i < instances.size(); ++i) {
+    const std::size_t first = listed_.size();
+    budget_->charge(now);
+    if (timed_list(session, instances[i], ClientKind::compute, listed_) != Status::ok) continue;
+    if (!has_number(status_)) status_ = Status::partial;
+    for (Process& process : std::span(listed_).subspan(first)) process.instance = sample.instances[i].uuid;
+  }
+  merge_repeats(listed_);
+  if (!listed_.empty() && status_ != Status::ok) status_ = Status::partial;
+  if (status_ == Status::error) schedule_.mark_outdated();
+
+  running_.clear();
+  for (const Process& process : listed_) {
+    if (is_running(process.pid)) running_.insert(process.pid);
+  }
 }
 
-void ProcessReader::read_utilization(ReadSession& session, const std::vector<Process>& processes) {
+bool ProcessReader::needs_other_lists(Listing listing, double unlisted_mib, SteadyTime now) const {
+  if (has_other_clients_ || std::abs(unlisted_mib - unlisted_mib_) >= kSmallestContextMib) return true;
+  return listing != Listing::if_in_use && (!others_listed_ || now - *others_listed_ >= kOtherListsPeriod);
+}
+
+void ProcessReader::list_other_clients(ReadSession& session) {
+  const SteadyTime now = session.clock.steady();
+  const std::size_t computing = listed_.size();
+  timed_list(session, session.gpu, ClientKind::mps, listed_);
+  mps_clients_.clear();
+  for (const Process& process : std::span(listed_).subspan(computing)) mps_clients_.insert(process.pid);
+  timed_list(session, session.gpu, ClientKind::graphics, listed_);
+  has_other_clients_ = listed_.size() > computing;
+  if (!std::exchange(others_listed_, now)) return;  // like the first compute list, the first of these are free
+  budget_->charge(now);
+  budget_->charge(now);
+}
+
+Status ProcessReader::timed_list(ReadSession& session, Handle device, ClientKind kind,
+                                 std::vector<Process>& processes) {
+  const SteadyTime began = session.clock.steady();
+  const Status status = list_processes(session, device, kind, processes);
+  if (status == Status::ok) budget_->measure(session.clock.steady() - began);
+  return status;
+}
+
+void ProcessReader::read_utilization(ReadSession& session) {
   const WallTime now = session.clock.wall();
-  const auto since_us = static_cast<U64>((now - kUtilizationWindow).time_since_epoch().count());
   std::vector<ProcessUtilization> samples;
-  const Return code = fetch_list(samples, [&](ProcessUtilization* buffer, unsigned* count) {
-    return session.api.nvmlDeviceGetProcessUtilization(session.gpu, buffer, count, since_us);
-  });
+  const Return code = list_utilization(session, now - kUtilizationWindow, samples);
   utilization_due_ = session.clock.steady() + kUtilizationPeriod;
 
   // The driver lists only the processes that were active, so the others are at 0%. NOT_FOUND means that none was
   // active.
-  const Value unlisted = session.value(code == Return::not_found ? Return::success : code, 0).at(now);
-  utilization_.clear();
-  for (const Process& process : processes) utilization_[process.pid] = unlisted;
-  // The driver may credit an MPS client's work to the MPS server, so an unlisted client is not necessarily idle.
-  for (const int pid : mps_clients_) utilization_[pid] = Value::unknown(Status::not_supported);
+  inactive_ = session.value(code == Return::not_found ? Return::success : code, 0).at(now);
+  const std::map<int, Value> earlier = std::exchange(active_, {});
   std::ranges::sort(samples, {}, &ProcessUtilization::time_us);
   for (const ProcessUtilization& sample : samples) {
-    if (sample.sm <= 100) utilization_[static_cast<int>(sample.pid)] = Value::known(sample.sm).at(now);
+    const auto pid = static_cast<int>(sample.pid);
+    if (is_possible(Field::utilization_percent, sample.sm)) active_[pid] = Value::known(sample.sm).at(now);
+    const bool is_new = !earlier.contains(pid) && !std::ranges::binary_search(listed_, pid, {}, &Process::pid);
+    if (is_new) schedule_.mark_outdated();
   }
+}
+
+Value ProcessReader::utilization_of(int pid) const {
+  if (const auto active = active_.find(pid); active != active_.end()) return active->second;
+  // The driver may credit an MPS client's work to the MPS server, so a client without samples is not necessarily idle.
+  return mps_clients_.contains(pid) ? Value::unknown(Status::not_supported) : inactive_;
 }
 
 }  // namespace gpuvane::nvml

@@ -53,7 +53,12 @@ std::atomic<unsigned> restarts = 0;
 class NvmlReader final : public DeviceReader {
  public:
   NvmlReader(std::shared_ptr<const Api> api, unsigned index, const Platform& platform)
-      : api_(std::move(api)), index_(index), clock_(*platform.clock), proc_(platform.root), gpm_(*api_) {}
+      : api_(std::move(api)),
+        index_(index),
+        clock_(*platform.clock),
+        proc_(platform.root),
+        gpm_(*api_),
+        processes_(platform.budget) {}
 
   ReadResult attach() override {
     restarts_seen_ = restarts;
@@ -137,7 +142,7 @@ class NvmlReader final : public DeviceReader {
   }
 
   void read_the_rest(ReadSession& session, const Query& query, DeviceSample& sample) {
-    if (!(query.fields & kMemoryFields).empty()) {
+    if (query.processes || !(query.fields & kMemoryFields).empty()) {
       unified_memory_ ? read_host_memory(proc_, sample.metrics) : read_memory(session, gpu_, sample.metrics);
     }
     if (!(query.fields & gpm_fields()).empty()) gpm_.read(session, sample.metrics);
@@ -147,8 +152,8 @@ class NvmlReader final : public DeviceReader {
     }
     if (query.provenance) explain(query, sample);
     if (query.processes) {
-      processes_.read(session, sample);
-      mig_.read(session, query.instance_fields.contains(Field::sm_active_percent), sample);
+      const auto instances = mig_.read(session, query.instance_fields.contains(Field::sm_active_percent), sample);
+      processes_.read(session, query.listing, instances, sample);
     }
   }
 

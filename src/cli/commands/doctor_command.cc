@@ -1,6 +1,7 @@
 #include "backends/capture.h"
 #include "cli/console.h"
 #include "cli/gpu_access.h"
+#include "cli/output.h"
 #include "host/host.h"
 #include "report/status/diagnosis.h"
 
@@ -9,10 +10,10 @@ namespace {
 
 Result<int> doctor_main(const Arguments& arguments) {
   GpuSelection selection;
-  bool as_json = false;
+  const auto format = choose_format(arguments, kDoctorFormats);
+  if (!format) return propagate(format);
   OptionReader options(arguments);
   options.read("gpus", selection, GpuSelection::parse);
-  options.choose("format", as_json, {{"text", false}, {"json", true}});
   if (!options.result()) return propagate(options.result());
   const auto folder = arguments.text("capture");
   if (const auto prepared = folder ? prepare_capture(*folder) : Result<>(); !prepared) return propagate(prepared);
@@ -33,7 +34,8 @@ Result<int> doctor_main(const Arguments& arguments) {
   }
   if (!frame) return propagate(frame);
   const std::vector<std::string>& absent = (*engine)->backend_errors();
-  return print(as_json ? format_diagnosis_json(*frame, absent) : format_diagnosis(*frame, absent, output_width()));
+  return print(*format == OutputFormat::json ? format_diagnosis_json(*frame, absent)
+                                             : format_diagnosis(*frame, absent, output_width()));
 }
 
 }  // namespace
@@ -45,7 +47,7 @@ Command doctor_command() {
               "  gpuvane doctor\n"
               "  gpuvane doctor --capture my-machine && tar czf my-machine.tar.gz my-machine\n",
           .options = {kGpusOption,
-                      {"format", "text|json", "The format of the output (default: text)"},
+                      format_option<kDoctorFormats>(),
                       {"capture", "DIR",
                        "Also save what was read in this directory, without serial numbers or names, for a bug report"}},
           .run = doctor_main};

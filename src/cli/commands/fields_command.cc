@@ -1,6 +1,7 @@
 #include "base/enum_names.h"
 #include "cli/command.h"
 #include "cli/console.h"
+#include "cli/output.h"
 #include "model/field.h"
 #include "text/json_writer.h"
 #include "text/table.h"
@@ -42,11 +43,10 @@ std::string as_json() {
 }
 
 Result<int> fields_main(const Arguments& arguments) {
-  auto* render = as_text;
-  OptionReader options(arguments);
-  options.choose("format", render, {{"text", as_text}, {"markdown", as_markdown}, {"json", as_json}});
-  if (!options.result()) return propagate(options.result());
-  return print(render());
+  const auto format = choose_format(arguments, kFieldListFormats);
+  if (!format) return propagate(format);
+  if (*format == OutputFormat::json) return print(as_json());
+  return print(*format == OutputFormat::markdown ? as_markdown() : as_text());
 }
 
 }  // namespace
@@ -55,7 +55,7 @@ Command fields_command() {
   return {.name = "fields",
           .summary = "List the metrics that --fields takes",
           .examples = "  gpuvane fields | grep power\n",
-          .options = {{"format", "text|markdown|json", "The format of the list (default: text)"}},
+          .options = {format_option<kFieldListFormats>()},
           .run = fields_main};
 }
 

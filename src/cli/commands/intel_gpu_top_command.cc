@@ -13,7 +13,7 @@ Result<int> intel_gpu_top_main(const Arguments& arguments) {
   Duration period = 1s;
   std::optional<std::size_t> sample_count;
   OptionReader options(arguments);
-  options.read("period", period, [](const std::string& text) { return parse_interval(text + "ms"); });
+  options.read("period", period, parse_interval_ms);
   options.read("samples", sample_count, parse_sample_count);
   if (!options.result()) return propagate(options.result());
   if (!arguments.flag("json") && !arguments.flag("list")) {

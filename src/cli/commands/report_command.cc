@@ -59,7 +59,8 @@ Result<int> report_main(const Arguments& arguments) {
   const auto summary = write_report(*source, {.format = *format,
                                               .write = [&](std::string_view text) { return output->write(text); },
                                               .on_warning = warn,
-                                              .needs_summary = !checks.empty()});
+                                              .needs_summary = !checks.empty(),
+                                              .replaces_file = output->replaces_file()});
   if (!summary) return propagate(summary);
   return *summary ? check_each_node(checks, **summary) : kSuccess;
 }

@@ -19,7 +19,7 @@ Result<int> smi_main(const Arguments& arguments) {
   options.read("query-compute-apps", columns, std::bind_front(SmiQuery::parse, SmiQuery::Subject::processes));
   options.read("format", format, parse_smi_format);
   options.read("loop", period, parse_interval);
-  options.read("loop-ms", period, [](const std::string& text) { return parse_interval(text + "ms"); });
+  options.read("loop-ms", period, parse_interval_ms);
   if (!options.result()) return propagate(options.result());
   const bool lists = arguments.flag("list-gpus");
   const bool queries_gpus = arguments.text("query-gpu").has_value();

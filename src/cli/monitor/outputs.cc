@@ -42,8 +42,8 @@ void MonitorOutputs::print_summary(const Summary& summary) {
   if (!summary_output_ || (reader_has_gone_ && !summary_output_->is_file())) return;
 
   const bool follows_samples = has_frames_ && settings_.prints_samples && summary_output_->shares_stdout();
-  const std::string text =
-      extension_of(settings_.summary_path) == "json" ? summary_json(summary) : (follows_samples ? "\n" : "") + markdown;
+  const bool is_json = format_for_path(settings_.summary_path.value_or(""), kSummaryFormats) == OutputFormat::json;
+  const std::string text = is_json ? summary_json(summary) : (follows_samples ? "\n" : "") + markdown;
   if (const auto written = summary_output_->write(text); !written) rescue_summary(written.error(), text);
 }
 

@@ -1,8 +1,6 @@
 #include "cli/monitor/settings.h"
 
-#include <algorithm>
-#include <array>
-
+#include "base/text.h"
 #include "base/units.h"
 #include "cli/checks.h"
 #include "cli/output.h"
@@ -11,19 +9,12 @@
 namespace gpuvane {
 namespace {
 
-bool has_report_extension(const std::string& path) {
-  constexpr auto kExtensions =
-      std::to_array<std::string_view>({"md", "markdown", "json", "html", "htm", "svg", "trace", "csv", "jsonl"});
-  return std::ranges::find(kExtensions, extension_of(path)) != kExtensions.end();
-}
-
 Result<> check_summary_path(const std::string& path) {
-  const std::string extension = extension_of(path);
-  if (!has_report_extension(path) || extension == "md" || extension == "markdown" || extension == "json") return {};
+  if (format_for_path(path, kSummaryFormats)) return {};
   return bad_input(
       "--summary writes Markdown or JSON. For other formats, record with -o run.gpv, then `gpuvane report run.gpv -o "
-      "run.{}`",
-      printable(extension));
+      "run{}`",
+      printable(lower_case(path.substr(path.rfind('.')))));
 }
 
 }  // namespace
@@ -39,8 +30,7 @@ Result<MonitorSettings> read_monitor_settings(const Arguments& arguments) {
   options.read("interval", settings.interval, parse_interval);
   options.read("duration", settings.duration, parse_duration);
   options.read("count", settings.count, parse_sample_count);
-  options.choose("format", settings.format,
-                 {{"text", OutputFormat::text}, {"csv", OutputFormat::csv}, {"jsonl", OutputFormat::jsonl}});
+  options.read("format", settings.format, [](std::string_view name) { return parse_format(name, kSampleFormats); });
   if (settings.format == OutputFormat::jsonl) {
     settings.fields.assign(kStatusFields.begin(), kStatusFields.end());
     // With these two, `report` gives the same summary of the log as the monitor gave live.
@@ -58,7 +48,7 @@ Result<> check_output_paths(const MonitorSettings& settings) {
     return checked;
   const auto& path = settings.recording_path;
   if (!path) return {};
-  if (path == "-" || has_report_extension(*path)) {
+  if (path == "-" || names_a_report(*path)) {
     return bad_input("-o writes a binary recording, such as run.gpv, which `gpuvane report` turns into other formats");
   }
   if (path == settings.summary_path) return bad_input("-o and --summary name the same file");

@@ -9,7 +9,6 @@
 #include "base/units.h"
 #include "dcgm/fields.h"
 #include "dcgm/series.h"
-#include "importers/table/cell_value.h"
 #include "model/vendor.h"
 
 namespace gpuvane::prometheus {
@@ -72,7 +71,7 @@ Value checked(Field field, double raw, double scale) {
   const bool is_blank =
       raw >= static_cast<double>(dcgm::kIntegerBlank) || (raw >= dcgm::kRealBlank && raw < dcgm::kRealBlank + 4);
   if (is_blank) return Value::unknown(Status::not_supported);
-  return importers::is_possible(field, raw / scale) ? Value::known(raw / scale) : Value::unknown(Status::error);
+  return is_possible(field, raw / scale) ? Value::known(raw / scale) : Value::unknown(Status::error);
 }
 
 std::optional<double> capacity_of(const Metrics& metrics) {

@@ -6,35 +6,12 @@
 #include <initializer_list>
 
 #include "base/text.h"
+#include "base/text_decoder.h"
 #include "base/units.h"
 #include "importers/text/scanner.h"
 
 namespace gpuvane::importers {
 namespace {
-
-struct PossibleRange {
-  double lowest = 0;
-  double highest = 0x1p63;
-};
-
-// The ranges leave room for future hardware, but still catch two numbers that a torn write has run together.
-constexpr PossibleRange possible_range(Field field) {
-  const std::string_view unit = info(field).unit;
-  if (field == Field::fan_percent) return {0, 200};
-  if (field == Field::performance_state) return {0, 32};
-  if (unit == "%") return {0, 100};
-  if (unit == "°C") return {-60, 150};
-  if (unit == "W") return {0, 10'000};
-  if (unit == "MHz") return {0, 50'000};
-  if (unit == "MiB" && info(field).kind == FieldKind::gauge) return {0, 16 * 1024 * 1024};
-  return {};
-}
-
-constexpr auto kPossibleRanges = [] {
-  std::array<PossibleRange, kFieldCount> ranges;
-  for (const Field field : FieldSet::all_of_gpu()) ranges[position(field)] = possible_range(field);
-  return ranges;
-}();
 
 struct UnitSpelling {
   std::string_view field_unit;
@@ -105,11 +82,6 @@ std::optional<double> unit_scale(std::string_view unit, Field field) {
   return std::nullopt;
 }
 
-bool is_possible(Field field, double number) {
-  const PossibleRange& range = kPossibleRanges[position(field)];
-  return number >= range.lowest && number <= range.highest;
-}
-
 std::optional<Status> find_placeholder(std::string_view cell) {
   if (cell.empty() || cell == "n/a") return Status::no_data;  // gpuvane writes these itself, without a reason
   const bool bracketed = cell.starts_with('[') && cell.ends_with(']');
@@ -131,12 +103,19 @@ ValueReader::ValueReader(const TableColumn& column, Separator separator)
     : column_(column),
       separator_(separator),
       has_usual_cells_(separator != Separator::semicolon || !is_whole(column.field, column.scale)),
-      highest_(kPossibleRanges[position(column.field)].highest),
+      highest_(info(column.field).bounds.most),
       unit_scale_(column.scale) {}
 
 std::optional<Value> ValueReader::read(std::string_view cell) {
   constexpr std::size_t kLongestValue = 64;
   if (cell.size() > kLongestValue) return std::nullopt;
+  if (!is_valid_utf8(cell)) {
+    // In Windows' code pages, a no-break space or a degree sign is one byte that is not UTF-8. Neither affects the
+    // value.
+    std::string ascii(cell);
+    std::erase_if(ascii, [](unsigned char byte) { return byte == 0xA0 || byte == 0xB0; });
+    return is_valid_utf8(ascii) ? read(ascii) : std::nullopt;
+  }
   if (const auto why = find_placeholder(cell)) return Value::unknown(*why);
   if (const auto code = read_code(cell, column_.field)) return Value::known(*code);
 

@@ -16,9 +16,6 @@ namespace gpuvane::importers {
 // The factor that converts a number in `unit` to the unit of `field`. Gives nothing if `unit` measures something else.
 std::optional<double> unit_scale(std::string_view unit, Field field);
 
-// Whether a real GPU could give this reading.
-bool is_possible(Field field, double number);
-
 // If the cell stands for a missing value, this gives the reason: "[N/A]", "[Insufficient Permissions]", "-", or an
 // empty cell.
 std::optional<Status> find_placeholder(std::string_view cell);

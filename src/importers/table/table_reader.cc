@@ -20,7 +20,6 @@ constexpr std::size_t kMostTitleLines = 10;
 
 // How many lines are previewed to find the style of the time markers, and to see whether the rows are UTF-8.
 constexpr std::size_t kMarkerSample = 4096;
-constexpr std::size_t kEncodingSample = 64;
 
 // Without a header, each of the first few rows is tried as the start of a table, and after that only one in many.
 constexpr std::size_t kEagerAttempts = 8;
@@ -127,7 +126,7 @@ bool TableReader::read_any_header(const Line& line) {
   const bool has_header = !tables_.empty() && !tables_.front().header().empty();
   if (!given_columns_.empty() && (has_header || reports_failure(line.text))) return false;
   auto layout = read_header(line, given_columns_, warnings_);
-  if (layout) start_table(line, trim(line.text), std::move(*layout));
+  if (layout) start_table(trim(line.text), std::move(*layout));
   return layout.has_value();
 }
 
@@ -137,7 +136,7 @@ Result<bool> TableReader::start_without_header(const Line& line) {
   if (attempts_ > kEagerAttempts && attempts_ % kRowsBetweenLateAttempts != 0) return false;
   if (!given_columns_.empty()) {
     auto layout = fit_columns(line, given_columns_, warnings_);
-    if (layout) start_table(line, "", std::move(*layout));
+    if (layout) start_table("", std::move(*layout));
     return read_row(line);
   }
 
@@ -146,7 +145,7 @@ Result<bool> TableReader::start_without_header(const Line& line) {
   if (inference->certainty != Certainty::known && (ending_ == Ending::cut_off || header_follows(line))) return false;
   if (inference->certainty == Certainty::guessed) return ambiguous_columns(inference->layout);
 
-  start_table(line, "", inference->layout);
+  start_table("", inference->layout);
   if (inference->certainty == Certainty::inferred) {
     tables_.front().verify_memory_total();
     warnings_.add(
@@ -155,11 +154,7 @@ Result<bool> TableReader::start_without_header(const Line& line) {
   return read_row(line);
 }
 
-void TableReader::start_table(const Line& line, std::string_view header, TableLayout layout) {
-  // A column in which no cell can be read is left out, so its rows never count as unreadable.
-  for (const std::string_view text : preview(line, kEncodingSample)) {
-    if (trim(text) != header && !is_comment(text)) warn_if_not_utf8(text);
-  }
+void TableReader::start_table(std::string_view header, TableLayout layout) {
   frames_.end_round();
   warn_if_ambiguous(layout.time_style);
   if (tables_.size() == kMostTables) tables_.pop_back();
@@ -167,8 +162,7 @@ void TableReader::start_table(const Line& line, std::string_view header, TableLa
   if (marker_style_) tables_.front().add_divider(Divider::marker);
 }
 
-// A degree sign or a no-break space from a Windows code page makes its cell unreadable, which the user cannot tell by
-// looking at the file. Only the first rows and the unreadable lines come here, so that ordinary rows cost nothing.
+// The user cannot tell by looking at a line that its encoding is what makes it unreadable.
 void TableReader::warn_if_not_utf8(std::string_view text) {
   if (has_warned_of_encoding_ || is_valid_utf8(text)) return;
   has_warned_of_encoding_ = true;

@@ -52,7 +52,7 @@ class TableReader {
   bool read_marker(const Line& line);
   bool read_any_header(const Line& line);
   Result<bool> start_without_header(const Line& line);
-  void start_table(const Line& line, std::string_view header, TableLayout layout);
+  void start_table(std::string_view header, TableLayout layout);
   void warn_if_not_utf8(std::string_view text);
   void warn_if_ambiguous(TimeStyle style);
   bool is_title(const Line& line) const;

@@ -4,7 +4,6 @@
 
 #include <fmt/ranges.h>
 
-#include "backends/visible_devices.h"
 #include "base/units.h"
 #include "model/gpu_selection.h"
 
@@ -13,8 +12,10 @@ namespace {
 
 using Gpus = std::vector<DeviceSample>;
 
-Candidate candidate_for(const DeviceSample& gpu, std::string_view token, std::size_t ordinal) {
-  Candidate candidate{.gpu = gpu.index(), .token = std::string(token), .ordinal = static_cast<int>(ordinal)};
+// The candidate is one MIG instance of the card if its token names one.
+Candidate candidate_for(const DeviceSample& gpu, const VisibleDevice& device) {
+  Candidate candidate{device};
+  const std::string& token = device.token;
   for (const Instance& instance : gpu.instances) {
     const bool is_named = token.starts_with("MIG-GPU-")
                               ? token.ends_with(fmt::format("/{}/{}", instance.gpu_instance, instance.compute_instance))
@@ -26,69 +27,37 @@ Candidate candidate_for(const DeviceSample& gpu, std::string_view token, std::si
   return candidate;
 }
 
-std::vector<Candidate> unmasked(const Gpus& gpus) {
-  std::vector<Candidate> all;
-  for (const DeviceSample& gpu : gpus) {
-    const std::string& id = gpu.device->runtime_id;
-    all.push_back(candidate_for(gpu, id.empty() ? std::to_string(all.size()) : id,
-                                parse_integer<std::size_t>(id).value_or(all.size())));
-  }
-  return all;
-}
-
-std::vector<Candidate> cuda_candidates(const Gpus& gpus, bool hides_gpus, const Candidates::Variables& inherited) {
-  // CUDA skips a card that it cannot open, and numbers MIG instances its own way. Where an index could therefore mean
+std::vector<Candidate> visible_candidates(const Gpus& gpus, const VisibleDevices& visible, bool hides_gpus) {
+  // CUDA skips a card that it cannot open, and numbers MIG instances its own way. Where a number could therefore mean
   // another card, the mask names cards by UUID.
-  bool numbers_mislead = std::ranges::any_of(
-      gpus, [](const DeviceSample& gpu) { return gpu.state == DeviceState::lost || !gpu.instances.empty(); });
+  const auto upsets_numbers = [](const DeviceSample& gpu) {
+    return gpu.state == DeviceState::lost || !gpu.instances.empty();
+  };
+  const bool needs_uuids =
+      vendor_of(*gpus.front().device).id == Vendor::nvidia &&
+      (!visible.is_certain || (hides_gpus && !visible.is_masked) || std::ranges::any_of(gpus, upsets_numbers));
   std::vector<Candidate> list;
-  if (const auto mask = inherited(info(Vendor::nvidia).mask_variable)) {
-    const VisibleGpus visible = visible_gpus(*mask, inherited("CUDA_DEVICE_ORDER") == "PCI_BUS_ID", gpus);
-    const auto tokens = split(*mask, ',');
-    for (const int index : visible.indices) {
-      list.push_back(
-          candidate_for(*std::ranges::find(gpus, index, &DeviceSample::index), trim(tokens[list.size()]), list.size()));
-    }
-    numbers_mislead |= !visible.certain;
-  } else {
-    list = unmasked(gpus);
-    numbers_mislead |= hides_gpus;
-  }
-  for (Candidate& candidate : list) {
-    const std::string& uuid = std::ranges::find(gpus, candidate.gpu, &DeviceSample::index)->device->uuid;
-    if (numbers_mislead && !uuid.empty() && parse_integer<int>(candidate.token)) candidate.token = uuid;
+  for (VisibleDevice device : visible.devices) {
+    const DeviceSample& gpu = *std::ranges::find(gpus, device.gpu, &DeviceSample::index);
+    if (needs_uuids && !gpu.device->uuid.empty() && parse_integer<int>(device.token)) device.token = gpu.device->uuid;
+    list.push_back(candidate_for(gpu, device));
   }
   return list;
 }
 
-std::vector<Candidate> filtered(const std::vector<Candidate>& all, std::string_view mask) {
-  std::vector<Candidate> left;
-  for (const std::string_view item : split(mask, ',')) {
-    const std::string_view entry = trim(item);
-    const auto ordinal = parse_integer<int>(entry.substr(0, entry.find('.')));  // Intel's "0.1" is a tile of card 0
-    const auto named = std::ranges::find_if(
-        all, [&](const Candidate& c) { return ordinal ? c.ordinal == ordinal : c.token == entry; });
-    if (named == all.end()) break;
-    left.push_back(*named);
-    left.back().ordinal = static_cast<int>(left.size()) - 1;
+Error explain_no_candidate(const LaunchRequest& request, const VendorInfo& vendor, const VisibleDevices& visible,
+                           const Variables& inherited) {
+  const std::string among = request.gpus.empty() ? "" : " among " + printable(request.gpus);
+  if (!visible.is_masked) {
+    return bad_input("there is no GPU to choose{} that a job could open here; a container or Slurm may withhold it",
+                     among)
+        .value();
   }
-  return left;
-}
-
-// The cards that an inherited mask leaves visible. `gpus` are all of one vendor.
-std::vector<Candidate> visible_candidates(const Gpus& gpus, bool hides_gpus, const Candidates::Variables& inherited) {
-  const VendorInfo& vendor = vendor_of(*gpus.front().device);
-  if (vendor.id == Vendor::nvidia) return cuda_candidates(gpus, hides_gpus, inherited);
-  std::vector<Candidate> list = unmasked(gpus);
-  const char* const variable = vendor.mask_variable;
-  const auto mask = variable != nullptr ? inherited(variable) : std::nullopt;
-  if (mask) list = filtered(list, *mask);
-  if (vendor.id != Vendor::amd) return list;
-  // HIP's mask selects among the cards that ROCr's mask has left. HIP falls back on CUDA's variable, but Slurm sets
-  // that to the same cards as ROCr's, so it counts only when ROCr's is not set.
-  auto second = inherited("HIP_VISIBLE_DEVICES");
-  if (!second && !mask) second = inherited("CUDA_VISIBLE_DEVICES");
-  return second ? filtered(list, *second) : list;
+  const auto mask = inherited(vendor.mask_variable);
+  return bad_input("the inherited {} leaves no GPU to choose{}; unset it, or ask for a card that it lists",
+                   mask ? fmt::format("{}='{}'", vendor.mask_variable, printable(*mask)) : "visible-devices mask",
+                   among)
+      .value();
 }
 
 // The cards that --gpus names, in its order.
@@ -100,18 +69,17 @@ Result<std::vector<Candidate>> named_cards(const LaunchRequest& request, const F
   for (const std::string_view item : split(request.gpus.empty() ? std::string_view("all") : request.gpus, ',')) {
     const std::string_view term = trim(item);
     if (term.starts_with("MIG-")) {
-      const auto is_there = [&](const DeviceSample& gpu) {
-        return candidate_for(gpu, term, 0).gpu_instance.has_value();
-      };
+      const auto on = [&](const DeviceSample& gpu) { return candidate_for(gpu, {gpu.index(), std::string(term)}); };
+      const auto is_there = [&](const DeviceSample& gpu) { return on(gpu).gpu_instance.has_value(); };
       const auto gpu = std::ranges::find_if(frame.gpus, is_there);
       if (gpu == frame.gpus.end()) return bad_input("--gpus: there is no MIG instance '{}'", printable(term));
-      named.push_back(candidate_for(*gpu, term, 0));
+      named.push_back(on(*gpu));
       continue;
     }
     const auto indices = GpuSelection::parse(term).and_then([&](const GpuSelection& s) { return s.resolve(devices); });
     if (!indices && request.shell_rule && request.shell_rule->ignores_absent_gpus) continue;
     if (!indices) return bad_input("--gpus: {}", indices.error().message);
-    for (const int index : *indices) named.push_back({.gpu = index});
+    for (const int index : *indices) named.push_back({{.gpu = index}});
   }
   return named;
 }
@@ -152,14 +120,16 @@ Result<Candidates> Candidates::find(const LaunchRequest& request, const Frame& f
 
   Gpus gpus = frame.gpus;
   std::erase_if(gpus, [&](const DeviceSample& gpu) { return gpu.device->vendor != *vendor; });
-  const std::vector<Candidate> visible = visible_candidates(gpus, hides_gpus, inherited);
+  const VisibleDevices visible = visible_devices(gpus, inherited);
+  const std::vector<Candidate> usable = visible_candidates(gpus, visible, hides_gpus);
 
   Candidates found;
   found.vendor_ = find_vendor(*vendor).id;
   found.masks_ = request.masks;
+  found.numbering_ = visible.numbering;
   found.takes_instances_ = request.masks && request.need.count == 1;
   for (const Candidate& wanted : *named) {
-    for (Candidate allowed : visible) {
+    for (Candidate allowed : usable) {
       if (allowed.gpu != wanted.gpu) continue;
       if (wanted.gpu_instance) {
         if (allowed.gpu_instance && allowed.instance != wanted.instance) continue;
@@ -175,12 +145,9 @@ Result<Candidates> Candidates::find(const LaunchRequest& request, const Frame& f
   };
   if (request.gpus.empty() && !std::ranges::all_of(found.list_, is_integrated))
     std::erase_if(found.list_, is_integrated);
-  if (!found.list_.empty()) return found;
-  const char* const variable = info(found.vendor_).mask_variable;
-  return bad_input(
-      "the inherited {} leaves no GPU to choose{}; unset it, or ask for a card that it lists",
-      inherited(variable) ? fmt::format("{}='{}'", variable, printable(*inherited(variable))) : "visible-devices mask",
-      request.gpus.empty() ? "" : " among " + printable(request.gpus));
+  if (found.list_.empty())
+    return tl::unexpected(explain_no_candidate(request, info(found.vendor_), visible, inherited));
+  return found;
 }
 
 std::vector<SlotKey> Candidates::keys(std::span<const GpuSlot> slots) const {
@@ -197,30 +164,23 @@ std::vector<SlotKey> Candidates::keys(std::span<const GpuSlot> slots) const {
 Assignment Candidates::assign(std::span<const GpuSlot* const> chosen) const {
   const VendorInfo& vendor = info(vendor_);
   const bool sets_mask = masks_ && vendor.mask_variable != nullptr;
-  std::vector<int> gpus;
-  std::vector<int> devices;
-  std::vector<std::string> tokens;
+  Assignment assignment{.environment = numbering_};
+  std::vector<VisibleDevice> masked;
+  int next_number = 0;
   for (const GpuSlot* slot : chosen) {
     const Candidate& candidate = *std::ranges::find_if(list_, [&](const Candidate& c) { return c.covers(*slot); });
-    devices.push_back(sets_mask ? static_cast<int>(gpus.size()) : candidate.ordinal);
-    gpus.push_back(slot->gpu());
-    if (slot->is_mig()) {
-      tokens.push_back(candidate.instance.empty() ? slot->instances.front().uuid : candidate.instance);
-    } else {
-      tokens.push_back(candidate.token);
-    }
+    assignment.gpus.push_back(slot->gpu());
+    assignment.devices.push_back(sets_mask ? next_number : candidate.number);
+    next_number += candidate.count;
+    masked.push_back(candidate);
+    if (!slot->is_mig()) continue;
+    assignment.instance = candidate.instance.empty() ? slot->instances.front().uuid : candidate.instance;
+    masked.back().token = assignment.instance;
   }
-  Assignment assignment{
-      .gpus = gpus,
-      .devices = devices,
-      .instance = chosen.front()->is_mig() ? tokens.front() : "",
-      .name = chosen.size() == 1 ? chosen.front()->name() : fmt::format("GPUs {}", fmt::join(gpus, ", "))};
-
-  EnvironmentChanges& environment = assignment.environment;
-  for (const EnvironmentSetting& setting : vendor.numbering_settings) environment[setting.name] = setting.value;
+  assignment.name =
+      chosen.size() == 1 ? chosen.front()->name() : fmt::format("GPUs {}", fmt::join(assignment.gpus, ", "));
   if (!sets_mask) return assignment;
-  environment[vendor.mask_variable] = fmt::to_string(fmt::join(tokens, ","));
-  for (const char* name : vendor.competing_masks) environment[name].reset();
+  for (const auto& [name, value] : mask_for(vendor, masked)) assignment.environment[name] = value;
   return assignment;
 }
 

@@ -2,25 +2,20 @@
 
 // The cards that a job may be given, and how to tell it which it got.
 
-#include <functional>
 #include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "backends/visible_devices.h"
 #include "launch/placement/gpu_slot.h"
-#include "model/vendor.h"
-#include "process/command.h"
 #include "process/placeholders.h"
 
 namespace gpuvane {
 
-struct Candidate {
-  int gpu = 0;
+struct Candidate : VisibleDevice {
   std::optional<int> gpu_instance;  // none for the card, or for any of its MIG instances
   std::string instance;             // the UUID of the compute instance, if one was named
-  std::string token;                // what the visible-devices variable calls the card
-  int ordinal = 0;                  // its device number in a job that keeps our own mask
 
   bool covers(const GpuSlot& slot) const;
 };
@@ -42,10 +37,6 @@ struct Assignment {
 
 class Candidates {
  public:
-  // Looks up an inherited environment variable. Unlike environment(), it tells an empty variable, which hides every
-  // card, from one that is not set.
-  using Variables = std::function<std::optional<std::string>(const char* name)>;
-
   // `hides_gpus` says that some cards are missing from the frame because we may not open them.
   static Result<Candidates> find(const LaunchRequest& request, const Frame& frame, bool hides_gpus,
                                  const Variables& inherited);
@@ -59,6 +50,7 @@ class Candidates {
   Vendor vendor_ = Vendor::other;
   bool masks_ = true;
   bool takes_instances_ = true;
+  EnvironmentChanges numbering_;
   std::vector<Candidate> list_;
 };
 

@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cstdlib>
 
 #include "host/host.h"
 #include "launch/placement/rotation.h"
@@ -21,11 +20,6 @@ constexpr Duration kLongestWatchedPause = 700ms;
 
 // A new reason for waiting is reported only once it has lasted this long.
 constexpr Duration kSettleTime = 300ms;
-
-std::optional<std::string> inherited_variable(const char* name) {
-  const char* const value = std::getenv(name);
-  return value == nullptr ? std::nullopt : std::optional<std::string>(value);
-}
 
 }  // namespace
 

@@ -3,8 +3,8 @@
 #include <unistd.h>
 
 #include <csignal>
-#include <exception>
 
+#include "base/thread.h"
 #include "process/child.h"
 #include "process/detach.h"
 #include "process/message.h"
@@ -84,12 +84,8 @@ Result<AdmissionOutcome> wait_in_admission_process(const LaunchSettings& setting
     ends->first.close();
     close_inherited_descriptors();
     for (const int stream : {STDIN_FILENO, STDOUT_FILENO}) discard_stream(stream);
-    Result<> waited;
-    try {
-      waited = wait_on_behalf(settings, handle, hooks, context, ends->second);
-    } catch (const std::exception& error) {  // out of memory or of threads
-      waited = failure("cannot go on: {}", error.what());
-    }
+    const Result<> waited =
+        catch_exceptions([&] { return wait_on_behalf(settings, handle, hooks, context, ends->second); });
     if (waited) return 0;
     // The error goes in a message because the parent does not wait for our exit, which a driver can delay for ever.
     const Error& error = waited.error();

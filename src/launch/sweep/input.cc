@@ -9,6 +9,7 @@
 #include <filesystem>
 
 #include "base/file_creation.h"
+#include "base/text_decoder.h"
 #include "launch/sweep/catalog.h"
 #include "options/config.h"
 
@@ -28,8 +29,8 @@ Result<std::string> read_job_file(const std::string& path) {
     if (!count) return bad_input("cannot read {}: {}", printable(path), errno_text(count.error()));
     const std::string_view piece(buffer.data(), *count);
     text += piece;
-    // A NUL is refused anyway, and /dev/zero has no end.
-    if (piece.empty() || piece.find('\0') != std::string_view::npos) return text;
+    // No text, even in UTF-16, has four zero bytes in a row. It is refused later, and /dev/zero has no end.
+    if (piece.empty() || piece.find(std::string_view("\0\0\0\0", 4)) != std::string_view::npos) return text;
     if (text.size() > kLargestJobFile) return bad_input("{} is past the limit of 1 GiB", printable(path));
   }
 }
@@ -37,7 +38,7 @@ Result<std::string> read_job_file(const std::string& path) {
 Result<> add_shell_lines(const std::string& path, Plan& plan) {
   const auto text = read_job_file(path);
   if (!text) return propagate(text);
-  auto lines = parse_shell_lines(*text);
+  auto lines = decode_text(*text).and_then(parse_shell_lines);
   if (!lines) return bad_input("{}: {}", path == "-" ? "stdin" : printable(path), lines.error().message);
   plan.shell_lines = std::move(*lines);
   return {};

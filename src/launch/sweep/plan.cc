@@ -111,15 +111,11 @@ Result<Parameter> parse_parameter(std::string_view text) {
 }
 
 Result<std::vector<std::string>> parse_shell_lines(std::string_view text) {
-  if (text.starts_with("\uFEFF")) text.remove_prefix(3);
-  const char line_end = text.find('\n') == std::string_view::npos ? '\r' : '\n';
   std::vector<std::string> lines;
   for (std::size_t number = 1; !text.empty(); ++number) {
-    const std::size_t length = std::min(text.find(line_end), text.size());
+    const std::size_t length = std::min(text.find('\n'), text.size());
     const std::string_view line = trim(text.substr(0, length));
     text.remove_prefix(std::min(length + 1, text.size()));
-    if (line.find('\0') != std::string_view::npos)
-      return bad_input("line {} holds a NUL; is the file binary, or in UTF-16?", number);
     if (line.empty() || line.starts_with('#')) continue;
     if (line.size() > kLongestShellLine) return bad_input("line {} is past the system's limit of 128 KiB", number);
     if ((line.size() - 1 - line.find_last_not_of('\\')) % 2 == 1) {

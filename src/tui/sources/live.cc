@@ -20,7 +20,7 @@ constexpr Duration kShortestRedraw = 45ms;
 // So many frames are kept while the screen is busy writing to a slow connection. Any more are dropped.
 constexpr std::size_t kWaitingFrames = 8;
 
-// A frame this late makes the screen say STALE. A round of sampling may take kLongestWait, and so may the one before
+// A frame this late makes the screen say STALE. A round of sampling may take kLongestCall, and so may the one before
 // it.
 constexpr Duration kOverdueAfter = 3s;
 

@@ -8,24 +8,16 @@
 
 #include "analysis/fleet/free_gpus.h"
 #include "base/text.h"
+#include "base/thread.h"
 
 namespace gpuvane::tui {
 
 struct Remote::Inbox {
   void serve() {
-    Result<Fleet> fleet = read_or_explain();
+    Result<Fleet> fleet = catch_exceptions(read);
     const std::lock_guard lock(mutex);
     unread = std::move(fleet);
     if (wake) wake();
-  }
-
-  // An exception, such as running out of memory on a huge reply, is shown like any other failed reading.
-  Result<Fleet> read_or_explain() const {
-    try {
-      return read();
-    } catch (const std::exception& error) {
-      return failure("cannot read the hosts: {}", printable(error.what()));
-    }
   }
 
   std::function<Result<Fleet>()> read;
