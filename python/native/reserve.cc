@@ -7,6 +7,7 @@
 #include "engine/threads/fork_guard.h"
 #include "launch/limits/limit_options.h"
 #include "launch/run/admission.h"
+#include "launch/run/wait_limit.h"
 #include "library/process_engine.h"
 #include "options/config.h"
 #include "task.h"
@@ -66,12 +67,14 @@ Result<Outcome> wait_for_turn(const Keywords& keywords, const std::stop_token& s
   const auto settings = read_keywords(keywords, tell);
   if (!settings) return propagate(settings);
   const LaunchRequest& request = settings->request;
-  const Patience patience{.timeout = settings->timeout,
+  const WaitLimit limit(settings->timeout, live_context());
+  const auto engine = process_engine(stop, [&] { return limit.ends_start_up(); });
+  if (!engine && limit.ends_start_up()) return Outcome(std::nullopt, kDriverStartUp);
+  if (!engine) return propagate(engine);
+  const Patience patience{.timeout = limit.left(),
                           .on_waiting = [&](const std::string& reason) { tell("waiting for " + reason); },
                           .keep_waiting = [&] { return !stop.stop_requested(); }};
-
-  auto admission =
-      process_engine(stop).and_then([&](Engine* engine) { return Admission::open(*engine, request, live_context()); });
+  auto admission = Admission::open(**engine, request, live_context());
   if (!admission) return propagate(admission);
   const auto own = OwnReservation::open();
   if (!own) return propagate(own);

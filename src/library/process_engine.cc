@@ -34,16 +34,17 @@ EngineHolder& holder_of_this_process() {
 
 }  // namespace
 
-Result<Engine*> process_engine(const std::stop_token& stop) {
+Result<Engine*> process_engine(const std::stop_token& stop, const std::function<bool()>& give_up) {
   guard_forks();
   EngineHolder& holder = holder_of_this_process();
   const std::lock_guard lock(holder.mutex);
   if (holder.engine) return holder.engine.get();
 
   constexpr int kNoSupervisor = -1;
-  auto started = Engine::start({.platform = {.root = system_root()},
-                                .command = CommandTree{.command = getpid(), .supervisor = kNoSupervisor},
-                                .keep_waiting = [&](Duration /*waited*/) { return !stop.stop_requested(); }});
+  auto started = Engine::start(
+      {.platform = {.root = system_root()},
+       .command = CommandTree{.command = getpid(), .supervisor = kNoSupervisor},
+       .keep_waiting = [&](Duration /*waited*/) { return !stop.stop_requested() && !(give_up && give_up()); }});
   if (!started) return propagate(started);
   guard_exit();
   holder.engine = std::move(*started);

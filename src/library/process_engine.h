@@ -13,8 +13,8 @@ namespace gpuvane {
 
 // Returns the engine. The first call starts it, as does the next call after a failed start, and the first in a forked
 // child. It is never destroyed, because a driver cannot be shut down safely. It marks this process and its
-// descendants as `of_command`.
-Result<Engine*> process_engine(const std::stop_token& stop = {});
+// descendants as `of_command`. `give_up` is as for start_machine_engine().
+Result<Engine*> process_engine(const std::stop_token& stop = {}, const std::function<bool()>& give_up = {});
 
 Result<Frame> take_snapshot(const GpuSelection& gpus, const Query& query, const std::stop_token& stop = {});
 

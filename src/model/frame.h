@@ -28,6 +28,9 @@ namespace gpuvane {
 inline constexpr std::size_t kMaxDevices = 256;
 inline constexpr std::size_t kMaxProcesses = 65'536;
 
+// No CUDA context is smaller than this, and an idle card shows a few MiB at most.
+inline constexpr double kSmallestContextMib = 32;
+
 // Facts about a GPU that cost extra driver calls and that few commands need. Text that is unknown is empty.
 struct DeviceDetails {
   std::string brand;
@@ -65,6 +68,8 @@ struct Device {
 
   // Recordings and logs do not store the members from here on.
   bool is_integrated = false;  // it shares the host's memory
+  // The operating system manages its memory, which therefore still counts as used after a process has ended.
+  bool keeps_cached_pages = false;
   RuntimeIdentity runtime;
   DeviceDetails details;  // empty until a query has asked for them
 

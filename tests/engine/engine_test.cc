@@ -140,10 +140,12 @@ TEST_F(TwoGpus, AHungDeviceCostsOneRowAndComesBackByItself) {
   Sampler both = sampler({kFast});
   both.sample(100ms);
   gpus[1]->hang(true);
-  for (const int expected_read : {2, 3}) {
+  // It is only late at first, and unresponsive once its call has lasted a second.
+  for (const auto& [expected_read, state] : {std::pair(2, DeviceState::ok), std::pair(3, DeviceState::unresponsive)}) {
     const Frame frame = sample_while_stuck(both);
+    manual_clock.advance(1s);
     EXPECT_EQ(frame.gpus[0].metrics.number(kFast), expected_read);
-    EXPECT_EQ(frame.gpus[1].state, DeviceState::unresponsive);
+    EXPECT_EQ(frame.gpus[1].state, state);
     EXPECT_EQ(frame.gpus[1].metrics[kFast].status(), Status::stale);
   }
   gpus[1]->hang(false);
@@ -151,7 +153,7 @@ TEST_F(TwoGpus, AHungDeviceCostsOneRowAndComesBackByItself) {
 }
 
 TEST_F(TwoGpus, ALateAnswerIsShownOnlyWhileItIsRecent) {
-  for (const auto& [delay, state] : {std::pair(200ms, DeviceState::ok), std::pair(5000ms, DeviceState::unresponsive)}) {
+  for (const auto& [delay, status] : {std::pair(200ms, Status::ok), std::pair(5000ms, Status::stale)}) {
     Sampler both = sampler({kFast});
     gpus[1]->hang(true);
     sample_while_stuck(both);
@@ -159,7 +161,7 @@ TEST_F(TwoGpus, ALateAnswerIsShownOnlyWhileItIsRecent) {
     Sampler(*engine, std::vector{1}, {}).sample(1s);
     manual_clock.advance(delay);
     gpus[1]->hang(true);
-    EXPECT_EQ(sample_while_stuck(both).gpus[1].state, state);
+    EXPECT_EQ(sample_while_stuck(both).gpus[1].metrics[kFast].status(), status);
     gpus[1]->hang(false);
     both.sample(1s);
   }

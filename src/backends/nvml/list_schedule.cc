@@ -22,7 +22,8 @@ bool ListSchedule::has_turn(Listing listing, SteadyTime now) {
     if (!turn_) budget_->charge(now);
     return true;
   }
-  if (!is_outdated_ && now - *listed_ < kLongestListAge) return false;
+  const Duration longest_age = listing == Listing::if_in_use ? kLongestListAgeIfInUse : kLongestListAge;
+  if (!is_outdated_ && now - *listed_ < longest_age) return false;
   if (!turn_) turn_ = budget_->take_turn(now);
   return now >= *turn_;
 }

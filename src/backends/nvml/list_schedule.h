@@ -10,6 +10,8 @@ namespace gpuvane::nvml {
 
 // A list is made at least this often, in case processes have traded memory without changing the card's total.
 inline constexpr Duration kLongestListAge = 20s;
+// This applies instead to a launcher that waits, which lists a card again in any case before it starts a job there.
+inline constexpr Duration kLongestListAgeIfInUse = 10min;
 
 // Decides when one card's processes are listed. A process cannot start, end or allocate without changing the card's
 // memory in use, which takes microseconds to read. So a list is made when that has changed, and seldom otherwise.

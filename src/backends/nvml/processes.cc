@@ -10,9 +10,6 @@
 namespace gpuvane::nvml {
 namespace {
 
-// No CUDA context is smaller than this, and an idle card shows a few MiB at most.
-constexpr double kSmallestContextMib = 32;
-
 // Most servers never have a graphics or MPS client. Without a sign of one, those lists are made only this often.
 constexpr Duration kOtherListsPeriod = 2min;
 

@@ -46,6 +46,12 @@ std::string brand_name(unsigned brand) {
   return std::string(brand < kBrands.size() ? kBrands[brand] : "");
 }
 
+// On Grace systems, the GPU's memory is one of the host's NUMA nodes.
+bool is_numa_node(std::string_view name) {
+  return std::ranges::any_of(
+      split(name, ' '), [](std::string_view word) { return word == "GH200" || word == "GB200" || word == "GB300"; });
+}
+
 // Counts how often NVML has been initialised again, which invalidates every device handle. The count is global because
 // the whole process shares the library.
 std::atomic<unsigned> restarts = 0;
@@ -77,6 +83,7 @@ class NvmlReader final : public DeviceReader {
       device.pci = fmt::format("{:04x}:{:02x}:{:02x}.0", pci.domain, pci.bus, pci.device);
     }
     device.is_integrated = unified_memory_ = has_unified_memory(device.name);
+    device.keeps_cached_pages = is_numa_node(device.name);
   }
 
   DeviceDetails read_details() override {

@@ -1,3 +1,4 @@
+#include "backends/drm/backend.h"
 #include "base/units.h"
 #include "cli/console.h"
 #include "cli/follow.h"
@@ -22,8 +23,9 @@ Result<int> intel_gpu_top_main(const Arguments& arguments) {
   auto output = Output::open(arguments.text("output"), Privacy::open);
   if (!output) return propagate(output);
 
-  const auto engine = start_engine();
-  if (!engine) return propagate(engine);
+  // Starting NVML would wake a laptop's sleeping NVIDIA card.
+  const auto engine = start_engine({.backends = {drm::find_devices}});
+  if (!engine) return failure("there is no Intel GPU ({}); `gpuvane status` shows the others", engine.error().message);
   const std::vector<IntelGpu> gpus = find_intel_gpus((*engine)->platform(), (*engine)->devices());
   if (gpus.empty()) return failure("there is no Intel GPU; `gpuvane status` shows the others");
   if (arguments.flag("list")) return print(format_intel_gpu_list(gpus));

@@ -29,7 +29,9 @@ Result<int> smi_main(const Arguments& arguments) {
   auto output = Output::open(arguments.text("filename"), Privacy::open);
   if (!output) return propagate(output);
 
-  const auto engine = start_engine();
+  // --id also takes PCI addresses, which are known only once the cards are open.
+  const auto engine =
+      start_engine({.needed = GpuSelection::parse(arguments.text("id").value_or("all")).value_or(GpuSelection())});
   if (!engine) return propagate(engine);
   const auto selection = parse_smi_ids(arguments.text("id").value_or("all"), (*engine)->devices());
   if (!selection) return propagate(selection);

@@ -48,7 +48,7 @@ Result<int> status_main(const Arguments& arguments) {
   if (!fleet) return propagate(fleet);
   if (*fleet) return print_fleet(**fleet, selection, format, fields);
 
-  const auto engine = start_engine();
+  const auto engine = start_engine({.needed = selection});
   if (!engine) return propagate(engine);
   const auto gpus = select_gpus(**engine, selection);
   if (!gpus) return propagate(gpus);

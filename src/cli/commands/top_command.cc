@@ -23,7 +23,7 @@ void show(tui::Terminal& terminal, tui::Source& source, const Arguments& argumen
 }
 
 Result<int> show_live(const Arguments& arguments, const ReadOptions& options) {
-  const auto engine = start_engine();
+  const auto engine = start_engine({.needed = options.selection.gpus});
   if (!engine) return propagate(engine);
   const auto gpus = select_gpus(**engine, options.selection.gpus);
   if (!gpus) return propagate(gpus);

@@ -104,7 +104,12 @@ Result<int> launch_sweep(const SweepSetup& sweep, OutputFormat format, const OnS
     return slurm::read_largest_array().and_then(
         [&](std::size_t /*size*/) { return launch_with(on_slurm, sweep, format, on_start); });
   }
-  const auto engine = start_engine();
+  const WaitLimit limit(settings.options.timeout, live_context());
+  const auto engine = start_launcher_engine(limit);
+  if (!engine && limit.ends_start_up()) {
+    say(describe_giving_up(*settings.options.timeout, kDriverStartUp));
+    return kTimedOut;
+  }
   if (!engine) return propagate(engine);
   auto admission = Admission::open(**engine, settings.launch.request, live_context(), kJobMeterFields);
   if (!admission) return propagate(admission);

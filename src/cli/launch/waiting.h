@@ -9,6 +9,9 @@
 
 namespace gpuvane {
 
+// Fails once the limit ends the driver's start-up.
+Result<std::unique_ptr<Engine>> start_launcher_engine(const WaitLimit& limit);
+
 // Gives nothing if --timeout passed, having said so. Call it before any thread has started.
 Result<std::optional<Assignment>> wait_for_gpus(const LaunchSettings& settings, LedgerHandle& handle,
                                                 const decltype(AdmissionHooks::after_placement)& after_placement);

@@ -30,9 +30,12 @@ struct Assignment {
   std::string instance;      // the UUID, if it got a MIG instance
   std::string name;          // "GPUs 2, 3"
   EnvironmentChanges environment;
+  std::string memory_fraction;  // the share of each card that the job may fill, as frameworks take it
 
-  // The values of {gpu} and {device}.
-  Placeholders placeholders() const { return {{"gpu", join_numbers(gpus)}, {"device", join_numbers(devices)}}; }
+  // The values of {gpu}, {device} and {mem_fraction}.
+  Placeholders placeholders() const {
+    return {{"gpu", join_numbers(gpus)}, {"device", join_numbers(devices)}, {"mem_fraction", memory_fraction}};
+  }
 };
 
 class Candidates {

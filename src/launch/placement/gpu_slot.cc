@@ -1,9 +1,11 @@
 #include "launch/placement/gpu_slot.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "analysis/thresholds.h"
 #include "base/hash.h"
+#include "base/text.h"
 #include "model/vendor.h"
 
 namespace gpuvane {
@@ -21,6 +23,40 @@ SlotKey key_of(const Device& device, std::optional<int> gpu_instance) {
 std::optional<double> utilization_bound(const Metrics& metrics) {
   const Value utilization = metrics[Field::utilization_percent];
   return utilization.status() == Status::partial ? metrics.number(Field::awake_percent) : utilization.number();
+}
+
+// The codes of Field::compute_mode.
+constexpr double kProhibitedMode = 2;
+constexpr double kExclusiveMode = 3;
+
+bool has_whole_list(const DeviceSample& gpu) {
+  return gpu.process_status == Status::ok || gpu.process_status == Status::estimated;
+}
+
+// Utilization is a mean over the last second or more, so it can still be high on a card whose job has gone.
+bool is_empty(const DeviceSample& gpu) {
+  const Value used = gpu.metrics[Field::memory_used_mib];
+  return has_whole_list(gpu) && gpu.processes.empty() && used.status() == Status::ok &&
+         used.number() < kSmallestContextMib;
+}
+
+Value memory_in_use(const DeviceSample& gpu) {
+  const Value used = gpu.metrics[Field::memory_used_mib];
+  if (!gpu.device->keeps_cached_pages || gpu.process_status != Status::ok || !used.number()) return used;
+  double listed_mib = 0;
+  for (const Process& process : gpu.processes) {
+    const auto mib = process.metrics.number(Field::memory_used_mib);
+    if (!mib) return used;
+    listed_mib += *mib;
+  }
+  return Value::known(listed_mib);
+}
+
+// Under MPS, the server is the one process of an exclusive card, and all jobs go through it.
+bool has_mps_server(const DeviceSample& gpu) {
+  return std::ranges::any_of(gpu.processes, [](const Process& process) {
+    return process.identity && contains(process.identity->command, "nvidia-cuda-mps-server");
+  });
 }
 
 struct SlotMemory {
@@ -81,8 +117,10 @@ GpuSlot whole_card(const DeviceSample& gpu, std::vector<GpuProcess> processes,
   if (gpu.state != DeviceState::ok)
     slot.trouble = fmt::format("{}{}{}", state_name(gpu.state), gpu.error.empty() ? "" : ": ", gpu.error);
   const Metrics& metrics = gpu.metrics;
-  slot.utilization = utilization_bound(metrics);
-  add_memory(slot, {metrics[Field::memory_used_mib], metrics.number(Field::memory_total_mib),
+  if (metrics.number(Field::compute_mode) == kProhibitedMode) slot.trouble = "its compute mode is prohibited";
+  slot.admits_one_process = metrics.number(Field::compute_mode) == kExclusiveMode && !has_mps_server(gpu);
+  slot.utilization = is_empty(gpu) ? 0 : utilization_bound(metrics);
+  add_memory(slot, {memory_in_use(gpu), metrics.number(Field::memory_total_mib),
                     metrics.number(Field::memory_reserved_mib).value_or(0)});
   return slot;
 }
@@ -132,6 +170,15 @@ int GpuSlot::jobs() const {
     return is_unreserved(gpu_process) && gpu_process.mib() >= small_mib();
   };
   return static_cast<int>(std::ssize(reservations) + std::ranges::count_if(processes, is_job));
+}
+
+double memory_fraction(std::span<const GpuSlot* const> slots, std::optional<double> reserved_mib) {
+  double fraction = kLargestMemoryFraction;
+  for (const GpuSlot* slot : slots) {
+    if (reserved_mib && slot->total_mib > 0) fraction = std::min(fraction, *reserved_mib / slot->total_mib);
+  }
+  constexpr double kSteps = 1000;
+  return std::floor(fraction * kSteps) / kSteps;
 }
 
 std::vector<GpuSlot> SlotMapper::map(const Frame& frame, std::span<const ReservationEntry> entries) {

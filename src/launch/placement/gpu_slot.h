@@ -15,8 +15,8 @@
 
 namespace gpuvane {
 
-inline constexpr FieldSet kSlotFields{Field::utilization_percent, Field::awake_percent, Field::memory_used_mib,
-                                      Field::memory_total_mib, Field::memory_reserved_mib};
+inline constexpr FieldSet kSlotFields{Field::utilization_percent, Field::awake_percent,       Field::memory_used_mib,
+                                      Field::memory_total_mib,    Field::memory_reserved_mib, Field::compute_mode};
 
 // A process on a card.
 struct GpuProcess {
@@ -42,6 +42,8 @@ struct GpuSlot {
   std::shared_ptr<const Device> device;
   std::vector<Instance> instances;  // the compute instances that share its memory
   std::string trouble;              // why no job can start here now, as in "lost"
+
+  bool admits_one_process = false;  // it is in exclusive compute mode, so it can only be taken whole
 
   // The memory that jobs can have. It is unknown on a card that sleeps or has no memory of its own, which can still be
   // taken whole.
@@ -73,6 +75,13 @@ struct GpuSlot {
   // Counts the reservations, and the unreserved processes that use small_mib() or more.
   int jobs() const;
 };
+
+// What vLLM, JAX and TensorFlow take in advance unless they are told less. It is also the most that is safe, because a
+// CUDA context needs memory beside it.
+inline constexpr double kLargestMemoryFraction = 0.9;
+
+// The share of a card's memory that a job with this reservation may take on each of these slots, rounded down.
+double memory_fraction(std::span<const GpuSlot* const> slots, std::optional<double> reserved_mib);
 
 class SlotMapper {
  public:

@@ -1,16 +1,21 @@
 #include "launch/placement/placement.h"
 
 #include <algorithm>
+#include <cmath>
 
 namespace gpuvane {
 namespace {
 
+bool computes(const GpuProcess& gpu_process) { return gpu_process.process.may_compute; }
+
 BlockReason lack_of_room(const GpuSlot& slot, const Need& need) {
   if (!slot.trouble.empty()) return BlockReason::trouble;
   // Without figures for its memory, a card can only be taken whole.
-  const bool takes_whole = !need.mib || !slot.capacity_mib;
+  const bool takes_whole = !need.mib || !slot.capacity_mib || slot.admits_one_process;
   if (takes_whole ? !slot.reservations.empty() : slot.is_taken_whole()) return BlockReason::reserved;
-  if (takes_whole) return slot.unreserved_job_mib < slot.small_mib() ? BlockReason::none : BlockReason::in_use;
+  if (takes_whole && slot.unreserved_job_mib >= slot.small_mib()) return BlockReason::in_use;
+  if (slot.admits_one_process && std::ranges::any_of(slot.processes, computes)) return BlockReason::in_use;
+  if (!need.mib || !slot.capacity_mib) return BlockReason::none;
   if (slot.committed_mib() + *need.mib > *slot.capacity_mib) return BlockReason::memory;
   return need.max_jobs && slot.jobs() >= *need.max_jobs ? BlockReason::jobs : BlockReason::none;
 }
@@ -83,6 +88,15 @@ void keep_cards_for(const QueueEntry& queued, std::span<GpuSlot> slots, const Sl
   for (GpuSlot* slot : std::span(draining).first(queued.need.count)) slot->kept_for = queued;
 }
 
+// Whether `other` is met by every card that meets `need`. A size and a whole card cannot be compared, because an idle
+// card may be too small.
+bool asks_no_more(const Need& other, const Need& need) {
+  return other.count <= need.count && other.mib.has_value() == need.mib.has_value() &&
+         other.mib.value_or(0) <= std::ceil(need.mib.value_or(0)) &&
+         other.utilization_limit() >= need.utilization_limit() &&
+         (!other.max_jobs || (need.max_jobs && other.max_jobs >= need.max_jobs));
+}
+
 }  // namespace
 
 BlockReason block_reason_at(const GpuSlot& slot, const Need& need) {
@@ -139,6 +153,20 @@ std::vector<SlotKey> within_max_gpus(std::span<const GpuSlot> slots, std::vector
     if (!is_held(slot)) std::erase(candidates, slot.key);
   }
   return candidates;
+}
+
+Rivals find_rivals(std::span<const SlotKey> candidates, const Need& need, std::span<const QueueEntry> ahead) {
+  Rivals rivals;
+  for (const QueueEntry& queued : ahead) {
+    const auto is_awaited = [&](SlotKey key) { return std::ranges::count(queued.shares, key, &SlotShare::slot) > 0; };
+    if (std::ranges::none_of(candidates, is_awaited)) continue;
+    ++rivals.count;
+    if (std::ranges::all_of(candidates, is_awaited) && asks_no_more(queued.need, need)) ++rivals.easier;
+    for (const SlotShare& share : queued.shares) {
+      if (std::ranges::count(rivals.slots, share.slot) == 0) rivals.slots.push_back(share.slot);
+    }
+  }
+  return rivals;
 }
 
 void serve_queue(std::span<GpuSlot> slots, std::span<const QueueEntry> ahead) {

@@ -60,6 +60,16 @@ SlotChoice choose_slots(std::span<const GpuSlot> slots, std::span<const SlotKey>
 std::vector<SlotKey> within_max_gpus(std::span<const GpuSlot> slots, std::vector<SlotKey> candidates,
                                      const Chooser& chooser);
 
+// The jobs ahead in the queue that wait for any of a job's slots.
+struct Rivals {
+  int count = 0;
+  // Those of them that fit wherever the job does. While one of these still waits, the job cannot start either.
+  int easier = 0;
+  std::vector<SlotKey> slots;  // all that they wait for
+};
+
+Rivals find_rivals(std::span<const SlotKey> candidates, const Need& need, std::span<const QueueEntry> ahead);
+
 // Sets room aside for the jobs that are ahead in the queue. A job that can start gets the room that it is about to
 // take. One that cannot gets the cards that will suit it soonest, which are then left to drain. A job that waits only
 // for unreserved processes gets nothing, because those may never end.

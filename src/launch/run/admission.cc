@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/units.h"
 #include "host/host.h"
 #include "launch/placement/rotation.h"
 #include "launch/random.h"
@@ -17,6 +18,15 @@ constexpr Duration kShortestPause = 5ms;
 constexpr Duration kLongestPause = 400ms;
 // This longer limit applies when every reservation ends with a process whose end wakes us.
 constexpr Duration kLongestWatchedPause = 700ms;
+
+// A launcher behind easier jobs sleeps this long for each of them, so it wakes sooner as its turn comes nearer.
+constexpr Duration kPausePerEasierJob = 25ms;
+// It still reads the cards now and then, in case those jobs cannot start for a reason that the ledger does not show.
+constexpr Duration kReadingPeriodPerEasierJob = 20s;
+// A launcher that may be able to pass the jobs ahead reads the cards this often, and at each try for a moment after a
+// reservation or one of those jobs has come or gone.
+constexpr Duration kReadingPeriodPerRival = 1s;
+constexpr Duration kAlertTime = 500ms;
 
 // A new reason for waiting is reported only once it has lasted this long.
 constexpr Duration kSettleTime = 300ms;
@@ -42,7 +52,7 @@ Result<Admission> Admission::open(Engine& engine, const LaunchRequest& request, 
   if (!queue_handle) return propagate(queue_handle);
   OccupancyReader occupancy(engine, std::move(*ledger), context.processes(), more_fields);
   occupancy.ignore_own_ancestors(context.processes());
-  if (const auto read = occupancy.refresh(); !read) return propagate(read);
+  if (const auto read = occupancy.find_slots(); !read) return propagate(read);
   auto candidates = Candidates::find(request, occupancy.frame(), !engine.forbidden().empty(), inherited_variable);
   if (!candidates) return propagate(candidates);
 
@@ -55,8 +65,57 @@ Result<Admission> Admission::open(Engine& engine, const LaunchRequest& request, 
   return admission;
 }
 
+void Admission::watch_all_cards() {
+  watches_all_cards_ = true;
+  occupancy_.watch_all();
+}
+
 Result<> Admission::decide(const Need& need) {
+  return read_queue(need).and_then([&] { return read_cards_and_decide(need); });
+}
+
+std::vector<QueueEntry> Admission::entries_ahead() {
+  std::vector<QueueEntry> ahead = queue_.ahead(occupancy_.entries().queue);
+  // If we run inside a job, those who wait for its cards are waiting for us to end. They cannot go before us.
+  for (QueueEntry& queued : ahead)
+    std::erase_if(queued.shares, [&](const SlotShare& share) { return occupancy_.is_ours_already(share.slot); });
+  return ahead;
+}
+
+Result<> Admission::read_queue(const Need& need) {
+  if (const auto read = occupancy_.read_ledger(); !read) return read;
+  const std::vector<QueueEntry> ahead = entries_ahead();
+  rivals_ = find_rivals(keys_, need, ahead);
+
+  std::vector<EntryId> ids;
+  for (const ReservationEntry& reservation : occupancy_.entries().reservations) ids.push_back(reservation.id);
+  for (const QueueEntry& queued : ahead) ids.push_back(queued.id);
+  if (ids != known_entries_) entries_changed_ = context_.steady();
+  known_entries_ = std::move(ids);
+  return {};
+}
+
+bool Admission::is_reading_due() const {
+  if (!cards_read_ || is_undecided()) return true;
   const SteadyTime now = context_.steady();
+  if (rivals_.easier > 0) return now - *cards_read_ >= rivals_.easier * kReadingPeriodPerEasierJob;
+  return now - *cards_read_ >= rivals_.count * kReadingPeriodPerRival || *cards_read_ < entries_changed_ + kAlertTime;
+}
+
+Result<> Admission::read_cards_and_decide(const Need& need) {
+  // The fair-share limits count all cards. Otherwise only ours matter, and those that a rival may take instead.
+  if (!watches_all_cards_ && !request_.fair_share.max_gpus && request_.fair_share.leave_free == 0) {
+    std::vector<int> gpus;
+    for (const GpuSlot& slot : decision_.slots) {
+      const bool matters = std::ranges::count(keys_, slot.key) + std::ranges::count(rivals_.slots, slot.key) > 0;
+      // A card in trouble may come back under another key, once its UUID or its instances can be read.
+      if (matters || !slot.trouble.empty()) gpus.push_back(slot.gpu());
+    }
+    occupancy_.watch(std::move(gpus));
+  }
+
+  const SteadyTime now = context_.steady();
+  cards_read_ = now;
   // The host is checked before the ledger is read, so that little time passes between reading the ledger and reserving.
   const bool had_room = decision_.choice.verdicts.empty() || !decision_.choice.chosen.empty();
   HostVerdict host = host_limits_.check(now, had_room);
@@ -66,18 +125,17 @@ Result<> Admission::decide(const Need& need) {
   keys_ = candidates_.keys(decision_.slots);
   std::vector<SlotKey> order = keys_;
   if (need.policy == Policy::round_robin) rotate_past_last(order);
-  std::vector<QueueEntry> ahead = queue_.ahead(occupancy_.entries().queue);
-  // If we run inside a job, those who wait for its cards are waiting for us to end. They cannot go before us.
-  for (QueueEntry& queued : ahead)
-    std::erase_if(queued.shares, [&](const SlotShare& share) { return occupancy_.is_ours_already(share.slot); });
-  serve_queue(decision_.slots, ahead);
+  serve_queue(decision_.slots, entries_ahead());
   decision_.choice = choose_slots(decision_.slots, order, need, chooser());
   if (!had_room && !decision_.choice.chosen.empty()) decision_.host = host_limits_.check(context_.steady(), true);
   return {};
 }
 
-Result<std::optional<Placement>> Admission::try_to_reserve(const Need& need, LedgerHandle& handle) {
-  if (const auto decided = decide(need); !decided) return propagate(decided);
+Result<std::optional<Placement>> Admission::try_to_reserve(const Need& need, LedgerHandle& handle,
+                                                           CardReading reading) {
+  if (const auto read = read_queue(need); !read) return propagate(read);
+  if (reading == CardReading::when_due && !is_reading_due()) return stay_in_queue(need);
+  if (const auto decided = read_cards_and_decide(need); !decided) return propagate(decided);
   if (decision_.allows_start()) {
     const auto held = reserve_and_check(handle);
     if (held && *held) {
@@ -87,6 +145,7 @@ Result<std::optional<Placement>> Admission::try_to_reserve(const Need& need, Led
       queue_.leave();
       collisions_ = 0;
       next_pause_ = {};
+      cards_read_.reset();
       return placement;
     }
     handle.release();
@@ -101,10 +160,12 @@ Result<std::optional<Placement>> Admission::try_to_reserve(const Need& need, Led
   // A job that waits for the host, or for its own fair-share limits, could not use a free card. Its queue entry names
   // no cards, so that it keeps nobody from them.
   const bool is_blocked_elsewhere = decision_.host.is_refusal() || decision_.choice.is_held_back(need);
-  const auto awaited =
-      is_blocked_elsewhere ? std::vector<SlotKey>() : within_max_gpus(decision_.slots, keys_, chooser());
-  const auto stayed = queue_.stay(need, awaited, occupancy_.entries().queue);
-  return stayed.map([] { return std::optional<Placement>(); });
+  awaited_ = is_blocked_elsewhere ? std::vector<SlotKey>() : within_max_gpus(decision_.slots, keys_, chooser());
+  return stay_in_queue(need);
+}
+
+Result<std::optional<Placement>> Admission::stay_in_queue(const Need& need) {
+  return queue_.stay(need, awaited_, occupancy_.entries().queue).map([] { return std::optional<Placement>(); });
 }
 
 Result<bool> Admission::reserve_and_check(LedgerHandle& handle) {
@@ -130,6 +191,14 @@ Result<bool> Admission::reserve_and_check(LedgerHandle& handle) {
 }
 
 void Admission::pause(std::optional<SteadyTime> latest, std::span<const int> descriptors) {
+  if (rivals_.easier > 0 && !is_undecided()) {
+    const Duration pause = std::min(rivals_.easier * kPausePerEasierJob, kLongestWatchedPause);
+    exits_.watch({});
+    exits_.wait(latest ? std::min(pause, *latest - context_.steady()) : pause, descriptors);
+    next_pause_ = {};
+    return;
+  }
+
   std::vector<int> pids;
   for (const ReservationEntry& reservation : occupancy_.entries().reservations)
     pids.push_back(reservation.keeper != 0 ? reservation.keeper : reservation.launcher);
@@ -173,7 +242,9 @@ Assignment Admission::assignment() const {
   chosen.reserve(decision_.choice.chosen.size());
   for (const std::size_t position : decision_.choice.chosen) chosen.push_back(&decision_.slots[position]);
   std::ranges::sort(chosen);
-  return candidates_.assign(chosen);
+  Assignment assignment = candidates_.assign(chosen);
+  assignment.memory_fraction = format_number(memory_fraction(chosen, decision_.need.mib));
+  return assignment;
 }
 
 std::optional<double> Admission::largest_reservation_mib(int count) const {
@@ -203,11 +274,12 @@ Result<std::optional<Placement>> wait_for_placement(Admission& admission, const 
   std::optional<SteadyTime> deadline;
   if (patience.timeout) deadline = admission.context().steady() + *patience.timeout;
   while (!patience.keep_waiting || patience.keep_waiting()) {
-    auto placement = admission.try_to_reserve(need, handle);
+    const bool is_late = deadline && admission.context().steady() >= *deadline;
+    auto placement = admission.try_to_reserve(need, handle, is_late ? CardReading::always : CardReading::when_due);
     if (!placement || *placement) return placement;
     // Even with `--timeout 0`, the job is not given up until one try has come to a decision.
     const bool is_undecided = admission.is_undecided();
-    if (!is_undecided && deadline && admission.context().steady() >= *deadline) break;
+    if (!is_undecided && is_late) break;
     if (const auto reason = patience.on_waiting ? admission.new_reason_to_wait() : std::nullopt)
       patience.on_waiting(*reason);
     admission.pause(is_undecided ? std::nullopt : deadline);

@@ -8,6 +8,9 @@
 // Launchers take no lock to decide in turn, so one that is stopped cannot block the rest. Instead, each writes its
 // reservation first and then checks it against all the others. Of two that race for the same room, the later always
 // sees the earlier.
+//
+// However many launchers wait, the driver serves about one. The first in the queue reads the cards at every try, and
+// those behind it read only the ledger until their turn is near.
 
 #include <functional>
 #include <optional>
@@ -29,6 +32,9 @@ struct Placement {
   std::vector<GpuSlot> slots;
 };
 
+// Whether a try may leave the cards unread while other jobs are ahead in the queue.
+enum class CardReading { when_due, always };
+
 class Admission {
  public:
   // Refuses a request that can never fit. The engine must outlive the admission.
@@ -40,10 +46,13 @@ class Admission {
 
   // Tries once. If the job may start, `handle` holds its reservation, and the caller must name its keeper. If not, the
   // result is empty and the job is in the queue.
-  Result<std::optional<Placement>> try_to_reserve(const Need& need, LedgerHandle& handle);
+  Result<std::optional<Placement>> try_to_reserve(const Need& need, LedgerHandle& handle, CardReading reading);
 
   // Sleeps until another try is worthwhile, `latest` has come, or one of `descriptors` can be read.
   void pause(std::optional<SteadyTime> latest, std::span<const int> descriptors = {});
+
+  // From now on, reads every card, and not only those that matter to the decision.
+  void watch_all_cards();
 
   // Leaves the queue.
   void withdraw() { queue_.leave(); }
@@ -71,6 +80,11 @@ class Admission {
 
   std::vector<GpuSlot> slots(std::optional<EntryId> ours = std::nullopt);
   Chooser chooser() const;
+  std::vector<QueueEntry> entries_ahead();
+  Result<> read_queue(const Need& need);
+  bool is_reading_due() const;
+  Result<> read_cards_and_decide(const Need& need);
+  Result<std::optional<Placement>> stay_in_queue(const Need& need);
   Result<bool> reserve_and_check(LedgerHandle& handle);
 
   LaunchContext context_;
@@ -83,7 +97,13 @@ class Admission {
   ExitWatch exits_;
 
   Decision decision_;
-  std::vector<SlotKey> keys_;  // of the slots that the job could be given in that decision
+  std::vector<SlotKey> keys_;     // of the slots that the job could be given in that decision
+  std::vector<SlotKey> awaited_;  // those that its queue entry names
+  Rivals rivals_;
+  std::vector<EntryId> known_entries_;  // the reservations and the queue entries ahead of ours
+  SteadyTime entries_changed_;
+  std::optional<SteadyTime> cards_read_;
+  bool watches_all_cards_ = false;
   Duration next_pause_{};
   int collisions_ = 0;
 

@@ -16,7 +16,7 @@ namespace {
 // The admission process sends these, and the parent answers each "ping":
 //   ping
 //   gpus <index>...   devices <number>...   set <name> <value>   unset <name>     the parts of the assignment
-//   placed <entry id> <instance> <name>                                           its last part
+//   placed <entry id> <instance> <name> <memory fraction>                         its last part
 //   timed_out <what it waited for>   failure <error>   bad_input <error>
 
 void send_assignment(const MessageChannel& parent, EntryId id, const Assignment& assignment) {
@@ -24,7 +24,7 @@ void send_assignment(const MessageChannel& parent, EntryId id, const Assignment&
   parent.send(list_message("devices", assignment.devices));
   for (const auto& [name, value] : assignment.environment)
     parent.send(value ? Message{"set", name, *value} : Message{"unset", name});
-  parent.send({"placed", std::to_string(id), assignment.instance, assignment.name});
+  parent.send({"placed", std::to_string(id), assignment.instance, assignment.name, assignment.memory_fraction});
 }
 
 Result<AdmissionOutcome> receive_outcome(MessageChannel& child, LedgerHandle& handle) {
@@ -45,6 +45,7 @@ Result<AdmissionOutcome> receive_outcome(MessageChannel& child, LedgerHandle& ha
     handle.adopt(fields.integer<EntryId>(1).value_or(0));
     assignment.instance = fields.text(2);
     assignment.name = fields.text(3);
+    assignment.memory_fraction = fields.text(4);
     return AdmissionOutcome(std::move(assignment));
   }
   return failure("the process that reads the GPUs died, so nothing was started");
@@ -52,7 +53,12 @@ Result<AdmissionOutcome> receive_outcome(MessageChannel& child, LedgerHandle& ha
 
 Result<> wait_on_behalf(const LaunchSettings& settings, LedgerHandle& handle, const AdmissionHooks& hooks,
                         const LaunchContext& context, MessageChannel& parent) {
-  const auto engine = hooks.start_engine();
+  const WaitLimit limit(settings.timeout, context);
+  const auto engine = hooks.start_engine(limit);
+  if (!engine && limit.ends_start_up()) {
+    parent.send({"timed_out", kDriverStartUp});
+    return {};
+  }
   if (!engine) return propagate(engine);
   auto admission = Admission::open(**engine, settings.request, context);
   if (!admission) return propagate(admission);
@@ -62,7 +68,7 @@ Result<> wait_on_behalf(const LaunchSettings& settings, LedgerHandle& handle, co
   const auto parent_answers = [&] { return parent.send({"ping"}) && parent.receive().has_value(); };
   const auto placement =
       wait_for_placement(*admission, settings.request.need, handle,
-                         {.timeout = settings.timeout, .on_waiting = hooks.on_waiting, .keep_waiting = parent_answers});
+                         {.timeout = limit.left(), .on_waiting = hooks.on_waiting, .keep_waiting = parent_answers});
   if (!placement) return propagate(placement);
   if (*placement) {
     hooks.after_placement(*admission, **placement,

@@ -11,12 +11,13 @@
 
 #include "launch/limits/limit_options.h"
 #include "launch/run/admission.h"
+#include "launch/run/wait_limit.h"
 
 namespace gpuvane {
 
 // All of these are called in the admission process.
 struct AdmissionHooks {
-  std::function<Result<std::unique_ptr<Engine>>()> start_engine;
+  std::function<Result<std::unique_ptr<Engine>>(const WaitLimit&)> start_engine;
   std::function<void(const std::string&)> on_waiting;  // as in Patience
 
   // What the process does once the job may start. It must call `release_parent`, until which the parent waits. The

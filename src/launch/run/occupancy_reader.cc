@@ -3,13 +3,14 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "host/procfs.h"
 
 namespace gpuvane {
 namespace {
 
-// How long refresh() waits for the cards. One that hangs delays each refresh by half of this.
+// The period that the sampler is told, which bounds how long refresh() waits for a card that lags behind the others.
 constexpr Duration kRefreshWait = 40ms;
 
 std::vector<int> all_indices(const Engine& engine) {
@@ -23,23 +24,51 @@ std::vector<int> all_indices(const Engine& engine) {
 OccupancyReader::OccupancyReader(Engine& engine, Ledger ledger, const ProcFs& processes, const FieldSet& more)
     : engine_(engine),
       ledger_(std::move(ledger)),
-      query_{.fields = kSlotFields | more, .processes = true},
-      sampler_(engine, all_indices(engine), query_),
-      mapper_(processes) {}
+      query_{.fields = kSlotFields | more, .processes = true, .listing = Listing::if_in_use},
+      mapper_(processes) {
+  watch_all();
+}
 
-Result<> OccupancyReader::refresh() {
-  sampler_.refresh();
-  frame_ = frame_.gpus.empty() ? sampler_.sample_patiently() : sampler_.sample(kRefreshWait);
+Result<> OccupancyReader::find_slots() {
+  Query query = query_;
+  query.listing = Listing::never;
+  frame_ = Sampler(engine_, all_indices(engine_), query).sample_patiently();
   return read_ledger();
 }
 
+Result<> OccupancyReader::refresh() {
+  read_watched_cards();
+  return read_ledger();
+}
+
+Result<> OccupancyReader::refresh_after_ledger() {
+  return read_ledger().map([&] { read_watched_cards(); });
+}
+
+void OccupancyReader::read_watched_cards() {
+  take(std::exchange(is_sampler_new_, false) ? sampler_->sample_patiently() : sampler_->sample(kRefreshWait));
+}
+
+void OccupancyReader::watch(std::vector<int> gpus) {
+  if (sampler_ && gpus == watched_) return;
+  watched_ = std::move(gpus);
+  sampler_ = std::make_unique<Sampler>(engine_, watched_, query_);
+  is_sampler_new_ = true;
+}
+
+void OccupancyReader::watch_all() { watch(all_indices(engine_)); }
+
 Result<> OccupancyReader::confirm(std::span<const int> gpus) {
   if (const auto read = read_ledger(); !read) return read;
-  for (DeviceSample& fresh : Sampler(engine_, gpus, query_).sample_afresh().gpus) {
-    const auto old = std::ranges::find(frame_.gpus, fresh.index(), &DeviceSample::index);
-    if (old != frame_.gpus.end()) *old = std::move(fresh);
-  }
+  take(Sampler(engine_, gpus, query_).sample_afresh());
   return {};
+}
+
+void OccupancyReader::take(Frame fresh) {
+  for (DeviceSample& gpu : fresh.gpus) {
+    const auto old = std::ranges::find(frame_.gpus, gpu.index(), &DeviceSample::index);
+    if (old != frame_.gpus.end()) *old = std::move(gpu);
+  }
 }
 
 std::vector<GpuSlot> OccupancyReader::slots(std::optional<EntryId> ours) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <set>
 #include <span>
 #include <vector>
@@ -15,9 +16,22 @@ class OccupancyReader {
   // `more` are fields that the frames should have besides kSlotFields.
   OccupancyReader(Engine& engine, Ledger ledger, const ProcFs& processes, const FieldSet& more = {});
 
-  // Reads the cards and then the ledger. Decide on this reading: its ledger is as fresh as can be, which leaves other
-  // launchers the least time to race us. A slow card's values may be up to a second old.
+  // Reads every card, but not its processes, and then the ledger. Call this first.
+  Result<> find_slots();
+
+  // Reads the watched cards and then the ledger. Decide on this reading: its ledger is as fresh as can be, which leaves
+  // other launchers the least time to race us. A card's processes are listed only if its memory has changed, and as
+  // the driver's budget allows, so they may be a moment old.
   Result<> refresh();
+
+  // Like refresh(), in the order of confirm().
+  Result<> refresh_after_ledger();
+
+  Result<> read_ledger();
+
+  // Chooses the cards that refresh() reads, which at first are all. The others keep their last reading.
+  void watch(std::vector<int> gpus);
+  void watch_all();
 
   // Reads the ledger and then these cards afresh. In this order, a reservation that ends in between cannot hide the
   // memory that its job has allocated.
@@ -36,12 +50,15 @@ class OccupancyReader {
   const LedgerEntries& entries() const { return entries_; }
 
  private:
-  Result<> read_ledger();
+  void read_watched_cards();
+  void take(Frame fresh);
 
   Engine& engine_;
   Ledger ledger_;
   Query query_;
-  Sampler sampler_;
+  std::vector<int> watched_;
+  std::unique_ptr<Sampler> sampler_;
+  bool is_sampler_new_ = true;
   SlotMapper mapper_;
   std::vector<int> ancestors_;
   std::set<SlotKey> inherited_;

@@ -33,10 +33,20 @@ void watch_for_overuse(OccupancyReader& occupancy, EntryId ours,
   // Most jobs allocate soon after they start, so the pauses begin short and grow by a quarter each time.
   constexpr Duration kFirstCheck = 100ms;
   constexpr Duration kLongestCheckPeriod = 2s;
+  // Every running job has a watcher, so each may spend only a small share of the time in the driver.
+  constexpr int kTimePerReadingTime = 500;
+  constexpr Duration kFreeReadingTime = 100ms;
+  constexpr Duration kLongestWait = 1min;
+  const Clock& clock = system_clock();
+  SteadyTime affordable_from = clock.steady() - kTimePerReadingTime * kFreeReadingTime;
+  occupancy.watch_all();
   std::optional<OveruseWatcher> watcher;
   for (Duration pause = kFirstCheck;; pause = std::min(pause * 5 / 4, kLongestCheckPeriod)) {
-    std::this_thread::sleep_for(pause);
+    std::this_thread::sleep_for(std::clamp<Duration>(affordable_from - clock.steady(), pause, kLongestWait));
+    const SteadyTime began = clock.steady();
     if (!occupancy.refresh()) return;
+    affordable_from = std::max(affordable_from, began - kTimePerReadingTime * kFreeReadingTime) +
+                      kTimePerReadingTime * (clock.steady() - began);
     const auto& reservations = occupancy.entries().reservations;
     const auto reservation = std::ranges::find(reservations, ours, &ReservationEntry::id);
     if (reservation == reservations.end()) return;

@@ -70,13 +70,14 @@ void keep_pick_reservation(Admission& admission, const Placement& placement, con
   const LaunchContext& context = admission.context();
   const SteadyTime deadline = context.steady() + longest;
   const std::optional<double> mib = admission.decision().need.mib;
+  admission.occupancy().watch(placement.assignment.gpus);
   std::vector<PickReservation> picks;
   picks.reserve(placement.slots.size());
   for (const GpuSlot& slot : placement.slots) picks.emplace_back(slot, mib, geteuid(), user_name(geteuid()));
 
   while (!std::ranges::all_of(picks, &PickReservation::is_fulfilled) && context.steady() < deadline) {
     std::this_thread::sleep_for(std::min(deadline - context.steady(), kCheckPeriod));
-    if (!admission.occupancy().confirm(placement.assignment.gpus)) continue;
+    if (!admission.occupancy().refresh_after_ledger()) continue;
     const std::vector<GpuSlot> slots = admission.occupancy().slots(handle.id());
     for (std::size_t i = 0; i < picks.size(); ++i) {
       PickReservation& pick = picks[i];

@@ -13,7 +13,7 @@ namespace {
 
 // Each poll loads a controller that the whole cluster shares. So the pause between polls is a twentieth of the time
 // that the sweep has run, within these bounds.
-constexpr Duration kShortestPoll = 500ms;
+constexpr Duration kShortestPoll = 5s;
 constexpr Duration kLongestPoll = 15s;
 
 class ArrayLauncher {

@@ -13,6 +13,7 @@
 #include "base/file_creation.h"
 #include "base/units.h"
 #include "host/host.h"
+#include "launch/placement/gpu_slot.h"
 #include "launch/slurm/client.h"
 #include "launch/sweep/attempt.h"
 #include "launch/sweep/folder.h"
@@ -49,7 +50,9 @@ JobOrder order_for(const SweepFolder& folder, JobNumber job) {
   const std::string gpus = task_gpus();
   std::vector<int> devices(gpus.empty() ? 0 : split(gpus, ',').size());
   std::iota(devices.begin(), devices.end(), 0);
-  const Placeholders values{{"gpu", gpus}, {"device", fmt::to_string(fmt::join(devices, ","))}};
+  const Placeholders values{{"gpu", gpus},
+                            {"device", fmt::to_string(fmt::join(devices, ","))},
+                            {"mem_fraction", format_number(kLargestMemoryFraction)}};
   return {.directory = folder.directory(),
           .job = job,
           .timeout = folder.state().last_launch().job_timeout,

@@ -20,10 +20,12 @@ std::optional<double> summed_utilization(const GpuSlot& slot, std::optional<int>
 }  // namespace
 
 void CardEnergy::add(const Frame& frame, SteadyTime now) {
-  const SamplePosition moment{.sample = samples_++, .elapsed = now.time_since_epoch()};
   for (const DeviceSample& gpu : frame.gpus) {
     Card& card = cards_[gpu.index()];
-    const EnergyStep step = card.meter.add(moment, gpu.metrics);
+    card.step_j.reset();
+    if (!gpu.metrics.number(Field::energy_j) && !gpu.metrics.number(Field::power_w)) continue;
+    // Only samples with a reading are counted, so the first one after a stall accounts for all the time since.
+    const EnergyStep step = card.meter.add({.sample = card.samples++, .elapsed = now.time_since_epoch()}, gpu.metrics);
     const auto total = card.meter.total();
     card.step_j = total ? std::optional(step.by(total->method)) : std::nullopt;
   }
@@ -47,7 +49,9 @@ void JobMeter::observe(int keeper, std::span<const GpuSlot> slots, const CardEne
     // Energy is also added for the first sample after the job's end, which covers its last moments. MIG instances have
     // no energy figure of their own.
     const auto use = uses_.find(slot.key);
-    const auto step_j = use == uses_.end() || slot.is_mig() ? std::nullopt : energy.last_step_j(slot.gpu());
+    if (use == uses_.end() || slot.is_mig()) continue;
+    const auto step_j = energy.last_step_j(slot.gpu());
+    use->second.lacks_last_step = !step_j;
     if (step_j && saw_the_start_) usage_.energy_j = usage_.energy_j.value_or(0) + *step_j * use->second.energy_share;
   }
 }
@@ -76,6 +80,7 @@ void JobMeter::observe_reservation(const GpuSlot& slot, const SlotReservation& r
 
 JobUsage JobMeter::usage() const {
   JobUsage usage = usage_;
+  if (std::ranges::any_of(uses_, [](const auto& use) { return use.second.lacks_last_step; })) usage.energy_j.reset();
   if (measured_seconds_ > 0) usage.utilization_percent = busy_percent_seconds_ / measured_seconds_;
   return usage;
 }

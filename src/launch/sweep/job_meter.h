@@ -21,10 +21,10 @@ class CardEnergy {
   struct Card {
     EnergyMeter meter;
     std::optional<double> step_j;
+    std::uint64_t samples = 0;
   };
 
   std::map<int, Card> cards_;
-  std::uint64_t samples_ = 0;
 };
 
 // Measures what one job uses, from samples at irregular times. On a shared card, the job is credited with its own
@@ -39,12 +39,14 @@ class JobMeter {
 
   void observe(int keeper, std::span<const GpuSlot> slots, const CardEnergy& energy, SteadyTime now);
 
+  // The energy is unknown if a card did not answer at the last sample, because only a part of it has been seen.
   JobUsage usage() const;
 
  private:
   struct SlotUse {
     double unreserved_before_mib = 0;
     double energy_share = 1;
+    bool lacks_last_step = false;
   };
 
   void observe_reservation(const GpuSlot& slot, const SlotReservation& reservation, double seconds);

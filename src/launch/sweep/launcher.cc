@@ -80,6 +80,7 @@ class SweepLauncher {
       active_.emplace(job, ActiveJob{JobMeter(now()), now(), KeeperStandIn(folder_, job),
                                      known.attempts - (known.state == JobState::running ? 1 : 0), /*is_adopted=*/true});
     }
+    if (!active_.empty()) admission_.watch_all_cards();
     if (!alive.empty()) observer_.on_message(fmt::format("adopted {}", count_of(alive.size(), "running job")));
   }
 
@@ -197,15 +198,18 @@ class SweepLauncher {
         reservation_for(state_.job(job), usual_reservation_mib(), admission_.largest_reservation_mib(need.count));
     auto handle = open_ledger_handle();
     if (!handle) return propagate(handle);
-    const auto placement = admission_.try_to_reserve(need, *handle);
+    const bool is_late = options_.timeout && waiting_since_ && now() - *waiting_since_ >= *options_.timeout;
+    // Running jobs are measured from the same readings.
+    const CardReading reading = is_late || !active_.empty() ? CardReading::always : CardReading::when_due;
+    const auto placement = admission_.try_to_reserve(need, *handle, reading);
     if (!placement) return propagate(placement);
-    if (now() - last_sample_ >= kShortestSamplePeriod || (*placement && active_.empty())) take_readings();
+    if (active_.empty() ? placement->has_value() : now() - last_sample_ >= kShortestSamplePeriod) take_readings();
     if (*placement) return start(job, need, **placement, *handle);
 
     // Waiting for our own jobs to end is normal: it is not reported, and does not count towards --timeout.
     const bool is_kept_out = active_.empty() && !admission_.is_undecided();
     if (!active_.empty() || !waiting_since_) waiting_since_ = now();
-    if (is_kept_out && options_.timeout && now() - *waiting_since_ >= *options_.timeout) {
+    if (is_kept_out && is_late) {
       end_ = SweepEnd::timed_out;
       return {};
     }
@@ -239,6 +243,7 @@ class SweepLauncher {
     if (!keeper) return propagate(keeper);
     active_.emplace(
         job, ActiveJob{JobMeter(placement.slots, now()), now(), KeeperStandIn(folder_, job), state_.job(job).attempts});
+    admission_.watch_all_cards();  // a job may use a card that it was not given
     last_start_ = now();
     waiting_since_.reset();
     return {};
