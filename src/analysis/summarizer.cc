@@ -32,6 +32,10 @@ class Summarizer::GpuTotals {
     if (!sample.instances.empty()) add_instances(sample);
   }
 
+  void add(const EnergyReading& reading, PhaseTotals& phases) {
+    phases.add_counted(reading.gpu, reading.elapsed, energy_.add_counter({.elapsed = reading.elapsed}, reading.joules));
+  }
+
   GpuSummary summarize(CommandUse use) const {
     GpuSummary summary{.device = *device_,
                        .samples = samples_,
@@ -44,6 +48,7 @@ class Summarizer::GpuTotals {
                        .command_use = use,
                        .by_command = processes_.command(),
                        .by_others = processes_.others(),
+                       .unlisted = processes_.unlisted(),
                        .command_seen = processes_.command_seen(),
                        .active_load = saw_command() ? load_with_command_ : load_with_any_job_};
     for (const auto& [scope, totals] : instances_.entries()) {
@@ -122,6 +127,7 @@ void Summarizer::add(const Frame& frame) {
     summary_.latest = std::max(summary_.latest.value_or(*frame.time), *frame.time);
   }
   phases_.advance(frame);
+  add_energy_readings(frame.energy_readings);
   summary_.host.memory_mib.add(frame.host.metrics.number(Field::memory_used_mib));
   summary_.host.utilization_percent.add(frame.host.metrics.number(Field::utilization_percent));
   for (const DeviceSample& sample : frame.gpus) {
@@ -155,7 +161,9 @@ Summary Summarizer::finish(const RunStart& start, const RunEnd& end) {
   summary_.start = start;
   summary_.end = end;
   summary_.samples = timeline_.samples();
-  summary_.phases = phases_.finish(end);
+  phases_.advance(end);
+  add_energy_readings(end.energy_readings);
+  summary_.phases = phases_.finish();
 
   const bool recognised = saw_command();
   for (const auto& gpu : gpus_) {
@@ -164,6 +172,12 @@ Summary Summarizer::finish(const RunStart& start, const RunEnd& end) {
   }
   findings_.finish(summary_);
   return std::move(summary_);
+}
+
+void Summarizer::add_energy_readings(const std::vector<EnergyReading>& readings) {
+  for (const EnergyReading& reading : readings) {
+    if (reading.gpu < std::ssize(gpus_) && gpus_[reading.gpu]) gpus_[reading.gpu]->add(reading, phases_);
+  }
 }
 
 bool Summarizer::saw_command() const {

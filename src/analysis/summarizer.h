@@ -47,6 +47,7 @@ class Summarizer final : public FrameSink {
  private:
   class GpuTotals;
 
+  void add_energy_readings(const std::vector<EnergyReading>& readings);
   bool saw_command() const;
 
   Timeline timeline_;

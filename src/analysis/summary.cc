@@ -30,6 +30,28 @@ std::optional<double> GpuSummary::joules_in(const Phase& phase) const {
   return energy && found != phase.gpus.end() ? std::optional(found->second.energy.by(energy->method)) : std::nullopt;
 }
 
+bool GpuSummary::is_energy_estimated(const Phase& phase) const {
+  // NVIDIA's counter moves every 100 ms, and its power is the mean of a second.
+  constexpr Duration kShortestCountedPhase = 500ms;
+  constexpr Duration kShortestIntegratedPhase = 5s;
+  constexpr double kMostSharedByTime = 0.1;
+  const auto joules = joules_in(phase);
+  if (!joules) return false;
+  const Duration shortest =
+      energy->method == Energy::Method::counter ? kShortestCountedPhase : kShortestIntegratedPhase;
+  return phase.duration < shortest * phase.times ||
+         phase.gpus.at(device.index).shared_by_time.by(energy->method) > kMostSharedByTime * *joules;
+}
+
+std::optional<Duration> Summary::unobserved_time() const {
+  constexpr Duration kLeastUnobserved = 500ms;
+  constexpr int kRunTimePerUnobserved = 100;
+  if (!end.exit || !end.elapsed || end.is_excerpt) return std::nullopt;
+  const Duration missing = end.exit->run_time - *end.elapsed;
+  if (missing < std::max(kLeastUnobserved, end.exit->run_time / kRunTimePerUnobserved)) return std::nullopt;
+  return missing;
+}
+
 std::optional<Stats> GpuSummary::stats(Field field) const { return known_stats(gauges, field); }
 
 std::vector<int> Summary::gpu_indices() const {

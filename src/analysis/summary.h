@@ -71,8 +71,9 @@ struct GpuSummary {
   Usage by_command;
   Usage by_others;
   LeakVerdict leak_verdict = LeakVerdict::unknown;  // with a command, this is about its memory alone
-  std::optional<Span> command_seen;                 // from the first sample with a process of the command to the last
-  ActiveLoad active_load;                           // while the command was on the card, or else while any job was
+  std::optional<ProcessUse> unlisted;  // the use beside the command that no listed process explains; it has no pid
+  std::optional<Span> command_seen;    // from the first sample with a process of the command to the last
+  ActiveLoad active_load;              // while the command was on the card, or else while any job was
   std::vector<InstanceSummary> instances;
 
   bool could_judge_leaks() const { return leak_verdict == LeakVerdict::leak || leak_verdict == LeakVerdict::none; }
@@ -80,6 +81,8 @@ struct GpuSummary {
   // The GPU's use during a phase. Its energy is measured by the same method as that of the whole run.
   Usage usage_in(const Phase& phase) const;
   std::optional<double> joules_in(const Phase& phase) const;
+  // Whether that energy is only an estimate, because the phase is too short for the counter or for the sampling.
+  bool is_energy_estimated(const Phase& phase) const;
 
   // Gives nothing if the field was never known.
   std::optional<Stats> stats(Field field) const;
@@ -98,6 +101,9 @@ struct Summary {
   Usage host;  // the whole machine's memory and CPU
 
   std::vector<int> gpu_indices() const;
+
+  // For how long the command ran without being sampled, if that is enough to make its figures partial.
+  std::optional<Duration> unobserved_time() const;
 
   // The GPUs that findings and checks are about: all but those that a monitored command is known not to have used.
   std::vector<const GpuSummary*> covered_gpus() const;

@@ -58,8 +58,8 @@ std::size_t output_width(int stream) {
   return std::max<std::size_t>(size.ws_col, kNarrowest);
 }
 
-void pass_on_interrupt(int status) {
-  if (status != 128 + SIGINT || getsid(0) == getpid()) return;
+void pass_on_interrupt() {
+  if (getsid(0) == getpid()) return;
   const auto terminal = open_file("/dev/tty", O_RDONLY);
   if (!terminal || tcgetpgrp(terminal->get()) != getpgrp()) return;
   std::signal(SIGINT, SIG_DFL);

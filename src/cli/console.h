@@ -33,8 +33,8 @@ Result<int> print(std::string_view text);
 std::size_t output_width(int stream = STDOUT_FILENO);
 
 // After Ctrl-C, a shell stops its loop only if the command died of SIGINT, and not if it exited with status 130. So if
-// `status` is 130 and we run in a terminal's foreground, this ends the process with SIGINT. `$?` is 130 either way.
-void pass_on_interrupt(int status);
+// we run in a terminal's foreground, this ends the process with SIGINT. `$?` is 130 either way.
+void pass_on_interrupt();
 
 // Runs `body`, prints its error if it has one, and gives the exit status.
 int conclude(const std::function<Result<int>()>& body);

@@ -45,6 +45,5 @@ int main(int argc, char** argv) {
   // A thread may be stuck in a driver. So run no library's exit handlers, and let readers see the end of our output
   // even if the kernel cannot yet end the process.
   close(STDOUT_FILENO);
-  gpuvane::pass_on_interrupt(status);
   _exit(status);
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <functional>
 #include <mutex>
 #include <string>
 #include <utility>
@@ -17,6 +18,13 @@ class MarkQueue {
   void add(std::string name, SteadyTime time) {
     const std::lock_guard lock(mutex_);
     if (waiting_.size() < kMostWaiting) waiting_.emplace_back(std::move(name), time);
+    if (on_add_) on_add_();
+  }
+
+  // `on_add` is called for each later mark, and must not use the queue. An empty one ends that.
+  void listen(std::function<void()> on_add) {
+    const std::lock_guard lock(mutex_);
+    on_add_ = std::move(on_add);
   }
 
   // Removes and returns the marks made up to `now`, with times relative to `start`. One made before that gets time 0.
@@ -33,6 +41,7 @@ class MarkQueue {
   static constexpr std::size_t kMostWaiting = 10'000;
 
   std::mutex mutex_;
+  std::function<void()> on_add_;
   std::deque<std::pair<std::string, SteadyTime>> waiting_;
 };
 

@@ -22,6 +22,11 @@ class Ticker {
     next_ += (skipped + 1) * period_;
   }
 
+  // Counts the ticks before `time` as missed.
+  void skip_until(SteadyTime time) {
+    for (; next_ < time; next_ += period_) ++missed_;
+  }
+
   // Counts the tick just taken as missed.
   void forfeit() { ++missed_; }
 

@@ -1,10 +1,12 @@
 #include "engine/watch.h"
 
+#include <algorithm>
 #include <new>
 #include <stdexcept>
+#include <utility>
 
+#include "base/duration_text.h"
 #include "base/thread.h"
-#include "engine/ticker.h"
 
 namespace gpuvane {
 namespace {
@@ -13,12 +15,25 @@ namespace {
 constexpr int kStartRetries = 25;
 constexpr Duration kStartRetryPause = 20ms;
 
+// Marks that come closer together than this share a reading of the energy. The counter moves every 100 ms anyway.
+constexpr Duration kShortestEnergyPeriod = 20ms;
+constexpr Duration kEnergyWait = 100ms;
+
+bool has_answered(const DeviceSample& gpu) {
+  for (const Field field : gpu.metrics.fields()) {
+    if (gpu.metrics[field].status() == Status::stale) return false;
+  }
+  return true;
+}
+
 }  // namespace
 
 Watch::Watch(Engine& engine, WatchOptions options, WithoutThread /*tag*/)
     : clock_(engine.clock()),
       options_(std::move(options)),
       sampler_(engine, options_.gpus, options_.query),
+      energy_sampler_(engine, options_.gpus, {.fields = {Field::energy_j}}),
+      back_off_(options_.period),
       history_(options_.keep, options_.most_frames),
       load_(engine.platform().root, options_.host_load_period) {}
 
@@ -83,11 +98,20 @@ void Watch::run_and_finish() {
     if (auto done = catch_exceptions(body); !done) fail(std::move(done.error()));
   };
   const Duration suspended_before = clock_.suspended();
+  const auto on_mark = [this] {
+    const auto held = sleep_.lock();
+    has_new_mark_ = true;
+    sleep_.notify_all();
+  };
+  if (options_.marks) step([&] { options_.marks->listen(on_mark); });
   step([&] { run(stop_.get_token()); });
+  if (options_.marks) options_.marks->listen(nullptr);
   // A difference of less than a second may only be the delay between reading two clocks.
   if (const Duration slept = clock_.suspended() - suspended_before; slept >= 1s)
     end_.missed_ticks += slept / options_.period;
   end_first_round();
+  if (start_ && (options_.reads_final_energy || has_new_mark_)) step([&] { read_energy(); });
+  end_.energy_readings = std::move(energy_readings_);
   if (start_) end_.elapsed = clock_.steady() - *start_;
   if (start_ && options_.marks) step([&] { end_.marks = options_.marks->take(*start_, *start_ + *end_.elapsed); });
   if (options_.on_end) options_.on_end();
@@ -119,8 +143,10 @@ void Watch::run(const std::stop_token& stop) {
     end_.missed_ticks = ticker.missed();
     try {
       Frame frame = sampler_.sample(options_.period, stop);
+      if (std::ranges::all_of(frame.gpus, has_answered)) back_off_.add(clock_.steady() - now);
       // A round that the stop cut short would show healthy devices as unresponsive.
       if (stop.stop_requested() || !publish(std::move(frame), now)) return;
+      slow_down(ticker, now);
     } catch (const std::bad_alloc&) {
       ticker.forfeit();  // the process may be the user's job, which can free memory before the next tick
       end_.missed_ticks = ticker.missed();
@@ -134,6 +160,7 @@ bool Watch::publish(Frame frame, SteadyTime began) {
   frame.elapsed = began - *start_;
   if (options_.host_load) frame.host.metrics = load_.read(began);
   if (options_.marks) frame.marks = options_.marks->take(*start_, began);
+  frame.energy_readings = std::exchange(energy_readings_, {});
   const auto shared = std::make_shared<const Frame>(std::move(frame));
   history_.add(shared);
   return !options_.on_frame || options_.on_frame(*shared);
@@ -146,8 +173,38 @@ void Watch::end_first_round() {
 }
 
 bool Watch::sleep_until(SteadyTime time, const std::stop_token& stop) {
-  sleep_.wait({clock_, time, stop}, [] { return false; });
+  while (sleep_.wait({clock_, time, stop}, [this] { return has_new_mark_; }) && !stop.stop_requested()) {
+    sleep_.wait({clock_, std::min(time, next_energy_reading_), stop}, [] { return false; });
+    if (clock_.steady() >= time || stop.stop_requested()) break;
+    {
+      const auto held = sleep_.lock();
+      has_new_mark_ = false;
+    }
+    options_.reads_final_energy = true;
+    read_energy();
+  }
   return !stop.stop_requested();
+}
+
+void Watch::slow_down(Ticker& ticker, SteadyTime began) {
+  const auto period = back_off_.slowed_period();
+  if (!period) return;
+  ticker.skip_until(began + *period);
+  if (const auto say = std::exchange(options_.on_slow_driver, nullptr)) {
+    say(fmt::format("the GPU driver takes {} to answer, so samples come every {} while it is that slow",
+                    format_duration(*period / BackOff::kPeriodPerRound), format_duration(ticker.next() - began)));
+  }
+}
+
+void Watch::read_energy() {
+  const SteadyTime began = clock_.steady();
+  const Frame frame = energy_sampler_.sample(kEnergyWait);
+  next_energy_reading_ = clock_.steady() + kShortestEnergyPeriod;
+  for (const DeviceSample& gpu : frame.gpus) {
+    const Value joules = gpu.metrics[Field::energy_j];
+    if (joules.number() && joules.time() >= frame.time && energy_readings_.size() < kMostEnergyReadings)
+      energy_readings_.push_back({began - *start_, gpu.index(), *joules.number()});
+  }
 }
 
 }  // namespace gpuvane

@@ -7,9 +7,11 @@
 #include <thread>
 #include <vector>
 
+#include "engine/back_off.h"
 #include "engine/history.h"
 #include "engine/mark_queue.h"
 #include "engine/sampler.h"
+#include "engine/ticker.h"
 #include "host/load_meter.h"
 #include "model/run.h"
 
@@ -22,7 +24,8 @@ struct WatchOptions {
   Duration host_load_period = 0s;  // frames within this time of a reading repeat it
   // For an engine that has been in use before: the first frame repeats no earlier read and has no earlier Xid errors.
   bool starts_afresh = false;
-  std::shared_ptr<MarkQueue> marks;  // may be null; its marks go into the frames
+  std::shared_ptr<MarkQueue> marks;  // may be null; its marks go into the frames, each with a reading of the energy
+  bool reads_final_energy = false;   // also reads the energy when the watch ends, as it does after any mark
   Duration period = 1s;              // at least 1 ms
   std::optional<Duration> length;    // the watch ends after this long; a tick exactly at the end is taken
 
@@ -34,6 +37,8 @@ struct WatchOptions {
   // `on_end` runs last, however the watch ended.
   std::function<bool(const Frame&)> on_frame;
   std::function<void()> on_end;
+  // Runs on the watch's thread, with a sentence for the user, the first time that a slow driver lowers the rate.
+  std::function<void(std::string_view)> on_slow_driver;
 };
 
 // Samples on its own thread, at its own period, until it is destroyed or ends. The engine must outlive it.
@@ -80,12 +85,19 @@ class Watch {
   bool publish(Frame frame, SteadyTime began);
   void end_first_round();
   bool sleep_until(SteadyTime time, const std::stop_token& stop);
+  void slow_down(Ticker& ticker, SteadyTime began);
+  void read_energy();
 
   const Clock& clock_;
   WatchOptions options_;
   Sampler sampler_;
+  Sampler energy_sampler_;
+  std::vector<EnergyReading> energy_readings_;  // since the last frame
+  SteadyTime next_energy_reading_;
+  BackOff back_off_;
   History history_;
-  Condition sleep_;
+  Condition sleep_;  // guards the next one
+  bool has_new_mark_ = false;
   mutable Condition progress_;  // guards the next two
   bool is_past_first_round_ = false;
   Result<> result_;

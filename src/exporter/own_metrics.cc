@@ -133,8 +133,7 @@ class OwnMetrics {
     write_gauge("gpuvane_throttle_reasons", "Why the clocks are held down, as a mask of bits.",
                 [](const Gpu& gpu) { return gpu.sample.metrics.number(Field::throttle_reasons); });
     write_gauge("gpuvane_processes", "Processes that use the GPU.", [](const Gpu& gpu) {
-      return gpu.sample.process_status == Status::ok ? std::optional<double>(gpu.sample.processes.size())
-                                                     : std::nullopt;
+      return gpu.sample.has_whole_list() ? std::optional<double>(gpu.sample.processes.size()) : std::nullopt;
     });
   }
 

@@ -86,11 +86,10 @@ std::optional<std::string> ProcessIdentifier::slurm_job_above(int parent) const 
 bool ProcessIdentifier::belongs_to_command(int pid, int parent) const {
   for (int depth = 0; tree_ && depth < kDeepestAncestry; ++depth) {
     if (pid == tree_->command || pid == tree_->slurm_step) return true;
-    // Another child of the supervisor is an orphan of the command, provided that it started after the command. An older
-    // child is a background job of a shell that replaced itself with gpuvane through exec. Start times have steps of 10
-    // ms, so the pid breaks a tie.
-    if (parent == tree_->supervisor)
-      return std::pair(proc_.start_ticks(pid).value_or(0), pid) > std::pair(tree_->start_ticks, tree_->command);
+    // A child that is older than the monitor is a background job of a shell that replaced itself with gpuvane through
+    // exec. Start times have steps of 10 ms, so the pid breaks a tie.
+    const auto age = [&](int child) { return std::pair(proc_.start_ticks(child).value_or(0), child); };
+    if (parent == tree_->supervisor) return age(pid) > age(tree_->monitor);
     const auto above = proc_.status(parent);
     if (!above) return parent == tree_->command;
     pid = std::exchange(parent, above->parent);

@@ -9,13 +9,14 @@
 
 namespace gpuvane {
 
-// Identifies the processes of a monitored command. The supervisor is the command's parent, and adopts any descendant
-// whose own parent exits.
+// Identifies the processes of a monitored command. A pid of -1 names no process.
 struct CommandTree {
-  int command = 0;
-  int supervisor = 0;
-  std::uint64_t start_ticks = 0;  // when the command started
-  int slurm_step = 0;             // if not 0, this process and its descendants belong to the command too
+  int command = -1;  // if it is known in advance
+  // The command's parent, which adopts any descendant whose own parent exits. Those of its children that started after
+  // the monitor are the command's.
+  int supervisor = -1;
+  int monitor = -1;
+  int slurm_step = 0;  // if not 0, this process and its descendants belong to the command too
 };
 
 // Looks up the owner, command, container and Slurm job of the pids that a driver reports.

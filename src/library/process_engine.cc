@@ -40,10 +40,9 @@ Result<Engine*> process_engine(const std::stop_token& stop, const std::function<
   const std::lock_guard lock(holder.mutex);
   if (holder.engine) return holder.engine.get();
 
-  constexpr int kNoSupervisor = -1;
   auto started = Engine::start(
       {.platform = {.root = system_root()},
-       .command = CommandTree{.command = getpid(), .supervisor = kNoSupervisor},
+       .command = CommandTree{.command = getpid()},
        .keep_waiting = [&](Duration /*waited*/) { return !stop.stop_requested() && !(give_up && give_up()); }});
   if (!started) return propagate(started);
   guard_exit();

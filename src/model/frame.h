@@ -31,6 +31,9 @@ inline constexpr std::size_t kMaxProcesses = 65'536;
 // No CUDA context is smaller than this, and an idle card shows a few MiB at most.
 inline constexpr double kSmallestContextMib = 32;
 
+// If this much memory belongs to no listed process, the list lacks some. Less may be the driver's own.
+inline constexpr double kLeastUnlistedMib = 1024;
+
 // Facts about a GPU that cost extra driver calls and that few commands need. Text that is unknown is empty.
 struct DeviceDetails {
   std::string brand;
@@ -160,6 +163,9 @@ struct DeviceSample {
   std::vector<Provenance> provenance;  // filled only if the query asked for it
 
   int index() const { return device->index; }
+
+  // Whether no process is missing from the list, other than one that has started since the driver was last asked.
+  bool has_whole_list() const { return process_status == Status::ok || process_status == Status::estimated; }
 };
 
 // The machine as a whole, at one time.
@@ -180,13 +186,23 @@ struct Mark {
 // The mark that ends a phase without starting another.
 inline constexpr std::string_view kBetweenPhases = "(between phases)";
 
+// A GPU's energy counter, read between two frames: after a mark, or when the run ends.
+struct EnergyReading {
+  Duration elapsed{};
+  int gpu = 0;
+  double joules = 0;
+};
+
+inline constexpr std::size_t kMostEnergyReadings = 65'536;  // between two frames
+
 // One sample of the host and of every monitored GPU. The GPUs are in the order of their indices.
 struct Frame {
   std::optional<WallTime> time;     // a log may have no dates
   std::optional<Duration> elapsed;  // since the first frame; never runs backwards, even if `time` does
   std::vector<DeviceSample> gpus;
   HostSample host;
-  std::vector<Mark> marks;  // the marks made since the previous frame
+  std::vector<Mark> marks;                     // the marks made since the previous frame
+  std::vector<EnergyReading> energy_readings;  // those since the previous frame, in order
 };
 
 // Receives the frames of a run in order. The reference is valid only during the call, so a sink copies what it keeps.

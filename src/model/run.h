@@ -27,9 +27,10 @@ struct CommandExit {
 struct RunEnd {
   std::optional<CommandExit> exit;
   std::uint64_t missed_ticks = 0;
-  std::optional<Duration> elapsed;  // when monitoring stopped, which ends the last phase
-  std::vector<Mark> marks;          // the marks made after the last frame
-  bool is_excerpt = false;          // true if the frames cover only a part of the run
+  std::optional<Duration> elapsed;             // when monitoring stopped, which ends the last phase
+  std::vector<Mark> marks;                     // the marks made after the last frame
+  bool is_excerpt = false;                     // true if the frames cover only a part of the run
+  std::vector<EnergyReading> energy_readings;  // those after the last frame
 };
 
 }  // namespace gpuvane

@@ -36,6 +36,8 @@ class MonitorRunner {
     while (!has_ended_ && !may_stop()) mailbox.receive(/*wait=*/true);
     const Result<> sampled = session_.stop_sampling();
 
+    if (has_no_command_) return MonitorOutcome();
+
     // --duration and --count end only the sampling. The summary needs the command's exit status and run time.
     while (context_.command && !mailbox.stop_requested()) mailbox.receive(/*wait=*/true);
     callbacks_.on_summary(session_.finish(mailbox.command_exit()));
@@ -59,15 +61,21 @@ class MonitorRunner {
             .marks = context_.mailbox.marks(),
             .warn = callbacks_.warn,
             .on_urgent_leak = callbacks_.warn,
+            .before_first_frame = [this] { return wait_for_command(); },
             .on_frame = [this](const Frame& frame) { return take(frame); },
             .on_end = on_end};
+  }
+
+  bool wait_for_command() {
+    has_no_command_ = context_.command && !context_.command->wait_for_start();
+    return !has_no_command_;
   }
 
   Result<> open_recording() {
     if (!settings_.recording_path) return {};
     auto opened = session_.open_recording(*settings_.recording_path, settings_.overwrites);
     if (opened || !context_.command) return opened;
-    // The command is already running, and is better monitored without a recording than not at all.
+    // The command is better monitored without a recording than not at all.
     callbacks_.warn(opened.error().message + "; there will be no recording");
     return {};
   }
@@ -123,6 +131,7 @@ class MonitorRunner {
   // Only the sampling thread uses these until sampling has stopped.
   std::uint64_t samples_ = 0;
   int lost_samples_ = 0;
+  bool has_no_command_ = false;  // it could not be started
   Result<> gpus_left_;
 
   std::unique_ptr<Engine> engine_;

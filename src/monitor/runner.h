@@ -17,6 +17,8 @@ namespace gpuvane {
 struct WatchedCommand {
   std::string line;
   CommandTree tree;
+  // Is called with the first frame in hand, and returns whether the command has then started.
+  std::function<bool()> wait_for_start;
 };
 
 // What differs between a monitor in the foreground, one beside a command and a detached one.

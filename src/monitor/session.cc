@@ -28,10 +28,12 @@ Result<> MonitorSession::start_sampling(Engine& engine, WatchedGpus gpus) {
                                      .host_load = true,
                                      .starts_afresh = options_.shares_engine,
                                      .marks = options_.marks,
+                                     .reads_final_energy = !options_.command.empty(),
                                      .period = options_.interval,
                                      .length = options_.duration,
                                      .on_frame = [this](const Frame& frame) { return take(frame); },
-                                     .on_end = options_.on_end});
+                                     .on_end = options_.on_end,
+                                     .on_slow_driver = options_.warn});
   if (!watch) return propagate(watch);
   watch_ = std::move(*watch);
   return {};
@@ -62,6 +64,7 @@ bool MonitorSession::close_recording() {
 }
 
 bool MonitorSession::take(const Frame& frame) {
+  if (const auto ask = std::exchange(options_.before_first_frame, nullptr); ask && !ask()) return false;
   summarizer_.add(frame);
   if (file_ && !recorder_) {
     recorder_.emplace([this](std::string_view bytes) { return file_->append(bytes); }, start_, options_.interval);

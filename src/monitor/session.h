@@ -37,8 +37,9 @@ struct SessionOptions {
   bool shares_engine = false;  // the engine has been used before, so its earlier values and Xid errors must be skipped
 
   // These run on the sampling thread, and all but `warn` may be empty.
-  OnMessage warn;                              // for trouble with the recording; also called when the run ends
-  OnMessage on_urgent_leak;                    // for a leak that will fill its card within the hour
+  OnMessage warn;            // for a slow driver or trouble with the recording; also called when the run ends
+  OnMessage on_urgent_leak;  // for a leak that will fill its card within the hour
+  std::function<bool()> before_first_frame;    // returns false to end sampling with nothing kept
   std::function<bool(const Frame&)> on_frame;  // ends sampling by returning false
   std::function<void()> on_end;                // sampling has ended, for whatever reason
 };

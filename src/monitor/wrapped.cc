@@ -6,8 +6,8 @@
 #include <csignal>
 #include <cstdlib>
 
+#include "base/duration_text.h"
 #include "base/text.h"
-#include "host/procfs.h"
 #include "process/child.h"
 #include "process/process_control.h"
 #include "process/supervisor.h"
@@ -17,6 +17,9 @@ namespace {
 
 // After the command has ended, its exit status waits at most this long for the monitor to write the summary.
 constexpr Duration kLongestSummary = 5s;
+
+// Without persistence mode a driver takes several seconds to start. The command waits at most this long for it.
+constexpr Duration kLongestFirstSample = 10s;
 
 // A mailbox that the command can reach with `gpuvane mark`, in a directory that other users cannot enter.
 class CommandMailbox {
@@ -29,8 +32,8 @@ class CommandMailbox {
     } else {
       const std::string why = errno_text(errno);
       mailbox = failure("cannot make {}: {}", printable(pattern), why);
-      directory_ =
-          "/dev/null";  // remove() must not touch the name that mkdtemp tried last, which may be another user's
+      // remove() must not touch the name that mkdtemp tried last, which may be another user's.
+      directory_ = "/dev/null";
     }
     if (mailbox) return;
     warn("marks will be ignored: " + mailbox.error().message);
@@ -57,10 +60,53 @@ class CommandMailbox {
 // the monitor goes on for as long as the command does.
 void prepare_monitor_process(Mailbox& mailbox, int supervisor) {
   mailbox.stop_on(spare_signal());
+  sigset_t spare;
+  sigemptyset(&spare);
+  sigaddset(&spare, spare_signal());
+  sigprocmask(SIG_UNBLOCK, &spare, nullptr);
   signal_when_orphaned(spare_signal());
   if (getppid() != supervisor) mailbox.post(kStopMessage);
   // In a background job under `stty tostop`, a warning of ours would otherwise stop the whole group, command and all.
   std::signal(SIGTTOU, SIG_IGN);
+}
+
+// The monitor sends "sampled" when it has its first frame. It keeps that frame, and so touches no file, only if the
+// supervisor answers "started".
+struct MonitorProcess {
+  int pid = 0;
+  MessageChannel channel;
+};
+
+Result<MonitorProcess> start_monitor(const MonitorSettings& settings, const std::vector<std::string>& command,
+                                     CommandMailbox& reachable, const WrappedCallbacks& callbacks) {
+  if (!reachable.mailbox) return propagate(reachable.mailbox);
+  auto ends = MessageChannel::make_pair();
+  if (!ends) return propagate(ends);
+  const int supervisor = getpid();
+  const sigset_t inherited_mask = block_supervised_signals();
+  const auto pid = fork_child([&] {
+    ends->first.close();
+    prepare_monitor_process(*reachable.mailbox, supervisor);
+    const auto wait_for_start = [&] {
+      return ends->second.send({"sampled"}) && ends->second.receive() == Message{"started"};
+    };
+    const WatchedCommand watched{printable(quote_command(command)),
+                                 {.supervisor = supervisor, .monitor = getpid(), .slurm_step = settings.slurm_step},
+                                 wait_for_start};
+    const int status = callbacks.monitor({.mailbox = *reachable.mailbox, .command = watched});
+    reachable.remove();  // in case the supervisor was killed and cannot do it
+    return status;
+  });
+  sigprocmask(SIG_SETMASK, &inherited_mask, nullptr);
+  if (!pid) return propagate(pid);
+  return MonitorProcess{*pid, std::move(ends->first)};
+}
+
+void wait_for_first_sample(MonitorProcess& monitor, const OnMessage& warn) {
+  const SteadyTime deadline = system_clock().steady() + kLongestFirstSample;
+  if (monitor.channel.receive_within(kLongestFirstSample) || system_clock().steady() < deadline) return;
+  warn(fmt::format("there is no sample after {}, so the command starts without one, and its figures will be partial",
+                   format_duration(kLongestFirstSample)));
 }
 
 std::optional<int> wait_for_monitor(Supervisor& supervisor, int monitor, const OnMessage& warn) {
@@ -79,31 +125,35 @@ tl::expected<WrappedExit, NotStarted> run_wrapped(const MonitorSettings& setting
                                                   const WrappedCallbacks& callbacks) {
   const OnMessage& warn = callbacks.warn;
   CommandMailbox reachable(warn);
+  // Until the command has started, a signal ends this process as it would have ended the command.
+  auto monitor = start_monitor(settings, command, reachable, callbacks);
+  if (monitor) wait_for_first_sample(*monitor, warn);
+
   auto supervisor = Supervisor::start({.arguments = command, .environment = {{kMailboxVariable, reachable.path()}}});
+  if (!supervisor && monitor) {
+    monitor->channel.send({"not_started"});
+    reachable.mailbox->post(kStopMessage);
+    monitor->channel.receive_within(kLongestSummary);  // returns when the monitor has ended
+  }
   if (!supervisor && supervisor.error().is_resource_exhaustion && settings.checks.empty()) {
     warn("the command is not monitored: " + supervisor.error().message);
     reachable.remove();
     return tl::unexpected(become_command({command}));
   }
   if (!supervisor) return tl::unexpected(supervisor.error());
-
-  const int pid = supervisor->command_pid();
-  const WatchedCommand watched{printable(quote_command(command)),
-                               {pid, getpid(), ProcFs("").start_ticks(pid).value_or(0), settings.slurm_step}};
-  const auto monitor = reachable.mailbox.and_then([&](Mailbox& mailbox) {
-    return fork_child([&] {
-      prepare_monitor_process(mailbox, watched.tree.supervisor);
-      const int status = callbacks.monitor({.mailbox = mailbox, .command = watched});
-      reachable.remove();  // in case the supervisor was killed and cannot do it
-      return status;
-    });
-  });
-  monitor ? supervisor->expect_helper(*monitor) : warn("the command is not monitored: " + monitor.error().message);
+  if (monitor) {
+    supervisor->expect_helper(monitor->pid);
+    monitor->channel.send({"started"});
+  } else {
+    warn("the command is not monitored: " + monitor.error().message);
+  }
 
   const CommandExit exit = supervisor->wait_for_command();
-  if (!monitor) return WrappedExit{.command_status = exit.status};
+  WrappedExit ended{.command_status = exit.status, .was_interrupted = supervisor->was_interrupted()};
+  if (!monitor) return ended;
   reachable.mailbox->post(exit_message(exit));
-  return WrappedExit{.command_status = exit.status, .monitor_status = wait_for_monitor(*supervisor, *monitor, warn)};
+  ended.monitor_status = wait_for_monitor(*supervisor, monitor->pid, warn);
+  return ended;
 }
 
 }  // namespace gpuvane

@@ -3,6 +3,8 @@
 // `gpuvane monitor -- COMMAND` uses three processes. The first supervises and never touches a GPU driver. Its children
 // are the command and the monitor. So whatever happens to the monitor, the command runs to its end and its exit status
 // is returned.
+//
+// The monitor starts first, and the command once there is a first sample, so that the figures cover all of its run.
 
 #include <functional>
 #include <optional>
@@ -21,6 +23,7 @@ struct WrappedCallbacks {
 
 struct WrappedExit {
   int command_status = 0;
+  bool was_interrupted = false;       // the command died of SIGINT
   std::optional<int> monitor_status;  // none if the monitor did not start, was killed or is stuck
 };
 

@@ -1,8 +1,10 @@
 #include "process/message.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/socket.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 
@@ -23,6 +25,15 @@ std::string unescape_field(std::string_view field) {
     at += code ? 2 : 0;
   }
   return text;
+}
+
+bool is_readable_by(const Fd& socket, SteadyTime deadline) {
+  pollfd readable{socket.get(), POLLIN, 0};
+  for (;;) {
+    const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline - system_clock().steady());
+    const int ready = poll(&readable, 1, static_cast<int>(std::max(left, 0ms).count()));
+    if (ready >= 0 || errno != EINTR) return ready > 0;
+  }
 }
 
 }  // namespace
@@ -91,12 +102,19 @@ bool MessageChannel::send(const Message& message) const {
   return true;
 }
 
-std::optional<Message> MessageChannel::receive() {
+std::optional<Message> MessageChannel::receive() { return receive_before(std::nullopt); }
+
+std::optional<Message> MessageChannel::receive_within(Duration longest) {
+  return receive_before(system_clock().steady() + longest);
+}
+
+std::optional<Message> MessageChannel::receive_before(std::optional<SteadyTime> deadline) {
   std::array<char, 4096> buffer;
   for (;;) {
     while (const auto line = lines_.next()) {
       if (auto message = decode_message(*line)) return message;
     }
+    if (deadline && !is_readable_by(socket_, *deadline)) return std::nullopt;
     const std::size_t count = read_some(socket_.get(), buffer).value_or(0);
     if (count == 0) return std::nullopt;
     lines_.append({buffer.data(), count});

@@ -90,10 +90,15 @@ class MessageChannel {
   // Waits for the next message. Gives nothing once the other end has been closed.
   std::optional<Message> receive();
 
+  // The same, but it also gives nothing if no message comes in time.
+  std::optional<Message> receive_within(Duration longest);
+
   void close() { socket_.close(); }
   int descriptor() const { return socket_.get(); }
 
  private:
+  std::optional<Message> receive_before(std::optional<SteadyTime> deadline);
+
   Fd socket_;
   LineBuffer lines_;
 };

@@ -29,6 +29,6 @@ void replace_command_line(std::string_view text) {
 
 void signal_when_orphaned(int signal) { prctl(PR_SET_PDEATHSIG, signal); }
 
-int spare_signal() { return SIGRTMIN; }
+int spare_signal() { return SIGRTMAX - 3; }
 
 }  // namespace gpuvane

@@ -1,16 +1,26 @@
 #include "process/signal_witness.h"
 
-#include <poll.h>
+#include <unistd.h>
 
 #include <csignal>
+#include <thread>
 
+#include "host/procfs.h"
 #include "process/child.h"
 #include "process/process_control.h"
 
 namespace gpuvane {
 namespace {
 
-constexpr int kLongestAnswerMs = 1000;
+constexpr Duration kLongestAnswer = 1s;
+constexpr Duration kStopCheckPeriod = 100ms;
+
+// The first pause also gives the parent the time to stop.
+void continue_parent_with(int parent, int pid) {
+  do std::this_thread::sleep_for(kStopCheckPeriod);
+  while (is_stopped(pid) && getppid() == parent);
+  if (getppid() == parent) kill(parent, SIGCONT);
+}
 
 int answer_questions(MessageChannel& channel) {
   // If the witness kept our name, `pkill gpuvane` would reach it as well as us. We would then conclude that the whole
@@ -19,13 +29,20 @@ int answer_questions(MessageChannel& channel) {
   rename_process(kName);
   replace_command_line(kName);
   while (const auto question = channel.receive()) {
-    const int signal = MessageFields(*question).integer(1).value_or(0);
-    if (!channel.send({take_pending(signal) ? "yes" : "no"})) break;
+    const MessageFields fields(*question);
+    const int number = fields.integer(1).value_or(0);
+    if (fields.kind() == "continue_with") {
+      continue_parent_with(getppid(), number);
+    } else if (!channel.send({take_pending(number) ? "yes" : "no"})) {
+      break;
+    }
   }
   return 0;
 }
 
 }  // namespace
+
+bool is_stopped(int pid) { return ProcFs("").stat(pid).value_or(ProcessStat()).state == 'T'; }
 
 bool take_pending(int signal) {
   sigset_t only;
@@ -47,9 +64,10 @@ Result<SignalWitness> SignalWitness::start() {
 }
 
 bool SignalWitness::received(int signal) const {
-  pollfd answer{channel_.descriptor(), POLLIN, 0};
-  return channel_.send({"received", std::to_string(signal)}) && poll(&answer, 1, kLongestAnswerMs) == 1 &&
-         channel_.receive() == Message{"yes"};
+  return channel_.send({"received", std::to_string(signal)}) &&
+         channel_.receive_within(kLongestAnswer) == Message{"yes"};
 }
+
+bool SignalWitness::continue_us_with(int pid) const { return channel_.send({"continue_with", std::to_string(pid)}); }
 
 }  // namespace gpuvane

@@ -16,11 +16,16 @@ class SignalWitness {
   // Whether the witness has had `signal` since it was last asked.
   bool received(int signal) const;
 
+  // Makes the witness send us SIGCONT once the process `pid` is no longer stopped. Returns false if it cannot.
+  bool continue_us_with(int pid) const;
+
  private:
   explicit SignalWitness(MessageChannel channel) : channel_(std::move(channel)) {}
 
   mutable MessageChannel channel_;  // receiving changes only its buffer
 };
+
+bool is_stopped(int pid);
 
 // Takes `signal` if it is pending. It must be blocked.
 bool take_pending(int signal);

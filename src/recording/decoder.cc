@@ -60,6 +60,16 @@ std::vector<Mark> read_marks(ByteReader& body) {
   return marks;
 }
 
+std::vector<EnergyReading> read_energy_readings(ByteReader& body) {
+  std::vector<EnergyReading> readings;
+  for (auto left = body.done() ? 0 : within(body.integer(), 0, kMostEnergyReadings); left > 0; --left) {
+    readings.push_back({as_duration(body.integer()), static_cast<int>(within(body.integer(), 0, kMaxDevices - 1)),
+                        std::bit_cast<double>(body.integer())});
+    if (!(std::abs(readings.back().joules) <= 0x1p64)) throw Malformed();
+  }
+  return readings;
+}
+
 RunStart read_start(ByteReader& body) {
   RunStart start{.host = printable(body.bytes()), .command = printable(body.bytes())};
   for (auto left = within(body.integer(), 0, kMaxDevices); left > 0; --left) {
@@ -75,6 +85,7 @@ RunEnd read_end(ByteReader& body) {
   end.missed_ticks = within(body.integer(), 0, kLargestCount);
   if (const std::int64_t elapsed = body.integer(); elapsed >= 0) end.elapsed = as_duration(elapsed);
   end.marks = read_marks(body);
+  end.energy_readings = read_energy_readings(body);
   return end;
 }
 
@@ -191,6 +202,7 @@ void Decoder::read_frame(ByteReader& body) {
     if (i > 0 && frame_.gpus[i].index() <= frame_.gpus[i - 1].index()) throw Malformed();
   }
   frame_.marks = read_marks(body);
+  frame_.energy_readings = read_energy_readings(body);
   ++frames_;
   sink_.add(frame_);
 }

@@ -51,7 +51,7 @@ def test_the_merged_report_has_every_nodes_figures(record, gpuvane, tmp_path):
         gpuvane.json("report", file, "--gpus", 1)["gpus"] for file in files
     ]
     assert "n2 is the straggler" in gpuvane.run("report", *files, "--format", "html").stdout
-    assert "choose one node" in gpuvane.run("report", *files, "--format", "csv", status=2).stderr
+    assert "give the data of one host" in gpuvane.run("report", *files, "--format", "csv", status=2).stderr
 
 
 def test_one_hosts_recordings_in_turn_are_still_one_run(sim, gpuvane, tmp_path):
@@ -167,7 +167,7 @@ def test_the_page_of_many_hosts_charts_the_straggler_if_it_can_read_it_again(gpu
 @pytest.mark.parametrize("extension", ["svg", "trace", "csv", "jsonl"])
 def test_a_format_for_one_machine_refuses_several(gpuvane, mixed_log, tmp_path, extension):
     path = tmp_path / f"out.{extension}"
-    assert "choose one node" in gpuvane.run("report", mixed_log, "-o", path, status=2).stderr
+    assert "give the data of one host" in gpuvane.run("report", mixed_log, "-o", path, status=2).stderr
     assert not path.exists()
 
 

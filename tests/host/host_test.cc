@@ -95,17 +95,18 @@ TEST_F(FakeRoot, ASlurmJobWhoseCgroupHasNoNumberIsNamedByItsStepDaemon) {
 }
 
 TEST_F(FakeRoot, TellsTheCommandsTreeFromOtherProcesses) {
-  add_process(100, 1, 400);  // the supervisor
-  add_process(101, 100);     // the command
+  add_process(100, 1, 400);   // the supervisor
+  add_process(98, 100, 450);  // the monitor
+  add_process(101, 100);      // the command
   add_process(102, 101);
   add_process(103, 102);
   add_process(104, 100, 600);  // orphaned by the command
   add_process(99, 100, 300);   // inherited from the shell that became the supervisor
   add_process(105, 99, 700);
   add_process(106, 1, 700);
-  ProcessIdentifier identifier(root, CommandTree{.command = 101, .supervisor = 100, .start_ticks = 500});
+  ProcessIdentifier identifier(root, CommandTree{.supervisor = 100, .monitor = 98});
   for (const int pid : {101, 102, 103, 104}) EXPECT_TRUE(identifier.identify(pid)->of_command) << pid;
-  for (const int pid : {99, 100, 105, 106}) EXPECT_FALSE(identifier.identify(pid)->of_command) << pid;
+  for (const int pid : {98, 99, 100, 105, 106}) EXPECT_FALSE(identifier.identify(pid)->of_command) << pid;
 }
 
 TEST_F(FakeRoot, InAContainerAHostPidIsNotTakenForALocalProcess) {

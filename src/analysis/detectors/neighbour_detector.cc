@@ -18,6 +18,8 @@ constexpr double kMostForDesktopMib = 4096;
 
 double peak_mib(const ProcessUse& use) { return use.usage.memory_mib.peak().value_or(0); }
 
+bool is_unlisted(const ProcessUse& use) { return use.pid == 0; }
+
 // If the command was seen in only a sample or two, it is enough that the other process computed in that many.
 bool computed(const ProcessUse& use, const Span& command_seen) {
   return use.working_samples >= std::min(kFewestWorkingSamples, command_seen.samples() + 1);
@@ -25,7 +27,8 @@ bool computed(const ProcessUse& use, const Span& command_seen) {
 
 // Memory that a process already held when monitoring began was not taken during the run.
 bool took_memory(const ProcessUse& use) {
-  const double before_mib = use.seen.start.sample == 0 ? use.first_mib.value_or(peak_mib(use)) : 0;
+  // Unlisted use is not followed from the start, so only its growth counts.
+  const double before_mib = use.seen.start.sample == 0 || is_unlisted(use) ? use.first_mib.value_or(peak_mib(use)) : 0;
   return peak_mib(use) - before_mib >= kLeastTakenMib;
 }
 
@@ -41,6 +44,7 @@ std::string describe_use(const ProcessUse& use) {
 std::optional<Finding> find_neighbour(const GpuSummary& gpu, const Span& command_seen) {
   const auto is_active = [&](const ProcessUse& use) { return computed(use, command_seen) || took_memory(use); };
   std::vector<ProcessUse> others = gpu.processes;
+  if (gpu.unlisted) others.push_back(*gpu.unlisted);
   std::erase_if(others, [&](const ProcessUse& use) {
     const bool overlaps =
         use.seen.start.sample <= command_seen.end.sample && use.seen.end.sample >= command_seen.start.sample;
@@ -51,20 +55,21 @@ std::optional<Finding> find_neighbour(const GpuSummary& gpu, const Span& command
   const ProcessUse& worst = *std::ranges::max_element(others, {}, [&](const ProcessUse& use) {
     return std::tuple(is_active(use), use.working_samples, peak_mib(use));
   });
-  const ProcessRef process{worst.pid, worst.identity};
-  Finding finding{
-      .kind = FindingKind::neighbour,
-      .severity = is_active(worst) ? Severity::warning : Severity::info,
-      .span = worst.seen,
-      .message = fmt::format("Someone else {} GPU {} during the command: {}",
-                             is_active(worst) ? "used" : "held memory on", gpu.device.index, describe_process(process)),
-      .evidence = describe_use(worst),
-      .advice =
-          "The card's figures include that use, and the command may have run slower for it. "
-          "Repeat a benchmark on a free card.",
-      .figures = {{"peak_mib", worst.usage.memory_mib.peak()},
-                  {"mean_utilization_percent", worst.usage.utilization_percent.mean()}},
-      .process = process};
+  const auto process = is_unlisted(worst) ? std::nullopt : std::optional(ProcessRef{worst.pid, worst.identity});
+  const std::string who =
+      process ? describe_process(*process) : "a process that is hidden from here, as in another container";
+  Finding finding{.kind = FindingKind::neighbour,
+                  .severity = is_active(worst) ? Severity::warning : Severity::info,
+                  .span = worst.seen,
+                  .message = fmt::format("Someone else {} GPU {} during the command: {}",
+                                         is_active(worst) ? "used" : "held memory on", gpu.device.index, who),
+                  .evidence = describe_use(worst),
+                  .advice =
+                      "The card's figures include that use, and the command may have run slower for it. "
+                      "Repeat a benchmark on a free card.",
+                  .figures = {{"peak_mib", worst.usage.memory_mib.peak()},
+                              {"mean_utilization_percent", worst.usage.utilization_percent.mean()}},
+                  .process = process};
   if (others.size() > 1) finding.message += " and " + count_of(others.size() - 1, "other");
   return finding;
 }

@@ -1,8 +1,10 @@
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <map>
 #include <optional>
 #include <set>
+#include <utility>
 #include <vector>
 
 #include <fmt/format.h>
@@ -20,6 +22,12 @@ constexpr int kOtherCodes = -1;
 // An Xid is an event, so it counts as present for this long after it last came.
 constexpr Duration kXidShown = 10min;
 
+// Without the monitored command on the card, any one process may be the user's own.
+bool has_other_jobs(const DeviceSample& card) {
+  const auto ours = std::ranges::count_if(card.processes, is_of_command, &Process::identity);
+  return card.process_status == Status::partial || std::ssize(card.processes) > std::max<std::ptrdiff_t>(ours, 1);
+}
+
 // Reports each Xid error that NVIDIA's driver raises.
 class XidDetector final : public DetectorBase<XidDetector> {
  public:
@@ -30,9 +38,11 @@ class XidDetector final : public DetectorBase<XidDetector> {
       std::erase_if(
           recent_, [&](const auto& xid) { return Span{xid.second.span.end, seen.now}.nominal_duration() > kXidShown; });
     }
+    // The process at fault has often ended by the time of the sample that reports its error.
+    const bool was_shared = std::exchange(is_shared_, has_other_jobs(seen.card));
     for (const int code : seen.card.xids) {
       if (codes_apart_.size() < kMostCodesApart) codes_apart_.insert(code);
-      complete.push_back(xid_finding(scope().gpu, seen.now, code));
+      complete.push_back(xid_finding(scope().gpu, seen.now, code, was_shared || is_shared_));
       if (!codes_apart_.contains(code)) complete.back().subject = kOtherCodes;
 
       if (recent_.size() == kMostCodesApart && !recent_.contains(code)) continue;
@@ -58,6 +68,7 @@ class XidDetector final : public DetectorBase<XidDetector> {
     std::uint64_t count = 0;
   };
 
+  bool is_shared_ = false;
   std::set<int> codes_apart_;
   std::map<int, Occurrences> recent_;  // by code
 };

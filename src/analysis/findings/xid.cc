@@ -45,14 +45,14 @@ constexpr std::array<Xid, 25> kXids{{
     {62, "an internal microcontroller halted", kCard},
     {63, "faulty memory was marked for replacement", kWear},
     {64, "faulty memory could not be marked for replacement", kCard},
-    {68, "the video decoder hit an exception", kCard},
+    {68, "the video decoder hit an exception", kProgram},
     {69, "the graphics engine was given an illegal command", kProgram},
     {74, "an NVLink connection failed", kCard},
     {79, "the GPU has fallen off the bus", kCard},
     {92, "ECC is correcting single-bit errors at a high rate", kWear},
     {94, "an uncorrectable memory error was contained to one program", kCard},
     {95, "an uncorrectable memory error could not be contained to one program", kCard},
-    {109, "a switch between contexts timed out", kCard},
+    {109, "a switch between contexts timed out", kProgram},
     {119, "the GPU's system processor (GSP) did not answer in time", kCard},
     {120, "the GPU's system processor (GSP) failed", kCard},
     {121, "the link to the CPU had errors, which were corrected", kWear},
@@ -70,14 +70,19 @@ Xid look_up_xid(int code) {
 
 std::string_view xid_meaning(int code) { return look_up_xid(code).meaning; }
 
-Finding xid_finding(int gpu, const SamplePosition& now, int code) {
+Finding xid_finding(int gpu, const SamplePosition& now, int code, bool is_shared) {
   const Xid xid = look_up_xid(code);
+  const bool may_be_anothers = is_shared && &xid.cause == &kProgram;
   return {.kind = FindingKind::xid,
           .severity = xid.cause.severity,
           .gpu = gpu,
           .span = {now, now},
-          .message = fmt::format("Xid {} on GPU {}: {}", code, gpu, xid.meaning),
-          .evidence = fmt::format("The driver raised Xid {}. {}", code, xid.cause.evidence),
+          .message = fmt::format("Xid {} on GPU {}: {}{}", code, gpu, xid.meaning,
+                                 may_be_anothers ? "; it may be another job's" : ""),
+          .evidence = fmt::format(
+              "The driver raised Xid {}. {}{}", code, xid.cause.evidence,
+              may_be_anothers ? " Other processes were on the card too, and the driver does not say whose error it was."
+                              : ""),
           .advice = std::string(xid.cause.advice),
           .figures = {{"xid", code}},
           .subject = code};

@@ -10,6 +10,7 @@ namespace gpuvane {
 std::string_view xid_meaning(int code);
 
 // The finding for one Xid, with its usual cause and what to try.
-Finding xid_finding(int gpu, const SamplePosition& now, int code);
+// `is_shared` says that other jobs than the monitored command were on the card.
+Finding xid_finding(int gpu, const SamplePosition& now, int code, bool is_shared = false);
 
 }  // namespace gpuvane

@@ -1,17 +1,22 @@
 #include "analysis/stats/energy.h"
 
+#include <algorithm>
+#include <utility>
+
 namespace gpuvane {
+
+double EnergyMeter::add_counter(const SamplePosition& now, double joules) {
+  const auto last = std::exchange(last_counter_, Reading{now, joules});
+  // The counter starts again from zero when the driver is reloaded.
+  if (!last || joules < last->value) return 0;
+  counted_.covered += std::max<Duration>(Span{last->at, now}.duration().value_or(0s), 0s);
+  counted_.joules += joules - last->value;
+  return joules - last->value;
+}
 
 EnergyStep EnergyMeter::add(const SamplePosition& now, const Metrics& metrics) {
   EnergyStep gained;
-  if (auto joules = metrics.number(Field::energy_j)) {
-    // The counter starts again from zero when the driver is reloaded.
-    if (last_counter_ && *joules >= last_counter_->value) {
-      gained.counted_j = *joules - last_counter_->value;
-      counted_.covered += Span{last_counter_->at, now}.duration().value_or(0s);
-    }
-    last_counter_ = {now, *joules};
-  }
+  if (const auto joules = metrics.number(Field::energy_j)) gained.counted_j = add_counter(now, *joules);
   if (auto watts = metrics.number(Field::power_w)) {
     if (last_power_ && last_power_->at.sample + 1 == now.sample && !now.after_gap) {
       const Duration step = Span{last_power_->at, now}.duration().value_or(0s);
@@ -20,7 +25,6 @@ EnergyStep EnergyMeter::add(const SamplePosition& now, const Metrics& metrics) {
     }
     last_power_ = {now, *watts};
   }
-  counted_.joules += gained.counted_j;
   integrated_.joules += gained.integrated_j;
   return gained;
 }

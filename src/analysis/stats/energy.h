@@ -20,6 +20,11 @@ struct EnergyStep {
   double counted_j = 0;
   double integrated_j = 0;
 
+  void add(const EnergyStep& other, double share) {
+    counted_j += other.counted_j * share;
+    integrated_j += other.integrated_j * share;
+  }
+
   double by(Energy::Method method) const { return method == Energy::Method::counter ? counted_j : integrated_j; }
 };
 
@@ -29,6 +34,8 @@ class EnergyMeter {
  public:
   // Gives the energy since the reading before.
   EnergyStep add(const SamplePosition& now, const Metrics& metrics);
+  // Takes a reading of the counter alone, and gives the joules since the one before.
+  double add_counter(const SamplePosition& now, double joules);
   std::optional<Energy> total() const;
 
  private:

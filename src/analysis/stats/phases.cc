@@ -8,7 +8,7 @@ PhaseTotals::PhaseTotals() : phases_{{.name = "(before the first mark)", .times 
 
 void PhaseTotals::advance(const Frame& frame) {
   step_.clear();
-  step_length_ = 0s;
+  counted_until_.clear();
   if (!reached_) reached_ = frame.elapsed;
   for (const Mark& mark : frame.marks) begin(mark);
   if (frame.elapsed) spend_until(*frame.elapsed);
@@ -19,17 +19,42 @@ void PhaseTotals::add(const DeviceSample& sample, const EnergyStep& energy) {
   PhaseGpu& now = phases_[current_].gpus[sample.index()];
   now.usage.memory_mib.add(sample.metrics.number(Field::memory_used_mib));
   now.usage.utilization_percent.add(sample.metrics.number(Field::utilization_percent));
-  for (const auto& [phase, time] : step_) {
-    const double share = to_seconds(time) / to_seconds(step_length_);
-    EnergyStep& sum = (phase == current_ ? now : phases_[phase].gpus[sample.index()]).energy;
-    sum.counted_j += energy.counted_j * share;
-    sum.integrated_j += energy.integrated_j * share;
+  if (step_.empty()) return;
+  if (counted_until_.empty()) return share_out(sample.index(), step_.front().start, step_.back().end, energy);
+  add_counted(sample.index(), step_.back().end, energy.counted_j);
+  share_out(sample.index(), step_.front().start, step_.back().end, {.integrated_j = energy.integrated_j});
+}
+
+void PhaseTotals::add_counted(int gpu, Duration until, double joules) {
+  if (step_.empty()) return;
+  Duration& from = counted_until_.try_emplace(gpu, step_.front().start).first->second;
+  until = std::clamp(until, from, step_.back().end);
+  // Two readings with one time can still differ, and get the shortest stretch that has a phase.
+  share_out(gpu, std::min(from, until - Duration(1)), until, {.counted_j = joules});
+  from = until;
+}
+
+void PhaseTotals::share_out(int gpu, Duration from, Duration until, const EnergyStep& energy) {
+  // The counter is read a moment after a mark, so a measurement with this share in one phase counts as that phase's.
+  constexpr double kWholeShare = 0.9;
+  for (auto stretch = std::ranges::upper_bound(step_, from, {}, &Stretch::end);
+       stretch != step_.end() && stretch->start < until; ++stretch) {
+    const double share =
+        to_seconds(std::min(stretch->end, until) - std::max(stretch->start, from)) / to_seconds(until - from);
+    PhaseGpu& totals = phases_[stretch->phase].gpus[gpu];
+    totals.energy.add(energy, share);
+    if (share < kWholeShare) totals.shared_by_time.add(energy, share);
   }
 }
 
-std::vector<Phase> PhaseTotals::finish(const RunEnd& end) {
+void PhaseTotals::advance(const RunEnd& end) {
+  step_.clear();
+  counted_until_.clear();
   for (const Mark& mark : end.marks) begin(mark);
   if (end.elapsed) spend_until(*end.elapsed);
+}
+
+std::vector<Phase> PhaseTotals::finish() {
   if (phases_.size() == 1) return {};
   if (phases_.front().samples == 0) phases_.erase(phases_.begin());
   std::erase_if(phases_, [](const Phase& phase) { return phase.samples == 0 && phase.name == kBetweenPhases; });
@@ -50,11 +75,9 @@ void PhaseTotals::begin(const Mark& mark) {
 
 void PhaseTotals::spend_until(Duration elapsed) {
   if (!reached_ || elapsed <= *reached_) return;
-  const Duration time = elapsed - *reached_;
+  phases_[current_].duration += elapsed - *reached_;
+  step_.push_back({current_, *reached_, elapsed});
   reached_ = elapsed;
-  phases_[current_].duration += time;
-  step_.emplace_back(current_, time);
-  step_length_ += time;
 }
 
 }  // namespace gpuvane

@@ -14,6 +14,7 @@ namespace gpuvane {
 struct PhaseGpu {
   Usage usage;
   EnergyStep energy;
+  EnergyStep shared_by_time;  // the part of `energy` that was measured together with other phases'
 };
 
 // All the stretches of a run that began with a mark of one name.
@@ -25,30 +26,39 @@ struct Phase {
   std::map<int, PhaseGpu> gpus;
 };
 
-// Divides a run among its phases. Marks fall between samples: time and energy are split at the mark, and a reading
-// belongs to the phase in which it was taken.
+// Divides a run among its phases. Marks fall between samples, and a reading belongs to the phase in which it was taken.
+// The energy between two readings is shared out by time, so it is exact only if there is a reading at each mark.
 class PhaseTotals {
  public:
   static constexpr std::size_t kMostPhases = 1000;  // later names are lumped together
 
   PhaseTotals();
 
-  // For each frame, call advance() and then add() for each of its GPUs.
+  // Call one of these for each frame and for the end. Then, for each GPU, add its energy readings and its sample.
   void advance(const Frame& frame);
+  void advance(const RunEnd& end);
+  void add_counted(int gpu, Duration until, double joules);
   void add(const DeviceSample& sample, const EnergyStep& energy);
 
   // Gives the phases in the order in which they first began, and none if there were no marks.
-  std::vector<Phase> finish(const RunEnd& end);
+  std::vector<Phase> finish();
 
  private:
+  struct Stretch {
+    std::size_t phase;
+    Duration start;
+    Duration end;
+  };
+
+  void share_out(int gpu, Duration from, Duration until, const EnergyStep& energy);
   void begin(const Mark& mark);
   void spend_until(Duration elapsed);
 
   std::vector<Phase> phases_;
   std::size_t current_ = 0;
   std::optional<Duration> reached_;
-  std::vector<std::pair<std::size_t, Duration>> step_;  // the time since the last frame, by phase
-  Duration step_length_{};
+  std::vector<Stretch> step_;              // the time since the last frame
+  std::map<int, Duration> counted_until_;  // by GPU, within that time
 };
 
 }  // namespace gpuvane

@@ -35,10 +35,13 @@ void ProcessTotals::add(const SamplePosition& now, const DeviceSample& sample) {
   }
   ++listed_samples_;
   for (const Process& process : sample.processes) note(now, process);
+  note_unlisted(now, sample);
   for (const auto& [usage, of_command] : {std::pair(&command_, true), std::pair(&others_, false)}) {
-    usage->memory_mib.add(sum_over(sample.processes, of_command, Field::memory_used_mib));
-    auto percent = sum_over(sample.processes, of_command, Field::utilization_percent);
-    if (percent) usage->utilization_percent.add(std::min(*percent, 100.0));
+    if (const auto mib = sum_over(sample.processes, of_command, Field::memory_used_mib))
+      usage->memory_mib.add(*mib + (of_command ? 0 : unlisted_now_.memory_mib()));
+    if (const auto percent = sum_over(sample.processes, of_command, Field::utilization_percent))
+      usage->utilization_percent.add(
+          std::min(*percent + (of_command ? 0 : unlisted_now_.utilization_percent()), 100.0));
   }
   note_unexplained_memory(sample);
   if (by_pid_.size() > sample.processes.size() + 2 * kMostEnded) forget_smallest(now);
@@ -68,6 +71,21 @@ void ProcessTotals::note(const SamplePosition& now, const Process& process) {
   use.usage.utilization_percent.add(process.metrics.number(Field::utilization_percent));
   if (process.metrics.number(Field::utilization_percent) >= kWorkingPercent) ++use.working_samples;
   if (is_of_command(use.identity)) extend(command_seen_, now);
+}
+
+void ProcessTotals::note_unlisted(const SamplePosition& now, const DeviceSample& sample) {
+  // While the command is not listed, the memory may be its own, which the driver has not freed yet.
+  if (!command_seen_ || command_seen_->end.sample != now.sample) {
+    unlisted_now_ = {};
+    return;
+  }
+  unlisted_now_.add(now, sample);
+  if (unlisted_now_.memory_mib() == 0) return;
+  if (!unlisted_) unlisted_ = {.seen = {now, now}, .first_mib = unlisted_now_.memory_mib()};
+  unlisted_->seen.end = now;
+  unlisted_->usage.memory_mib.add(unlisted_now_.memory_mib());
+  unlisted_->usage.utilization_percent.add(unlisted_now_.utilization_percent());
+  if (unlisted_now_.utilization_percent() >= kWorkingPercent) ++unlisted_->working_samples;
 }
 
 void ProcessTotals::note_unexplained_memory(const DeviceSample& sample) {

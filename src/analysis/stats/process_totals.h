@@ -8,6 +8,7 @@
 
 #include "analysis/sample_position.h"
 #include "analysis/stats/tally.h"
+#include "analysis/stats/unlisted_use.h"
 
 namespace gpuvane {
 
@@ -38,6 +39,9 @@ class ProcessTotals {
   const Usage& command() const { return command_; }
   const Usage& others() const { return others_; }
 
+  // The part of the others' use that no listed process explains. It is counted only while the command is on the card.
+  const std::optional<ProcessUse>& unlisted() const { return unlisted_; }
+
   // From the first sample with a process of the command to the last.
   const std::optional<Span>& command_seen() const { return command_seen_; }
   bool saw_command() const { return command_seen_.has_value(); }
@@ -47,6 +51,7 @@ class ProcessTotals {
 
  private:
   void note(const SamplePosition& now, const Process& process);
+  void note_unlisted(const SamplePosition& now, const DeviceSample& sample);
   void note_unexplained_memory(const DeviceSample& sample);
   void forget_smallest(const SamplePosition& now);
 
@@ -54,6 +59,8 @@ class ProcessTotals {
   std::uint64_t forgotten_ = 0;
   Usage command_;
   Usage others_;
+  UnlistedUse unlisted_now_;
+  std::optional<ProcessUse> unlisted_;
   std::optional<Span> command_seen_;
   std::uint64_t listed_samples_ = 0;
   std::uint64_t unlisted_samples_ = 0;

@@ -33,6 +33,17 @@ std::optional<double> used_mib_of(const DeviceSample& sample) {
   return sum;
 }
 
+// Gives nothing if the memory of the card or of any process is unknown.
+std::optional<double> unlisted_mib_of(const DeviceSample& sample, std::span<const Process> listed) {
+  auto rest = used_mib_of(sample);
+  for (const Process& process : listed) {
+    const auto mib = process.metrics.number(Field::memory_used_mib);
+    if (!rest || !mib) return std::nullopt;
+    *rest -= *mib;
+  }
+  return rest;
+}
+
 }  // namespace
 
 void ProcessReader::read(ReadSession& session, Listing listing, std::span<const Handle> instances,
@@ -100,6 +111,9 @@ void ProcessReader::list(ReadSession& session, Listing listing, std::span<const 
   }
   merge_repeats(listed_);
   if (!listed_.empty() && status_ != Status::ok) status_ = Status::partial;
+  // The driver leaves out the processes of other pid namespaces without saying so.
+  if (status_ == Status::ok && lists_all_memory_ && unlisted_mib_of(sample, listed_) >= kLeastUnlistedMib)
+    status_ = Status::partial;
   if (status_ == Status::error) schedule_.mark_outdated();
 
   running_.clear();

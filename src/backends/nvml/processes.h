@@ -21,6 +21,9 @@ class ProcessReader {
   // handles are `instances`.
   void read(ReadSession& session, Listing listing, std::span<const Handle> instances, DeviceSample& sample);
 
+  // For a card whose memory in use includes the host's use, or cached pages.
+  void expect_unlisted_memory() { lists_all_memory_ = false; }
+
  private:
   void drop_ended_processes();
   void list(ReadSession& session, Listing listing, std::span<const Handle> instances, const DeviceSample& sample);
@@ -39,6 +42,7 @@ class ProcessReader {
 
   // The graphics and MPS lists.
   std::optional<SteadyTime> others_listed_;
+  bool lists_all_memory_ = true;
   bool has_other_clients_ = false;
   double unlisted_mib_ = 0;  // the memory that the compute list did not explain when they were last made
   std::set<int> mps_clients_;

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "backends/nvml/gpm.h"
+#include "backends/nvml/kernel_log.h"
 #include "backends/nvml/metrics.h"
 #include "backends/nvml/mig.h"
 #include "backends/nvml/processes.h"
@@ -62,6 +63,7 @@ class NvmlReader final : public DeviceReader {
       : api_(std::move(api)),
         index_(index),
         clock_(*platform.clock),
+        root_(platform.root),
         proc_(platform.root),
         gpm_(*api_),
         processes_(platform.budget) {}
@@ -72,7 +74,8 @@ class NvmlReader final : public DeviceReader {
     if (attached_ == Return::uninitialized) attached_ = restart();
     // The Xid error that explains a lost GPU can arrive after the call that failed. If one is waiting, attach() reports
     // success so that read() is called, which delivers the Xid and then reports the outage.
-    if (attached_ == Return::success || (xids_ && xids_->has_unread())) return {};
+    if (attached_ == Return::success || (xids_ && xids_->has_unread()) || (kernel_log_ && kernel_log_->has_unread()))
+      return {};
     return failure_to_attach();
   }
 
@@ -80,10 +83,11 @@ class NvmlReader final : public DeviceReader {
     device.name = read_text(api_->nvmlDeviceGetName, gpu_);
     device.uuid = uuid_ = read_text(api_->nvmlDeviceGetUUID, gpu_);
     if (PciInfo pci{}; api_->nvmlDeviceGetPciInfo_v3(gpu_, &pci) == Return::success) {
-      device.pci = fmt::format("{:04x}:{:02x}:{:02x}.0", pci.domain, pci.bus, pci.device);
+      device.pci = pci_ = fmt::format("{:04x}:{:02x}:{:02x}.0", pci.domain, pci.bus, pci.device);
     }
     device.is_integrated = unified_memory_ = has_unified_memory(device.name);
     device.keeps_cached_pages = is_numa_node(device.name);
+    if (unified_memory_ || device.keeps_cached_pages) processes_.expect_unlisted_memory();
   }
 
   DeviceDetails read_details() override {
@@ -183,6 +187,7 @@ class NvmlReader final : public DeviceReader {
 
   void take_xids(DeviceSample& sample) {
     if (xids_) sample.xids = xids_->take();
+    if (kernel_log_) kernel_log_->merge_into(sample.xids, clock_.steady());
     if (!sample.xids.empty()) last_xid_ = Value::known(sample.xids.back());
   }
 
@@ -191,6 +196,7 @@ class NvmlReader final : public DeviceReader {
     const bool is_listening = xids_ && xids_->status() == Status::ok;
     take_xids(sample);
     if (!is_listening) xids_.emplace(api_, gpu_);
+    if (!kernel_log_) kernel_log_.emplace(root_, pci_);
     const bool cannot_tell = xids_->status() != Status::ok && !last_xid_.number();
     sample.metrics.set(Field::last_xid, cannot_tell ? Value::unknown(xids_->status()) : last_xid_);
   }
@@ -198,8 +204,10 @@ class NvmlReader final : public DeviceReader {
   std::shared_ptr<const Api> api_;
   unsigned index_;
   const Clock& clock_;
+  std::string root_;
   ProcFs proc_;
   std::string uuid_;
+  std::string pci_;
   unsigned restarts_seen_ = 0;
   Handle gpu_ = nullptr;
   Return attached_ = Return::unknown;
@@ -208,6 +216,7 @@ class NvmlReader final : public DeviceReader {
   ProcessReader processes_;
   MigReader mig_;
   std::optional<XidListener> xids_;
+  std::optional<KernelLogXids> kernel_log_;
   Value last_xid_;
 };
 

@@ -19,10 +19,15 @@ Result<int> monitor_and_print(const MonitorSettings& settings, MonitorContext co
   const bool has_command = context.command.has_value();
   if (const auto opened = outputs.open_summary_file(); !opened) {
     if (!has_command) return propagate(opened);
-    warn(opened.error().message + "; the summary will go to stderr");  // the command is already running
+    warn(opened.error().message + "; the summary will go to stderr");  // the command runs in any case
   }
   int verdict = kSuccess;
+  Mailbox& mailbox = context.mailbox;
   const auto on_summary = [&](const Summary& summary) {
+    outputs.finish_samples([&] {
+      mailbox.receive(/*wait=*/false);
+      return mailbox.stop_requested();
+    });
     outputs.print_summary(summary);
     verdict = announce(evaluate_checks(settings.checks, summary));
   };
@@ -72,6 +77,7 @@ Result<int> monitor_around_command(const MonitorSettings& settings, const std::v
   };
   const auto ended = run_wrapped(settings, command, {.warn = warn, .monitor = monitor});
   if (!ended) return report_not_started(ended.error());
+  if (ended->was_interrupted) pass_on_interrupt();
   if (ended->command_status != kSuccess || settings.checks.empty()) return ended->command_status;
   const int verdict = ended->monitor_status.value_or(kFailure);
   if (verdict == kFailure) return failure("cannot check --fail-on, because monitoring failed");

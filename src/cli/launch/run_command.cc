@@ -48,9 +48,8 @@ Result<int> run_main(const Arguments& arguments) {
   if (!handle) return propagate(handle);
   const auto assignment =
       wait_for_gpus(*settings, *handle, [&](Admission& admission, const Placement&, const auto& release_parent) {
-        // From now on only the command decides what a signal to the process group does, so this process ignores them.
-        for (const int signal : {SIGINT, SIGTERM, SIGQUIT, SIGHUP, SIGUSR1, SIGUSR2, SIGALRM, SIGTTOU})
-          std::signal(signal, SIG_IGN);
+        ignore_supervised_signals();
+        std::signal(SIGTTOU, SIG_IGN);  // under `stty tostop`, a warning would otherwise stop the whole group
         handle->let_go();
         release_parent();
         watch_for_overuse(admission.occupancy(), handle->id(),
@@ -68,6 +67,7 @@ Result<int> run_main(const Arguments& arguments) {
   const int status = supervisor->wait_for_command().status;
   handle->let_go();
   say_if_still_reserved(handle->id());
+  if (supervisor->was_interrupted()) pass_on_interrupt();
   return status;
 }
 

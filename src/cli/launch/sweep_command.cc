@@ -68,7 +68,10 @@ Result<int> conclude_sweep(const std::string& name, const SweepFolder& folder, O
   }
   say(fmt::format("sweep {}: {}{}", printable(name), describe_counts(folder), advice));
   if (state.count(JobState::done) == state.size()) return kSuccess;
-  if (result.end == SweepEnd::interrupted) return 128 + result.signal;
+  if (result.end == SweepEnd::interrupted) {
+    if (result.signal == SIGINT) pass_on_interrupt();
+    return 128 + result.signal;
+  }
   return result.end == SweepEnd::timed_out ? kTimedOut : kFailure;
 }
 

@@ -4,6 +4,7 @@
 
 #include "cli/console.h"
 #include "monitor/slurm_step.h"
+#include "process/detach.h"
 #include "report/summary/summary_report.h"
 
 namespace gpuvane {
@@ -27,11 +28,27 @@ bool MonitorOutputs::print_samples(const Frame& frame) {
   const bool is_first = !std::exchange(has_frames_, true);
   if (!settings_.prints_samples) return true;
 
-  const auto delivered =
-      write_output(STDOUT_FILENO, (is_first ? format_header(layout_) : "") + format_samples(layout_, frame));
+  return note_delivery(samples_.write((is_first ? format_header(layout_) : "") + format_samples(layout_, frame)));
+}
+
+bool MonitorOutputs::note_delivery(const Result<bool>& delivered) {
   if (!delivered) result_ = propagate(delivered);
-  reader_has_gone_ = delivered && !*delivered;
+  reader_has_gone_ |= delivered && !*delivered;
   return delivered.value_or(false);
+}
+
+void MonitorOutputs::finish_samples(const std::function<bool()>& should_stop) {
+  if (!settings_.prints_samples) return;
+  note_delivery(samples_.drain(should_stop));
+  if (samples_.is_stalled()) {
+    // The summary must not wait behind the samples either.
+    if (summary_output_ && summary_output_->shares_stdout()) summary_output_.emplace(STDERR_FILENO);
+    if (Output(STDERR_FILENO).shares_stdout()) discard_stream(STDERR_FILENO);
+    warn("the last samples were not printed, because nobody read them");
+  } else if (samples_.dropped_samples() > 0) {
+    warn(fmt::format("{} could not be printed, because the reader fell behind",
+                     count_of(samples_.dropped_samples(), "sample")));
+  }
 }
 
 void MonitorOutputs::print_summary(const Summary& summary) {

@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "cli/monitor/sample_stream.h"
 #include "cli/output.h"
 #include "monitor/detached.h"
 #include "monitor/settings.h"
@@ -20,16 +21,21 @@ class MonitorOutputs {
   // Returns false once sample lines can no longer be written.
   bool print_samples(const Frame& frame);
 
+  // Waits for the reader to take the rest of the samples, unless it stalls while `should_stop` is true.
+  void finish_samples(const std::function<bool()>& should_stop);
+
   void print_summary(const Summary& summary);
 
   // The first error in writing samples or the summary.
   const Result<>& result() const { return result_; }
 
  private:
+  bool note_delivery(const Result<bool>& delivered);
   void rescue_summary(const Error& error, const std::string& text);
 
   const MonitorSettings& settings_;
   SampleLayout layout_;
+  SampleStream samples_;
   std::optional<Output> summary_output_;
   KeepSummary keep_summary_;
   bool has_frames_ = false;

@@ -24,6 +24,8 @@ void FileJoiner::add(const Frame& frame) {
   shifted_ = frame;
   shifted_.elapsed = elapsed;
   for (Mark& mark : shifted_.marks) mark.elapsed = std::min(offset_ + mark.elapsed, kLongestRun);
+  for (EnergyReading& reading : shifted_.energy_readings)
+    reading.elapsed = std::min(offset_ + reading.elapsed, kLongestRun);
   sink_.add(shifted_);
 }
 

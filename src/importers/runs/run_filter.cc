@@ -58,6 +58,7 @@ void RunFilter::add(const Frame& frame) {
   selected_ = frame;
   std::erase_if(selected_.gpus, [&](const DeviceSample& gpu) { return !selection_.gpus.selects(*gpu.device); });
   if (selected_.gpus.empty()) return;
+  if (!has_passed_any_) selected_.energy_readings.clear();  // they are from before the excerpt
   if (!std::exchange(has_passed_any_, true) && phase_) selected_.marks = {{*phase_, length_}};
   sink_.add(selected_);
 }

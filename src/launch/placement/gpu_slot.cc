@@ -5,7 +5,6 @@
 
 #include "analysis/thresholds.h"
 #include "base/hash.h"
-#include "base/text.h"
 #include "model/vendor.h"
 
 namespace gpuvane {
@@ -29,14 +28,10 @@ std::optional<double> utilization_bound(const Metrics& metrics) {
 constexpr double kProhibitedMode = 2;
 constexpr double kExclusiveMode = 3;
 
-bool has_whole_list(const DeviceSample& gpu) {
-  return gpu.process_status == Status::ok || gpu.process_status == Status::estimated;
-}
-
 // Utilization is a mean over the last second or more, so it can still be high on a card whose job has gone.
 bool is_empty(const DeviceSample& gpu) {
   const Value used = gpu.metrics[Field::memory_used_mib];
-  return has_whole_list(gpu) && gpu.processes.empty() && used.status() == Status::ok &&
+  return gpu.has_whole_list() && gpu.processes.empty() && used.status() == Status::ok &&
          used.number() < kSmallestContextMib;
 }
 
@@ -55,7 +50,7 @@ Value memory_in_use(const DeviceSample& gpu) {
 // Under MPS, the server is the one process of an exclusive card, and all jobs go through it.
 bool has_mps_server(const DeviceSample& gpu) {
   return std::ranges::any_of(gpu.processes, [](const Process& process) {
-    return process.identity && contains(process.identity->command, "nvidia-cuda-mps-server");
+    return process.identity && process.identity->command.find("nvidia-cuda-mps-server") != std::string::npos;
   });
 }
 

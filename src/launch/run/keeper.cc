@@ -21,22 +21,26 @@ constexpr Duration kHelperGrace = 100ms;
 
 // The keeper's process. It sends "started" with the command's pid, or "not_started" with an exit status and a reason.
 int keep_for_supervisor(const CommandSpec& command, const LedgerHandle& handle, const LaunchContext& context,
-                        const std::function<void()>& prepare, MessageChannel& start_report, const Fd& exit_report) {
+                        const std::function<void()>& prepare, MessageChannel& reports) {
   const int supervisor = getppid();
   auto keeper = Keeper::start(command, handle, context, prepare);
   // The keeper leaves the terminal only now, because the command must stay in the supervisor's process group.
   close_inherited_descriptors();
   leave_the_terminal();
-  start_report.send(keeper ? Message{"started", std::to_string(keeper->command_pid())}
-                           : Message{"not_started", std::to_string(keeper.error().status), keeper.error().message});
-  start_report.close();
+  reports.send(keeper ? Message{"started", std::to_string(keeper->command_pid())}
+                      : Message{"not_started", std::to_string(keeper.error().status), keeper.error().message});
   if (!keeper) return 1;
 
-  while (!keeper->exit_status()) keeper->wait(std::nullopt);
+  const auto report = [&](int wait_status) {
+    if (reports.send(status_message(wait_status, keeper->is_done()))) kill(supervisor, SIGCHLD);
+  };
+  while (!keeper->wait_status()) {
+    keeper->wait(std::nullopt);
+    if (const auto stop = keeper->take_stop()) report(*stop);
+  }
   const SteadyTime deadline = context.steady() + kHelperGrace;
   while (!keeper->is_done() && context.steady() < deadline) keeper->wait(deadline - context.steady());
-  if (write_all(exit_report.get(), std::string(1, static_cast<char>(*keeper->exit_status()))))
-    kill(supervisor, SIGCHLD);
+  report(*keeper->wait_status());
   while (!keeper->is_done()) keeper->wait(std::nullopt);
   return 0;
 }
@@ -56,11 +60,15 @@ tl::expected<Keeper, NotStarted> Keeper::start(const CommandSpec& command, const
   return pid.map([&](int command_pid) { return Keeper(command_pid, handle, context); });
 }
 
+std::optional<int> Keeper::exit_status() const {
+  return status_ ? std::optional(exit_status_of(*status_)) : std::nullopt;
+}
+
 void Keeper::reap() {
   int status = 0;
   pid_t pid = 0;
-  while ((pid = waitpid(-1, &status, WNOHANG)) > 0) {
-    if (pid == command_ && !status_) status_ = exit_status_of(status);
+  while ((pid = waitpid(-1, &status, WNOHANG | WUNTRACED)) > 0) {
+    if (pid == command_ && !status_) (WIFSTOPPED(status) ? stop_ : status_) = status;
   }
   if (pid < 0 && errno == ECHILD && !std::exchange(is_done_, true)) handle_->release();
 }
@@ -85,23 +93,20 @@ Supervisor::Starter under_keeper(const LedgerHandle& handle, const LaunchContext
   return [&handle, context](const CommandSpec& command,
                             const std::function<void()>& prepare) -> tl::expected<StartedCommand, NotStarted> {
     const auto cannot_run = [](const Error& error) { return tl::unexpected(NotStarted{kCannotRun, error.message}); };
-    auto start_report = MessageChannel::make_pair();
-    if (!start_report) return cannot_run(start_report.error());
-    auto exit_report = make_pipe(O_NONBLOCK);
-    if (!exit_report) return cannot_run(exit_report.error());
+    auto reports = MessageChannel::make_pair();
+    if (!reports) return cannot_run(reports.error());
     const auto keeper = fork_child([&] {
-      start_report->first.close();
-      exit_report->read_end.close();
-      return keep_for_supervisor(command, handle, context, prepare, start_report->second, exit_report->write_end);
+      reports->first.close();
+      return keep_for_supervisor(command, handle, context, prepare, reports->second);
     });
     if (!keeper) return cannot_run(keeper.error());
 
-    start_report->second.close();
-    const auto report = start_report->first.receive();
+    reports->second.close();
+    const auto report = reports->first.receive();
     if (!report) return cannot_run({.message = "the job's keeper was killed while it started the command"});
     const MessageFields fields(*report);
     if (fields.kind() == "started")
-      return StartedCommand{fields.integer(1).value_or(0), std::move(exit_report->read_end)};
+      return StartedCommand{fields.integer(1).value_or(0), *keeper, std::move(reports->first)};
     return tl::unexpected(NotStarted{fields.integer(1).value_or(kCannotRun), std::string(fields.text(2))});
   };
 }

@@ -2,6 +2,7 @@
 
 #include <csignal>
 #include <optional>
+#include <utility>
 
 #include "launch/context.h"
 #include "launch/ledger/ledger.h"
@@ -28,7 +29,13 @@ class Keeper {
   // signal, or else 0.
   int wait(std::optional<Duration> longest, std::initializer_list<int> others = {});
 
-  const std::optional<int>& exit_status() const { return status_; }  // the command's
+  // How the command ended, as a shell and as waitpid() give it.
+  std::optional<int> exit_status() const;
+  const std::optional<int>& wait_status() const { return status_; }
+
+  // The wait status of the command's latest stop, once.
+  std::optional<int> take_stop() { return std::exchange(stop_, std::nullopt); }
+
   bool is_done() const { return is_done_; }
 
   // Sends a signal to everything that the job has started.
@@ -45,6 +52,7 @@ class Keeper {
   const LedgerHandle* handle_;
   LaunchContext context_;
   std::optional<int> status_;
+  std::optional<int> stop_;
   bool is_done_ = false;
 };
 

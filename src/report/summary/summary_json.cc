@@ -89,6 +89,9 @@ void write_phase(JsonWriter& json, const Summary& summary, const Phase& phase) {
     json.integer("index", gpu.device.index);
     write_usage(json, gpu.usage_in(phase));
     json.number("energy_j", gpu.joules_in(phase));
+    json.object("notes", [&] {
+      if (gpu.is_energy_estimated(phase)) json.string_or_null("energy_j", status_name(Status::estimated));
+    });
   });
 }
 
@@ -97,6 +100,7 @@ void write_command(JsonWriter& json, const Summary& summary) {
   if (!summary.end.exit) return;
   json.integer("exit_status", summary.end.exit->status);
   json.seconds("run_time_s", summary.end.exit->run_time);
+  json.boolean("partial", summary.unobserved_time().has_value());
 }
 
 }  // namespace

@@ -124,7 +124,7 @@ Table phase_table(const Summary& summary) {
       const Usage usage = gpu->usage_in(phase);
       table.add({name, format_duration(phase.duration), name_gpus({gpu->device.index}),
                  with_unit(usage.utilization_percent.mean(), "%"), with_unit(usage.memory_mib.peak(), "MiB"),
-                 energy_cell(gpu->joules_in(phase))});
+                 energy_cell(gpu->joules_in(phase)) + (gpu->is_energy_estimated(phase) ? " (estimated)" : "")});
     }
   }
   return table;
@@ -212,6 +212,9 @@ std::vector<std::string> command_remarks(const Summary& summary) {
 
 std::vector<std::string> caveats(const Summary& summary) {
   std::vector<std::string> notes;
+  if (const auto missing = summary.unobserved_time())
+    notes.push_back(fmt::format("The figures are partial: the command ran for {} without being sampled.",
+                                format_duration(*missing)));
   add_field_caveats(notes, summary, Field::utilization_percent, "Utilization");
   add_field_caveats(notes, summary, Field::memory_used_mib, "Memory use");
   for (const GpuSummary& gpu : summary.gpus) add_gpu_caveats(notes, summary, gpu);

@@ -58,7 +58,7 @@ std::string table_footnote(const Scene& scene, const View& view, const Overview&
   if (scene.fleet != nullptr) return scene.fleet->footnote;
   std::vector<int> unlisted;
   for (const DeviceSample& gpu : scene.model.frame().gpus) {
-    if (gpu.process_status != Status::ok && gpu.state != DeviceState::asleep) unlisted.push_back(gpu.index());
+    if (!gpu.has_whole_list() && gpu.state != DeviceState::asleep) unlisted.push_back(gpu.index());
   }
   const bool is_filtered = view.only_mine || !view.filter.empty();
   if (overview.jobs.empty() && is_filtered) return "No process matches";
