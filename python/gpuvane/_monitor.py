@@ -93,8 +93,20 @@ def monitor(
     if output is not None and (not path or b"\0" in path):
         raise _native.InputError(f"output: {output!r} cannot name a file")
     command = os.fsencode(" ".join(sys.orig_argv) or "python") if only_mine else b""
-    task = _native.monitor(gpus_text(gpus), fields_text(fields), duration_text(interval), path, overwrite, command)
+    task = _native.monitor(
+        gpus_text(gpus), fields_text(fields), duration_text(interval), path, overwrite, command, _driver_command()
+    )
     return Run(wait(task))
+
+
+def _driver_command() -> list[bytes]:
+    """The command of the process that calls NVML for a monitor. It is empty where there is no Python to start."""
+    if getattr(sys, "frozen", False) or not os.path.basename(sys.executable or "").lower().startswith("python"):
+        return []
+    # Only the extension module is loaded, and no site packages, so that the process starts quickly.
+    code = "import sys; sys.path[0:0] = sys.argv[1:]; import _native; _native.serve_driver()"
+    words = [sys.executable, "-S", "-c", code, os.path.dirname(_native.__file__)]
+    return [os.fsencode(word) for word in words]
 
 
 def mark(name: str) -> None:

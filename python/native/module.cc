@@ -1,3 +1,4 @@
+#include "backends/nvml/driver_process/driver_process.h"
 #include "bindings.h"
 #include "engine/threads/fork_guard.h"
 
@@ -33,6 +34,7 @@ NB_MODULE(_native, module) {  // NOLINT: the macro's names and casts are nanobin
   nb::set_leak_warnings(false);  // objects that a daemon thread still holds at exit would be reported as leaks
   gpuvane::guard_forks();
   module.attr("version") = GPUVANE_VERSION;
+  module.def("serve_driver", gpuvane::nvml::serve_driver);
   bind_errors(module);
   bind_task(module);
   bind_frames(module);

@@ -25,14 +25,23 @@ struct ReportView {
 
 using MonitorHandle = ProcessLocal<InProcessMonitor>;
 
+std::optional<nvml::DriverProgram> driver_program(const std::vector<nb::bytes>& words) {
+  if (words.empty()) return std::nullopt;
+  nvml::DriverProgram program{.path = to_string(words.front())};
+  for (const nb::bytes& word : words) program.arguments.push_back(to_string(word));
+  return program;
+}
+
 Task monitor(std::string_view gpus, const std::optional<std::string>& fields, std::string_view interval,
-             const nb::bytes& output, bool overwrites, const nb::bytes& command) {
+             const nb::bytes& output, bool overwrites, const nb::bytes& command,
+             const std::vector<nb::bytes>& driver_command) {
   const MonitorOptions options{.gpus = gpus_argument(gpus),
                                .interval = argument("interval", parse_interval(interval)),
                                .fields = fields ? fields_argument(fields) : FieldSet(),
                                .recording_path = output.size() > 0 ? std::optional(to_string(output)) : std::nullopt,
                                .overwrites = overwrites,
-                               .command = to_string(command)};
+                               .command = to_string(command),
+                               .driver_program = driver_program(driver_command)};
   return Task([options](const std::stop_token& stop) -> Result<MonitorHandle> {
     // The monitor would refuse this too, but its message names the command line's option.
     if (const auto& path = options.recording_path; path && !RecordingFile::check_is_free(*path, options.overwrites)) {
@@ -170,7 +179,7 @@ void bind_runs(nb::module_& module) {
       .def("finish", finish_monitor);
   module
       .def("monitor", monitor, nb::arg("gpus"), nb::arg("fields").none(), nb::arg("interval"), nb::arg("output"),
-           nb::arg("overwrite"), nb::arg("command"))
+           nb::arg("overwrite"), nb::arg("command"), nb::arg("driver_command"))
       .def("load", load, nb::arg("fd"), nb::arg("name"), nb::arg("columns"), nb::arg("interval").none());
 }
 

@@ -10,6 +10,7 @@
 #include "backends/drm/backend.h"
 #include "backends/jetson/jetson.h"
 #include "backends/nvml/backend.h"
+#include "backends/nvml/driver_process/driver_process.h"
 
 namespace gpuvane {
 namespace {
@@ -39,5 +40,12 @@ Result<std::vector<FoundDevice>> find_other_devices(const Platform& platform) {
 }  // namespace
 
 std::vector<Backend> all_backends() { return {find_nvidia_devices, find_other_devices}; }
+
+std::vector<Backend> all_backends(const nvml::DriverProgram& program) {
+  const auto find_in_driver_process = [program](const Platform& platform) {
+    return jetson::add_to(nvml::find_devices_through(program, platform), platform);
+  };
+  return {find_in_driver_process, find_other_devices};
+}
 
 }  // namespace gpuvane

@@ -94,7 +94,14 @@ struct Platform {
 // Starts one driver and finds its devices. If there are none, the error says what was looked for.
 using Backend = std::function<Result<std::vector<FoundDevice>>(const Platform&)>;
 
+namespace nvml {
+struct DriverProgram;
+}
+
 // Returns the backends in the order in which their devices are numbered.
 std::vector<Backend> all_backends();
+
+// The same, with NVML in a process of its own (nvml/driver_process/driver_process.h).
+std::vector<Backend> all_backends(const nvml::DriverProgram& program);
 
 }  // namespace gpuvane

@@ -19,6 +19,8 @@ class DriverBudget {
  public:
   explicit DriverBudget(double share) : share_(share) {}
 
+  double share() const { return share_; }
+
   // Pays for one call, and returns the time from which it may be made. After a quiet spell that is `now`, for the first
   // few calls.
   SteadyTime take_turn(SteadyTime now);

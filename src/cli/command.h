@@ -74,6 +74,7 @@ Command status_command();
 Command top_command();
 Command monitor_command();
 Command monitor_job_command();
+Command driver_command();
 Command stop_command();
 Command report_command();
 Command mark_command();

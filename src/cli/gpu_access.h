@@ -5,6 +5,7 @@
 #include <functional>
 #include <memory>
 
+#include "backends/nvml/driver_process/driver_process.h"
 #include "cli/command.h"
 #include "engine/access.h"
 #include "model/gpu_selection.h"
@@ -19,5 +20,11 @@ Result<std::unique_ptr<Engine>> start_engine(EngineOptions options = {}, const s
 
 // Returns the indices of the selected GPUs, and says which GPUs are left out for lack of permission.
 Result<std::vector<int>> select_gpus(const Engine& engine, const GpuSelection& selection);
+
+inline constexpr Option kReleaseOption{
+    "release-for", "TIME", "After `pkill gpuvane-driver`, leave NVIDIA's driver alone for this long (default: 60 s)"};
+
+// This program as the driver process, for a command that must outlive a crash in NVML.
+nvml::DriverProgram own_driver_program(Duration release_time = nvml::kDefaultReleaseTime);
 
 }  // namespace gpuvane

@@ -188,11 +188,12 @@ bool Watch::sleep_until(SteadyTime time, const std::stop_token& stop) {
 
 void Watch::slow_down(Ticker& ticker, SteadyTime began) {
   const auto period = back_off_.slowed_period();
+  if (period) ticker.skip_until(began + *period);
+  slowed_period_ = period ? ticker.next() - began : 0s;
   if (!period) return;
-  ticker.skip_until(began + *period);
   if (const auto say = std::exchange(options_.on_slow_driver, nullptr)) {
     say(fmt::format("the GPU driver takes {} to answer, so samples come every {} while it is that slow",
-                    format_duration(*period / BackOff::kPeriodPerRound), format_duration(ticker.next() - began)));
+                    format_duration(*period / BackOff::kPeriodPerRound), format_duration(slowed_period_)));
   }
 }
 

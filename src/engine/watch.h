@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -66,6 +67,9 @@ class Watch {
   // The same wait, with the reason if there is no frame.
   Result<> require_first_frame(const std::stop_token& stop = {});
 
+  // The time between frames while a slow driver lengthens it, and otherwise 0. Thread-safe.
+  Duration slowed_period() const { return slowed_period_; }
+
   // Returns promptly, even while a device hangs. No callback runs afterwards.
   RunEnd stop();
 
@@ -95,6 +99,7 @@ class Watch {
   std::vector<EnergyReading> energy_readings_;  // since the last frame
   SteadyTime next_energy_reading_;
   BackOff back_off_;
+  std::atomic<Duration> slowed_period_{};
   History history_;
   Condition sleep_;  // guards the next one
   bool has_new_mark_ = false;

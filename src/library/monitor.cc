@@ -20,6 +20,7 @@ SessionOptions InProcessMonitor::session_options(const MonitorOptions& options) 
           .interval = options.interval,
           .fields = options.fields,
           .marks = marks_,
+          .reads_final_energy = true,
           .shares_engine = true,
           .warn = [this](std::string_view message) { warnings_.emplace_back(message); },
           .on_frame = on_frame};
@@ -32,7 +33,7 @@ Result<std::unique_ptr<InProcessMonitor>> InProcessMonitor::start(const MonitorO
   if (const auto& path = options.recording_path) {
     if (const auto opened = session.open_recording(*path, options.overwrites); !opened) return propagate(opened);
   }
-  const auto engine = process_engine(stop);
+  const auto engine = options.driver_program ? isolated_engine(*options.driver_program, stop) : process_engine(stop);
   if (!engine) return propagate(engine);
   const auto gpus = (*engine)->select(options.gpus);
   if (!gpus) return propagate(gpus);

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "backends/nvml/driver_process/driver_process.h"
 #include "library/process_engine.h"
 #include "library/run_report.h"
 #include "monitor/session.h"
@@ -20,9 +21,10 @@ struct MonitorOptions {
   bool overwrites = false;
   // If not empty, the summary tells this process's use of the GPUs from other processes', under this name.
   std::string command;
+  std::optional<nvml::DriverProgram> driver_program;  // without one, NVML is called in this process
 };
 
-// Runs a MonitorSession inside the calling process, on the process's one engine. It adds what a library's user needs:
+// Runs a MonitorSession inside the calling process. It adds what a library's user needs:
 // it is thread-safe, keeps the series for charts, and collects warnings instead of showing them.
 class InProcessMonitor {
  public:

@@ -17,6 +17,8 @@ struct EngineHolder {
   std::uint64_t generation = fork_generation();
   std::mutex mutex;
   std::unique_ptr<Engine> engine;
+  std::mutex isolated_mutex;
+  std::unique_ptr<Engine> isolated_engine;
   EngineHolder* parents = nullptr;  // keeps the parent's holder reachable, so that leak checkers do not report it
 };
 
@@ -32,22 +34,34 @@ EngineHolder& holder_of_this_process() {
   return *seen;
 }
 
+Result<Engine*> start_once(std::unique_ptr<Engine>& engine, std::vector<Backend> backends, const std::stop_token& stop,
+                           const std::function<bool()>& give_up) {
+  if (engine) return engine.get();
+  const auto keep_waiting = [&](Duration /*waited*/) { return !stop.stop_requested() && !(give_up && give_up()); };
+  auto started = Engine::start({.backends = std::move(backends),
+                                .platform = {.root = system_root()},
+                                .command = CommandTree{.command = getpid()},
+                                .keep_waiting = keep_waiting});
+  if (!started) return propagate(started);
+  guard_exit();
+  engine = std::move(*started);
+  return engine.get();
+}
+
 }  // namespace
 
 Result<Engine*> process_engine(const std::stop_token& stop, const std::function<bool()>& give_up) {
   guard_forks();
   EngineHolder& holder = holder_of_this_process();
   const std::lock_guard lock(holder.mutex);
-  if (holder.engine) return holder.engine.get();
+  return start_once(holder.engine, all_backends(), stop, give_up);
+}
 
-  auto started = Engine::start(
-      {.platform = {.root = system_root()},
-       .command = CommandTree{.command = getpid()},
-       .keep_waiting = [&](Duration /*waited*/) { return !stop.stop_requested() && !(give_up && give_up()); }});
-  if (!started) return propagate(started);
-  guard_exit();
-  holder.engine = std::move(*started);
-  return holder.engine.get();
+Result<Engine*> isolated_engine(const nvml::DriverProgram& program, const std::stop_token& stop) {
+  guard_forks();
+  EngineHolder& holder = holder_of_this_process();
+  const std::lock_guard lock(holder.isolated_mutex);
+  return start_once(holder.isolated_engine, all_backends(program), stop, {});
 }
 
 Result<Frame> take_snapshot(const GpuSelection& gpus, const Query& query, const std::stop_token& stop) {

@@ -1,8 +1,8 @@
 #pragma once
 
-// The library is gpuvane inside somebody else's program, through the C++ API or the Python package. Snapshots, watches
-// and monitors all share one engine for the whole process, so that together they make each driver call once. The
-// program may fork or exit at any time, which engine/threads/fork_guard.h makes safe.
+// The library is gpuvane inside somebody else's program, through the C++ API or the Python package. Snapshots and
+// watches share one engine for the whole process, so that together they make each driver call once, and monitors share
+// another. The program may fork or exit at any time, which engine/threads/fork_guard.h makes safe.
 
 #include <memory>
 #include <stop_token>
@@ -15,6 +15,9 @@ namespace gpuvane {
 // child. It is never destroyed, because a driver cannot be shut down safely. It marks this process and its
 // descendants as `of_command`. `give_up` is as for start_machine_engine().
 Result<Engine*> process_engine(const std::stop_token& stop = {}, const std::function<bool()>& give_up = {});
+
+// Like process_engine(), but this second engine calls NVML in a process of its own, where a crash cannot reach ours.
+Result<Engine*> isolated_engine(const nvml::DriverProgram& program, const std::stop_token& stop = {});
 
 Result<Frame> take_snapshot(const GpuSelection& gpus, const Query& query, const std::stop_token& stop = {});
 

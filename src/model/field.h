@@ -41,7 +41,7 @@ struct FieldBounds {
   // NOLINTBEGIN(readability-identifier-naming): the field table spells them like its other columns.
   static constexpr Bounds percent{0, 100};
   static constexpr Bounds fan{0, 200};
-  static constexpr Bounds celsius{-60, 150};
+  static constexpr Bounds celsius{-60, 200};  // DCGM has the same upper limit
   static constexpr Bounds watts{0, 10'000};
   static constexpr Bounds clock{0, 50'000};
   static constexpr Bounds top_clock{1, 50'000};

@@ -82,9 +82,12 @@ class MonitorRunner {
 
   Result<> start_sampling() {
     const auto tree = context_.command ? std::optional(context_.command->tree) : std::nullopt;
-    auto engine =
-        start_machine_engine(callbacks_.say, {.needed = settings_.gpus.value_or(GpuSelection()), .command = tree},
-                             [&] { return should_stop_waiting(); });
+    auto engine = start_machine_engine(
+        callbacks_.say,
+        {.backends = settings_.driver_program ? all_backends(*settings_.driver_program) : all_backends(),
+         .needed = settings_.gpus.value_or(GpuSelection()),
+         .command = tree},
+        [&] { return should_stop_waiting(); });
     // Ctrl-C during the driver's start-up is no error. It gives a summary of no samples.
     if (!engine && should_stop_waiting() && !context_.command) return {};
     if (!engine) return propagate(engine);

@@ -28,7 +28,7 @@ Result<> MonitorSession::start_sampling(Engine& engine, WatchedGpus gpus) {
                                      .host_load = true,
                                      .starts_afresh = options_.shares_engine,
                                      .marks = options_.marks,
-                                     .reads_final_energy = !options_.command.empty(),
+                                     .reads_final_energy = options_.reads_final_energy || !options_.command.empty(),
                                      .period = options_.interval,
                                      .length = options_.duration,
                                      .on_frame = [this](const Frame& frame) { return take(frame); },

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "analysis/checks/check.h"
+#include "backends/nvml/driver_process/driver_process.h"
 #include "model/gpu_selection.h"
 #include "report/status/sample_printer.h"
 
@@ -24,6 +25,7 @@ struct MonitorSettings {
   std::optional<std::string> recording_path;
   bool overwrites = false;
   std::vector<Check> checks;
+  std::optional<nvml::DriverProgram> driver_program;  // if set, NVML is called in that process and not in ours
   int slurm_step = 0;  // if not 0, the pid of a slurmstepd, all of whose tasks count as the command
 };
 

@@ -1,17 +1,21 @@
 #include "process/command.h"
 
+#include <fcntl.h>
 #include <poll.h>
+#include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <array>
 #include <cerrno>
+#include <csignal>
 #include <cstdlib>
 
 #include "base/file.h"
 #include "base/text.h"
 #include "process/child.h"
 #include "process/detach.h"
+#include "process/process_control.h"
 
 namespace gpuvane {
 namespace {
@@ -65,6 +69,29 @@ tl::expected<int, NotStarted> spawn_command(const CommandSpec& command, const st
   if (read_some(exec_error->read_end.get(), {&code, 1}).value_or(0) == 0) return *pid;
   waitpid(*pid, nullptr, 0);
   return tl::unexpected(not_started(command, code));
+}
+
+Result<> spawn_helper(const std::string& path, std::vector<std::string> arguments, int descriptor, int as) {
+  // Duplicating a descriptor onto its own number would leave it close-on-exec.
+  const Fd above(fcntl(descriptor, F_DUPFD_CLOEXEC, as + 1));
+  if (!above) return failure("{}", errno_text(errno));
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_adddup2(&actions, above.get(), as);
+  sigset_t blocked;
+  sigfillset(&blocked);
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  posix_spawnattr_setsigmask(&attributes, &blocked);
+  posix_spawnattr_setflags(&attributes, static_cast<short>(POSIX_SPAWN_SETSIGMASK | spawn_without_fork()));
+  pid_t pid = 0;
+  const int error =
+      posix_spawn(&pid, path.c_str(), &actions, &attributes, exec_list(arguments).data(), own_environment());
+  posix_spawnattr_destroy(&attributes);
+  posix_spawn_file_actions_destroy(&actions);
+  if (error != 0) return failure("{}", errno_text(error));
+  while (waitpid(pid, nullptr, 0) < 0 && errno == EINTR) continue;
+  return {};
 }
 
 NotStarted become_command(const CommandSpec& command) { return not_started(command, execute(command)); }

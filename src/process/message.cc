@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <cstring>
 
 #include "base/text.h"
 
@@ -26,6 +27,24 @@ std::string unescape_field(std::string_view field) {
   }
   return text;
 }
+
+// A descriptor can be sent only along with some data, which here is one byte.
+struct DescriptorPacket {
+  DescriptorPacket() {
+    header.msg_iov = &data;
+    header.msg_iovlen = 1;
+    header.msg_control = control.data();
+    header.msg_controllen = control.size();
+  }
+  DescriptorPacket(const DescriptorPacket&) = delete;
+  DescriptorPacket& operator=(const DescriptorPacket&) = delete;
+  ~DescriptorPacket() = default;
+
+  char byte = '\n';
+  iovec data{&byte, 1};
+  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control{};
+  msghdr header{};
+};
 
 bool is_readable_by(const Fd& socket, SteadyTime deadline) {
   pollfd readable{socket.get(), POLLIN, 0};
@@ -116,9 +135,33 @@ std::optional<Message> MessageChannel::receive_before(std::optional<SteadyTime> 
     }
     if (deadline && !is_readable_by(socket_, *deadline)) return std::nullopt;
     const std::size_t count = read_some(socket_.get(), buffer).value_or(0);
-    if (count == 0) return std::nullopt;
+    is_closed_ = count == 0;
+    if (is_closed_) return std::nullopt;
     lines_.append({buffer.data(), count});
   }
+}
+
+bool MessageChannel::send_descriptor(int descriptor) const {
+  DescriptorPacket packet;
+  cmsghdr* const rights = CMSG_FIRSTHDR(&packet.header);
+  rights->cmsg_level = SOL_SOCKET;
+  rights->cmsg_type = SCM_RIGHTS;
+  rights->cmsg_len = CMSG_LEN(sizeof descriptor);
+  std::memcpy(CMSG_DATA(rights), &descriptor, sizeof descriptor);
+  return sendmsg(socket_.get(), &packet.header, MSG_NOSIGNAL) == 1;
+}
+
+Fd MessageChannel::receive_descriptor() const {
+  DescriptorPacket packet;
+  ssize_t count = 0;
+  do count = recvmsg(socket_.get(), &packet.header, 0);
+  while (count < 0 && errno == EINTR);
+  cmsghdr* const rights = count == 1 ? CMSG_FIRSTHDR(&packet.header) : nullptr;
+  if (rights == nullptr) return {};
+  int descriptor = -1;
+  std::memcpy(&descriptor, CMSG_DATA(rights), sizeof descriptor);
+  fcntl(descriptor, F_SETFD, FD_CLOEXEC);
+  return Fd(descriptor);
 }
 
 }  // namespace gpuvane

@@ -93,6 +93,14 @@ class MessageChannel {
   // The same, but it also gives nothing if no message comes in time.
   std::optional<Message> receive_within(Duration longest);
 
+  // Whether a receive has found that the other end is closed.
+  bool is_closed() const { return is_closed_; }
+
+  // These pass a descriptor. It must not be sent while a message is under way in the same direction, whose reader would
+  // discard it. The result is empty once the other end has been closed.
+  bool send_descriptor(int descriptor) const;
+  Fd receive_descriptor() const;
+
   void close() { socket_.close(); }
   int descriptor() const { return socket_.get(); }
 
@@ -101,6 +109,7 @@ class MessageChannel {
 
   Fd socket_;
   LineBuffer lines_;
+  bool is_closed_ = false;
 };
 
 }  // namespace gpuvane

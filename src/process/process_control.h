@@ -24,6 +24,12 @@ void replace_command_line(std::string_view text);
 // Asks for this signal when our parent ends. 0 cancels the request.
 void signal_when_orphaned(int signal);
 
+// The flag that keeps posix_spawn() from copying our memory and running fork handlers, which an old glibc would do.
+short spawn_without_fork();
+
+// `environ`, which a library on macOS cannot name.
+char** own_environment();
+
 // A signal that no other program is likely to send us.
 int spare_signal();
 

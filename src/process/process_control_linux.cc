@@ -1,4 +1,6 @@
+#include <spawn.h>
 #include <sys/prctl.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -28,6 +30,10 @@ void replace_command_line(std::string_view text) {
 }
 
 void signal_when_orphaned(int signal) { prctl(PR_SET_PDEATHSIG, signal); }
+
+short spawn_without_fork() { return POSIX_SPAWN_USEVFORK; }
+
+char** own_environment() { return environ; }
 
 int spare_signal() { return SIGRTMAX - 3; }
 

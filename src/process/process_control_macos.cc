@@ -1,3 +1,4 @@
+#include <crt_externs.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -39,6 +40,10 @@ void signal_when_orphaned(int signal) {
     wanted = 0;  // we go unwarned, and a later call may try again
   }
 }
+
+short spawn_without_fork() { return 0; }
+
+char** own_environment() { return *_NSGetEnviron(); }
 
 int spare_signal() { return SIGEMT; }
 

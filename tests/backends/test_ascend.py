@@ -48,7 +48,7 @@ def test_it_shows_what_npu_smi_shows(gpuvane, captures, load_chips, name, count)
     load_chips(*(" ".join(f"{key}={text}" for key, text in chip.items()) for chip in chips))
     gpus = gpuvane.json("status")["gpus"]
     assert len(gpus) == count
-    for gpu, chip in zip(gpus, sorted(chips, key=lambda chip: chip.get("pci", "")), strict=True):
+    for gpu, chip in zip(gpus, chips, strict=True):
         assert (gpu["vendor"], gpu["pci"]) == ("huawei", chip["pci"].lower() if "pci" in chip else None)
         assert chip["name"] in gpu["name"]
         assert "{}/{}".format(*values(gpu, "memory_used_mib", "memory_total_mib")) == chip.get("hbm", chip["ddr"])

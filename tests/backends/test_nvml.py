@@ -19,7 +19,7 @@ def test_with_ecc_off_no_errors_are_counted_rather_than_zero(sim, gpuvane):
     assert reading(gpuvane, "ecc_mode") == (0, None)
 
 
-@pytest.mark.parametrize(("celsius", "expected"), [(200, (200, None)), (201, (None, "no_data"))])
+@pytest.mark.parametrize(("celsius", "expected"), [(200, (200, None)), (201, (None, "error"))])
 def test_an_impossible_memory_temperature_is_no_reading(sim, gpuvane, celsius, expected):
     """DCGM's cache manager has the same limit."""
     sim.load({"model": "h100", "field": [{"id": 82, "value": celsius}]})

@@ -178,7 +178,7 @@ def test_the_cells_of_logs(shown, gpuvane, tmp_path):
     table.write_bytes(b"host\tindex\tname\tutil\n%b\t0\t%b\t5\n%b\n" % tuple(cells) + b"\t0\t\t5\n" * 30)
     for format, sources in {"json": "DH", "html": "DH", "svg": "DH", "trace": "DH", "csv": "D", "jsonl": "D"}.items():
         assert shown("report", table, format=format) == sources, format
-    assert sources_in([gpuvane.run("report", table).stderr]) == "DHS"
+    assert sources_in([gpuvane.run("report", table).stderr]) == "S"
 
     text = HOSTILE.decode(errors="replace")
     lost = {"index": 1, "state": "lost", "error": text + "E"}

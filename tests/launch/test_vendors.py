@@ -32,7 +32,8 @@ def test_an_ordinary_user_gets_an_arc_unless_it_is_awake_with_hidden_work(gpuvan
     assert "100% busy" in gpuvane.run("run", "--timeout", 0, "--", "true", status=4).stderr
     # Faster than time passes, so that a late write cannot look like time awake.
     with machine.running(lambda seconds: {rc6: int(seconds * 100_000)}):
-        assert variable_of_job(gpuvane, "ZE_AFFINITY_MASK") == "0"
+        # With ZE_ENABLE_PCI_ID_DEVICE_ORDER, Level Zero counts in PCI order, so the integrated GPU is 0.
+        assert variable_of_job(gpuvane, "ZE_AFFINITY_MASK") == "1"
 
 
 def test_a_sleeping_card_is_free(gpuvane, machine):

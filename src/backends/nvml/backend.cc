@@ -7,7 +7,7 @@
 
 namespace gpuvane::nvml {
 
-Result<std::vector<FoundDevice>> find_devices(const Platform& platform) {
+Result<Driver> start_driver() {
   const auto loaded = load_library();
   if (!loaded) return propagate(loaded);
   const Api& api = **loaded;
@@ -23,13 +23,22 @@ Result<std::vector<FoundDevice>> find_devices(const Platform& platform) {
   }
   if (count == 0) return failure("the NVIDIA driver is loaded, but NVML lists no devices");
   if (count > kMaxDevices) return failure("NVML lists {} devices, past the limit of {}", count, kMaxDevices);
+  return Driver{*loaded, count, read_text(api.nvmlSystemGetDriverVersion)};
+}
 
-  const Device common{.vendor = std::string(info(Vendor::nvidia).name),
-                      .driver = "nvidia",
-                      .driver_version = read_text(api.nvmlSystemGetDriverVersion)};
+Device unidentified_device(std::string driver_version) {
+  return {.vendor = std::string(info(Vendor::nvidia).name),
+          .driver = "nvidia",
+          .driver_version = std::move(driver_version)};
+}
+
+Result<std::vector<FoundDevice>> find_devices(const Platform& platform) {
+  const auto driver = start_driver();
+  if (!driver) return propagate(driver);
   std::vector<FoundDevice> found;
-  found.reserve(count);
-  for (unsigned index = 0; index < count; ++index) found.push_back({common, make_reader(*loaded, index, platform)});
+  found.reserve(driver->count);
+  for (unsigned index = 0; index < driver->count; ++index)
+    found.push_back({unidentified_device(driver->version), make_reader(driver->api, index, platform)});
   return found;
 }
 

@@ -9,8 +9,21 @@
 // one failed call from a GPU that has failed as a whole.
 
 #include "backends/backend.h"
+#include "backends/nvml/api.h"
 
 namespace gpuvane::nvml {
+
+struct Driver {
+  std::shared_ptr<const Api> api;
+  unsigned count = 0;  // of its GPUs
+  std::string version;
+};
+
+// Loads and initialises NVML. Fails if it has no GPU.
+Result<Driver> start_driver();
+
+// What is known of each GPU before it has been opened.
+Device unidentified_device(std::string driver_version);
 
 // Finds NVIDIA's GPUs, in the same order as nvidia-smi.
 Result<std::vector<FoundDevice>> find_devices(const Platform& platform);

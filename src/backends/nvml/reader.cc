@@ -59,12 +59,14 @@ std::atomic<unsigned> restarts = 0;
 
 class NvmlReader final : public DeviceReader {
  public:
-  NvmlReader(std::shared_ptr<const Api> api, unsigned index, const Platform& platform)
+  NvmlReader(std::shared_ptr<const Api> api, unsigned index, const Platform& platform, std::string uuid)
       : api_(std::move(api)),
         index_(index),
         clock_(*platform.clock),
         root_(platform.root),
         proc_(platform.root),
+        uuid_(std::move(uuid)),
+        may_have_moved_(!uuid_.empty()),
         gpm_(*api_),
         processes_(platform.budget) {}
 
@@ -128,7 +130,8 @@ class NvmlReader final : public DeviceReader {
   // after it have moved to lower indices.
   Return find_handle() {
     const Return code = api_->nvmlDeviceGetHandleByIndex_v2(index_, &gpu_);
-    if (restarts_seen_ == 0 || uuid_.empty() || code == Return::uninitialized) return code;
+    may_have_moved_ |= restarts_seen_ > 0;
+    if (!may_have_moved_ || uuid_.empty() || code == Return::uninitialized) return code;
     if (code == Return::success && read_text(api_->nvmlDeviceGetUUID, gpu_) == uuid_) return code;
     unsigned count = 0;
     if (const Return counted = api_->nvmlDeviceGetCount_v2(&count); counted != Return::success) return counted;
@@ -207,6 +210,7 @@ class NvmlReader final : public DeviceReader {
   std::string root_;
   ProcFs proc_;
   std::string uuid_;
+  bool may_have_moved_;
   std::string pci_;
   unsigned restarts_seen_ = 0;
   Handle gpu_ = nullptr;
@@ -222,8 +226,9 @@ class NvmlReader final : public DeviceReader {
 
 }  // namespace
 
-std::unique_ptr<DeviceReader> make_reader(std::shared_ptr<const Api> api, unsigned index, const Platform& platform) {
-  return std::make_unique<NvmlReader>(std::move(api), index, platform);
+std::unique_ptr<DeviceReader> make_reader(std::shared_ptr<const Api> api, unsigned index, const Platform& platform,
+                                          std::string uuid) {
+  return std::make_unique<NvmlReader>(std::move(api), index, platform, std::move(uuid));
 }
 
 bool has_unified_memory(std::string_view name) {

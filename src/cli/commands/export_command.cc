@@ -55,7 +55,9 @@ Result<int> export_main(const Arguments& arguments) {
   const bool listens = !plan->once && (plan->address || !plan->textfile);
   const auto listener = listens ? exporter::listen_on(plan->address.value_or(exporter::Address())) : Fd();
   if (!listener) return propagate(listener);
-  const auto engine = start_engine({.needed = plan->gpus});
+  const auto engine =
+      start_engine({.backends = plan->once ? all_backends() : all_backends(own_driver_program(plan->release_time)),
+                    .needed = plan->gpus});
   if (!engine) return propagate(engine);
   const auto gpus = select_gpus(**engine, plan->gpus);
   if (!gpus) return propagate(gpus);

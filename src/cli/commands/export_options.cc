@@ -70,7 +70,7 @@ Result<> take_dcgm_options(Arguments& arguments) {
 }
 
 Result<Duration> parse_collect_interval(const std::string& text) {
-  return parse_interval(parse_integer<long>(text) ? text + "ms" : text);
+  return parse_integer<long>(text) ? parse_interval_ms(text) : parse_interval(text);
 }
 
 Result<std::vector<exporter::Counter>> read_counters(const std::string& path) {
@@ -109,7 +109,8 @@ std::vector<Option> export_options() {
        {"per-job", "", "Add each Slurm job's memory and load"},
        {"peak-interval", "TIME", "How often memory is read between collections, to find its peak (default: 250 ms)"},
        {"peak-window", "TIME",
-        "Keep reporting a memory peak for this long; use it if scrapes are rarer than collections"}});
+        "Keep reporting a memory peak for this long; use it if scrapes are rarer than collections"},
+       kReleaseOption});
   return options;
 }
 
@@ -136,6 +137,7 @@ Result<ExportPlan> read_export_plan(Arguments arguments) {
   options.read("replace-blanks-in-model-name", settings.hyphenates_model, parse_switch);
   options.choose("host-label", host_label, {{"Hostname", "Hostname"}, {"hostname", "hostname"}});
   options.read("peak-interval", settings.peak_interval, parse_interval);
+  options.read("release-for", plan.release_time, parse_duration);
   options.read("peak-window", settings.peak_window, parse_duration);
   if (!options.result()) return propagate(options.result());
 

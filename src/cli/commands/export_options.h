@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "backends/nvml/driver_process/driver_process.h"
 #include "cli/command.h"
 #include "exporter/http/listener.h"
 #include "exporter/settings.h"
@@ -19,6 +20,7 @@ struct ExportPlan {
   std::optional<exporter::Address> address;  // if one was given
   std::optional<std::string> textfile;
   bool once = false;
+  Duration release_time = nvml::kDefaultReleaseTime;
 };
 
 std::vector<Option> export_options();

@@ -124,7 +124,8 @@ Command monitor_command() {
                       {"force", "", "Overwrite the recording if it exists"},
                       kFailOnOption,
                       {"detach", "", "Go on in the background until `gpuvane stop`"},
-                      {"name", "NAME", "Name the detached monitor, so that several can run at once"}},
+                      {"name", "NAME", "Name the detached monitor, so that several can run at once"},
+                      kReleaseOption},
           .wraps_a_command = true,
           .run = monitor_main};
 }

@@ -108,7 +108,7 @@ Result<int> launch_sweep(const SweepSetup& sweep, OutputFormat format, const OnS
         [&](std::size_t /*size*/) { return launch_with(on_slurm, sweep, format, on_start); });
   }
   const WaitLimit limit(settings.options.timeout, live_context());
-  const auto engine = start_launcher_engine(limit);
+  const auto engine = start_launcher_engine(limit, all_backends(own_driver_program()));
   if (!engine && limit.ends_start_up()) {
     say(describe_giving_up(*settings.options.timeout, kDriverStartUp));
     return kTimedOut;

@@ -7,15 +7,17 @@
 
 namespace gpuvane {
 
-Result<std::unique_ptr<Engine>> start_launcher_engine(const WaitLimit& limit) {
-  return start_engine({.driver_share = kLauncherDriverShare}, [&] { return limit.ends_start_up(); });
+Result<std::unique_ptr<Engine>> start_launcher_engine(const WaitLimit& limit, std::vector<Backend> backends) {
+  return start_engine({.backends = std::move(backends), .driver_share = kLauncherDriverShare},
+                      [&] { return limit.ends_start_up(); });
 }
 
 Result<std::optional<Assignment>> wait_for_gpus(const LaunchSettings& settings, LedgerHandle& handle,
                                                 const decltype(AdmissionHooks::after_placement)& after_placement) {
-  const AdmissionHooks hooks{.start_engine = start_launcher_engine,
-                             .on_waiting = [](const std::string& reason) { say("waiting for " + reason); },
-                             .after_placement = after_placement};
+  const AdmissionHooks hooks{
+      .start_engine = [](const WaitLimit& limit) { return start_launcher_engine(limit, all_backends()); },
+      .on_waiting = [](const std::string& reason) { say("waiting for " + reason); },
+      .after_placement = after_placement};
   const auto outcome = wait_in_admission_process(settings, handle, hooks, live_context());
   if (!outcome) return propagate(outcome);
   if (const auto* assignment = std::get_if<Assignment>(&*outcome)) return *assignment;

@@ -10,7 +10,7 @@
 namespace gpuvane {
 
 // Fails once the limit ends the driver's start-up.
-Result<std::unique_ptr<Engine>> start_launcher_engine(const WaitLimit& limit);
+Result<std::unique_ptr<Engine>> start_launcher_engine(const WaitLimit& limit, std::vector<Backend> backends);
 
 // Gives nothing if --timeout passed, having said so. Call it before any thread has started.
 Result<std::optional<Assignment>> wait_for_gpus(const LaunchSettings& settings, LedgerHandle& handle,

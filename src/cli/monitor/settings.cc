@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/checks.h"
+#include "cli/gpu_access.h"
 #include "cli/output.h"
 #include "recording/recording_file.h"
 
@@ -39,6 +40,9 @@ Result<MonitorSettings> read_monitor_settings(const Arguments& arguments) {
     settings.fields.assign(kClassicFields.begin(), kClassicFields.end());
   }
   options.read("fields", settings.fields, parse_fields);
+  Duration release_time = nvml::kDefaultReleaseTime;
+  options.read("release-for", release_time, parse_duration);
+  if (arguments.flag("detach")) settings.driver_program = own_driver_program(release_time);
   read_checks(options, settings.checks);
   return options.result().map([&] { return settings; });
 }

@@ -83,6 +83,7 @@ void draw_title_bar(const Pane& line, const Scene& scene) {
     const auto time = model.now().time;
     add_right(scene.playback && time ? format_local(*time).substr(0, 19) : time_of(model.now()), {});
   }
+  if (scene.slowed_period > 0s) add_right("slow driver: every " + format_duration(scene.slowed_period), kBold);
   if (!scene.queue.empty()) add_right(fmt::format("{} waiting", scene.queue.size()), {Ink::reserved});
   if (!scene.findings.empty())
     add_right(count_of(scene.findings.size(), "finding"), {ink_of(scene.findings.front().severity), Face::bold});

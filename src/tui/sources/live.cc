@@ -77,7 +77,7 @@ std::optional<Duration> Live::catch_up(const View& view) {
   aim_close_up(view.page == Page::gpu ? view.gpu : std::nullopt);
 
   if (model_.frames() == 0) return std::nullopt;
-  const Duration left = last_frame_at_ + options_.period + kOverdueAfter - now;
+  const Duration left = last_frame_at_ + std::max(options_.period, watch_->slowed_period()) + kOverdueAfter - now;
   overdue_ = left > 0s ? std::nullopt : std::optional(now - last_frame_at_);
   return overdue_ ? 1s : left;
 }
@@ -105,6 +105,7 @@ Scene Live::scene() const {
           .findings = model_.findings().present(),
           .vitals = probe_.vitals(),
           .close_up = has_close_up ? &close_up_->frame->gpus.front() : nullptr,
+          .slowed_period = watch_->slowed_period(),
           .overdue = overdue_,
           .may_signal = options_.may_signal,
           .reservations = ledger_view_->reservations,
