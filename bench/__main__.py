@@ -9,6 +9,7 @@ from . import (
     clients,
     handover,
     leaks,
+    lock,
     memory,
     nodes,
     python,
@@ -31,6 +32,7 @@ BENCHMARKS = {
     for module in (
         status,
         sampling,
+        lock,
         ticks,
         scaling,
         calls,

@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <cstdio>
 #include <cstring>
 #include <ctime>
@@ -48,7 +49,14 @@ nvmlDevice_t open_gpu(unsigned index) {
 // gpuvane looks at a lasting process after 5, 15 and 35 s, and then every 40 s.
 bool is_time_to_identify(unsigned second) { return second == 0 || second == 5 || second == 15 || second % 40 == 35; }
 
-void sample(nvmlDevice_t gpu, unsigned second, bool prints) {
+struct Listed {
+  unsigned pids[kMost];
+  unsigned count;
+};
+
+Listed listed_by_gpu[kMost];
+
+void sample(nvmlDevice_t gpu, Listed& listed, unsigned second, bool prints) {
   nvmlUtilization_t load;
   nvmlMemory_v2_t memory{.version = nvmlMemory_v2};
   nvmlTemperature_t temperature{.version = nvmlTemperature_v1};
@@ -61,18 +69,22 @@ void sample(nvmlDevice_t gpu, unsigned second, bool prints) {
   nvmlProcessInfo_v2_t processes[kMost];
   nvmlProcessUtilizationSample_t loads[kMost];
   unsigned count = 0;
-  if (second % 10 == 0) {
-    nvmlDeviceGetEnforcedPowerLimit(gpu, &milliwatts);
-    nvmlDeviceGetGraphicsRunningProcesses_v2(gpu, &count, processes);
-    nvmlDeviceGetMPSComputeRunningProcesses_v2(gpu, &count, processes);
-  }
+  if (second % 9 == 0) nvmlDeviceGetEnforcedPowerLimit(gpu, &milliwatts);
   count = kMost;
   nvmlDeviceGetProcessUtilization(gpu, loads, &count, 0);
-  count = kMost;
-  nvmlDeviceGetComputeRunningProcesses_v2(gpu, &count, processes);
-  for (unsigned i = 0; i < count && is_time_to_identify(second); ++i) {
-    identify_process(processes[i].pid);
-    if (prints) std::printf("%u\n", processes[i].pid);
+  // While memory is steady, gpuvane lists compute processes every 20 s, and other clients every 2 min.
+  if (second % 120 == 0) {
+    nvmlDeviceGetGraphicsRunningProcesses_v2(gpu, &(count = 0), processes);
+    nvmlDeviceGetMPSComputeRunningProcesses_v2(gpu, &(count = 0), processes);
+  }
+  if (second % 20 == 0) {
+    nvmlDeviceGetComputeRunningProcesses_v2(gpu, &(count = kMost), processes);
+    for (listed.count = 0; listed.count < count; ++listed.count) listed.pids[listed.count] = processes[listed.count].pid;
+  }
+  for (unsigned i = 0; i < listed.count; ++i) {
+    kill(static_cast<pid_t>(listed.pids[i]), 0);  // whether it has ended
+    if (is_time_to_identify(second)) identify_process(listed.pids[i]);
+    if (prints) std::printf("%u\n", listed.pids[i]);
   }
 }
 
@@ -92,7 +104,7 @@ void listen_for_xids(nvmlDevice_t gpu) {
     clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &tick, nullptr);
     for (unsigned i = 0; i < count; ++i) {
       unsigned long long number = 0;
-      sample(gpus[i], second, false);
+      sample(gpus[i], listed_by_gpu[i], second, false);
       nvmlDeviceGetTotalEnergyConsumption(gpus[i], &number);
       nvmlDeviceGetCurrentClocksEventReasons(gpus[i], &number);
     }
@@ -112,5 +124,5 @@ int main(int argc, char** argv) {
   for (unsigned i = 0; i < count; ++i) gpus[i] = open_gpu(i);
 
   if (std::strcmp(argv[1], "monitor") == 0) monitor(gpus, count);
-  for (unsigned i = 0; i < count; ++i) sample(gpus[i], 0, true);
+  for (unsigned i = 0; i < count; ++i) sample(gpus[i], listed_by_gpu[i], 0, true);
 }

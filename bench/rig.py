@@ -13,22 +13,9 @@ GPUS = 8
 PROCESSES_PER_GPU = 4
 CARD = '[[gpu]]\nmodel = "h100"\nnoise = 3\n'
 
-FREE_CALLS, SLOW_CALLS = "free calls", "slow calls"
-
-# docs/performance.md gives the sources. The first applies to every call about a card.
-LATENCIES = """
-[[fault]]
-kind = "slow"
-seconds = 0.00036
-[[fault]]
-kind = "slow"
-seconds = 0.02
-function = "nvmlDeviceGetPcieThroughput"
-[[fault]]
-kind = "slow"
-seconds = 0.01
-function = "nvmlInit"
-"""
+# Benchmarks meet the realistic driver of docs/simulator.md. One whose calls are free shows a program's own cost.
+REALISTIC, FREE_CALLS = "a realistic driver", "free calls"
+REALISM = "[realism]\n"
 
 
 @dataclass
@@ -87,23 +74,33 @@ class Rig:
         words = self.run(str(self.build / "sim/control"), "calls").split()
         return Counter(dict(zip(words[::2], map(int, words[1::2]), strict=True)))
 
+    def locked_seconds(self) -> float:
+        """For how long calls have held the driver's lock, in all programs so far."""
+        return float(self.run(str(self.build / "sim/control"), "lock"))
+
+    @contextmanager
+    def free_calls(self) -> Iterator[None]:
+        """Programs that start within the block meet a driver whose calls cost nothing."""
+        scenario = self.scratch / "scenario.toml"
+        realistic = scenario.read_text()
+        scenario.write_text(realistic.removesuffix(REALISM))
+        try:
+            yield
+        finally:
+            scenario.write_text(realistic)
+
     def each_driver(self) -> Iterator[str]:
         """Names each kind of driver in turn. Programs that start meanwhile meet that kind."""
-        yield FREE_CALLS
-        scenario = self.scratch / "scenario.toml"
-        cards = scenario.read_text()
-        scenario.write_text(cards + LATENCIES)
-        try:
-            yield SLOW_CALLS
-        finally:
-            scenario.write_text(cards)
+        yield REALISTIC
+        with self.free_calls():
+            yield FREE_CALLS
 
 
 @contextmanager
 def set_up(build: Path, peers: Path, *, full: bool, gpus: int = GPUS) -> Iterator[Rig]:
     with tempfile.TemporaryDirectory(prefix="gpuvane-bench-") as scratch, ExitStack() as workloads:
         rig = Rig(build.resolve(), peers.resolve(), Path(scratch), full)
-        (rig.scratch / "scenario.toml").write_text(CARD * gpus)
+        (rig.scratch / "scenario.toml").write_text(CARD * gpus + REALISM)
         for number in range(PROCESSES_PER_GPU * gpus):
             # GPU 0 stays idle, so that a benchmark can make it start and stop work. The last step ends with our pipe.
             gpu = number % gpus

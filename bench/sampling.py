@@ -10,7 +10,7 @@ from .memory import memory_mib
 from .rig import FREE_CALLS, GPUS, Rig
 from .screens import cpu_ms_per_s, open_screen, read_for
 
-WARM_UP_S, MEASURED_S, COUNTED_S = 20, 60, 10
+WARM_UP_S, MEASURED_S, COUNTED_S = 20, 60, 20
 MONITOR, TOP, FLOOR = "gpuvane monitor -o", "gpuvane top", "floor"
 MOST_TOP_MIB = 8
 

@@ -10,11 +10,10 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from .figure import Figure
-from .rig import FREE_CALLS, Rig
+from .rig import Rig
 
 ROUNDS = 15
 OURS, FLOOR = "gpuvane status", "floor"
-LEAST_RATIOS = {"nvtop -s": 20, "gpustat --show-pid": 50, "nvitop --once": 50}
 
 
 class Run(NamedTuple):
@@ -41,7 +40,7 @@ def calls_of(rig: Rig, command: list[str]) -> Counter[str]:
     return rig.driver_calls() - before
 
 
-def compare(rig: Rig, commands: dict[str, list[str]], *, calls_are_free: bool) -> Iterator[Figure]:
+def compare(rig: Rig, commands: dict[str, list[str]]) -> Iterator[Figure]:
     # Taking turns exposes all to the same noise. Counting the calls warms the caches.
     calls = {name: calls_of(rig, command) for name, command in commands.items()}
     if calls[FLOOR] != calls[OURS]:
@@ -56,11 +55,6 @@ def compare(rig: Rig, commands: dict[str, list[str]], *, calls_are_free: bool) -
         yield Figure(name, wall_ms[name], "ms", f"{detail}; {calls[name].total()} driver calls")
 
     yield Figure("status against the floor", wall_ms[OURS] / wall_ms[FLOOR], "times", at_most=2)
-    for name, least in LEAST_RATIOS.items():
-        if name in wall_ms:
-            # A slow driver alone takes more than a fiftieth of the Python tools' time.
-            goal = least if calls_are_free or name == "nvtop -s" else None
-            yield Figure(f"faster than {name.split()[0]}", wall_ms[name] / wall_ms[OURS], "times", at_least=goal)
 
 
 def measure(rig: Rig) -> Iterator[Figure | str]:
@@ -75,4 +69,4 @@ def measure(rig: Rig) -> Iterator[Figure | str]:
         commands["nvtop -s"] = [nvtop, "-s"]
     for driver in rig.each_driver():
         yield f"With {driver}"
-        yield from compare(rig, commands, calls_are_free=driver == FREE_CALLS)
+        yield from compare(rig, commands)

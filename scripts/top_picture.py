@@ -106,7 +106,7 @@ def main() -> None:
         os.environ.update(GPUVANE_LEASE_DIR=str(folder), XDG_STATE_HOME=str(folder), XDG_CONFIG_HOME=str(folder))
         processes = Processes()
         stack.callback(processes.kill_all)
-        sim = Simulator(options.build.resolve(), folder, processes, os.environ.__setitem__)
+        sim = Simulator(options.build.resolve(), folder, processes, os.environ.__setitem__, is_quick=True)
         sim.load(*[{"model": "h100", "noise": 3}] * 8)
         story = Story(sim, processes)
         story.tell(0)

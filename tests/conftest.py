@@ -108,12 +108,13 @@ def machine(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def sim(build, processes, monkeypatch):
+def sim(request, build, processes, monkeypatch):
     """One simulated H100, until the test loads other cards."""
     # Unlike tmp_path, this folder can be read by the other users that a test may run workloads as.
     folder = Path(tempfile.mkdtemp(prefix="gpuvane-sim-"))
     folder.chmod(0o755)
-    simulator = Simulator(build, folder, processes, monkeypatch.setenv)
+    is_quick = request.node.get_closest_marker("quick_driver") is not None
+    simulator = Simulator(build, folder, processes, monkeypatch.setenv, is_quick=is_quick)
     simulator.load("h100")
     yield simulator
     processes.kill_all()

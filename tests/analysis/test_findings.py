@@ -7,6 +7,8 @@ import pytest
 from bench.leaks import score
 from bench.synthetic_runs import HEALTHY, LEAKS, generate
 
+pytestmark = pytest.mark.quick_driver
+
 HEADER = "timestamp, index, utilization.gpu [%], memory.used [MiB], memory.total [MiB], clocks_event_reasons.active\n"
 
 

@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+pytestmark = pytest.mark.quick_driver
+
 NOT_SUPPORTED = (None, "not_supported")
 
 

@@ -14,6 +14,8 @@ from bench.hardware_check import smi
 from bench.hardware_check.compare import Comparison, tolerance_for
 from support import nvidia_smi
 
+pytestmark = pytest.mark.quick_driver
+
 ROOT = Path(__file__).resolve().parents[2]
 
 # Each counter gets a value of its own, so that reading the wrong id shows. The violations are in nanoseconds.

@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+pytestmark = pytest.mark.quick_driver
+
 
 @pytest.fixture
 def record(sim, gpuvane, tmp_path):

@@ -2,6 +2,8 @@
 
 import pytest
 
+pytestmark = pytest.mark.quick_driver
+
 HEADER = "timestamp, index, utilization.gpu [%], memory.used [MiB], memory.total [MiB], power.draw [W]\n"
 
 

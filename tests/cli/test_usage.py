@@ -4,6 +4,8 @@ import re
 
 import pytest
 
+pytestmark = pytest.mark.quick_driver
+
 
 @pytest.mark.parametrize(
     ("arguments", "words"),

@@ -12,7 +12,7 @@ import pytest
 
 from support.manual import PAGES, ROOT, blocks_of, help_texts
 
-pytestmark = pytest.mark.release_only
+pytestmark = [pytest.mark.quick_driver, pytest.mark.release_only]
 
 # That page holds the examples of --help.
 WRITTEN_PAGES = [page for page in PAGES if page.name != "commands.md"]

@@ -18,6 +18,8 @@ from support.programs import wait_until
 from support.prometheus import LOOPBACK, Exporter, get
 from support.shim import Shim
 
+pytestmark = pytest.mark.quick_driver
+
 SECONDS = float(os.environ.get("SOAK_SECONDS", "300"))
 SEED = int(os.environ.get("SOAK_SEED", "1"))
 CARDS = ["h100", "h100", "l40s", "h200-mig"]

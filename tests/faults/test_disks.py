@@ -9,7 +9,7 @@ import pytest
 from support.commands import WRITERS
 from support.programs import wait_until
 
-pytestmark = pytest.mark.release_only
+pytestmark = [pytest.mark.quick_driver, pytest.mark.release_only]
 FAULTS = {
     "No space left on device": lambda disk: disk.fill(),
     "Read-only file system": lambda disk: disk.make_read_only(),

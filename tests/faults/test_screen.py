@@ -7,7 +7,7 @@ import pytest
 
 from support.terminal import Terminal
 
-pytestmark = pytest.mark.release_only
+pytestmark = [pytest.mark.quick_driver, pytest.mark.release_only]
 
 
 @pytest.fixture

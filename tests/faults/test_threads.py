@@ -8,7 +8,7 @@ import pytest
 
 from support.commands import USES
 
-pytestmark = pytest.mark.release_only
+pytestmark = [pytest.mark.quick_driver, pytest.mark.release_only]
 READERS = ("status", "top", "monitor", "export", "doctor", "smi", "intel-gpu-top")
 
 

@@ -13,7 +13,7 @@ from support.commands import USES
 from support.programs import wait_until
 from support.prometheus import Exporter
 
-pytestmark = pytest.mark.release_only
+pytestmark = [pytest.mark.quick_driver, pytest.mark.release_only]
 DAY = 86_400
 JUMPS = {
     "date forward": lambda shim: shim.step_date(DAY),

@@ -9,7 +9,7 @@ BUSY = {"model": "h100", "memory_mib": 40000, "utilization": 50}
 
 def test_without_mem_a_job_takes_an_idle_card_and_a_desktop_does_not_count(sim, pick):
     desktop = {"model": "h100", "process": [{"pid": 999999, "kind": "graphics", "memory_mib": 642}]}
-    sim.load({"model": "h100", "memory_mib": 5000}, {"model": "h100", "utilization": 40}, desktop, "h100")
+    sim.load({"model": "h100", "memory_mib": 5000}, {"model": "h100", "memory_mib": 500, "utilization": 40}, desktop, "h100")
     assert pick() == "2"
     assert pick("--gpus", "0,1") is None
 
@@ -22,9 +22,9 @@ def test_mem_fits_against_what_is_measured_to_the_mib(sim, pick):
 
 def test_a_card_at_the_utilization_limit_is_skipped(sim, pick):
     sim.load(
-        {"model": "h100", "utilization": 90},
-        {"model": "h100", "utilization": 89},
-        {"model": "h100", "utilization": 100},
+        {"model": "h100", "memory_mib": 500, "utilization": 90},
+        {"model": "h100", "memory_mib": 500, "utilization": 89},
+        {"model": "h100", "memory_mib": 500, "utilization": 100},
     )
     assert pick("--mem", "1G") == "1"
     assert pick("--mem", "1G", "--max-util", 89) is None

@@ -8,6 +8,8 @@ import time
 
 import pytest
 
+pytestmark = pytest.mark.quick_driver
+
 GIB = 2**30
 TICKS = os.sysconf("SC_CLK_TCK")
 

@@ -67,7 +67,7 @@ def test_the_function_goes_round_its_list_from_after_the_last_position(sim, scri
 
 
 def test_the_function_skips_a_card_that_reaches_either_limit(sim, script):
-    sim.load(card(19564), card(0, 70), card(19563, 69), card())
+    sim.load(card(19564), card(500, 70), card(19563, 69), card())
     result = script("""total_gpu_memory=24564; max_gpu_memory_gap=5000; max_gpu_utilization=70
         available_devices=(0 1 2 3); update_device_idx; update_device_idx; update_device_idx""").finish()
     # The third call passes over GPU 2, where the first one's 5000 MiB are still reserved.
@@ -75,7 +75,7 @@ def test_the_function_skips_a_card_that_reaches_either_limit(sim, script):
 
 
 def test_unset_variables_take_their_defaults(sim, script):
-    sim.load(card(81559 - 5000), card(0, 90), card(81559 - 5001, 89))
+    sim.load(card(81559 - 5000), card(500, 90), card(81559 - 5001, 89))
     assert script("update_device_idx; echo $current_device_idx").finish().stdout == "current device: 2\n2\n"
 
 

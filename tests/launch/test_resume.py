@@ -13,6 +13,8 @@ import pytest
 
 from support.programs import wait_until
 
+pytestmark = pytest.mark.quick_driver
+
 WAITS_FOR_GO = (
     "sh",
     "-c",

@@ -14,7 +14,7 @@ import pytest
 from support import slurm
 from support.programs import Processes, wait_until
 
-pytestmark = pytest.mark.release_only
+pytestmark = [pytest.mark.quick_driver, pytest.mark.release_only]
 NEEDS_SERVERS = os.environ.get("GPUVANE_NEED_SERVERS")
 WAITS_FOR_GO = "echo started {i}; until [ -e go{i} ]; do sleep 0.05; done; exit $(cat go{i})"
 

@@ -7,6 +7,8 @@ import time
 
 import pytest
 
+pytestmark = pytest.mark.quick_driver
+
 MIB = 1 << 20
 TWO_PROCESSES = {"process": [{"pid": 101, "memory_mib": 1}, {"pid": 202, "memory_mib": 2}]}
 

@@ -8,6 +8,8 @@ import pytest
 
 from support import nvidia_smi
 
+pytestmark = pytest.mark.quick_driver
+
 MIB = 1 << 20
 CAPTURES = {"h100": "h100", "h200-mig": "h200-mig", "l40s": "l40s", "geforce": "rtx2080s-r610"}
 

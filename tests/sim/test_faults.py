@@ -6,6 +6,8 @@ import pytest
 
 from support.programs import TIMEOUT_S, wait_until
 
+pytestmark = pytest.mark.quick_driver
+
 
 def code_of(nvml, call, *arguments):
     try:

@@ -6,6 +6,8 @@ import pytest
 
 from support.programs import wait_until
 
+pytestmark = pytest.mark.quick_driver
+
 MIB = 1 << 20
 
 

@@ -42,12 +42,13 @@ class Workload(Process):
 class Simulator:
     """Every change has taken effect, in every running process, when its method returns."""
 
-    def __init__(self, build: Path, folder: Path, processes: Processes, setenv: Callable[[str, str], None]) -> None:
+    def __init__(self, build: Path, folder: Path, processes: Processes, setenv: Callable[[str, str], None], *, is_quick: bool) -> None:
         self.programs = build / "sim"
         self.workload_path = self.programs / "workload"
         self.library = self.programs / "libnvidia-ml.so.1"
         self.scenario_path = folder / "scenario.toml"
         self.sanitized = is_sanitized(build)
+        self._is_quick = is_quick
         self._processes = processes
         self._setenv = setenv
         self._scenario: Table = {}
@@ -59,7 +60,7 @@ class Simulator:
         """Starts afresh with these cards, each a model's name or a [[gpu]] table.
 
         `variant` is the folder of a library with fewer exports. A driver before R510 gets "r470" by itself.
-        `realism` is the [realism] table, which may be empty. Without it the driver is a quick one.
+        `realism` is the [realism] table. Without it the driver is realistic, unless the test is marked `quick_driver`.
         """
         if variant is None:
             variant = "r470" if int(driver.split(".")[0]) < 510 else ""
@@ -67,8 +68,8 @@ class Simulator:
         self._setenv("GPUVANE_NVML_LIBRARY", str(self.library))
         tables = [{"model": gpu} if isinstance(gpu, str) else dict(gpu) for gpu in gpus]
         self._scenario = {"driver": driver, "gpu": tables, "fault": [], "xid": []}
-        if realism is not None:
-            self._scenario["realism"] = realism
+        if realism is not None or not self._is_quick:
+            self._scenario["realism"] = realism or {}
         Path(f"{self.scenario_path}.state").unlink(missing_ok=True)
         self._publish()
 

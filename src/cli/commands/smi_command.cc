@@ -29,9 +29,8 @@ Result<int> smi_main(const Arguments& arguments) {
   auto output = Output::open(arguments.text("filename"), Privacy::open);
   if (!output) return propagate(output);
 
-  // --id also takes PCI addresses, which are known only once the cards are open.
-  const auto engine =
-      start_engine({.needed = GpuSelection::parse(arguments.text("id").value_or("all")).value_or(GpuSelection())});
+  // All cards are opened, because --id takes PCI addresses and `count` is a column.
+  const auto engine = start_engine();
   if (!engine) return propagate(engine);
   const auto selection = parse_smi_ids(arguments.text("id").value_or("all"), (*engine)->devices());
   if (!selection) return propagate(selection);

@@ -114,7 +114,8 @@ GpuSlot whole_card(const DeviceSample& gpu, std::vector<GpuProcess> processes,
   const Metrics& metrics = gpu.metrics;
   if (metrics.number(Field::compute_mode) == kProhibitedMode) slot.trouble = "its compute mode is prohibited";
   slot.admits_one_process = metrics.number(Field::compute_mode) == kExclusiveMode && !has_mps_server(gpu);
-  slot.utilization = is_empty(gpu) ? 0 : utilization_bound(metrics);
+  const bool trails = metrics[Field::utilization_percent].status() == Status::ok && is_empty(gpu);
+  slot.utilization = trails ? 0 : utilization_bound(metrics);
   add_memory(slot, {memory_in_use(gpu), metrics.number(Field::memory_total_mib),
                     metrics.number(Field::memory_reserved_mib).value_or(0)});
   return slot;
