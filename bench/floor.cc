@@ -79,7 +79,8 @@ void sample(nvmlDevice_t gpu, Listed& listed, unsigned second, bool prints) {
   }
   if (second % 20 == 0) {
     nvmlDeviceGetComputeRunningProcesses_v2(gpu, &(count = kMost), processes);
-    for (listed.count = 0; listed.count < count; ++listed.count) listed.pids[listed.count] = processes[listed.count].pid;
+    for (listed.count = 0; listed.count < count; ++listed.count)
+      listed.pids[listed.count] = processes[listed.count].pid;
   }
   for (unsigned i = 0; i < listed.count; ++i) {
     kill(static_cast<pid_t>(listed.pids[i]), 0);  // whether it has ended

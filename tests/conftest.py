@@ -113,7 +113,8 @@ def sim(request, build, processes, monkeypatch):
     # Unlike tmp_path, this folder can be read by the other users that a test may run workloads as.
     folder = Path(tempfile.mkdtemp(prefix="gpuvane-sim-"))
     folder.chmod(0o755)
-    is_quick = request.node.get_closest_marker("quick_driver") is not None
+    # The compatibility tests are kept as they were released, so they cannot be given the mark.
+    is_quick = request.node.get_closest_marker("quick_driver") is not None or "compatibility" in request.path.parts
     simulator = Simulator(build, folder, processes, monkeypatch.setenv, is_quick=is_quick)
     simulator.load("h100")
     yield simulator

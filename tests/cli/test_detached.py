@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from support.programs import wait_until
+from support.simulator import CONTEXT_MIB
 
 SUMMARY = "## GPU Monitoring Summary"
 AGENT = Path(__file__).parents[2] / "examples/agents/gpu-monitor.md"
@@ -34,7 +35,7 @@ def test_it_returns_once_sampling_has_begun_and_lets_go_of_our_pipes(monitors, s
     sim.wait_for_calls("nvmlDeviceGetMemoryInfo", sim.calls()["nvmlDeviceGetMemoryInfo_v2"] + 3)
     summary = gpuvane.run("stop").stdout
     assert summary.startswith(SUMMARY)
-    assert "12288 MiB" in summary
+    assert f"{12288 + CONTEXT_MIB} MiB" in summary
     assert "no detached monitor" in gpuvane.run("stop", status=1).stderr
 
 

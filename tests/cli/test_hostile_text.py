@@ -15,7 +15,10 @@ from support.logs import gpu, write_log
 from support.prometheus import Page
 from support.terminal import Terminal
 
-pytestmark = [pytest.mark.quick_driver, pytest.mark.release_only  # the fuzz targets take such text through the sanitizers]
+pytestmark = [
+    pytest.mark.quick_driver,
+    pytest.mark.release_only,
+]  # the fuzz targets take such text through the sanitizers
 
 # Short enough to be shown whole. It has a formula, markup, quotes and separators; then sequences that set a title and
 # clear the screen, a line feed, a turn of direction, and a byte that is not UTF-8.

@@ -7,7 +7,7 @@ import pytest
 
 from support.logs import gpu
 
-pytestmark = [pytest.mark.quick_driver, pytest.mark.release_only  # a sanitizer reserves terabytes]
+pytestmark = [pytest.mark.quick_driver, pytest.mark.release_only]  # a sanitizer reserves terabytes
 
 MIB = 1 << 20
 SAMPLE = '{"gpus": [{"index": 0, "state": "ok"}],\n'

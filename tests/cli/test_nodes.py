@@ -181,3 +181,11 @@ def test_a_log_may_name_256_hosts(gpuvane):
     lines = [status_of(f"n{number}", 50) for number in range(257)]
     assert len(gpuvane.json("report", "-", input="".join(lines[:256]))["nodes"]) == 256
     assert "limit of 256 hosts" in gpuvane.run("report", "-", input="".join(lines), status=2).stderr
+
+
+def test_a_refusal_late_in_a_log_leaves_the_old_report(gpuvane, tmp_path):
+    log, report = tmp_path / "two.csv", tmp_path / "old.csv"
+    log.write_text("Host Name,index,utilization.gpu\n" + "a,0,10\n" * 20_000 + "b,0,90\n")
+    report.write_text("last week's")
+    assert "b is a second host" in gpuvane.run("report", log, "-o", report, status=2).stderr
+    assert report.read_text() == "last week's"

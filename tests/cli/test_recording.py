@@ -96,6 +96,7 @@ def test_at_a_file_size_limit_what_was_written_can_be_read(sim, gpuvane, path):
     assert 1 <= gpuvane.json("report", path)["samples"] < 60
 
 
+@pytest.mark.quick_driver
 def test_phases_get_their_own_time_memory_and_energy(sim, gpuvane, path):
     mark, work = f"{gpuvane.path} mark", sim.workload_path
     script = f"{mark} train; {work} alloc=20G compute=0.8; {mark} eval; {work} alloc=5G idle=0.6"

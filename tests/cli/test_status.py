@@ -13,6 +13,7 @@ def only_gpu(gpuvane, *arguments, **options):
     return gpu
 
 
+@pytest.mark.quick_driver
 def test_json_has_the_documented_shape(sim, gpuvane):
     job = sim.workload("alloc=20G", "load=80")
     status = gpuvane.json("status")

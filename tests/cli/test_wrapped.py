@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from support.programs import wait_until
+from support.simulator import CONTEXT_MIB
 
 SUMMARY = "## GPU Monitoring Summary"
 
@@ -131,7 +132,7 @@ def test_the_commands_use_is_told_from_other_processes(sim, summarize):
     script = f"({work} alloc=1G sleep=1.5 &); {work} alloc=10G load=50 sleep=1.5; true"
     shared, other = summarize("sh", "-c", script)["gpus"]
     assert (shared["used_by_command"], other["used_by_command"]) == (True, False)
-    assert shared["command"]["max_memory_used_mib"] == 11 * 1024
+    assert shared["command"]["max_memory_used_mib"] == 11 * 1024 + 2 * CONTEXT_MIB
     assert shared["others"] == {"max_memory_used_mib": 30 * 1024, "mean_utilization_percent": 20}
     assert [p["pid"] for p in shared["processes"] if not p["of_command"]] == [other_process.pid]
 

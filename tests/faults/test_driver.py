@@ -38,6 +38,7 @@ def gpus_of(line):
     return [(gpu["state"], gpu["metrics"]["utilization_percent"]) for gpu in json.loads(line)["gpus"]]
 
 
+@pytest.mark.quick_driver
 def test_after_a_reload_each_card_is_found_again_by_its_uuid(gpuvane, sim):
     sim.load(*[{"model": "h100", "uuid": f"GPU-{load}", "utilization": load} for load in (10, 20, 30)])
     monitor = gpuvane.start("monitor", "-i", 0.1, "--format", "jsonl")
@@ -49,6 +50,7 @@ def test_after_a_reload_each_card_is_found_again_by_its_uuid(gpuvane, sim):
     assert all(load in (None, 10 * (index + 1)) for index, (_, load) in seen)
 
 
+@pytest.mark.quick_driver
 def test_a_command_is_monitored_across_a_reload(gpuvane, sim):
     sim.load({"model": "h100", "utilization": 50})
     began = time.monotonic()

@@ -4,12 +4,16 @@ import os
 
 import pytest
 
+from support.simulator import CONTEXT_MIB
+
 BUSY = {"model": "h100", "memory_mib": 40000, "utilization": 50}
 
 
 def test_without_mem_a_job_takes_an_idle_card_and_a_desktop_does_not_count(sim, pick):
     desktop = {"model": "h100", "process": [{"pid": 999999, "kind": "graphics", "memory_mib": 642}]}
-    sim.load({"model": "h100", "memory_mib": 5000}, {"model": "h100", "memory_mib": 500, "utilization": 40}, desktop, "h100")
+    sim.load(
+        {"model": "h100", "memory_mib": 5000}, {"model": "h100", "memory_mib": 500, "utilization": 40}, desktop, "h100"
+    )
     assert pick() == "2"
     assert pick("--gpus", "0,1") is None
 
@@ -118,7 +122,7 @@ def test_a_dry_run_explains_every_card_and_reserves_nothing(sim, gpuvane, reserv
     sim.fault("lost", gpu=1)
     lines = gpuvane.run("run", "--mem", "20G", "--dry-run", "--", "touch", tmp_path / "ran").stdout.splitlines()
     assert lines[0].startswith("would take GPU 2")
-    assert lines[1].startswith("  GPU 0: only 9400 MiB free")
+    assert lines[1].startswith(f"  GPU 0: only {9400 - CONTEXT_MIB} MiB free")
     assert f"pid {other.pid}: workload" in lines[1]
     assert lines[2:4] == [
         "  GPU 1: lost: fallen off the bus, or otherwise out of reach (NVML error 15)",

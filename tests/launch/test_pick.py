@@ -3,12 +3,13 @@
 import pytest
 
 from support.programs import wait_until
+from support.simulator import CONTEXT_MIB
 
 
 def test_a_pick_is_held_until_its_memory_shows_up(sim, gpuvane, reservations, pick):
     assert gpuvane.run("pick", "--mem", 50000).stdout == "0\n"
     assert pick("--mem", 31081) is None
-    workload = sim.workload("alloc=20000")
+    workload = sim.workload(f"alloc={20000 - CONTEXT_MIB}")
     wait_until(lambda: [held["claim_mib"] for held in reservations()] == [30000])
     assert (pick("--mem", 31080), pick("--mem", 31081)) == ("0", None)
     workload.do("alloc=30000")
@@ -28,7 +29,7 @@ def test_one_jobs_memory_does_not_end_two_reservations(sim, gpuvane, reservation
     workload = sim.workload("alloc=30G")
     wait_until(lambda: len(reservations()) == 1)
     workload.do("alloc=10G")
-    wait_until(lambda: [held["claim_mib"] for held in reservations()] == [20480])
+    wait_until(lambda: [held["claim_mib"] for held in reservations()] == [20480 - CONTEXT_MIB])
 
 
 def test_memory_of_no_visible_process_ends_a_reservation_too(sim, gpuvane, reservations):

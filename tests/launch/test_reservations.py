@@ -8,7 +8,10 @@ import struct
 import sys
 from pathlib import Path
 
+import pytest
+
 from support.programs import wait_until
+from support.simulator import CONTEXT_MIB
 
 
 @contextlib.contextmanager
@@ -25,6 +28,7 @@ def reservation_of_another_user(uuid, mib):
     os.close(directory)
 
 
+@pytest.mark.quick_driver
 def test_a_reservation_covers_the_time_before_the_job_allocates_and_is_not_counted_twice_after(pick, job, reservations):
     launcher = job("--mem", 50000)
     assert (pick("--mem", 31080), pick("--mem", 31081)) == ("0", None)
@@ -43,7 +47,7 @@ def test_a_job_that_takes_more_or_another_card_is_warned_and_lives(sim, gpuvane,
     launcher = job("--mem", "10G", "--no-mask", steps=["alloc=30G", "device=1", "alloc=1G"])
     warnings = [launcher.read_until(lambda line: "warning" in line, "stderr") for _ in range(2)]
     assert sorted(warnings) == [
-        "gpuvane: warning: the job uses 30720 MiB on GPU 0, more than the 10240 MiB that it reserved",
+        f"gpuvane: warning: the job uses {30720 + CONTEXT_MIB} MiB on GPU 0, more than the 10240 MiB that it reserved",
         "gpuvane: warning: the job uses GPU 1, which it was not given; does it set its own visible devices?",
     ]
     assert pick("--gpus", 0, "--mem", "55G") is None
@@ -62,7 +66,7 @@ print(child.pid)
 def test_a_reservation_follows_the_whole_process_tree(sim, gpuvane, reservations):
     result = gpuvane.run("run", "--mem", "20G", "--", sys.executable, "-c", LEAVES_A_CHILD, sim.workload_path)
     assert "left processes behind" in result.stderr
-    wait_until(lambda: [held["unallocated_mib"] for held in reservations()] == [10240])
+    wait_until(lambda: [held["unallocated_mib"] for held in reservations()] == [10240 - CONTEXT_MIB])
     os.kill(int(result.stdout), signal.SIGKILL)
     wait_until(lambda: reservations() == [])
 
@@ -106,6 +110,7 @@ def test_a_timeout_exits_4_having_said_it_once(job, gpuvane):
     assert "gave up after 0.7 s of waiting for an idle GPU" in result.stderr
 
 
+@pytest.mark.quick_driver
 def test_status_shows_reservations_and_waiters(gpuvane, job, waiter):
     job("--mem", "60G", steps=["alloc=20G"])
     waiter("--mem", "30G")

@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 
 from support.programs import wait_until
+from support.simulator import CONTEXT_MIB
 
 FIXTURES = Path(__file__).parents[1] / "compatibility/fixtures"
 
@@ -173,7 +174,7 @@ def test_as_many_jobs_run_at_once_as_fit(sim, sweep, limits, width):
 
 
 def test_mem_auto_packs_by_the_first_jobs_peak(sim, sweep):
-    jobs = sweep("--mem", "auto", "-p", "i=1..5", "--", sim.workload_path, "alloc=20000", "sleep=0.6")
+    jobs = sweep("--mem", "auto", "-p", "i=1..5", "--", sim.workload_path, f"alloc={20000 - CONTEXT_MIB}", "sleep=0.6")
     assert [job["claim_mib"] for job in jobs] == [None, 22000, 22000, 22000, 22000]
     assert jobs[0]["peak_memory_mib"] == 20000
 
@@ -252,8 +253,8 @@ def test_the_table_has_what_each_job_used(sim, gpuvane):
     assert first.split()[:5] == ["1", "3000", "0", "done", "0"]
     rows = list(csv.DictReader(io.StringIO(gpuvane.run(*words[:3], "--format", "csv", *words[3:]).stdout)))
     assert [(row["mib"], row["gpus"], row["peak_memory_mib"], row["attempts"]) for row in rows] == [
-        ("3000", "0", "3000", "1"),
-        ("-0", "1", "3000", "1"),
+        ("3000", "0", str(3000 + CONTEXT_MIB), "1"),
+        ("-0", "1", str(3000 + CONTEXT_MIB), "1"),
     ]
     for row in rows:
         assert 15 < float(row["utilization_percent"]) <= 60
@@ -266,6 +267,7 @@ def test_each_job_can_be_recorded(sim, sweep, gpuvane):
     assert Path("s/logs/1.md").read_text().startswith("## GPU Monitoring Summary")
 
 
+@pytest.mark.quick_driver
 def test_a_job_over_its_reservation_is_named(sim, gpuvane):
     launcher = gpuvane.start("sweep", "--mem", "1G", "--", sim.workload_path, "alloc=2G", "hold")
     launcher.read_until(lambda line: "warning: job 1 uses 2048 MiB on GPU 0, more than the 1024 MiB" in line, "stderr")
@@ -296,3 +298,9 @@ def test_the_first_ctrl_c_stops_launching_and_the_second_ends_the_jobs(sim, gpuv
     for i in (2, 3, 4):
         Path(f"go{i}").touch()
     assert [job["attempts"] for job in sweep("-p", "i=1..4", "--", *WAITS_FOR_GO)] == [1, 2, 1, 1]
+
+
+def test_a_file_of_commands_may_be_saved_by_powershell(sim, gpuvane):
+    Path("jobs.txt").write_text("echo é > one\r\necho b > two\r\n", encoding="utf-16", newline="")
+    gpuvane.run("sweep", "--file", "jobs.txt")
+    assert (Path("one").read_text(), Path("two").read_text()) == ("é\n", "b\n")

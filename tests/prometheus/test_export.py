@@ -11,6 +11,7 @@ import pytest
 
 from support.programs import wait_until
 from support.prometheus import LOOPBACK, Exporter, Page, free_port, get
+from support.simulator import CONTEXT_MIB
 
 GIB = 1 << 30
 
@@ -152,7 +153,7 @@ def test_use_by_user_and_job_is_bounded_and_names_no_command(sim, machine, once)
 
 
 def test_a_peak_between_collections_is_reported_once(sim, gpuvane):
-    job = sim.workload("alloc=1G")
+    job = sim.workload(f"alloc={1024 - CONTEXT_MIB}")
     exporter = Exporter(gpuvane, "-c", 1000, "--peak-interval", "5ms")
     job.do("alloc=30G")
     sim.wait_for_calls("nvmlDeviceGetMemoryInfo", sim.calls()["nvmlDeviceGetMemoryInfo_v2"] + 3)
@@ -161,6 +162,7 @@ def test_a_peak_between_collections_is_reported_once(sim, gpuvane):
     assert exporter.wait_for("gpuvane_memory_peak_bytes", [GIB]).values("DCGM_FI_DEV_FB_USED") == [1024]
 
 
+@pytest.mark.quick_driver
 def test_a_peak_lasts_for_its_window_and_no_longer(sim, gpuvane):
     job = sim.workload("alloc=31G")
     lasting, passing = (Exporter(gpuvane, "-c", 20, "--peak-window", window) for window in ("1h", "200ms"))

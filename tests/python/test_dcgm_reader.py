@@ -353,6 +353,7 @@ def test_a_dropped_reader_stops_sampling(sim):
     assert sim.calls()["nvmlDeviceGetPowerUsage"] == before
 
 
+@pytest.mark.quick_driver
 def test_a_reader_goes_on_in_a_forked_child(sim):
     reader = DcgmReader(fieldIds=[UTILIZATION], updateFrequency=NEVER)
     reader.Init()

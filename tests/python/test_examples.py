@@ -15,6 +15,7 @@ import pytest
 
 from support.machine import Machine
 from support.programs import wait_until
+from support.simulator import CONTEXT_MIB
 
 ROOT = Path(__file__).resolve().parents[2]
 EXAMPLES = ROOT / "examples"
@@ -28,7 +29,7 @@ def test_the_training_loop_has_its_phases(sim, gpuvane, processes, tmp_path):
     phases = {phase["name"]: phase for phase in gpuvane.json("report", tmp_path / "run.gpv")["phases"]}
     assert (phases["train"]["times"], phases["eval"]["times"]) == (3, 3)
     assert phases["train"]["duration_s"] >= 0.6
-    assert phases["train"]["gpus"][0]["max_memory_used_mib"] == 10240
+    assert phases["train"]["gpus"][0]["max_memory_used_mib"] == 10240 + CONTEXT_MIB
 
 
 def test_the_pytest_check_fails_on_a_leak_and_only_then(sim, processes, tmp_path):

@@ -1,6 +1,8 @@
 import base64
+import os
 import re
 import sys
+from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
@@ -15,6 +17,7 @@ def wait_for_samples(sim, count=3):
     sim.wait_for_calls("nvmlDeviceGetUtilizationRates", reads + count + 1)
 
 
+@pytest.mark.quick_driver
 def test_a_run_gives_statistics_phases_and_energy_and_records_them(sim, gpuvane, tmp_path):
     sim.load("l40s", "h100")
     job = sim.workload("alloc=10G", "load=100", visible=1)
@@ -199,3 +202,17 @@ def test_loading_says_what_is_wrong(sim, tmp_path):
     sys.modules["pandas"] = None
     with pytest.raises(ImportError, match="pip install pandas"):
         damaged.to_pandas()
+
+
+def test_a_crash_in_nvml_does_not_reach_the_job(sim):
+    with gv.monitor(interval=0.05) as run:
+        assert str(sim.library) not in Path("/proc/self/maps").read_text()
+        with pytest.raises(ChildProcessError):
+            os.waitpid(-1, os.WNOHANG)
+        starts = sim.calls()["nvmlInit_v2"]
+        sim.fault("crash", function="nvmlDeviceGetPowerUsage")
+        sim.wait_for_calls("nvmlInit", starts + 1)
+        sim.heal()
+        sim.change(0, memory_mib=7000)
+        sim.wait_for_calls("nvmlDeviceGetPowerUsage", sim.calls()["nvmlDeviceGetPowerUsage"] + 4)
+    assert run.summary.gpus[0].stats["memory_used_mib"].max == 7000

@@ -97,6 +97,7 @@ def test_without_a_mask_one_process_can_hold_several_leases(sim):
     ("limit", "passing", "failing"),
     [("max_util", 70, 50), ("max_jobs_per_gpu", 2, 1), ("max_gpus", 2, 1), ("max_ram", 100, 0.001)],
 )
+@pytest.mark.quick_driver
 def test_the_limits_are_the_launchers(sim, limit, passing, failing):
     sim.load({"model": "h100", "memory_mib": 500, "utilization": 60}, "h100")
     gv.reserve("1G", gpus=1 if limit == "max_gpus" else 0, mask=False)

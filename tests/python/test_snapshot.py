@@ -9,6 +9,7 @@ import pytest
 import gpuvane as gv
 
 
+@pytest.mark.quick_driver
 def test_a_snapshot_has_typed_devices_metrics_and_processes(sim):
     sim.load("h100", {"model": "geforce", "uuid": "GPU-abcd", "utilization": 40})
     job = sim.workload("alloc=10G", "load=90", visible=0)

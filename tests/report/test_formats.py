@@ -115,6 +115,7 @@ def test_the_trace_of_a_log_without_times_has_a_sample_a_second(gpuvane):
     assert [event["ts"] for event in events if event["ph"] == "C"] == [0, 1_000_000, 2_000_000]
 
 
+@pytest.mark.quick_driver
 def test_phases_and_outside_text_in_the_trace_and_the_svg(gpuvane, hostile_recording, hostile):
     events = events_of(gpuvane, hostile_recording)
     first, last = (event for event in events if event.get("cat") == "phase")

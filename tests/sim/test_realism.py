@@ -93,6 +93,7 @@ def test_a_context_takes_memory(sim):
     assert [process.usedGpuMemory for process in nvml.nvmlDeviceGetComputeRunningProcesses(gpu)] == [1400 * MIB]
 
 
+@pytest.mark.quick_driver
 def test_a_hidden_process_uses_the_card_but_is_in_no_list(sim):
     sim.load({"model": "h100", "process": [{"pid": 77, "memory_mib": 300, "utilization": 10, "hidden": True}]})
     nvml, gpu = first_gpu(sim)
@@ -104,6 +105,7 @@ def test_a_hidden_process_uses_the_card_but_is_in_no_list(sim):
     assert nvml.nvmlDeviceGetUtilizationRates(gpu).gpu == 60
 
 
+@pytest.mark.quick_driver
 def test_a_cgroup_renumbers_the_cards_that_it_grants(sim, monkeypatch):
     sim.load(*({"model": "h100", "uuid": f"GPU-{index}"} for index in range(4)))
     sim.fault("unsupported", gpu=3, function="nvmlDeviceGetPowerUsage")

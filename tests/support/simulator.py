@@ -19,6 +19,8 @@ from support.programs import Process, Processes, wait_until
 
 Table = dict[str, Any]
 
+CONTEXT_MIB = 500  # what a workload takes on each of its cards besides what it allocates, on the realistic driver
+
 
 def toml_value(value: object) -> str:
     if isinstance(value, dict):
@@ -42,7 +44,9 @@ class Workload(Process):
 class Simulator:
     """Every change has taken effect, in every running process, when its method returns."""
 
-    def __init__(self, build: Path, folder: Path, processes: Processes, setenv: Callable[[str, str], None], *, is_quick: bool) -> None:
+    def __init__(
+        self, build: Path, folder: Path, processes: Processes, setenv: Callable[[str, str], None], *, is_quick: bool
+    ) -> None:
         self.programs = build / "sim"
         self.workload_path = self.programs / "workload"
         self.library = self.programs / "libnvidia-ml.so.1"

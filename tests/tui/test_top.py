@@ -10,6 +10,7 @@ import pytest
 
 from support.logs import gpu, write_log
 from support.programs import wait_until
+from support.simulator import CONTEXT_MIB
 from support.terminal import Terminal
 
 
@@ -52,7 +53,7 @@ def top(shell, gpuvane):
 
 def test_it_shows_gpus_and_processes_as_they_change(sim, top):
     sim.load("h100", {"model": "l40s", "utilization": 40})
-    job = sim.workload("alloc=10G", "load=90", visible=0)
+    job = sim.workload(f"alloc={10240 - CONTEXT_MIB}", "load=90", visible=0)
     screen = top()
     screen.wait_for(r"^ +0 H100 80GB +90% .* 10\.0/80 .*\n +1 L40S +40% ")
     screen.wait_for(rf"^ +0 +{job.pid} \S+ +10240 +10240 .* 90 +\d+ +\d+[sm] .*workload stdin")
@@ -64,6 +65,7 @@ def test_it_shows_gpus_and_processes_as_they_change(sim, top):
     assert screen.check_is_restored() == 0
 
 
+@pytest.mark.quick_driver
 def test_ranks_fold_and_their_cpu_time_is_measured(sim, top, processes):
     idle, busy = processes.start("sleep", 100), processes.start("sh", "-c", "while :; do :; done")
     sim.load({"model": "h100", "process": [{"pid": idle.pid}, {"pid": busy.pid}]}, "h100")
@@ -218,6 +220,7 @@ def test_no_color_and_ascii(shell, top):
     assert "[38;5;" in shell.screen(styled=True)
 
 
+@pytest.mark.quick_driver
 def test_the_saved_history_is_a_recording_that_replays(sim, top, gpuvane, tmp_path):
     job = sim.workload("alloc=20G")
     screen = top()

@@ -204,6 +204,11 @@ class SweepLauncher {
     const auto placement = admission_.try_to_reserve(need, *handle, reading);
     if (!placement) return propagate(placement);
     if (active_.empty() ? placement->has_value() : now() - last_sample_ >= kShortestSamplePeriod) take_readings();
+    // The card may be that of a job which is just ending, and whose peak is about to show what the next one needs.
+    if (*placement && options_.learns_memory && !need.mib && has_ending_job()) {
+      handle->release();
+      return watch();
+    }
     if (*placement) return start(job, need, **placement, *handle);
 
     // Waiting for our own jobs to end is normal: it is not reported, and does not count towards --timeout.
@@ -219,6 +224,16 @@ class SweepLauncher {
     admission_.pause(active_.empty() ? std::nullopt : std::optional(next_sample()),
                      std::array{interrupts_.descriptor()});
     return {};
+  }
+
+  // Whether one of our jobs has given up its reservation, but has not been settled yet.
+  bool has_ending_job() {
+    const auto& reservations = admission_.occupancy().entries().reservations;
+    return std::ranges::any_of(active_, [&](const auto& entry) {
+      const int keeper = keeper_of(entry.first);
+      return !entry.second.is_adopted && keeper != 0 &&
+             std::ranges::count(reservations, keeper, &ReservationEntry::keeper) == 0;
+    });
   }
 
   Result<> start(JobNumber job, const Need& need, const Placement& placement, const LedgerHandle& handle) {
