@@ -32,7 +32,7 @@ def test_processes_are_listed_when_memory_changes_and_not_otherwise(sim, gpuvane
         monitor.read_line()
     assert sim.calls()["nvmlDeviceGetComputeRunningProcesses_v2"] == 1
     job.do("alloc=1G")
-    monitor.read_until(lambda line: [p["memory_used_mib"] for p in json.loads(line)["processes"]] == [2548])
+    monitor.read_until(lambda line: [p["memory_used_mib"] for p in json.loads(line)["gpus"][0]["processes"]] == [2548])
 
 
 def test_only_the_cards_that_are_asked_for_are_opened(sim, gpuvane):
@@ -50,7 +50,7 @@ def test_intel_gpu_top_does_not_start_nvml(sim, gpuvane):
 def test_a_slow_driver_lowers_the_rate_and_is_not_unresponsive(sim, gpuvane, seconds, interval):
     sim.load(*EIGHT, realism={"lock": "all", "call_seconds": seconds})
     result = gpuvane.run("monitor", "-i", interval, "--count", 6, "--format", "jsonl")
-    assert {json.loads(line)["state"] for line in result.stdout.splitlines()} == {"ok"}
+    assert {gpu["state"] for line in result.stdout.splitlines() for gpu in json.loads(line)["gpus"]} == {"ok"}
     assert "while it is that slow" in result.stderr
 
 
@@ -128,7 +128,7 @@ def test_a_job_whose_memory_keeps_changing_is_not_its_own_neighbour(sim, summari
 def test_absurd_readings_are_unknown(sim, gpuvane):
     sim.fault("absurd")
     [gpu] = gpuvane.json("status")["gpus"]
-    assert [gpu[name] for name in ("utilization_percent", "power_w", "temperature_c")] == [None] * 3
+    assert [gpu["metrics"][name] for name in ("utilization_percent", "power_w", "temperature_c")] == [None] * 3
 
 
 @pytest.mark.parametrize("others", [[], [{"pid": 1, "memory_mib": 9000}]])

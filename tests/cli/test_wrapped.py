@@ -133,7 +133,7 @@ def test_the_commands_use_is_told_from_other_processes(sim, summarize):
     shared, other = summarize("sh", "-c", script)["gpus"]
     assert (shared["used_by_command"], other["used_by_command"]) == (True, False)
     assert shared["command"]["max_memory_used_mib"] == 11 * 1024 + 2 * CONTEXT_MIB
-    assert shared["others"] == {"max_memory_used_mib": 30 * 1024, "mean_utilization_percent": 20}
+    assert shared["others"] == {"max_memory_used_mib": 30 * 1024 + CONTEXT_MIB, "mean_utilization_percent": 20}
     assert [p["pid"] for p in shared["processes"] if not p["of_command"]] == [other_process.pid]
 
 

@@ -54,7 +54,7 @@ def test_the_exporter_outlives_a_crash(sim, exporter):
 
 
 def test_the_exporter_lets_go_for_a_reload_and_finds_its_card_again(sim, gpuvane, tmp_path):
-    sim.load("h100", {"model": "l40s", "utilization": 42})
+    sim.load("h100", {"model": "l40s", "uuid": "GPU-42", "utilization": 42})
     page = tmp_path / "gpus.prom"
     gpuvane.start("export", "--gpus", 1, "--textfile", page, "-c", 100, "--release-for", 2)
     wait_until(lambda: page.exists() and UTILIZATION in page.read_text())
@@ -97,7 +97,9 @@ def test_it_gives_the_same_readings_as_calls_in_our_own_process(sim, gpuvane, tm
     gpuvane.start("export", "--textfile", page)
 
     def steady_lines(text):
-        return [line for line in text.splitlines() if not any(word in line for word in ("ENERGY", "_age_", "PROF"))]
+        return [
+            line for line in text.splitlines() if not any(word in line for word in ("ENERGY", "gpuvane_data_", "PROF"))
+        ]
 
     text = wait_until(lambda: page.exists() and page.read_text())
     assert steady_lines(text) == steady_lines(gpuvane.run("export", "--once").stdout)

@@ -110,10 +110,10 @@ std::vector<std::string> comparison_caveats(const Comparison& comparison) {
   for (const NamedRun& run : comparison.runs) {
     if (const auto& exit = run.summary.end.exit; exit && exit->status != 0) {
       notes.push_back(fmt::format("The command of {} exited with status {}.", run.name, exit->status));
-      if (const auto missing = run.summary.unobserved_time()) {
-        notes.push_back(fmt::format("The figures of {} are partial: its command ran for {} without being sampled.",
-                                    run.name, format_duration(*missing)));
-      }
+    }
+    if (const auto missing = run.summary.unobserved_time()) {
+      notes.push_back(fmt::format("The figures of {} are partial: its command ran for {} without being sampled.",
+                                  run.name, format_duration(*missing)));
     }
   }
   if (!comparison.unmatched_phases.empty()) {
