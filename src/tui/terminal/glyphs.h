@@ -36,7 +36,8 @@ class Dots {
 
   std::array<char, 3> utf8() const {
     std::array<char, 3> bytes{};
-    ::utf8::unchecked::append(kFirstCodePoint + bits_, bytes.begin());
+    ::utf8::unchecked::append(static_cast<char16_t>(kFirstCodePoint + bits_),
+                              bytes.begin());  // 16 bits need 3 bytes at most
     return bytes;
   }
 
