@@ -22,6 +22,10 @@ class Summarizer::GpuTotals {
   void add(const SamplePosition& now, const DeviceSample& sample, PhaseTotals& phases) {
     if (device_ != sample.device) device_ = sample.device;
     ++samples_;
+    if (sample.state == DeviceState::ok && !sample.error.empty()) {
+      ++unread_samples_;
+      unread_because_ = sample.error;
+    }
     statistics_.add(sample.metrics);
     phases.add(sample, energy_.add(now, sample.metrics));
     processes_.add(now, sample);
@@ -39,6 +43,8 @@ class Summarizer::GpuTotals {
   GpuSummary summarize(CommandUse use) const {
     GpuSummary summary{.device = *device_,
                        .samples = samples_,
+                       .unread_samples = unread_samples_,
+                       .unread_because = unread_because_,
                        .watched_codes = statistics_.watched_codes(),
                        .gauges = statistics_.gauges(),
                        .counter_growth = statistics_.counter_growth(),
@@ -68,7 +74,7 @@ class Summarizer::GpuTotals {
     if (start.command.empty()) return std::nullopt;
     if (saw_command()) return CommandUse::used;
     const bool could_hide =
-        !processes_.was_mostly_listed() || (processes_.saw_unidentified_use() && !recognised_anywhere);
+        processes_.may_have_missed_job() || (processes_.saw_unidentified_use() && !recognised_anywhere);
     return could_hide ? CommandUse::unknown : CommandUse::unused;
   }
 
@@ -105,6 +111,8 @@ class Summarizer::GpuTotals {
 
   std::shared_ptr<const Device> device_;
   std::uint64_t samples_ = 0;
+  std::uint64_t unread_samples_ = 0;
+  std::string unread_because_;
   FieldStatistics statistics_;
   EnergyMeter energy_;
   ProcessTotals processes_;

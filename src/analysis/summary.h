@@ -61,7 +61,9 @@ struct ActiveLoad {
 struct GpuSummary {
   Device device;
   std::uint64_t samples = 0;
-  FieldSet watched_codes;  // the fields of kind `code`, such as throttle reasons, that could be read
+  std::uint64_t unread_samples = 0;  // those in which the card could not be read, through no fault of its own
+  std::string unread_because;        // the last reason for that
+  FieldSet watched_codes;            // the fields of kind `code`, such as throttle reasons, that could be read
   GaugeSummaries gauges;
   std::map<Field, double> counter_growth;  // how much each counter grew, except that of energy
   std::optional<Energy> energy;

@@ -7,12 +7,21 @@ namespace {
 
 // Unused budget is saved up for this long, and calls without a turn delay the turns by no more than this.
 constexpr Duration kLongestBalance = 5s;
+// Urgent calls may run this far ahead of the budget.
+constexpr Duration kLongestDebt = 10s;
 
 }  // namespace
 
 SteadyTime DriverBudget::take_turn(SteadyTime now) {
   const std::lock_guard lock(mutex_);
   return pay(now);
+}
+
+bool DriverBudget::take_urgent_turn(SteadyTime now) {
+  const std::lock_guard lock(mutex_);
+  if (next_turn_ >= now + kLongestDebt) return false;
+  pay(now);
+  return true;
 }
 
 void DriverBudget::charge(SteadyTime now) {

@@ -25,6 +25,9 @@ class DriverBudget {
   // few calls.
   SteadyTime take_turn(SteadyTime now);
 
+  // Pays for a call that goes before those that wait, and returns true, unless too many have done so lately.
+  bool take_urgent_turn(SteadyTime now);
+
   // Pays for a call that was made without a turn, which delays the next turns.
   void charge(SteadyTime now);
 

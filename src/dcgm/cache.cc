@@ -12,9 +12,6 @@ bool has_stale_values(const Metrics& metrics) {
   return false;
 }
 
-}  // namespace
-namespace {
-
 // How often we look for Xid errors, whatever the subscription's period. Looking costs no driver call.
 constexpr Duration kEventPeriod = 100ms;
 

@@ -16,7 +16,7 @@ class BackOff {
 
   explicit BackOff(Duration period) : period_(period) {}
 
-  // Takes the length of a round in which every card answered.
+  // Takes how long the driver took to answer in one round.
   void add(Duration round) {
     std::shift_left(recent_rounds_.begin(), recent_rounds_.end(), 1);
     recent_rounds_.back() = round;

@@ -47,7 +47,7 @@ class DeviceChannel::State {
  public:
   State(FoundDevice found, const Clock& clock) : reader_(std::move(found.reader)), clock_(clock) {
     latest_.device = std::make_shared<const Device>(std::move(found.device));
-    note_progress();
+    note_request();
   }
 
   // Runs on the worker's thread. No driver call is made with the mutex held.
@@ -75,7 +75,7 @@ class DeviceChannel::State {
 
   void want(const Query& query) {
     const std::lock_guard lock(mutex_);
-    if (!is_wanted_ && !is_reading_) note_progress();
+    if (!is_wanted_ && !is_reading_) note_request();
     is_wanted_ = true;
     if (query.processes) wanted_.listing = wanted_.processes ? std::max(wanted_.listing, query.listing) : query.listing;
     wanted_.fields = wanted_.fields | query.fields;
@@ -86,15 +86,17 @@ class DeviceChannel::State {
 
   SteadyTime last_progress() const { return last_progress_; }
 
+  SteadyTime asked_at() const { return asked_at_; }
+
   void want_refresh() { is_refresh_wanted_ = true; }
 
-  DeviceSample collect(const Query& query, Answer answer, Cursor& cursor) const {
+  DeviceSample collect(const Query& query, Answer answer, bool is_hung, Cursor& cursor) const {
     const std::lock_guard lock(mutex_);
     const SteadyTime now = clock_.steady();
     const bool has_late_answer = seen_.reads > cursor.reads && now - latest_ended_ <= kOldestLateAnswer;
     DeviceSample sample{.device = latest_.device};
     if (answer == Answer::missing_strict || (answer == Answer::missing && !has_late_answer)) {
-      const DeviceState state = now - last_progress() >= kLongestCall ? DeviceState::unresponsive : DeviceState::ok;
+      const DeviceState state = is_hung ? DeviceState::unresponsive : DeviceState::ok;
       // A lost device whose calls now hang as well is still lost.
       fill_outage(outage_.value_or(Outage{state, Status::stale}), query, sample);
     } else if (outage_) {
@@ -127,6 +129,7 @@ class DeviceChannel::State {
 
  private:
   void note_progress() { last_progress_ = clock_.steady(); }
+  void note_request() { last_progress_ = asked_at_ = clock_.steady(); }
 
   ReadResult attach_if_needed() {
     if (!needs_attaching_) return {};
@@ -182,7 +185,7 @@ class DeviceChannel::State {
   void publish(const Query& query, const ReadResult& result, DeviceSample& answer) {
     const std::lock_guard lock(mutex_);
     is_reading_ = false;
-    note_progress();
+    is_wanted_ ? note_request() : note_progress();
     // A run that read no values, such as the first one, must not make the old values look recent.
     if (!result || !query.fields.empty() || query.processes) {
       ++seen_.reads;
@@ -226,6 +229,7 @@ class DeviceChannel::State {
   std::atomic<bool> has_attached_ = false;
   std::atomic<bool> is_refresh_wanted_ = false;
   std::atomic<SteadyTime> last_progress_;
+  std::atomic<SteadyTime> asked_at_;
 
   mutable std::mutex mutex_;
   Query wanted_;
@@ -253,6 +257,8 @@ DeviceChannel::Cursor DeviceChannel::cursor() const { return state_->cursor(); }
 
 SteadyTime DeviceChannel::last_progress() const { return state_->last_progress(); }
 
+SteadyTime DeviceChannel::asked_at() const { return state_->asked_at(); }
+
 void DeviceChannel::refresh() { state_->want_refresh(); }
 
 Worker::RequestNumber DeviceChannel::request(const Query& query) {
@@ -260,9 +266,19 @@ Worker::RequestNumber DeviceChannel::request(const Query& query) {
   return worker_.request();
 }
 
-DeviceSample DeviceChannel::collect(const Query& query, Answer answer, Cursor& cursor) const {
+DeviceSample DeviceChannel::collect(const Query& query, Answer answer, bool is_hung, Cursor& cursor) const {
   // A request that could not get a thread counts as served, but has no answer.
-  return state_->collect(query, answer == Answer::arrived && !worker_.result() ? Answer::missing : answer, cursor);
+  return state_->collect(query, answer == Answer::arrived && !worker_.result() ? Answer::missing : answer, is_hung,
+                         cursor);
+}
+
+SteadyTime last_progress_among(const DeviceChannel& channel, std::span<const std::unique_ptr<DeviceChannel>> all) {
+  constexpr Duration kOneRound = 50ms;  // the devices of one round are asked within this time
+  SteadyTime latest = channel.last_progress();
+  for (const auto& other : all) {
+    if (other->asked_at() <= channel.asked_at() + kOneRound) latest = std::max(latest, other->last_progress());
+  }
+  return latest;
 }
 
 }  // namespace gpuvane

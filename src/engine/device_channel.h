@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <span>
 
 #include "backends/backend.h"
 #include "engine/threads/worker.h"
@@ -44,6 +45,9 @@ class DeviceChannel {
   // When a call about the device last returned, or when the device was last asked for something while it was idle.
   SteadyTime last_progress() const;
 
+  // When the read that is under way, or else the last one, was asked for.
+  SteadyTime asked_at() const;
+
   // Makes the next request call the driver even for values that were read a moment ago.
   void refresh();
 
@@ -54,8 +58,8 @@ class DeviceChannel {
     return worker_.wait(request, deadline, sharing);
   }
 
-  // Returns the device's sample. Without an answer, its values are `stale`.
-  DeviceSample collect(const Query& query, Answer answer, Cursor& cursor) const;
+  // Returns the device's sample. Without an answer, its values are `stale`, and `is_hung` makes it unresponsive.
+  DeviceSample collect(const Query& query, Answer answer, bool is_hung, Cursor& cursor) const;
 
  private:
   class State;
@@ -64,5 +68,9 @@ class DeviceChannel {
   Worker worker_;
   Worker::RequestNumber first_request_;
 };
+
+// When a call about this device last returned, or one about a device that was asked no later. Behind one lock, a call
+// can wait for a long time while only our own calls about the other devices go ahead of it.
+SteadyTime last_progress_among(const DeviceChannel& channel, std::span<const std::unique_ptr<DeviceChannel>> all);
 
 }  // namespace gpuvane

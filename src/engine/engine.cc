@@ -88,7 +88,8 @@ Result<> wait_for_devices(const Channels& channels, const StartUp& start_up) {
   if (!waited) return propagate(waited);
   return start_up.wait_for([&](const Deadline& deadline) {
     return std::ranges::all_of(channels, [&](const auto& channel) {
-      return channel->wait_until_identified(deadline) || deadline.time - channel->last_progress() >= kLongestCall;
+      return channel->wait_until_identified(deadline) ||
+             deadline.time - last_progress_among(*channel, channels) >= kLongestCall;
     });
   });
 }

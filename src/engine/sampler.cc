@@ -37,6 +37,10 @@ Frame Sampler::sample(Duration period, const std::stop_token& stop) {
                     stop);
 }
 
+Frame Sampler::sample_within(Duration longest) {
+  return take_frame(query_, {longest, kShortestSharing, kShortestSharing, longest}, {});
+}
+
 Frame Sampler::sample_patiently(const std::stop_token& stop) { return take_frame(query_, kPatient, stop); }
 
 Frame Sampler::sample_afresh(const std::stop_token& stop) {
@@ -66,8 +70,14 @@ Frame Sampler::take_frame(const Query& query, const Patience& patience, const st
   using Answer = DeviceChannel::Answer;
   const Answer missing = query.listing == Listing::now ? Answer::missing_strict : Answer::missing;
   frame.gpus.reserve(sources_.size());
-  for (Source& source : sources_)
-    frame.gpus.push_back(source.channel->collect(query, source.answered ? Answer::arrived : missing, source.cursor));
+  answering_time_ = 0s;
+  for (Source& source : sources_) {
+    const bool is_hung =
+        !source.answered && clock.steady() - last_progress_among(*source.channel, engine_.channels_) >= kLongestCall;
+    frame.gpus.push_back(
+        source.channel->collect(query, source.answered ? Answer::arrived : missing, is_hung, source.cursor));
+    if (source.answered) answering_time_ = std::max(answering_time_, *source.answered - began);
+  }
   const SteadyTime identified_by =
       std::max(began + patience.for_next.value_or(kLongestCall), clock.steady() + kShortestIdentityWait);
   engine_.processes_.identify(frame, {clock, identified_by, stop});
@@ -106,13 +116,14 @@ SteadyTime Sampler::give_up_time(const Source& awaited, const Patience& patience
     first_answer = std::min(first_answer, source.answered.value_or(first_answer));
     last_answer = std::max(last_answer, source.answered.value_or(last_answer));
   }
-  SteadyTime end = awaited.channel->last_progress() + kLongestCall;
+  SteadyTime end = last_progress_among(*awaited.channel, engine_.channels_) + kLongestCall;
   if (patience.for_next && first_answer <= last_answer) {
     // Behind one lock the devices answer one after another, and each can take as long as the first.
     const Duration wait =
         std::max(awaited.was_lagging ? patience.when_lagging : *patience.for_next, first_answer - began);
     end = std::min(end, last_answer + wait);
   }
+  if (patience.in_all) end = std::min(end, began + *patience.in_all);
   return std::max(end, began + std::min(patience.when_lagging, kWaitWhenUnresponsive));
 }
 

@@ -19,6 +19,9 @@ class Sampler {
   // is much slower than the rest is left behind, and its answer goes into a later frame. The frame has no `elapsed`.
   Frame sample(Duration period, const std::stop_token& stop = {});
 
+  // Takes a frame of the devices that answer in this time, however slow the driver is.
+  Frame sample_within(Duration longest);
+
   // Takes a frame, and waits for every device whose calls keep returning.
   Frame sample_patiently(const std::stop_token& stop = {});
 
@@ -29,12 +32,16 @@ class Sampler {
   // Makes the next frame read every field again, instead of repeating recent values.
   void refresh();
 
+  // How long it took until the last answer that is in the latest frame had come.
+  Duration answering_time() const { return answering_time_; }
+
  private:
   struct Patience {
     // Once a device has answered, how long the next one is waited for. If this is empty, there is no limit.
     std::optional<Duration> for_next;
     Duration when_lagging;  // the same for a device that missed the last frame
     Duration sharing;       // how long the devices share one thread, before those still waiting get one each
+    std::optional<Duration> in_all;
   };
 
   static constexpr Patience kPatient{std::nullopt, kLongestCall, kShortestSharing};
@@ -55,6 +62,7 @@ class Sampler {
   Engine& engine_;
   Query query_;
   std::vector<Source> sources_;
+  Duration answering_time_{};
 };
 
 }  // namespace gpuvane

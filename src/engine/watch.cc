@@ -17,14 +17,7 @@ constexpr Duration kStartRetryPause = 20ms;
 
 // Marks that come closer together than this share a reading of the energy. The counter moves every 100 ms anyway.
 constexpr Duration kShortestEnergyPeriod = 20ms;
-constexpr Duration kEnergyWait = 100ms;
-
-bool has_answered(const DeviceSample& gpu) {
-  for (const Field field : gpu.metrics.fields()) {
-    if (gpu.metrics[field].status() == Status::stale) return false;
-  }
-  return true;
-}
+constexpr Duration kEnergyWait = 300ms;
 
 }  // namespace
 
@@ -110,7 +103,7 @@ void Watch::run_and_finish() {
   if (const Duration slept = clock_.suspended() - suspended_before; slept >= 1s)
     end_.missed_ticks += slept / options_.period;
   end_first_round();
-  if (start_ && (options_.reads_final_energy || has_new_mark_)) step([&] { read_energy(); });
+  if (start_ && (options_.reads_final_energy || has_had_mark_ || has_new_mark_)) step([&] { read_energy(); });
   end_.energy_readings = std::move(energy_readings_);
   if (start_) end_.elapsed = clock_.steady() - *start_;
   if (start_ && options_.marks) step([&] { end_.marks = options_.marks->take(*start_, *start_ + *end_.elapsed); });
@@ -135,6 +128,12 @@ void Watch::run(const std::stop_token& stop) {
   end_first_round();
 
   const SteadyTime end = options_.length ? start + *options_.length : SteadyTime::max();
+  if (options_.early_frame && clock_.steady() + *options_.early_frame < std::min(end, start + options_.period)) {
+    if (!sleep_until(clock_.steady() + *options_.early_frame, stop)) return;
+    const SteadyTime now = clock_.steady();
+    Frame early = sampler_.sample(options_.period, stop);
+    if (stop.stop_requested() || !publish(std::move(early), now)) return;
+  }
   Ticker ticker(start, options_.period);
   while (ticker.next() <= end) {
     if (!sleep_until(ticker.next(), stop)) return;
@@ -143,7 +142,7 @@ void Watch::run(const std::stop_token& stop) {
     end_.missed_ticks = ticker.missed();
     try {
       Frame frame = sampler_.sample(options_.period, stop);
-      if (std::ranges::all_of(frame.gpus, has_answered)) back_off_.add(clock_.steady() - now);
+      back_off_.add(sampler_.answering_time());
       // A round that the stop cut short would show healthy devices as unresponsive.
       if (stop.stop_requested() || !publish(std::move(frame), now)) return;
       slow_down(ticker, now);
@@ -180,7 +179,7 @@ bool Watch::sleep_until(SteadyTime time, const std::stop_token& stop) {
       const auto held = sleep_.lock();
       has_new_mark_ = false;
     }
-    options_.reads_final_energy = true;
+    has_had_mark_ = true;
     read_energy();
   }
   return !stop.stop_requested();
@@ -199,7 +198,7 @@ void Watch::slow_down(Ticker& ticker, SteadyTime began) {
 
 void Watch::read_energy() {
   const SteadyTime began = clock_.steady();
-  const Frame frame = energy_sampler_.sample(kEnergyWait);
+  const Frame frame = energy_sampler_.sample_within(kEnergyWait);
   next_energy_reading_ = clock_.steady() + kShortestEnergyPeriod;
   for (const DeviceSample& gpu : frame.gpus) {
     const Value joules = gpu.metrics[Field::energy_j];

@@ -25,10 +25,11 @@ struct WatchOptions {
   Duration host_load_period = 0s;  // frames within this time of a reading repeat it
   // For an engine that has been in use before: the first frame repeats no earlier read and has no earlier Xid errors.
   bool starts_afresh = false;
-  std::shared_ptr<MarkQueue> marks;  // may be null; its marks go into the frames, each with a reading of the energy
-  bool reads_final_energy = false;   // also reads the energy when the watch ends, as it does after any mark
-  Duration period = 1s;              // at least 1 ms
-  std::optional<Duration> length;    // the watch ends after this long; a tick exactly at the end is taken
+  std::shared_ptr<MarkQueue> marks;     // may be null; its marks go into the frames, each with a reading of the energy
+  bool reads_final_energy = false;      // also reads the energy when the watch ends, as it does after any mark
+  Duration period = 1s;                 // at least 1 ms
+  std::optional<Duration> early_frame;  // one more frame is taken this long after the first, before the first tick
+  std::optional<Duration> length;       // the watch ends after this long; a tick exactly at the end is taken
 
   // The history keeps frames for this long, and at most this many.
   Duration keep = 0s;
@@ -98,6 +99,7 @@ class Watch {
   Sampler energy_sampler_;
   std::vector<EnergyReading> energy_readings_;  // since the last frame
   SteadyTime next_energy_reading_;
+  bool has_had_mark_ = false;
   BackOff back_off_;
   std::atomic<Duration> slowed_period_{};
   History history_;

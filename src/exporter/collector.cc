@@ -54,7 +54,7 @@ void MetricsCollector::collect(const Frame& frame) {
   collected_ = now;
   for (const DeviceSample& gpu : frame.gpus) {
     // The age of a GPU that has never answered counts from the first collection.
-    const bool has_answered = gpu.state == DeviceState::ok || gpu.state == DeviceState::asleep;
+    const bool has_answered = (gpu.state == DeviceState::ok && gpu.error.empty()) || gpu.state == DeviceState::asleep;
     if (has_answered || !last_answers_.contains(gpu.index()))
       last_answers_[gpu.index()] = {settings_.name_gpu(*gpu.device).with(settings_.host), now};
   }

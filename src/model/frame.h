@@ -34,6 +34,13 @@ inline constexpr double kSmallestContextMib = 32;
 // If this much memory belongs to no listed process, the list lacks some. Less may be the driver's own.
 inline constexpr double kLeastUnlistedMib = 1024;
 
+// Whether memory in use has risen so far above an earlier peak that the processes are worth listing at once.
+constexpr bool is_new_peak(double used_mib, double peak_mib) {
+  constexpr double kLeastRiseMib = 256;
+  constexpr double kLeastRise = 1.1;
+  return used_mib >= peak_mib + kLeastRiseMib && used_mib >= peak_mib * kLeastRise;
+}
+
 // Facts about a GPU that cost extra driver calls and that few commands need. Text that is unknown is empty.
 struct DeviceDetails {
   std::string brand;
@@ -153,7 +160,7 @@ struct Instance {
 struct DeviceSample {
   std::shared_ptr<const Device> device;  // never null
   DeviceState state = DeviceState::ok;
-  std::string error;  // the driver's explanation, if the device is lost or cannot be read
+  std::string error;  // why the device is lost, or why a device that is `ok` could not be read
   Metrics metrics;
   // Says whether `processes` is complete. An empty list means that there are no processes only when this is `ok`.
   Status process_status = Status::no_data;

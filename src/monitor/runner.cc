@@ -29,6 +29,7 @@ class MonitorRunner {
   Result<MonitorOutcome> run() {
     const auto started = open_recording().and_then([&] { return start_sampling(); });
     if (!started) return propagate(started);
+    if (!engine_ && context_.command) return MonitorOutcome();
 
     Mailbox& mailbox = context_.mailbox;
     // Even a command that ends at once gets one sample.
@@ -88,8 +89,9 @@ class MonitorRunner {
          .needed = settings_.gpus.value_or(GpuSelection()),
          .command = tree},
         [&] { return should_stop_waiting(); });
-    // Ctrl-C during the driver's start-up is no error. It gives a summary of no samples.
-    if (!engine && should_stop_waiting() && !context_.command) return {};
+    // Ctrl-C during the driver's start-up is no error. It gives a summary of no samples, or nothing if a command was
+    // still waiting to start.
+    if (!engine && should_stop_waiting() && !context_.mailbox.command_exit()) return {};
     if (!engine) return propagate(engine);
     engine_ = std::move(*engine);
 

@@ -9,6 +9,9 @@ namespace {
 // A leak that goes on is reported again after this long.
 constexpr Duration kLeakReminder = 15min;
 
+// The first frame is from before the command, so one that is shorter than the interval would otherwise not be seen.
+constexpr Duration kEarlyFrame = 250ms;
+
 }  // namespace
 
 MonitorSession::MonitorSession(SessionOptions options)
@@ -23,6 +26,8 @@ Result<> MonitorSession::open_recording(const std::string& path, bool overwrites
 
 Result<> MonitorSession::start_sampling(Engine& engine, WatchedGpus gpus) {
   start_.expected_gpus = std::move(gpus.expected);
+  const bool precedes_command =
+      options_.before_first_frame && !options_.command.empty() && options_.interval >= 2 * kEarlyFrame;
   auto watch = Watch::start(engine, {.gpus = std::move(gpus.indices),
                                      .query = {.fields = kSummaryFields | options_.fields, .processes = true},
                                      .host_load = true,
@@ -30,6 +35,7 @@ Result<> MonitorSession::start_sampling(Engine& engine, WatchedGpus gpus) {
                                      .marks = options_.marks,
                                      .reads_final_energy = options_.reads_final_energy || !options_.command.empty(),
                                      .period = options_.interval,
+                                     .early_frame = precedes_command ? std::optional(kEarlyFrame) : std::nullopt,
                                      .length = options_.duration,
                                      .on_frame = [this](const Frame& frame) { return take(frame); },
                                      .on_end = options_.on_end,

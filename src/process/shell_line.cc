@@ -24,10 +24,11 @@ std::string variable_for(const std::string& name, const Placeholders& values) {
 bool can_be_written_out(const ShellPiece& piece) {
   const std::string& value = piece.placeholder->second;
   const auto is_allowed = [&](char c) {
-    return is_digit(c) || (piece.is_in_name && (c == '_' || std::isalpha(static_cast<unsigned char>(c)) != 0));
+    return is_digit(c) || (piece.is_in_name && !piece.may_be_arithmetic &&
+                           (c == '_' || std::isalpha(static_cast<unsigned char>(c)) != 0));
   };
   return !value.empty() && std::ranges::all_of(value, is_allowed) && !piece.follows_backslash &&
-         !piece.precedes_redirection;
+         value.find(kValueVariable) == std::string::npos && !piece.precedes_redirection;
 }
 
 // In arithmetic, bash evaluates what a variable holds, and a value such as a[$(command)] would

@@ -95,7 +95,8 @@ bool is_in_name(std::string_view text, std::size_t start, std::size_t end) {
   while (start > 0 && is_name_character(text[start - 1])) --start;
   while (end < text.size() && is_name_character(text[end])) ++end;
   const std::string_view before = text.substr(0, start);
-  return before.ends_with('$') || before.ends_with("${") || text.substr(end).starts_with('=');
+  return before.ends_with('$') || before.ends_with("${") ||
+         (text.substr(end).starts_with('=') && !text.substr(end).starts_with("=="));
 }
 
 class ShellScanner {

@@ -35,6 +35,19 @@ def test_processes_are_listed_when_memory_changes_and_not_otherwise(sim, gpuvane
     monitor.read_until(lambda line: [p["memory_used_mib"] for p in json.loads(line)["gpus"][0]["processes"]] == [2548])
 
 
+def test_a_short_job_is_seen_although_memory_changes_on_every_card(sim, gpuvane):
+    sim.load(*EIGHT)
+    for gpu in range(8):
+        sim.workload("alloc=1G", visible=gpu).write("leak=3G,60\n")
+    steps = ["alloc=1G", "sleep=5", "device=5", "alloc=60G", "compute=1"]
+    gpuvane.run("monitor", "-i", 0.2, "--fail-on", "max_memory>50G", "--", sim.workload_path, *steps, status=3)
+
+
+def test_a_command_that_is_shorter_than_the_interval_is_seen(sim, summarize):
+    summary, _ = summarize("-i", 10, "--", sim.workload_path, "alloc=60G", "compute=1.5")
+    assert summary["gpus"][0]["used_by_command"] is True
+
+
 def test_only_the_cards_that_are_asked_for_are_opened(sim, gpuvane):
     sim.load(*EIGHT)
     gpuvane.run("monitor", "--gpus", 0, "--count", 1)
@@ -46,7 +59,7 @@ def test_intel_gpu_top_does_not_start_nvml(sim, gpuvane):
     assert not sim.calls()
 
 
-@pytest.mark.parametrize(("seconds", "interval"), [(0.005, 0.1), (0.015, 1)])
+@pytest.mark.parametrize(("seconds", "interval"), [(0.005, 0.1), (0.015, 1), (0.04, 1)])
 def test_a_slow_driver_lowers_the_rate_and_is_not_unresponsive(sim, gpuvane, seconds, interval):
     sim.load(*EIGHT, realism={"lock": "all", "call_seconds": seconds})
     result = gpuvane.run("monitor", "-i", interval, "--count", 6, "--format", "jsonl")
@@ -98,13 +111,13 @@ def test_a_command_that_cannot_start_leaves_the_files_as_they_were(sim, gpuvane,
 def test_energy_is_read_at_each_mark(sim, summarize, gpuvane, tmp_path):
     """The simulated H100 draws about five times as much when it is busy."""
     rounds = '"$0" mark busy; "$1" alloc=1G compute=0.3; "$0" mark idle; sleep 0.67;' * 4
+    rounds += '"$0" mark blink; sleep 0.03; "$0" mark idle; sleep 0.67'
     summary, _ = summarize("-o", tmp_path / "r.gpv", "--", "sh", "-c", rounds, gpuvane.path, sim.workload_path)
     phases = {phase["name"]: phase for phase in summary["phases"]}
     watts = {name: phases[name]["gpus"][0]["energy_j"] / phases[name]["duration_s"] for name in ("busy", "idle")}
     assert watts["busy"] > 2 * watts["idle"]
     assert phases["idle"]["gpus"][0]["notes"] == {}
-    if phases["busy"]["duration_s"] < 4 * 0.5:
-        assert phases["busy"]["gpus"][0]["notes"] == {"energy_j": "estimated"}
+    assert phases["blink"]["gpus"][0]["notes"] == {"energy_j": "estimated"}
     assert gpuvane.json("report", tmp_path / "r.gpv")["phases"] == summary["phases"]
 
 

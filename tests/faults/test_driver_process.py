@@ -81,6 +81,16 @@ def test_a_detached_monitor_lets_go_without_a_finding(sim, gpuvane, tmp_path):
     assert summary["gpus"][0]["stats"]["power_w"]["count"] < summary["samples"]
 
 
+def test_crashes_are_not_blamed_on_the_cards(sim, gpuvane):
+    sim.load("h100", "h100")
+    gpuvane.run("monitor", "--detach", "-i", 0.05)
+    sim.fault("crash", gpu=1, function="nvmlDeviceGetPowerUsage")
+    sim.wait_for_calls("nvmlInit", 3)
+    summary = gpuvane.run("stop").stdout
+    assert "the process that calls NVML has died" in summary
+    assert "unresponsive" not in summary
+
+
 def test_a_detached_sweep_outlives_a_crash(sim, gpuvane, tmp_path):
     script = "touch started; until [ -e go ]; do sleep 0.05; done"
     gpuvane.run("sweep", "--dir", "s", "--detach", "-p", "i=1..3", "--", "sh", "-c", script, "{i}", cwd=tmp_path)

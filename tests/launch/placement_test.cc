@@ -50,6 +50,26 @@ TEST(Candidates, TheFirstVendorWithDiscreteCardsIsTheDefault) {
   EXPECT_THAT(assign(frame, {.gpus = "0"}).gpus, ElementsAre(0));
 }
 
+// Level Zero shows two Max cards as four devices, unless the mask names tiles with a dot.
+TEST(Candidates, AnInheritedLevelZeroMaskCountsTiles) {
+  const Frame frame{.gpus = {card(0, "intel", false, {.tiles = 2}), card(1, "intel", false, {.tiles = 2})}};
+  for (const auto& [mask, gpu, hierarchy] :
+       {std::tuple("1", 0, "FLAT"), std::tuple("2", 1, "FLAT"), std::tuple("0.1", 0, "COMPOSITE")}) {
+    Assignment given = assign(frame, {}, {{"ZE_AFFINITY_MASK", mask}});
+    EXPECT_THAT(given.gpus, ElementsAre(gpu)) << mask;
+    EXPECT_EQ(given.environment["ZE_AFFINITY_MASK"], mask);
+    EXPECT_EQ(given.environment["ZE_FLAT_DEVICE_HIERARCHY"], hierarchy);
+  }
+}
+
+// Without ZE_ENABLE_PCI_ID_DEVICE_ORDER, Level Zero counts discrete cards first.
+TEST(Candidates, AnInheritedLevelZeroMaskIsWrittenAgainInPciOrder) {
+  const Frame frame{.gpus = {card(0, "intel", true), card(1, "intel")}};
+  Assignment given = assign(frame, {}, {{"ZE_AFFINITY_MASK", "0"}});
+  EXPECT_THAT(given.gpus, ElementsAre(1));
+  EXPECT_EQ(given.environment["ZE_AFFINITY_MASK"], "1");
+}
+
 TEST(Candidates, EachVendorGetsItsVariableAndItsOwnNumbers) {
   const Frame frame{.gpus = {card(0, "nvidia"), card(1, "amd", false, {{1}}), card(2, "amd", false, {{0}}),
                              card(3, "intel"), card(4, "intel"), card(5, "huawei"), card(6, "qualcomm", true)}};

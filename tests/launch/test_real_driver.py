@@ -79,11 +79,15 @@ def test_an_exclusive_card_takes_one_job_and_a_prohibited_one_none(sim, job, gpu
 def test_cached_pages_on_a_grace_system_are_no_tenant(sim, pick):
     sim.load({"model": "h100", "memory_mib": 9000}, {"model": "h100", "name": "NVIDIA GH200 480GB", "memory_mib": 9000})
     assert pick() == "1"
+    sim.change(1, process=[{"pid": 7, "memory_mib": 60000, "utilization": 50, "hidden": True}])
+    time.sleep(1)  # the time by which utilization trails
+    assert pick("--gpus", 1, "--mem", "70G") is None
 
 
 def test_a_job_is_told_its_share_of_the_card(sim, gpuvane):
     assert gpuvane.run("run", "--mem", "20G", "--", "echo", "{mem_fraction}").stdout == "0.251\n"  # of 81559 MiB
     assert gpuvane.run("run", "--", "echo", "{mem_fraction}").stdout == "0.9\n"
+    gpuvane.run("sweep", "-p", "mem_fraction=own", "--", "test", "{mem_fraction}", "=", "own")
 
 
 def test_a_job_whose_end_falls_in_a_stall_has_no_energy_rather_than_a_part_of_it(sim, gpuvane, tmp_path):

@@ -59,10 +59,11 @@ TEST(ShellLine, APlainWordCanBePartOfAVariablesName) {
 }
 
 TEST(ShellLine, ArithmeticRefusesAValueThatWouldRunACommand) {
-  for (const char* line : {"echo $(({v}))", "(( {v} > 1 ))", "echo $[{v}]", "a=(1); echo \"${a[{v}]}\"", "a[{v}]=1",
-                           "s=abc; echo ${s:{v}}", "[[ \"{v}\" -eq 1 ]]", "[[ 1 -lt {v} ]]", "[[ -v {v} ]]",
-                           "for ((i = 0; i < {v}; ++i)); do :; done", "cat <<E\n$(({v}))\nE", "[[ ( {v} -eq 1 ) ]]",
-                           "[[\t{v}\t-eq\t1\t]]", "exec 2>&1; echo $(( $(echo {v}) ))"}) {
+  for (const char* line :
+       {"echo $(({v}))", "(( {v} > 1 ))", "echo $(({v}==1))", "(({v}=1))", "echo $[{v}]", "a=(1); echo \"${a[{v}]}\"",
+        "a[{v}]=1", "s=abc; echo ${s:{v}}", "[[ \"{v}\" -eq 1 ]]", "[[ 1 -lt {v} ]]", "[[ -v {v} ]]",
+        "for ((i = 0; i < {v}; ++i)); do :; done", "cat <<E\n$(({v}))\nE", "[[ ( {v} -eq 1 ) ]]", "[[\t{v}\t-eq\t1\t]]",
+        "exec 2>&1; echo $(( $(echo {v}) ))"}) {
     for (const char* value : {"x[$(echo ran >&2)]", "GPUVANE_VALUE_w"}) {
       const std::string output =
           run_in_bash(std::string(": {w}; ") + line, {{"v", value}, {"w", "x[$(echo ran >&2)]"}});

@@ -34,6 +34,8 @@ void ProcessTotals::add(const SamplePosition& now, const DeviceSample& sample) {
     return;
   }
   ++listed_samples_;
+  (sample.process_status == Status::estimated ? used_between_lists_mib_ : used_when_listed_mib_)
+      .add(sample.metrics.number(Field::memory_used_mib));
   for (const Process& process : sample.processes) note(now, process);
   note_unlisted(now, sample);
   for (const auto& [usage, of_command] : {std::pair(&command_, true), std::pair(&others_, false)}) {
@@ -53,6 +55,11 @@ std::vector<ProcessUse> ProcessTotals::processes() const {
   for (const auto& [pid, use] : by_pid_) uses.push_back(use);
   std::ranges::stable_sort(uses, std::greater(), peak_of);
   return uses;
+}
+
+bool ProcessTotals::may_have_missed_job() const {
+  return listed_samples_ <= unlisted_samples_ ||
+         is_new_peak(used_between_lists_mib_.peak().value_or(0), used_when_listed_mib_.peak().value_or(0));
 }
 
 bool ProcessTotals::saw_unidentified_use() const {

@@ -45,7 +45,8 @@ class ProcessTotals {
   // From the first sample with a process of the command to the last.
   const std::optional<Span>& command_seen() const { return command_seen_; }
   bool saw_command() const { return command_seen_.has_value(); }
-  bool was_mostly_listed() const { return listed_samples_ > unlisted_samples_; }
+  // Whether a job could have come and gone without being in any list.
+  bool may_have_missed_job() const;
   // Whether there was a pid that means nothing here, as in a container, or memory that no listed process explains.
   bool saw_unidentified_use() const;
 
@@ -64,6 +65,8 @@ class ProcessTotals {
   std::optional<Span> command_seen_;
   std::uint64_t listed_samples_ = 0;
   std::uint64_t unlisted_samples_ = 0;
+  Tally used_when_listed_mib_;
+  Tally used_between_lists_mib_;
   std::uint64_t unexplained_samples_ = 0;
   std::optional<double> least_used_mib_;
 };

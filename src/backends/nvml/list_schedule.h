@@ -22,8 +22,14 @@ class ListSchedule {
   // Takes the card's memory in use, or nothing if that is unknown and so may always have changed.
   void observe(std::optional<double> used_mib);
 
-  // For other signs that the list has changed, such as a listed process that has ended.
+  // For a list that failed.
   void mark_outdated() { is_outdated_ = true; }
+
+  // After a listed process has ended, any growth may be a new job.
+  void note_ended_process() {
+    is_outdated_ = true;
+    listed_peak_mib_ = 0;
+  }
 
   // Whether the last list may no longer be true.
   bool is_outdated() const { return is_outdated_; }
@@ -36,6 +42,7 @@ class ListSchedule {
 
   std::shared_ptr<DriverBudget> budget_;
   std::optional<double> used_mib_;
+  double listed_peak_mib_ = 0;  // the most memory that was in use at any list
   bool is_outdated_ = true;
   std::optional<SteadyTime> listed_;
   std::optional<SteadyTime> turn_;

@@ -85,7 +85,7 @@ void ProcessReader::drop_ended_processes() {
   const auto has_ended = [&](const Process& process) {
     return running_.contains(process.pid) && !is_running(process.pid);
   };
-  if (std::erase_if(listed_, has_ended) > 0) schedule_.mark_outdated();
+  if (std::erase_if(listed_, has_ended) > 0) schedule_.note_ended_process();
 }
 
 void ProcessReader::list(ReadSession& session, Listing listing, std::span<const Handle> instances,

@@ -44,7 +44,7 @@ void MonitorOutputs::finish_samples(const std::function<bool()>& should_stop) {
     // The summary must not wait behind the samples either.
     if (summary_output_ && summary_output_->shares_stdout()) summary_output_.emplace(STDERR_FILENO);
     if (Output(STDERR_FILENO).shares_stdout()) discard_stream(STDERR_FILENO);
-    warn("the last samples were not printed, because nobody read them");
+    warn("the last samples were not printed, because nobody read them in time");
   } else if (samples_.dropped_samples() > 0) {
     warn(fmt::format("{} could not be printed, because the reader fell behind",
                      count_of(samples_.dropped_samples(), "sample")));

@@ -21,7 +21,7 @@ class MonitorOutputs {
   // Returns false once sample lines can no longer be written.
   bool print_samples(const Frame& frame);
 
-  // Waits for the reader to take the rest of the samples, unless it stalls while `should_stop` is true.
+  // Waits for the reader to take the rest of the samples, but only briefly once `should_stop` is true.
   void finish_samples(const std::function<bool()>& should_stop);
 
   void print_summary(const Summary& summary);

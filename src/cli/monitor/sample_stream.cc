@@ -5,13 +5,15 @@
 
 #include <climits>
 
+#include "base/time.h"
 #include "cli/console.h"
 
 namespace gpuvane {
 namespace {
 
 constexpr std::size_t kMostKeptBytes = std::size_t{16} << 20;
-constexpr int kStallMs = 1000;
+constexpr int kCheckPeriodMs = 200;
+constexpr Duration kLongestWaitAfterStop = 2s;
 
 // Stdout is not made non-blocking, because other processes share that setting. If this is true, a write of up to
 // PIPE_BUF bytes does not block.
@@ -32,14 +34,13 @@ Result<bool> SampleStream::write(std::string_view samples) {
 }
 
 Result<bool> SampleStream::drain(const std::function<bool()>& should_stop) {
+  std::optional<SteadyTime> deadline;
   while (!is_stalled_) {
-    if (!has_room(kStallMs)) {
-      is_stalled_ = should_stop();
-    } else if (kept_.empty()) {
-      break;
-    } else if (auto written = write_what_fits(); !written.value_or(false)) {
-      return written;
-    }
+    const bool is_ready = has_room(kCheckPeriodMs);
+    if (is_ready && kept_.empty()) break;
+    if (!deadline && should_stop()) deadline = system_clock().steady() + kLongestWaitAfterStop;
+    is_stalled_ = deadline && system_clock().steady() >= *deadline;
+    if (auto written = write_what_fits(); !written.value_or(false)) return written;
   }
   return true;
 }

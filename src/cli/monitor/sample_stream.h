@@ -16,7 +16,7 @@ class SampleStream {
   // Both return false once the reader has closed the pipe.
   Result<bool> write(std::string_view samples);
 
-  // Waits until all that was kept has been written, or until the reader stalls while `should_stop` is true.
+  // Waits until all that was kept has been written, or for 2 s more once `should_stop` is true.
   Result<bool> drain(const std::function<bool()>& should_stop);
 
   // After drain(), whether the reader has stalled, so that any other write to stdout would block.

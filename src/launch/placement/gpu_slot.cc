@@ -39,12 +39,15 @@ Value memory_in_use(const DeviceSample& gpu) {
   const Value used = gpu.metrics[Field::memory_used_mib];
   if (!gpu.device->keeps_cached_pages || gpu.process_status != Status::ok || !used.number()) return used;
   double listed_mib = 0;
+  double unlisted_percent = gpu.metrics.number(Field::utilization_percent).value_or(0);
   for (const Process& process : gpu.processes) {
     const auto mib = process.metrics.number(Field::memory_used_mib);
     if (!mib) return used;
     listed_mib += *mib;
+    unlisted_percent -= process.metrics.number(Field::utilization_percent).value_or(0);
   }
-  return Value::known(listed_mib);
+  // Cached pages make no load, so the memory is then that of a process which is hidden from us.
+  return unlisted_percent >= kIdleUtilization ? used : Value::known(listed_mib);
 }
 
 // Under MPS, the server is the one process of an exclusive card, and all jobs go through it.

@@ -218,6 +218,11 @@ std::vector<std::string> caveats(const Summary& summary) {
   add_field_caveats(notes, summary, Field::utilization_percent, "Utilization");
   add_field_caveats(notes, summary, Field::memory_used_mib, "Memory use");
   for (const GpuSummary& gpu : summary.gpus) add_gpu_caveats(notes, summary, gpu);
+  const auto unread = gpus_where(summary, [](const GpuSummary& gpu) { return gpu.unread_samples > 0; });
+  if (const auto worst = std::ranges::max_element(summary.gpus, {}, &GpuSummary::unread_samples); !unread.empty()) {
+    notes.push_back(fmt::format("{} could not be read in {}: {}.", name_gpus(unread),
+                                count_of(worst->unread_samples, "sample"), worst->unread_because));
+  }
   const auto brief =
       gpus_where(summary, [](const GpuSummary& gpu) { return gpu.leak_verdict == LeakVerdict::too_short; });
   if (!brief.empty())

@@ -16,7 +16,9 @@ namespace {
 // The first crash is followed by a new process at once. If they keep coming, the pauses double up to this.
 constexpr Duration kLongestRestartPause = 60s;
 
-Outage crashed() { return {DeviceState::unresponsive, Status::error, "the process that calls NVML has died"}; }
+// Trouble with the process says nothing about any card, so the cards keep the state `ok` and only lack values.
+Outage trouble(std::string message) { return {DeviceState::ok, Status::error, std::move(message)}; }
+Outage crashed() { return trouble("the process that calls NVML has died"); }
 
 // Keeps a driver process running for all the cards. Thread-safe.
 class DriverProcess {
@@ -32,7 +34,6 @@ class DriverProcess {
     const auto spawned = spawn_helper(program_.path, program_.arguments, ends->second.descriptor(), kControlDescriptor);
     if (!spawned) return failure("cannot start the process that calls NVML: {}", spawned.error().message);
     ends->second.close();
-    constexpr double kMillionths = 1e6;
     ends->first.send({"start", platform_.root, std::to_string(std::lround(platform_.budget->share() * kMillionths))});
     auto answer = ends->first.receive();
     if (!answer) return failure("the process that calls NVML died while the driver was starting");
@@ -48,12 +49,11 @@ class DriverProcess {
     const std::lock_guard lock(mutex_);
     notice_end();
     if (!control_ && platform_.clock->steady() >= restart_at_) {
-      if (const auto started = start(); !started)
-        wait_to_restart({DeviceState::unresponsive, Status::error, started.error().message});
+      if (const auto started = start(); !started) wait_to_restart(trouble(started.error().message));
     }
     if (!control_) return tl::unexpected(outage_);
     auto ends = MessageChannel::make_pair();
-    if (!ends) return tl::unexpected(Outage{DeviceState::unresponsive, Status::error, ends.error().message});
+    if (!ends) return tl::unexpected(trouble(ends.error().message));
     control_->send_descriptor(ends->second.descriptor());
     return std::move(ends->first);
   }

@@ -19,6 +19,7 @@
 namespace gpuvane::nvml {
 
 inline constexpr int kControlDescriptor = 3;
+inline constexpr double kMillionths = 1e6;  // the budget's share is sent in millionths
 
 Message to_message(const Query& query);
 Message to_message(const Device& device);  // only what DeviceReader::identify() fills in

@@ -89,7 +89,6 @@ void serve_driver() {
   MessageChannel control{Fd(kControlDescriptor)};
   const Message start = control.receive().value_or(Message());
   const MessageFields settings(start);
-  constexpr double kMillionths = 1e6;
   const Platform platform{.root = std::string(settings.text(1)),
                           .budget = std::make_shared<DriverBudget>(settings.integer(2).value_or(1) / kMillionths)};
 
