@@ -6,11 +6,13 @@ from collections import Counter
 
 import pytest
 
+from support.simulator import CONTEXT_MIB
+
 H100_MIB = 81559 - 479
 USERS = (54321, 54322) if os.getuid() == 0 else (None,)
 
 # It allocates late. Each line is one write to a file opened for appending, so the file is in the order of events.
-JOB = 'echo "{gpu} $2" >> "$1"; "$0" sleep=$3 alloc=$2 sleep=0.05; status=$?; echo "{gpu} -$2" >> "$1"; exit $status'
+JOB = 'echo "{gpu} $2" >> "$1"; "$0" sleep=$3 alloc=$(($2 - $4)) sleep=0.05; status=$?; echo "{gpu} -$2" >> "$1"; exit $status'
 
 
 def test_32_racing_launchers_of_two_users_never_overbook(sim, everyones, processes):
@@ -26,7 +28,7 @@ def test_32_racing_launchers_of_two_users_never_overbook(sim, everyones, process
         mib = draw.choice([9000, 20000, 27000, 41000, 70000])
         policy = draw.choice(["spread", "pack", "first"])
         launch = (everyones / "gpuvane", "run", "--mem", mib, "--policy", policy, "--")
-        job = ("sh", "-c", JOB, everyones / "workload", tally, mib, round(draw.uniform(0.02, 0.15), 2))
+        job = ("sh", "-c", JOB, everyones / "workload", tally, mib, round(draw.uniform(0.02, 0.15), 2), CONTEXT_MIB)
         launchers.append(
             processes.start(
                 *("sh", "-c", 'read -r _; exec "$@"', "sh", *launch, *job),
