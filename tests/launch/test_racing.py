@@ -12,7 +12,8 @@ H100_MIB = 81559 - 479
 USERS = (54321, 54322) if os.getuid() == 0 else (None,)
 
 # It allocates late. Each line is one write to a file opened for appending, so the file is in the order of events.
-JOB = 'echo "{gpu} $2" >> "$1"; "$0" sleep=$3 alloc=$(($2 - $4)) sleep=0.05; status=$?; echo "{gpu} -$2" >> "$1"; exit $status'
+JOB = """echo "{gpu} $2" >> "$1"; "$0" sleep=$3 alloc=$(($2 - $4)) sleep=0.05
+status=$?; echo "{gpu} -$2" >> "$1"; exit $status"""
 
 
 def test_32_racing_launchers_of_two_users_never_overbook(sim, everyones, processes):
