@@ -53,11 +53,11 @@ def compare(rig: Rig, calls: dict[str, float], driver: str) -> Iterator[Figure]:
         if name not in (MONITOR, FLOOR) and not any(str(pid).encode() in screen.output for pid in rig.pids):
             raise RuntimeError(f"{name} listed no process:\n{screen.output[-2000:]!r}")
         yield Figure(f"{name}, CPU", cpu_ms[name], "ms/s", f"{peaks[name]:.1f} MiB; {calls[name]:.0f} driver calls")
-    # The goals of `top` are for its own cost.
-    nvtop_goal, nvitop_goal = (2, 20) if driver == FREE_CALLS else (None, None)
+    # The goals of `top` are for its own cost, and that of `monitor` against nvtop is for its use of the driver.
+    monitor_goal, nvtop_goal, nvitop_goal = (None, 2, 20) if driver == FREE_CALLS else (3, None, None)
     yield Figure("monitor against the floor", cpu_ms[MONITOR] / cpu_ms[FLOOR], "times", at_most=2)
     if "nvtop" in cpu_ms:
-        yield Figure("monitor, less than nvtop", cpu_ms["nvtop"] / cpu_ms[MONITOR], "times", at_least=3)
+        yield Figure("monitor, less than nvtop", cpu_ms["nvtop"] / cpu_ms[MONITOR], "times", at_least=monitor_goal)
         yield Figure("top, less than nvtop", cpu_ms["nvtop"] / cpu_ms[TOP], "times", at_least=nvtop_goal)
     yield Figure("top, less than nvitop", cpu_ms["nvitop"] / cpu_ms[TOP], "times", at_least=nvitop_goal)
     yield Figure("top, peak", peaks[TOP], "MiB", at_most=MOST_TOP_MIB)

@@ -14,6 +14,15 @@
 namespace sim {
 namespace {
 
+// A real fault ends the process even where its signal is blocked.
+void crash() {
+  sigset_t fault;
+  sigemptyset(&fault);
+  sigaddset(&fault, SIGSEGV);
+  pthread_sigmask(SIG_UNBLOCK, &fault, nullptr);
+  std::raise(SIGSEGV);
+}
+
 void complain(const std::exception& error) { std::fprintf(stderr, "simulated NVML: %s\n", error.what()); }
 
 // The kernel lengthens every sleep by about 50 µs, so a time shorter than that is spent spinning.
@@ -66,7 +75,7 @@ nvmlReturn_t Driver::suffer_faults(Function function, std::optional<unsigned> gp
     Fault sum;
     for (const Fault& fault : current.faults) {
       if (fault.field || !fault.strikes(function, gpu, time)) continue;
-      if (fault.crashes) std::raise(SIGSEGV);
+      if (fault.crashes) crash();
       sum.hangs |= fault.hangs;
       sum.delay += fault.delay;
       if (sum.code == NVML_SUCCESS) sum.code = fault.code;

@@ -32,7 +32,7 @@ std::optional<double> GpuSummary::joules_in(const Phase& phase) const {
 
 bool GpuSummary::is_energy_estimated(const Phase& phase) const {
   // NVIDIA's counter moves every 100 ms, and its power is the mean of a second.
-  constexpr Duration kShortestCountedPhase = 500ms;
+  constexpr Duration kShortestCountedPhase = 1s;
   constexpr Duration kShortestIntegratedPhase = 5s;
   constexpr double kMostSharedByTime = 0.1;
   const auto joules = joules_in(phase);
@@ -46,7 +46,7 @@ bool GpuSummary::is_energy_estimated(const Phase& phase) const {
 std::optional<Duration> Summary::unobserved_time() const {
   constexpr Duration kLeastUnobserved = 500ms;
   constexpr int kRunTimePerUnobserved = 100;
-  if (!end.exit || !end.elapsed || end.is_excerpt) return std::nullopt;
+  if (!end.ends_with_command || !end.exit || !end.elapsed || end.is_excerpt) return std::nullopt;
   const Duration missing = end.exit->run_time - *end.elapsed;
   if (missing < std::max(kLeastUnobserved, end.exit->run_time / kRunTimePerUnobserved)) return std::nullopt;
   return missing;

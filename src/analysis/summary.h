@@ -104,7 +104,7 @@ struct Summary {
 
   std::vector<int> gpu_indices() const;
 
-  // For how long the command ran without being sampled, if that is enough to make its figures partial.
+  // For how long the command ran before the first sample, if that is enough to make its figures partial.
   std::optional<Duration> unobserved_time() const;
 
   // The GPUs that findings and checks are about: all but those that a monitored command is known not to have used.

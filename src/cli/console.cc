@@ -58,10 +58,10 @@ std::size_t output_width(int stream) {
   return std::max<std::size_t>(size.ws_col, kNarrowest);
 }
 
-void pass_on_interrupt() {
-  if (getsid(0) == getpid()) return;
+void pass_on_interrupt(bool was_signalled) {
   const auto terminal = open_file("/dev/tty", O_RDONLY);
-  if (!terminal || tcgetpgrp(terminal->get()) != getpgrp()) return;
+  const bool is_in_foreground = terminal && tcgetpgrp(terminal->get()) == getpgrp();
+  if (getsid(0) == getpid() || !(was_signalled || is_in_foreground)) return;
   std::signal(SIGINT, SIG_DFL);
   sigset_t interrupt;
   sigemptyset(&interrupt);

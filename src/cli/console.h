@@ -32,9 +32,10 @@ Result<int> print(std::string_view text);
 // The terminal's width, or 80 if the stream is not a terminal.
 std::size_t output_width(int stream = STDOUT_FILENO);
 
-// After Ctrl-C, a shell stops its loop only if the command died of SIGINT, and not if it exited with status 130. So if
-// we run in a terminal's foreground, this ends the process with SIGINT. `$?` is 130 either way.
-void pass_on_interrupt();
+// After Ctrl-C, a shell stops its loop only if the command died of SIGINT, and not if it exited with status 130. So
+// this ends the process with SIGINT if it `was_signalled` itself, or runs in a terminal's foreground. `$?` is 130
+// either way. The leader of a session has no shell above it, and is left to exit.
+void pass_on_interrupt(bool was_signalled = false);
 
 // Runs `body`, prints its error if it has one, and gives the exit status.
 int conclude(const std::function<Result<int>()>& body);

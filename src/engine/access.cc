@@ -4,7 +4,6 @@
 #include <thread>
 #include <utility>
 
-#include "base/duration_text.h"
 #include "engine/sampler.h"
 #include "host/host.h"
 
@@ -16,8 +15,7 @@ Result<std::unique_ptr<Engine>> start_machine_engine(const OnMessage& say, Engin
   options.platform.root = system_root();
   options.keep_waiting = [&](Duration waited) {
     if (waited >= 1s && !std::exchange(has_said_slow, true)) {
-      say(fmt::format("the GPU driver is slow to start (is persistence mode off?); waiting up to {}",
-                      format_duration(kLongestStartUp)));
+      say("the GPU driver is slow to start; is persistence mode off?");
     }
     return !give_up || !give_up();
   };

@@ -31,6 +31,7 @@ struct RunEnd {
   std::vector<Mark> marks;                     // the marks made after the last frame
   bool is_excerpt = false;                     // true if the frames cover only a part of the run
   std::vector<EnergyReading> energy_readings;  // those after the last frame
+  bool ends_with_command = false;  // sampling went on until the command ended, and was not limited by the user
 };
 
 }  // namespace gpuvane

@@ -22,6 +22,7 @@ Result<WatchedGpus> gpus_of_command(Engine& engine, const std::vector<int>& all)
     const VisibleDevices visible = visible_devices(gpus, inherited_variable);
     if (!visible.is_masked) continue;
     std::vector<int> indices;
+    indices.reserve(visible.devices.size());
     for (const VisibleDevice& device : visible.devices) indices.push_back(device.gpu);
     if (!visible.is_certain) return WatchedGpus{.indices = all, .expected = indices};
     if (!indices.empty()) return WatchedGpus{.indices = indices};

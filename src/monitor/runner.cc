@@ -35,13 +35,14 @@ class MonitorRunner {
     // Even a command that ends at once gets one sample.
     const auto may_stop = [&] { return mailbox.stop_requested() && (has_sampled_ || !context_.command); };
     while (!has_ended_ && !may_stop()) mailbox.receive(/*wait=*/true);
+    const bool ends_with_command = !has_ended_ && mailbox.command_exit();
     const Result<> sampled = session_.stop_sampling();
 
     if (has_no_command_) return MonitorOutcome();
 
     // --duration and --count end only the sampling. The summary needs the command's exit status and run time.
     while (context_.command && !mailbox.stop_requested()) mailbox.receive(/*wait=*/true);
-    callbacks_.on_summary(session_.finish(mailbox.command_exit()));
+    callbacks_.on_summary(session_.finish(mailbox.command_exit(), ends_with_command));
     const bool is_whole = session_.close_recording();
     if (!sampled) return propagate(sampled);
     if (!gpus_left_) return propagate(gpus_left_);

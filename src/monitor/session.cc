@@ -55,9 +55,10 @@ Result<> MonitorSession::stop_sampling() {
   return watch->result();
 }
 
-Summary MonitorSession::finish(const std::optional<CommandExit>& exit) {
+Summary MonitorSession::finish(const std::optional<CommandExit>& exit, bool ends_with_command) {
   std::ignore = stop_sampling();
   end_.exit = exit;
+  end_.ends_with_command = ends_with_command;
   if (recorder_) recorder_->finish(end_);
   recorder_.reset();
   return summarizer_.finish(start_, end_);

@@ -70,7 +70,7 @@ class MonitorSession {
   Result<> stop_sampling();
 
   // Ends the run. `exit` is how the monitored command ended, if there was one.
-  Summary finish(const std::optional<CommandExit>& exit = std::nullopt);
+  Summary finish(const std::optional<CommandExit>& exit = std::nullopt, bool ends_with_command = false);
 
   // Waits for the disk. Returns false if a part of the recording is missing, which `warn` has been told.
   bool close_recording();

@@ -149,7 +149,9 @@ tl::expected<WrappedExit, NotStarted> run_wrapped(const MonitorSettings& setting
   }
 
   const CommandExit exit = supervisor->wait_for_command();
-  WrappedExit ended{.command_status = exit.status, .was_interrupted = supervisor->was_interrupted()};
+  WrappedExit ended{.command_status = exit.status,
+                    .was_interrupted = supervisor->was_interrupted(),
+                    .was_group_interrupted = supervisor->was_group_interrupted()};
   if (!monitor) return ended;
   reachable.mailbox->post(exit_message(exit));
   ended.monitor_status = wait_for_monitor(*supervisor, monitor->pid, warn);

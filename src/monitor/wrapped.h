@@ -23,7 +23,8 @@ struct WrappedCallbacks {
 
 struct WrappedExit {
   int command_status = 0;
-  bool was_interrupted = false;       // the command died of SIGINT
+  bool was_interrupted = false;  // the command died of SIGINT
+  bool was_group_interrupted = false;
   std::optional<int> monitor_status;  // none if the monitor did not start, was killed or is stuck
 };
 

@@ -91,6 +91,8 @@ CommandExit Supervisor::wait_for_command() {
     const int signal = take_signal(signals_);
     if (signal > 0 && signal != SIGCHLD) pass_on(signal);
   }
+  // The command can die of a signal to the group before we have taken our own copy.
+  if (was_interrupted() && witness_ && witness_->received(SIGINT)) was_group_interrupted_ = true;
   const CommandExit exit{exit_status_of(*statuses_.at(command_)), system_clock().steady() - started_};
   if (is_parent_ending_) wait_for_helper(parent_, kLongestParentExit);
   return exit;
@@ -140,11 +142,12 @@ void Supervisor::stop_with_command(int signal) const {
   if (witness_->continue_us_with(command_)) raise(signal);
 }
 
-void Supervisor::pass_on(int signal) const {
+void Supervisor::pass_on(int signal) {
   std::this_thread::sleep_for(kSenderGrace);
   if (witness_ && witness_->received(signal)) {
     // `timeout` signals its child and then the whole group, so we may have a second copy to discard.
     take_pending(signal);
+    was_group_interrupted_ |= signal == SIGINT;
     if (getpgid(command_) == getpgrp()) return;
   }
   kill(command_, signal);

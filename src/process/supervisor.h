@@ -51,6 +51,9 @@ class Supervisor {
   // Whether the command died of SIGINT, which is not the same as exiting with status 130.
   bool was_interrupted() const;
 
+  // Whether SIGINT was sent to our whole process group, and so to any script that runs us.
+  bool was_group_interrupted() const { return was_group_interrupted_; }
+
   // The exit status of another child of ours, or nothing if it takes longer than `patience`.
   std::optional<int> wait_for_helper(int pid, Duration patience);
 
@@ -62,12 +65,13 @@ class Supervisor {
 
   void reap();
   void take_status(int pid, int wait_status);
-  void pass_on(int signal) const;
+  void pass_on(int signal);
   void stop_with_command(int signal) const;
 
   int command_;
   int parent_;
   std::optional<MessageChannel> reports_;
+  bool was_group_interrupted_ = false;
   bool is_parent_ending_ = false;
   std::optional<int> stop_signal_;  // that stopped the command, until we have acted on it
   sigset_t signals_;

@@ -86,6 +86,7 @@ RunEnd read_end(ByteReader& body) {
   if (const std::int64_t elapsed = body.integer(); elapsed >= 0) end.elapsed = as_duration(elapsed);
   end.marks = read_marks(body);
   end.energy_readings = read_energy_readings(body);
+  end.ends_with_command = !body.done() && body.integer() != 0;
   return end;
 }
 

@@ -29,9 +29,8 @@ void put_marks(std::string& body, const std::vector<Mark>& marks) {
   }
 }
 
-// The list is left out if it is empty, as it is in most frames.
 void put_energy_readings(std::string& body, const std::vector<EnergyReading>& readings) {
-  if (!readings.empty()) put_integer(body, std::ssize(readings));
+  put_integer(body, std::ssize(readings));
   for (const EnergyReading& reading : readings) {
     put_integer(body, reading.elapsed.count());
     put_integer(body, reading.gpu);
@@ -70,7 +69,7 @@ void Encoder::add(const Frame& frame) {
     put_row(i + 1, body);
   }
   put_marks(body, frame.marks);
-  put_energy_readings(body, frame.energy_readings);
+  if (!frame.energy_readings.empty()) put_energy_readings(body, frame.energy_readings);
   put_record(Record::frame, body);
 }
 
@@ -82,6 +81,7 @@ void Encoder::add(const RunEnd& end) {
   put_integer(body, end.elapsed ? end.elapsed->count() : -1);
   put_marks(body, end.marks);
   put_energy_readings(body, end.energy_readings);
+  put_integer(body, end.ends_with_command ? 1 : 0);
   put_record(Record::run_end, body);
 }
 

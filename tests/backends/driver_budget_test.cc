@@ -33,13 +33,13 @@ std::array<int, kCards> count_lists(const std::function<double(int second, int c
 }
 
 TEST(ListSchedule, ListsSteadyCardsEveryTwentySeconds) {
-  for (const int lists : count_lists([](int, int) { return 9000; })) EXPECT_NEAR(lists, kSeconds / 20, 2);
+  for (const int lists : count_lists([](int, int) { return 9000; })) EXPECT_NEAR(lists, kSeconds / 20.0, 2);
 }
 
 // A hundredth of 1000 s is 2000 lists of 5 ms.
 TEST(ListSchedule, SharesTheBudgetEvenlyAmongChangingCards) {
   for (const int lists : count_lists([](int second, int) { return 9000 + 20'000 * (second % 2); }))
-    EXPECT_NEAR(lists, 2000 / kCards, 15);
+    EXPECT_NEAR(lists, 2000.0 / kCards, 15);
 }
 
 TEST(ListSchedule, NewJobsOnEveryCardDoNotBreakTheBudgetOrStarveACard) {

@@ -200,3 +200,8 @@ def test_a_jetson_that_nvml_lists_too_is_one_device(gpuvane, sim, machine):
     assert (card["metrics"]["utilization_percent"], orin["metrics"]["utilization_percent"]) == (0, 45.5)
     assert orin["name"] == "Orin (nvgpu)"
     assert orin["metrics"]["temperature_c"] is not None  # from NVML, since this tree has no thermal zone
+
+
+def test_more_memory_in_use_than_the_card_has_is_unknown(gpuvane, machine):
+    machine.write({"mem_info_vram_used": 1 << 40}, machine.add_amd())
+    assert gpuvane.json("status")["gpus"][0]["metrics"]["memory_used_mib"] is None

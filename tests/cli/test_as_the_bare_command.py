@@ -53,6 +53,14 @@ def test_status_130_does_not_end_a_shells_loop_but_sigint_does(terminal, gpuvane
     terminal.wait_for("after=130")
 
 
+def test_sigint_to_a_script_without_a_terminal_ends_it(sim, gpuvane, processes, wrapper):
+    loop = 'for i in 1 2; do "$0" "$1" -- sh -c "echo ready; exec sleep 100"; echo went on; done'
+    script = processes.start("bash", "-c", loop, gpuvane.path, wrapper)
+    script.read_line()
+    os.killpg(script.pid, signal.SIGINT)
+    assert script.finish().stdout == ""
+
+
 def test_a_command_that_stops_itself_gives_the_prompt_back(terminal, gpuvane, wrapper):
     terminal.enter(f"{gpuvane.path} {wrapper} -- sh -c 'kill -TSTP $$; exit 5' 2>/dev/null")
     terminal.wait_for("Stopped")

@@ -97,6 +97,7 @@ def test_a_command_that_could_not_wait_has_partial_figures(sim, summarize, gpuva
     assert "the command starts without one" in messages
     assert summary["command"]["partial"] is True
     assert "are partial" in gpuvane.run("compare", recording, recording).stdout
+    assert "unknown" in gpuvane.run("report", recording, "--fail-on", "energy>1kWh", status=2).stderr
 
 
 def test_a_command_that_cannot_start_leaves_the_files_as_they_were(sim, gpuvane, tmp_path):
@@ -111,12 +112,12 @@ def test_a_command_that_cannot_start_leaves_the_files_as_they_were(sim, gpuvane,
 def test_energy_is_read_at_each_mark(sim, summarize, gpuvane, tmp_path):
     """The simulated H100 draws about five times as much when it is busy."""
     rounds = '"$0" mark busy; "$1" alloc=1G compute=0.3; "$0" mark idle; sleep 0.67;' * 4
-    rounds += '"$0" mark blink; sleep 0.03; "$0" mark idle; sleep 0.67'
+    rounds += '"$0" mark blink; sleep 0.03; "$0" mark rest; sleep 1.5'
     summary, _ = summarize("-o", tmp_path / "r.gpv", "--", "sh", "-c", rounds, gpuvane.path, sim.workload_path)
     phases = {phase["name"]: phase for phase in summary["phases"]}
     watts = {name: phases[name]["gpus"][0]["energy_j"] / phases[name]["duration_s"] for name in ("busy", "idle")}
     assert watts["busy"] > 2 * watts["idle"]
-    assert phases["idle"]["gpus"][0]["notes"] == {}
+    assert phases["rest"]["gpus"][0]["notes"] == {}
     assert phases["blink"]["gpus"][0]["notes"] == {"energy_j": "estimated"}
     assert gpuvane.json("report", tmp_path / "r.gpv")["phases"] == summary["phases"]
 
@@ -129,6 +130,18 @@ def test_a_hidden_process_is_a_neighbour(sim, summarize, gpuvane):
     assert kinds(summary) == ["neighbour"]
     assert gpuvane.json("status")["gpus"][0]["notes"]["processes"] == "partial"
     assert "gpuvane_processes{" not in gpuvane.run("export", "--once").stdout
+
+
+def test_a_small_hidden_process_is_found_by_its_load(sim, summarize):
+    sim.load({"model": "h100", "process": [{"pid": 7, "memory_mib": 900, "utilization": 70, "hidden": True}]})
+    summary, _ = summarize("--", sim.workload_path, "alloc=10G", "load=20", "sleep=8")
+    assert kinds(summary) == ["neighbour"]
+
+
+def test_a_crash_in_nvml_costs_a_command_only_its_summary(sim, gpuvane):
+    sim.fault("crash", function="nvmlDeviceGetMemoryInfo", start=1)
+    result = gpuvane.run("monitor", "-i", 0.1, "--", "sh", "-c", "sleep 2; exit 7", status=7)
+    assert "the monitor died of signal" in result.stderr or sim.sanitized
 
 
 def test_a_job_whose_memory_keeps_changing_is_not_its_own_neighbour(sim, summarize):

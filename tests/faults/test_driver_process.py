@@ -49,7 +49,9 @@ def test_the_exporter_outlives_a_crash(sim, exporter):
         lambda: any(line.startswith(UTILIZATION) and line.endswith(" 42") for line in page.read_text().split("\n"))
     )
     process.signal(signal.SIGTERM)
-    assert process.finish().returncode == 0
+    result = process.finish()
+    assert result.returncode == 0
+    assert "the process that calls NVML has died" in result.stderr
     wait_until(lambda: not holders(sim), "the driver process to end")
 
 

@@ -34,6 +34,8 @@ std::optional<double> take_measure(const Measure& measure, const GpuSummary& gpu
 }
 
 std::optional<double> take_measure(const Measure& measure, const Summary& run) {
+  // A part of a sum says nothing about the whole.
+  if (measure.source == Measure::Source::energy && run.unobserved_time()) return std::nullopt;
   if (measure.source != Measure::Source::duration) {
     return combine(measure, run, [&](const GpuSummary& gpu) { return take_measure(measure, gpu); });
   }

@@ -11,7 +11,7 @@ namespace {
 // Load without so much memory as a CUDA context has is more likely an error in the driver's figures for processes.
 constexpr double kLeastContextMib = 256;
 constexpr double kLeastUnlistedPercent = 30;
-constexpr Duration kShortestUnlistedLoad = 5s;
+constexpr Duration kShortestUnlistedLoad = 1900ms;  // longer than the driver's windows, and at most two samples at 1 Hz
 
 // The card's value less those of its processes, if all were measured.
 std::optional<double> difference(const DeviceSample& sample, Field field) {

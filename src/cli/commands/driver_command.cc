@@ -1,4 +1,5 @@
 #include "cli/command.h"
+#include "cli/console.h"
 #include "cli/gpu_access.h"
 #include "process/command.h"
 
@@ -10,7 +11,7 @@ constexpr std::string_view kDriverCommand = "serve-driver";
 }  // namespace
 
 nvml::DriverProgram own_driver_program(Duration release_time) {
-  return {kOwnProgram, {"gpuvane-driver", std::string(kDriverCommand)}, release_time};
+  return {kOwnProgram, {"gpuvane-driver", std::string(kDriverCommand)}, release_time, warn};
 }
 
 Command driver_command() {

@@ -77,7 +77,7 @@ Result<int> monitor_around_command(const MonitorSettings& settings, const std::v
   };
   const auto ended = run_wrapped(settings, command, {.warn = warn, .monitor = monitor});
   if (!ended) return report_not_started(ended.error());
-  if (ended->was_interrupted) pass_on_interrupt();
+  if (ended->was_interrupted) pass_on_interrupt(ended->was_group_interrupted);
   if (ended->command_status != kSuccess || settings.checks.empty()) return ended->command_status;
   const int verdict = ended->monitor_status.value_or(kFailure);
   if (verdict == kFailure) return failure("cannot check --fail-on, because monitoring failed");

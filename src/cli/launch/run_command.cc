@@ -67,7 +67,7 @@ Result<int> run_main(const Arguments& arguments) {
   const int status = supervisor->wait_for_command().status;
   handle->let_go();
   say_if_still_reserved(handle->id());
-  if (supervisor->was_interrupted()) pass_on_interrupt();
+  if (supervisor->was_interrupted()) pass_on_interrupt(supervisor->was_group_interrupted());
   return status;
 }
 

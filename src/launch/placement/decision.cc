@@ -60,7 +60,8 @@ std::string reason_at(const GpuSlot& slot, BlockReason reason, const Decision& d
     case BlockReason::reserved:
       return occupants_of(slot, processes);
     case BlockReason::in_use:
-      return with_occupants(with_unit(slot.unreserved_job_mib, "MiB") + " in use");
+      return with_occupants(with_unit(slot.unreserved_job_mib, "MiB") + " in use" +
+                            (slot.admits_one_process ? ", in exclusive compute mode" : ""));
     case BlockReason::memory:
       return with_occupants("only " + free_memory_of(slot));
     case BlockReason::jobs:

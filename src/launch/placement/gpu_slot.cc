@@ -114,6 +114,7 @@ GpuSlot whole_card(const DeviceSample& gpu, std::vector<GpuProcess> processes,
   }
   if (gpu.state != DeviceState::ok)
     slot.trouble = fmt::format("{}{}{}", state_name(gpu.state), gpu.error.empty() ? "" : ": ", gpu.error);
+  if (gpu.state == DeviceState::ok) slot.trouble = gpu.error;
   const Metrics& metrics = gpu.metrics;
   if (metrics.number(Field::compute_mode) == kProhibitedMode) slot.trouble = "its compute mode is prohibited";
   slot.admits_one_process = metrics.number(Field::compute_mode) == kExclusiveMode && !has_mps_server(gpu);

@@ -69,6 +69,8 @@ void JobMeter::observe_reservation(const GpuSlot& slot, const SlotReservation& r
   if (own) {
     busy_percent_seconds_ += std::min(*own, 100.0) * seconds;
     measured_seconds_ += seconds;
+  } else if (!slot.trouble.empty()) {
+    unmeasured_seconds_ += seconds;
   }
   const double all = summed_utilization(slot).value_or(0);
   if (is_alone) {
@@ -81,7 +83,7 @@ void JobMeter::observe_reservation(const GpuSlot& slot, const SlotReservation& r
 JobUsage JobMeter::usage() const {
   JobUsage usage = usage_;
   if (std::ranges::any_of(uses_, [](const auto& use) { return use.second.lacks_last_step; })) usage.energy_j.reset();
-  if (measured_seconds_ > 0) usage.utilization_percent = busy_percent_seconds_ / measured_seconds_;
+  if (measured_seconds_ > unmeasured_seconds_) usage.utilization_percent = busy_percent_seconds_ / measured_seconds_;
   return usage;
 }
 

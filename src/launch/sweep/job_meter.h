@@ -40,6 +40,7 @@ class JobMeter {
   void observe(int keeper, std::span<const GpuSlot> slots, const CardEnergy& energy, SteadyTime now);
 
   // The energy is unknown if a card did not answer at the last sample, because only a part of it has been seen.
+  // The utilization is unknown if the card did not answer for half of the time.
   JobUsage usage() const;
 
  private:
@@ -57,6 +58,7 @@ class JobMeter {
   JobUsage usage_;
   double busy_percent_seconds_ = 0;
   double measured_seconds_ = 0;
+  double unmeasured_seconds_ = 0;
 };
 
 }  // namespace gpuvane

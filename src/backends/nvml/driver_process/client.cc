@@ -8,6 +8,7 @@
 #include "backends/nvml/backend.h"
 #include "backends/nvml/driver_process/driver_process.h"
 #include "backends/nvml/driver_process/protocol.h"
+#include "base/duration_text.h"
 #include "process/command.h"
 
 namespace gpuvane::nvml {
@@ -76,6 +77,10 @@ class DriverProcess {
       control_.reset();
       wait_to_restart(crashed());
     }
+    if (control_ || !program_.on_end) return;
+    const Duration pause = std::max<Duration>(restart_at_ - platform_.clock->steady(), 0s);
+    program_.on_end(fmt::format("{}; reading NVIDIA's GPUs again in {}", outage_.message,
+                                format_duration(std::chrono::ceil<std::chrono::seconds>(pause))));
   }
 
   void wait_to_restart(Outage why) {

@@ -10,7 +10,9 @@
 //                hangs still costs only its own card.
 //   protocol.h   has the messages between the two.
 
+#include <functional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "backends/backend.h"
@@ -22,8 +24,9 @@ inline constexpr Duration kDefaultReleaseTime = 60s;
 // A program that calls serve_driver().
 struct DriverProgram {
   std::string path;
-  std::vector<std::string> arguments;           // starting with its name
-  Duration release_time = kDefaultReleaseTime;  // for how long the driver is left alone after the process gets SIGTERM
+  std::vector<std::string> arguments;            // starting with its name
+  Duration release_time = kDefaultReleaseTime;   // for how long the driver is left alone after the process gets SIGTERM
+  std::function<void(std::string_view)> on_end;  // is told why the process has ended, on any thread; may be empty
 };
 
 // Like find_devices() in backend.h, with readers that ask the driver process.
