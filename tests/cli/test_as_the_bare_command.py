@@ -54,7 +54,7 @@ def test_status_130_does_not_end_a_shells_loop_but_sigint_does(terminal, gpuvane
 
 
 def test_sigint_to_a_script_without_a_terminal_ends_it(sim, gpuvane, processes, wrapper):
-    loop = 'for i in 1 2; do "$0" "$1" -- sh -c "echo ready; exec sleep 100"; echo went on; done'
+    loop = 'for i in 1 2; do "$0" "$1" -- sh -c "sleep 0.5; echo ready; exec sleep 9"; echo went on; done'
     script = processes.start("bash", "-c", loop, gpuvane.path, wrapper)
     script.read_line()
     os.killpg(script.pid, signal.SIGINT)

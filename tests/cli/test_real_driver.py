@@ -93,7 +93,7 @@ def test_the_command_waits_for_the_first_sample(sim, summarize):
 def test_a_command_that_could_not_wait_has_partial_figures(sim, summarize, gpuvane, tmp_path):
     sim.load("h100", realism={"start_seconds": 12})
     recording = tmp_path / "late.gpv"
-    summary, messages = summarize("-o", recording, "--", "sleep", 5)
+    summary, messages = summarize("-o", recording, "--", sim.workload_path, "alloc=1G", "compute=5")
     assert "the command starts without one" in messages
     assert summary["command"]["partial"] is True
     assert "are partial" in gpuvane.run("compare", recording, recording).stdout
