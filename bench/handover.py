@@ -12,7 +12,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from .figure import Figure
-from .rig import Rig
+from .rig import FREE_CALLS, Rig
 
 ROUNDS = 9
 WAIT_S = 20
@@ -23,7 +23,7 @@ ALL_LIMITS = "--polite --share 1 --mem 5G --max-util 90 --max-jobs-per-gpu 9 --m
 Process = subprocess.Popen[str]
 
 
-def spread(name: str, times_s: list[float], most_ms: float) -> Figure:
+def spread(name: str, times_s: list[float], most_ms: float | None) -> Figure:
     detail = f"the worst of {len(times_s)}; median {1000 * statistics.median(times_s):.1f}"
     return Figure(name, 1000 * max(times_s), "ms", detail, at_most=most_ms)
 
@@ -96,7 +96,10 @@ def cpu_seconds(pid: int) -> float:
 
 
 def measure(rig: Rig) -> Iterator[Figure]:
-    yield spread("cold decision, all limits", [decide(rig) for _ in range(ROUNDS)], 400)
+    for driver in rig.each_driver():
+        # A realistic driver takes 0.4 s to start, so the goal is for the launcher's own time.
+        goal_ms = 400 if driver == FREE_CALLS else None
+        yield spread(f"cold decision, {driver}", [decide(rig) for _ in range(ROUNDS)], goal_ms)
     for name, hold, most_ms in (
         ("freed reservation", reservation, 50),
         ("freed, holder not watched", unwatchable_reservation, 500),

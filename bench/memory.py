@@ -66,6 +66,11 @@ def follow(rig: Rig, command: list[str], samples: int, lines_per_tenth: int) -> 
 
 
 def measure(rig: Rig) -> Iterator[Figure]:
+    with rig.free_calls():  # no real driver gives a thousand samples a second
+        yield from measure_growth(rig)
+
+
+def measure_growth(rig: Rig) -> Iterator[Figure]:
     samples = MILLION if rig.full else SHORT_RUN
     resident, peak, run = follow(rig, [rig.gpuvane, "monitor", "--interval", "1ms"], samples, GPUS * samples // 10)
     yield Figure("monitor at 1 ms, peak", peak, "MiB", run, at_most=MOST_RESIDENT_MIB)

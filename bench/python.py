@@ -33,7 +33,8 @@ def measure(rig: Rig) -> Iterator[Figure]:
     yield Figure("import gpuvane", ours, "ms", f"nvitop {nvitop:.1f} ms")
     yield Figure("  as a share of nvitop's", 100 * ours / nvitop, "%", at_most=25)
 
-    reads = probe(rig, "read")
+    with rig.free_calls():  # or pynvml's time would be nearly all the driver's
+        reads = probe(rig, "read")
     pynvml = reads.pop("pynvml")
     yield Figure("5 fields of 8 GPUs through pynvml", pynvml, "µs")
     for name, microseconds in reads.items():

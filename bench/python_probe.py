@@ -91,7 +91,10 @@ def slowdown_percent() -> dict[str, float]:
 
 
 def cpu_ms_per_s(package: str) -> dict[str, float]:
-    """Of the whole process while its main thread sleeps, with every process on the GPUs followed."""
+    """Of this process and the driver process while the main thread sleeps, with every process on the GPUs followed."""
+    import psutil
+
+    earlier_pids = set(psutil.pids())
     if package == "gpuvane":
         import gpuvane
 
@@ -101,9 +104,17 @@ def cpu_ms_per_s(package: str) -> dict[str, float]:
 
         nvitop.ResourceMetricCollector(nvitop.Device.all(), root_pids={1}, interval=PERIOD_S).activate("bench")
     time.sleep(1)
-    began, began_cpu = time.perf_counter(), time.process_time()
+    drivers = [p.pid for p in psutil.process_iter() if p.pid not in earlier_pids and p.name() == "gpuvane-driver"]
+    if package == "gpuvane" and not drivers:
+        raise RuntimeError("the driver process was not found")
+
+    def cpu_s() -> float:
+        # psutil counts in ticks of 10 ms, so this reads the clock that clock_getcpuclockid(3) would name.
+        return time.process_time() + sum(time.clock_gettime(~pid << 3 | 2) for pid in drivers)
+
+    began, began_cpu = time.perf_counter(), cpu_s()
     time.sleep(5)
-    return {"value": (time.process_time() - began_cpu) / (time.perf_counter() - began) * 1e3}
+    return {"value": (cpu_s() - began_cpu) / (time.perf_counter() - began) * 1e3}
 
 
 def main(kind: str, subject: str = "") -> None:

@@ -8,7 +8,7 @@ import time
 from collections.abc import Iterator
 
 from .figure import Figure
-from .rig import Rig
+from .rig import FREE_CALLS, Rig
 
 JOBS = 200
 MANY_JOBS = 10_000
@@ -37,7 +37,7 @@ def time_queue(rig: Rig, program: str, jobs: int) -> float:
         return time.perf_counter() - start
 
 
-def measure(rig: Rig) -> Iterator[Figure]:
+def compare(rig: Rig, driver: str) -> Iterator[Figure]:
     programs = [name for name in SCRIPTS if name == "gpuvane" or shutil.which(name)]
     rounds = [[time_queue(rig, program, JOBS) for program in programs] for _ in range(ROUNDS)]
     medians = {}
@@ -48,7 +48,21 @@ def measure(rig: Rig) -> Iterator[Figure]:
     ours = medians["gpuvane"]
     for program, most in (("tsp", 1.5), ("parallel", 1.0)):
         if program in medians:
-            yield Figure(f"time against {program}", ours / medians[program], "times", at_most=most)
+            yield Figure(
+                f"time against {program}",
+                ours / medians[program],
+                "times",
+                at_most=most if driver == FREE_CALLS else None,
+            )
+    if driver != FREE_CALLS:
+        return
     each_ms = 1000 * time_queue(rig, "gpuvane", MANY_JOBS) / MANY_JOBS
     detail = f"{each_ms:.2f} ms a job, against {1000 * ours / JOBS:.2f}"
     yield Figure(f"cost per job at {MANY_JOBS:,}", each_ms / (1000 * ours / JOBS), "times", detail, at_most=1.25)
+
+
+def measure(rig: Rig) -> Iterator[Figure | str]:
+    # The peers never ask the driver, so the goals are for the sweep's own cost.
+    for driver in rig.each_driver():
+        yield f"With {driver}"
+        yield from compare(rig, driver)
