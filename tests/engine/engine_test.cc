@@ -31,7 +31,9 @@ class TwoGpus : public ::testing::Test {
     gpus[1]->wait_until_stuck();
     while (gpus[0]->reads_of(kFast) == reads) std::this_thread::yield();
     Sampler(*engine, std::vector{0}, {}).sample(1s);  // returns when GPU 0's worker has nothing left to do
-    manual_clock.advance(100ms);
+    // The sampler may read the clock for its deadline only after the first step, and then needs another.
+    do manual_clock.advance(100ms);
+    while (frame.wait_for(1s) != std::future_status::ready);
     return frame.get();
   }
 

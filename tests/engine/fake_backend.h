@@ -43,6 +43,7 @@ class FakeGpu {
     change([&] { stuck_ = hangs_; });
     auto held = condition_.lock();
     condition_.wait(held, [&] { return !hangs_; });
+    stuck_ = false;
     if (std::exchange(lacks_memory_, false)) throw std::bad_alloc();
     if (std::exchange(throws_, false)) throw std::logic_error("a bug");
     if (lost_) return tl::unexpected(Outage{.message = "gone"});
