@@ -18,7 +18,11 @@ def terminal(sim, no_stragglers, tmp_path):
     terminal.close()
 
 
-@pytest.mark.parametrize("number", [signal.SIGXCPU, signal.SIGRTMIN, signal.SIGRTMIN + 3, signal.SIGABRT])
+# A sanitizer unblocks SIGABRT in its own threads, and while it starts one of ours.
+ABORT = pytest.param(signal.SIGABRT, marks=pytest.mark.release_only)
+
+
+@pytest.mark.parametrize("number", [signal.SIGXCPU, signal.SIGRTMIN, signal.SIGRTMIN + 3, ABORT])
 @pytest.mark.parametrize("send", [os.kill, os.killpg])
 def test_any_signal_reaches_the_command(sim, gpuvane, wrapper, number, send):
     script = f"""import signal, sys
