@@ -2,7 +2,8 @@
 if(CMAKE_SYSTEM_NAME STREQUAL Linux)
   set(left_out no_reservations)
 else()
-  set(left_out "^(limits|placement|run|slurm|sweep)/" "^ledger/(holders|ledger|queue|range_locks|reservations)")
+  set(left_out exit_watch "^(limits|placement|run|slurm|sweep)/"
+    "^ledger/(holders|ledger|queue|range_locks|reservations)")
 endif()
 
 gpuvane_library(launch EXCLUDE ${left_out}

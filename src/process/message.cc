@@ -34,7 +34,7 @@ struct DescriptorPacket {
     header.msg_iov = &data;
     header.msg_iovlen = 1;
     header.msg_control = control.data();
-    header.msg_controllen = control.size();
+    header.msg_controllen = sizeof control;
   }
   DescriptorPacket(const DescriptorPacket&) = delete;
   DescriptorPacket& operator=(const DescriptorPacket&) = delete;

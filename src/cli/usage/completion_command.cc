@@ -5,6 +5,8 @@
 // line, each with a tab and its meaning.
 
 #include "analysis/findings/finding.h"
+#include "base/text.h"
+#include "cli/command.h"
 #include "cli/console.h"
 #include "model/field.h"
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <initializer_list>
+#include <limits>
 #include <map>
 #include <utility>
 
@@ -233,7 +234,7 @@ class ColumnGuesser {
         sum += profiles_[one].numbers[row];
         ++rows;
       }
-      return rows >= kRowsForAMean ? sum / rows : NAN;
+      return rows >= kRowsForAMean ? sum / rows : std::numeric_limits<double>::quiet_NaN();
     };
     const double rise = mean_while(true) - mean_while(false);
     // Written with "not", so that a NaN from too few rows also gives nothing.

@@ -17,11 +17,11 @@
 #include <string>
 #include <vector>
 
+#include "launch/exit_watch.h"
 #include "launch/ledger/queue.h"
 #include "launch/placement/candidates.h"
 #include "launch/placement/decision.h"
 #include "launch/run/occupancy_reader.h"
-#include "process/exit_watch.h"
 
 namespace gpuvane {
 

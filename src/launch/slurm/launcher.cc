@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "launch/exit_watch.h"
 #include "launch/slurm/tracker.h"
 #include "launch/sweep/backlog.h"
 #include "launch/sweep/interrupts.h"
-#include "process/exit_watch.h"
 
 namespace gpuvane::slurm {
 namespace {

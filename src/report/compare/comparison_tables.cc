@@ -3,6 +3,7 @@
 
 #include <fmt/ranges.h>
 
+#include "base/duration_text.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "report/cells.h"

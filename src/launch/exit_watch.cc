@@ -1,4 +1,4 @@
-#include "process/exit_watch.h"
+#include "launch/exit_watch.h"
 
 #include <poll.h>
 #include <unistd.h>
