@@ -5,7 +5,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 jobs=$1 seconds=$2
 shift 2
-build=build/fuzz
+build=build/libfuzzer # build/fuzz belongs to the release build
 
 if [ ! -x .deps/bin/clang++-22 ]; then
   echo "Fuzzing needs conda-forge's Clang. Install micromamba (it needs no root), remove .deps and try again." >&2

@@ -12,6 +12,7 @@ gpuvane's program and Python module contain the libraries below, under their own
 They also contain GCC's libstdc++ and libgcc, under the GPL version 3 with the GCC Runtime Library
 Exception 3.1, which sets no condition on a program that is compiled with them.
 """
+BOOST_NOTICE = "Under the Boost Software License 1.0, which asks for no notice in a compiled program.\n"
 
 
 def linked_packages() -> list[str]:
@@ -26,6 +27,8 @@ def notices(prefix: Path, name: str) -> str:
     (record,) = (record for record in records if record["name"] == name)
     folder = Path(record["extracted_package_dir"], "info/licenses")
     files = sorted(path for path in folder.rglob("*") if path.is_file())
+    if not files and record["license"] == "BSL-1.0":  # utfcpp's package has no copy
+        return f"\n\n===== {name} {record['version']} =====\n\n{BOOST_NOTICE}"
     if not files:
         sys.exit(f"Found no licence of {name}. If conda's cache was cleaned, delete {prefix} and try again.")
     return "".join(

@@ -50,5 +50,5 @@ def test_without_the_libraries_or_conda_it_names_what_to_install(processes, tmp_
         pytest.skip("a conda client is in /usr/bin")
     result = processes.run(tmp_path / "venv/bin/pip", "install", ROOT, timeout=BUILD_TIMEOUT_S)
     assert result.returncode != 0
-    assert "apt install libcli11-dev libexpected-dev" in result.stderr
+    assert "apt install libexpected-dev libfmt-dev" in result.stderr
     assert "micromamba" in result.stderr

@@ -8,7 +8,7 @@ import subprocess
 from pathlib import Path
 
 from support.programs import Processes
-from support.simulator import Simulator
+from support.simulator import CONTEXT_MIB, Simulator
 
 ROOT = Path(__file__).resolve().parents[2]
 GLIBC = {"libc.so.6", "libm.so.6", "libdl.so.2", "libpthread.so.0", "librt.so.1"}
@@ -64,13 +64,13 @@ class Installation:
         self.run("gpuvane", "monitor", "--interval", "0.1", "-o", "run.gpv", "--", *job)
         (gpu,) = json.loads(self.run("gpuvane", "report", "run.gpv", "--format", "json"))["gpus"]
         assert (gpu["name"], gpu["used_by_command"]) == ("NVIDIA H100 80GB HBM3", True)
-        assert gpu["stats"]["memory_used_mib"]["max"] == 20480
+        assert gpu["stats"]["memory_used_mib"]["max"] == 20480 + CONTEXT_MIB
         assert "<svg" in self.run("gpuvane", "report", "run.gpv", "--format", "html")
 
     def check_package(self) -> None:
         self._sim.load("h100")
         printed = self.run("python", "-c", PYTHON_JOB, self._sim.workload_path)
-        assert printed.splitlines() == ["41 None", "NVIDIA H100 80GB HBM3 3072"]
+        assert printed.splitlines() == ["41 None", f"NVIDIA H100 80GB HBM3 {3072 + CONTEXT_MIB}"]
         assert Path(self.run("python", "-m", "gpuvane.dcgm", "--path").strip(), "pydcgm.py").exists()
         (package,) = self._prefix.glob("lib/python*/site-packages/gpuvane")
         assert {"py.typed", "_native.pyi"} <= {path.name for path in package.iterdir()}

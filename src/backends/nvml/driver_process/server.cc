@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <future>
 #include <tuple>
 
 #include "backends/call_observer.h"
@@ -92,17 +93,19 @@ void serve_driver() {
   const Platform platform{.root = std::string(settings.text(1)),
                           .budget = std::make_shared<DriverBudget>(settings.integer(2).value_or(1) / kMillionths)};
 
-  // The driver starts on another thread, so that this one notices the client's end even if that hangs. The client sends
-  // no card's socket before it has the answer.
-  Result<Driver> driver;
+  // The driver starts on another thread, so that this one notices the client's end even if that hangs.
+  std::promise<Driver> started;
+  const std::shared_future<Driver> ready = started.get_future();
   start_detached_thread([&] {
-    driver = start_driver();
+    const auto driver = start_driver();
+    if (driver) started.set_value(*driver);
     control.send(driver ? Message{"found", std::to_string(driver->count), driver->version}
                         : Message{"failure", driver.error().message});
   });
   while (auto socket = control.receive_descriptor()) {
-    start_detached_thread(
-        [&, client = std::make_shared<MessageChannel>(std::move(socket))] { serve_card(*client, *driver, platform); });
+    start_detached_thread([&platform, ready, client = std::make_shared<MessageChannel>(std::move(socket))] {
+      serve_card(*client, ready.get(), platform);
+    });
   }
   end_process();
 }
