@@ -13,7 +13,7 @@ from support.installed import ROOT, SHARED_FILES, Installation, output_of, ties_
 DIST = ROOT / "dist"
 WHEELS = {"3.10": "cp310-cp310", "3.11": "cp311-cp311", "3.12": "cp312-abi3", "3.14": "cp312-abi3"}
 ARCHIVES = ["*.tar.gz", *sorted({f"*-{tag}-*manylinux2014_*.whl" for tag in WHEELS.values()})]
-HOLDERS = ["University of Cincinnati", "Victor Zverovich", "Niels Lohmann", "Mark Gillard", "Meta Platforms", "Wenzel"]
+HOLDERS = ["utfcpp", "Victor Zverovich", "Niels Lohmann", "Mark Gillard", "Meta Platforms", "Wenzel"]
 
 
 def unpack(pattern, folder):
