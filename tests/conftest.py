@@ -76,6 +76,13 @@ def isolated_environment(monkeypatch, tmp_path, root_without_gpus):
     monkeypatch.setenv("TZ", "UTC")
 
 
+@pytest.fixture(autouse=True)
+def plain_crashes(monkeypatch):
+    """Lets SIGSEGV end a sanitized program at once. Tests cause it on purpose, and a report of it can deadlock."""
+    for name in ["ASAN_OPTIONS", "TSAN_OPTIONS"]:
+        monkeypatch.setenv(name, "handle_segv=0:" + os.environ.get(name, ""))
+
+
 @pytest.fixture
 def processes():
     """Starts programs in the background, and kills them and their process groups when the test ends."""

@@ -163,9 +163,7 @@ def test_the_terminal_is_restored_after_a_signal(top, number):
     assert screen.check_is_restored() == 128 + number
 
 
-def test_the_terminal_is_restored_after_a_crash(shell, top):
-    # A sanitizer would catch the signal to write a report, and can hang in that when the signal came from outside.
-    shell.enter("export ASAN_OPTIONS=handle_segv=0 TSAN_OPTIONS=handle_segv=0")
+def test_the_terminal_is_restored_after_a_crash(top):
     screen = top()
     os.kill(screen.pid, signal.SIGSEGV)
     assert screen.check_is_restored() == 128 + signal.SIGSEGV
