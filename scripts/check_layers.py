@@ -13,7 +13,7 @@ LAYERS = [
     ["src/text", "src/options"],
     ["src/host"],
     ["src/process"],
-    ["src/backends"],
+    ["src/backends", "src/stacks"],
     ["src/engine", "src/recording"],
     ["src/dcgm"],
     ["src/importers"],

@@ -144,6 +144,7 @@ void Summarizer::add(const Frame& frame) {
     if (!gpus_[index]) gpus_[index] = std::make_unique<GpuTotals>();
     gpus_[index]->add(now, sample, phases_);
   }
+  if (frame.job) summary_.job.emplace();
   findings_.add(now, frame);
 }
 

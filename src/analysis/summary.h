@@ -12,6 +12,7 @@
 #include "analysis/scope.h"
 #include "analysis/stats/distribution.h"
 #include "analysis/stats/energy.h"
+#include "analysis/stats/job_totals.h"
 #include "analysis/stats/phases.h"
 #include "analysis/stats/process_totals.h"
 #include "model/run.h"
@@ -100,7 +101,8 @@ struct Summary {
   std::vector<GpuSummary> gpus;
   std::vector<Finding> findings;
   std::vector<Phase> phases;
-  Usage host;  // the whole machine's memory and CPU
+  Usage host;                     // the whole machine's memory and CPU
+  std::optional<JobSummary> job;  // if a job was watched
 
   std::vector<int> gpu_indices() const;
 

@@ -10,6 +10,7 @@
 
 #include "engine/back_off.h"
 #include "engine/history.h"
+#include "engine/job/job_options.h"
 #include "engine/mark_queue.h"
 #include "engine/sampler.h"
 #include "engine/ticker.h"
@@ -23,6 +24,7 @@ struct WatchOptions {
   Query query;
   bool host_load = false;
   Duration host_load_period = 0s;  // frames within this time of a reading repeat it
+  std::optional<JobOptions> job;   // the job whose processes go into the frames
   // For an engine that has been in use before: the first frame repeats no earlier read and has no earlier Xid errors.
   bool starts_afresh = false;
   std::shared_ptr<MarkQueue> marks;     // may be null; its marks go into the frames, each with a reading of the energy

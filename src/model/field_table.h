@@ -114,5 +114,22 @@
 // The fields that no GPU has. A host, a MIG instance and a process also use the rows above: a host's
 // `utilization_percent` is the load on its CPUs, where 100 means that every core is busy.
 #define GPUVANE_NON_GPU_FIELD_TABLE(FIELD) \
-  FIELD(io_wait_percent,                   "%",     gauge,   fast,  percent,   0,    "",                                         "Share of a host's CPU time spent idle while waiting for I/O")
+  FIELD(io_wait_percent,                   "%",     gauge,   fast,  percent,   0,    "",                                         "Share of a host's CPU time spent idle while waiting for I/O") \
+  FIELD(cpu_s,                             "s",     counter, fast,  any,       0,    "",                                         "Time that all threads of a process ran") \
+  FIELD(running_s,                         "s",     counter, fast,  any,       0,    "",                                         "Time that the main thread of a process ran") \
+  FIELD(queued_s,                          "s",     counter, fast,  any,       0,    "",                                         "Time that the main thread of a process was ready to run but had no core") \
+  FIELD(read_mib,                          "MiB",   counter, fast,  any,       0,    "",                                         "Data that a process read from files, pipes and network file systems, cached or not") \
+  FIELD(written_mib,                       "MiB",   counter, fast,  any,       0,    "",                                         "Data that a process wrote to files and pipes") \
+  FIELD(disk_read_mib,                     "MiB",   counter, fast,  any,       0,    "",                                         "Data that was fetched from local storage for a process") \
+  FIELD(resident_mib,                      "MiB",   gauge,   fast,  any,       0,    "",                                         "Host memory that a process has in RAM, counting shared pages in full") \
+  FIELD(proportional_mib,                  "MiB",   gauge,   fast,  any,       0,    "",                                         "Host memory in RAM or swap without cached files, with each shared page divided among its users") \
+  FIELD(memory_limit_mib,                  "MiB",   gauge,   fast,  any,       0,    "",                                         "The tightest limit on host memory among the cgroups of a job") \
+  FIELD(memory_left_mib,                   "MiB",   gauge,   fast,  any,       0,    "",                                         "Host memory that a job can still take before a cgroup or the machine runs out") \
+  FIELD(shm_used_mib,                      "MiB",   gauge,   fast,  any,       0,    "",                                         "Space in use in /dev/shm, by anyone") \
+  FIELD(shm_total_mib,                     "MiB",   gauge,   fast,  any,       0,    "",                                         "Size of /dev/shm") \
+  FIELD(allowed_cores,                     "",      gauge,   fast,  any,       0,    "",                                         "Number of cores on which a job may run") \
+  FIELD(cpu_limit_cores,                   "",      gauge,   fast,  any,       0,    "",                                         "The tightest CPU quota among the cgroups of a job") \
+  FIELD(throttled_s,                       "s",     counter, fast,  any,       0,    "",                                         "Time for which that quota held its cgroup back, summed over the cores") \
+  FIELD(oom_kills,                         "",      counter, fast,  any,       0,    "",                                         "Processes that the kernel killed for lack of memory in the cgroup of a job") \
+  FIELD(host_oom_kills,                    "",      counter, fast,  any,       0,    "",                                         "Processes that the kernel killed for lack of memory on the whole machine")
 // clang-format on

@@ -5,7 +5,8 @@
 // A Frame is a snapshot of one host. It has a HostSample, and a DeviceSample for each GPU, which in turn lists that
 // GPU's MIG instances and processes. Each of those four has an identity and a Metrics (model/metrics.h), which maps
 // fields of the one table (model/field_table.h) to values. A Value (model/value.h) is either a number or the reason why
-// there is none, so an unknown reading cannot be mistaken for zero.
+// there is none, so an unknown reading cannot be mistaken for zero. While a command is monitored, a frame also has a
+// JobSample (model/job.h).
 //
 // The live engine, a recording and an imported log all push frames into a FrameSink, and the sink cannot tell which of
 // them it is listening to. Facts that seldom change, such as a Device or a ProcessIdentity, are shared between frames
@@ -20,7 +21,9 @@
 #include <vector>
 
 #include "base/time.h"
+#include "model/job.h"
 #include "model/metrics.h"
+#include "model/process_identity.h"
 #include "model/value.h"
 
 namespace gpuvane {
@@ -90,18 +93,6 @@ enum class DeviceState { ok, asleep, unresponsive, lost };
 
 std::string_view state_name(DeviceState state);
 std::optional<DeviceState> find_state(std::string_view name);
-
-// Describes a process, from what /proc says about it.
-struct ProcessIdentity {
-  std::string user;
-  std::string name;
-  std::string command;
-  std::string container;
-  std::string slurm_job;
-  bool of_command = false;  // it is the monitored command, or descends from it
-
-  friend bool operator==(const ProcessIdentity&, const ProcessIdentity&) = default;
-};
 
 // A process's buffers in one kind of memory, in bytes.
 struct MemoryRegion {
@@ -210,6 +201,7 @@ struct Frame {
   HostSample host;
   std::vector<Mark> marks;                     // the marks made since the previous frame
   std::vector<EnergyReading> energy_readings;  // those since the previous frame, in order
+  std::shared_ptr<const JobSample> job;        // null unless a job is watched and could be read in time
 };
 
 // Receives the frames of a run in order. The reference is valid only during the call, so a sink copies what it keeps.

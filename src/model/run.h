@@ -32,6 +32,7 @@ struct RunEnd {
   bool is_excerpt = false;                     // true if the frames cover only a part of the run
   std::vector<EnergyReading> energy_readings;  // those after the last frame
   bool ends_with_command = false;  // sampling went on until the command ended, and was not limited by the user
+  JobOutcome job;
 };
 
 }  // namespace gpuvane

@@ -61,11 +61,17 @@ class MonitorRunner {
             .duration = settings_.duration,
             .fields = FieldSet(settings_.fields),
             .marks = context_.mailbox.marks(),
+            .job = job_options(),
             .warn = callbacks_.warn,
             .on_urgent_leak = callbacks_.warn,
             .before_first_frame = [this] { return wait_for_command(); },
             .on_frame = [this](const Frame& frame) { return take(frame); },
             .on_end = on_end};
+  }
+
+  std::optional<JobOptions> job_options() const {
+    if (!context_.command) return std::nullopt;
+    return JobOptions{.tree = context_.command->tree, .open_memory = context_.command->open_memory};
   }
 
   bool wait_for_command() {

@@ -11,12 +11,14 @@
 #include "host/process_identifier.h"
 #include "monitor/mailbox.h"
 #include "monitor/settings.h"
+#include "stacks/memory_opener.h"
 
 namespace gpuvane {
 
 struct WatchedCommand {
   std::string line;
   CommandTree tree;
+  MemoryOpener open_memory;
   // Is called with the first frame in hand, and returns whether the command has then started.
   std::function<bool()> wait_for_start;
 };

@@ -31,6 +31,7 @@ Result<> MonitorSession::start_sampling(Engine& engine, WatchedGpus gpus) {
   auto watch = Watch::start(engine, {.gpus = std::move(gpus.indices),
                                      .query = {.fields = kSummaryFields | options_.fields, .processes = true},
                                      .host_load = true,
+                                     .job = options_.job,
                                      .starts_afresh = options_.shares_engine,
                                      .marks = options_.marks,
                                      .reads_final_energy = options_.reads_final_energy || !options_.command.empty(),
@@ -84,7 +85,7 @@ bool MonitorSession::take(const Frame& frame) {
 
 void MonitorSession::report_urgent_leaks(Duration now) {
   for (const Finding& leak : summarizer_.urgent_leaks(start_)) {
-    Duration& due = next_leak_report_[leak.gpu];
+    Duration& due = next_leak_report_[*leak.gpu];
     if (now < due) continue;
     due = now + kLeakReminder;
     options_.on_urgent_leak(leak.message);

@@ -34,6 +34,7 @@ struct SessionOptions {
   std::optional<Duration> duration;  // sampling ends after this long
   FieldSet fields;                   // watched besides those that the summary needs
   std::shared_ptr<MarkQueue> marks;
+  std::optional<JobOptions> job;
   bool reads_final_energy = false;  // also without a command, the energy is counted up to the run's very end
   bool shares_engine = false;  // the engine has been used before, so its earlier values and Xid errors must be skipped
 

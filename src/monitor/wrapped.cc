@@ -92,6 +92,7 @@ Result<MonitorProcess> start_monitor(const MonitorSettings& settings, const std:
     };
     const WatchedCommand watched{printable(quote_command(command)),
                                  {.supervisor = supervisor, .monitor = getpid(), .slurm_step = settings.slurm_step},
+                                 open_memory_directly,
                                  wait_for_start};
     const int status = callbacks.monitor({.mailbox = *reachable.mailbox, .command = watched});
     reachable.remove();  // in case the supervisor was killed and cannot do it

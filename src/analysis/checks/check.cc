@@ -80,6 +80,10 @@ class CheckEvaluator {
     if (kind.precondition == FindingKindInfo::Precondition::command_known && run_.start.command.empty()) {
       return cannot_check("it needs a monitored command (monitor -- COMMAND)");
     }
+    if (kind.precondition == FindingKindInfo::Precondition::exit_known && !run_.end.exit)
+      return cannot_check("it needs a command that was monitored to its end (monitor -- COMMAND)");
+    if (kind.precondition == FindingKindInfo::Precondition::job_watched && !run_.job)
+      return cannot_check("it needs the processes of a monitored command (monitor -- COMMAND)");
     for (const GpuSummary* gpu : run_.covered_gpus()) {
       if (kind.evidence && !was_read(*gpu, *kind.evidence)) {
         cannot_check(fmt::format("{} on GPU {} is unknown", info(*kind.evidence).name, gpu->device.index));
@@ -92,6 +96,8 @@ class CheckEvaluator {
   void judge_precondition(FindingKindInfo::Precondition precondition, const GpuSummary& gpu) {
     switch (precondition) {
       case FindingKindInfo::Precondition::none:
+      case FindingKindInfo::Precondition::exit_known:
+      case FindingKindInfo::Precondition::job_watched:
         break;
       case FindingKindInfo::Precondition::leaks_judged:
         if (gpu.could_judge_leaks()) break;

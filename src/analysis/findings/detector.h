@@ -22,6 +22,7 @@ struct Observation {
   const DeviceSample& card;
   const Metrics& metrics;              // of the card or of the instance
   std::span<const Process> processes;  // those on the card or in the instance
+  const JobSample* job;                // may be null
 
   // Most detectors need these, and they run for every row of a log, so the readings are looked up only once.
   std::optional<double> utilization_percent = metrics.number(Field::utilization_percent);
@@ -78,6 +79,34 @@ class DetectorBase : public Detector {
 
  private:
   Scope scope_;
+};
+
+// Looks for one kind of finding that is about the whole job. Its methods are those of Detector, but it sees whole
+// frames, and it sets a finding's `gpu` itself if there is one.
+class JobDetector {
+ public:
+  virtual ~JobDetector() = default;
+
+  virtual std::unique_ptr<JobDetector> clone() const = 0;
+  virtual void add(const SamplePosition& now, const Frame& frame, std::vector<Finding>& complete) = 0;
+  virtual void report_present(std::vector<Finding>& /*present*/) const {}
+
+  // The summary has its leak verdicts by now, but no findings.
+  virtual void finish(const Summary& summary, std::vector<Finding>& complete) = 0;
+};
+
+// The base of every job detector. It implements clone() with the copy constructor of Derived.
+template <typename Derived>
+class JobDetectorBase : public JobDetector {
+ public:
+  std::unique_ptr<JobDetector> clone() const final {
+    return std::make_unique<Derived>(static_cast<const Derived&>(*this));
+  }
+
+ private:
+  friend Derived;
+  JobDetectorBase() = default;
+  JobDetectorBase(const JobDetectorBase&) = default;
 };
 
 // Follows how long a condition has held without a break.

@@ -27,6 +27,18 @@ struct Figure {
   std::optional<double> value;
 };
 
+// The same for a word or a sentence, such as the `cause`. JSON gives null for one that has no text.
+struct TextFigure {
+  std::string_view key;
+  std::optional<std::string> text;
+};
+
+// A line of the user's code, with the share of the stacks in which it was the innermost of the user's own.
+struct LineShare {
+  StackFrame frame;
+  double share = 0;
+};
+
 // The process that a finding is about.
 struct ProcessRef {
   int pid = 0;
@@ -36,21 +48,27 @@ struct ProcessRef {
 
 inline ProcessRef refer_to(const Process& process) { return {process.pid, process.identity, process.instance}; }
 
-// Something that happened on one card or instance and is worth the user's attention.
+// Something that happened on one card or instance, or to the whole job, and is worth the user's attention.
 struct Finding {
   FindingKind kind;
   Severity severity = Severity::info;
-  int gpu = 0;
+  std::optional<int> gpu;                       // empty if it is about no one card
   std::shared_ptr<const InstanceRef> instance;  // null if it is about the whole card
   Span span;
-  std::string message;  // one line that names the GPU, with no full stop
+  std::string message;  // one line that names the GPU or the job, with no full stop
   // A few words in the present tense that name neither the GPU nor the process, for a live screen: "leaking 35 MiB/min,
   // full in 2 h". Every finding that holds at present has them.
   std::string brief;
+  std::string cause;     // sentences that say why it happened, or empty if that is not known
   std::string evidence;  // sentences that say what was seen
   std::string advice;    // sentences that say what to try
   std::vector<Figure> figures;
+  std::vector<TextFigure> text_figures;
   std::optional<ProcessRef> process;
+  std::optional<StackFrame> where;  // the line of the user's code that is at fault
+  std::vector<LineShare> lines;     // where the process at fault spent the lost time, the largest share first
+  std::vector<int> suspect_ranks;
+  std::vector<ProcessStack> stacks;
   bool explains_exit = false;  // it rests on how the command ended, so it could not have been shown live
 
   // Repeated findings of one kind, scope and subject are folded into the one with the greatest weight.
@@ -59,7 +77,7 @@ struct Finding {
   std::uint64_t count = 1;  // how many findings this one stands for
   Span repeats;             // from the start of the first to the start of the last, if count > 1
 
-  Scope scope() const { return {gpu, instance}; }
+  std::optional<Scope> scope() const { return gpu ? std::optional(Scope{*gpu, instance}) : std::nullopt; }
   std::optional<int> gpu_instance() const { return instance ? std::optional(instance->gpu_instance) : std::nullopt; }
 };
 

@@ -25,15 +25,10 @@ LeakVerdict verdict_with_instances(const GpuSummary& gpu) {
 
 FindingEngine::DetectorSet::DetectorSet(const Scope& scope) : scope_(scope) {
   for (const FindingKindInfo& kind : finding_kinds()) {
-    if (!scope.instance || kind.runs_on == FindingKindInfo::RunsOn::any)
-      detectors_.push_back(kind.make_detector(scope));
+    using enum FindingKindInfo::RunsOn;
+    if (kind.runs_on == any || (kind.runs_on == card && !scope.instance))
+      detectors_.push_back(std::get<DetectorFactory::card*>(kind.make_detector)(scope));
   }
-}
-
-FindingEngine::DetectorSet::DetectorSet(const DetectorSet& other)
-    : scope_(other.scope_), latest_sample_(other.latest_sample_) {
-  detectors_.reserve(other.detectors_.size());
-  for (const auto& detector : other.detectors_) detectors_.push_back(detector->clone());
 }
 
 void FindingEngine::DetectorSet::add(const Observation& seen, FindingLog& log) {
@@ -65,6 +60,13 @@ Finding FindingEngine::DetectorSet::with_scope(Finding finding) const {
   return finding;
 }
 
+FindingEngine::FindingEngine() {
+  for (const FindingKindInfo& kind : finding_kinds()) {
+    if (kind.runs_on == FindingKindInfo::RunsOn::job)
+      job_detectors_.push_back(std::get<DetectorFactory::job*>(kind.make_detector)());
+  }
+}
+
 void FindingEngine::add(const SamplePosition& now, const Frame& frame) {
   latest_sample_ = now.sample;
   for (const DeviceSample& sample : frame.gpus) {
@@ -73,14 +75,17 @@ void FindingEngine::add(const SamplePosition& now, const Frame& frame) {
     std::optional<CardDetectors>& card = cards_[index];
     if (!card) card = CardDetectors{DetectorSet(Scope{sample.index()})};
 
-    card->whole.add({now, frame.host, sample, sample.metrics, sample.processes}, log_);
+    card->whole.add({now, frame.host, sample, sample.metrics, sample.processes, frame.job.get()}, log_);
     card->instances.update(
         sample, [](const Scope& scope) { return DetectorSet(scope); },
         [&](DetectorSet& detectors, const Instance& instance) {
           const std::vector<Process> processes = processes_in(sample, instance.gpu_instance);
-          detectors.add({now, frame.host, sample, instance.metrics, processes}, log_);
+          detectors.add({now, frame.host, sample, instance.metrics, processes, frame.job.get()}, log_);
         });
   }
+  std::vector<Finding> complete;
+  for (const auto& detector : job_detectors_) detector->add(now, frame, complete);
+  for (Finding& finding : complete) log_.add(std::move(finding));
 }
 
 std::vector<Finding> FindingEngine::present(const CommandUseOf& use_of) const {
@@ -92,15 +97,19 @@ std::vector<Finding> FindingEngine::present(const CommandUseOf& use_of) const {
     for (const auto& instance : card->instances.entries()) instance.state.report_present(latest_sample_, use_of, found);
     for (const Finding& finding : found) {
       const auto is_repeated = [&](const Finding& other) { return repeats_instance_finding(finding, other); };
-      const bool is_covered = !use_of || use_of(finding.scope()) != CommandUse::unused;
+      const bool is_covered = !use_of || use_of(*finding.scope()) != CommandUse::unused;
       if (is_covered && std::ranges::none_of(found, is_repeated)) present.push_back(finding);
     }
   }
+  for (const auto& detector : job_detectors_) detector->report_present(present);
   return present;
 }
 
 void FindingEngine::finish(Summary& summary) {
   for (GpuSummary& gpu : summary.gpus) finish_card(summary, gpu);
+  std::vector<Finding> complete;
+  for (const auto& detector : job_detectors_) detector->finish(summary, complete);
+  for (Finding& finding : complete) log_.add(std::move(finding));
   summary.findings = log_.list([&](const Scope& scope) { return summary.covers(scope); });
 }
 

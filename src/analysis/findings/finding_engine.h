@@ -3,8 +3,9 @@
 // The finding engine, which `monitor`, `report`, `top` and Python all use.
 //
 // For each card, and each instance of a divided card, it makes one Detector of every kind in finding_kinds.h and feeds
-// it that scope's samples. The same detectors then answer two questions: what holds now, and what the findings of the
-// whole run are. So a rule and its thresholds exist once, in the detector of its kind.
+// it that scope's samples. A kind that is about the whole job gets one JobDetector instead. The same detectors then
+// answer two questions: what holds now, and what the findings of the whole run are. So a rule and its thresholds exist
+// once, in the detector of its kind.
 //
 // The engine's memory is bounded however long the run is. It can be copied, and the copy goes on independently.
 
@@ -24,6 +25,8 @@ class FindingEngine {
   // Tells how the monitored command has used a scope so far. It gives nothing if no command is monitored.
   using CommandUseOf = std::function<std::optional<CommandUse>(const Scope&)>;
 
+  FindingEngine();
+
   void add(const SamplePosition& now, const Frame& frame);
 
   // The findings that hold as of the latest frame, in no particular order. With a command, scopes that it has not used
@@ -35,14 +38,22 @@ class FindingEngine {
   void finish(Summary& summary);
 
  private:
+  // Owns some detectors, and clones them when it is copied.
+  template <typename Kind>
+  struct DetectorList : std::vector<std::unique_ptr<Kind>> {
+    DetectorList() = default;
+    DetectorList(const DetectorList& other) : std::vector<std::unique_ptr<Kind>>() {
+      for (const auto& detector : other) this->push_back(detector->clone());
+    }
+    DetectorList& operator=(const DetectorList& other) { return *this = DetectorList(other); }
+    DetectorList(DetectorList&&) = default;
+    DetectorList& operator=(DetectorList&&) = default;
+  };
+
   // The detectors of one scope.
   class DetectorSet {
    public:
     explicit DetectorSet(const Scope& scope);
-    DetectorSet(const DetectorSet& other);
-    DetectorSet& operator=(const DetectorSet& other) { return *this = DetectorSet(other); }
-    DetectorSet(DetectorSet&&) = default;
-    DetectorSet& operator=(DetectorSet&&) = default;
 
     void add(const Observation& seen, FindingLog& log);
     // Appends nothing unless the scope was in the frame with that sample number.
@@ -53,7 +64,7 @@ class FindingEngine {
     Finding with_scope(Finding finding) const;
 
     Scope scope_;
-    std::vector<std::unique_ptr<Detector>> detectors_;
+    DetectorList<Detector> detectors_;
     std::uint64_t latest_sample_ = 0;
   };
 
@@ -65,6 +76,7 @@ class FindingEngine {
   void finish_card(const Summary& summary, GpuSummary& gpu);
 
   std::vector<std::optional<CardDetectors>> cards_;  // by GPU index, with holes
+  DetectorList<JobDetector> job_detectors_;
   FindingLog log_;
   std::uint64_t latest_sample_ = 0;
 };

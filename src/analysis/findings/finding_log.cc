@@ -41,7 +41,7 @@ std::vector<Finding> FindingLog::list(const std::function<bool(const Scope&)>& c
   for (const auto& [key, group] : groups_) {
     Group kept = group;
     std::erase_if(kept, [&](const Finding& finding) {
-      return !covers(finding.scope()) || repeats_any_instance_finding(finding);
+      return (finding.gpu && !covers(*finding.scope())) || repeats_any_instance_finding(finding);
     });
     lines += kept.size();
     groups.push_back(std::move(kept));

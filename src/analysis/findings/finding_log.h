@@ -21,7 +21,8 @@ class FindingLog {
 
  private:
   using Group = std::vector<Finding>;
-  using GroupKey = std::tuple<FindingKind, int, std::optional<int>, int>;  // kind, GPU, instance and subject
+  using GroupKey =
+      std::tuple<FindingKind, std::optional<int>, std::optional<int>, int>;  // kind, GPU, instance and subject
 
   bool repeats_any_instance_finding(const Finding& finding) const;
 

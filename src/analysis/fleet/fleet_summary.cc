@@ -117,8 +117,8 @@ std::optional<Straggler> find_only_throttled(const std::vector<NamedRun>& nodes)
   if (std::ranges::count_if(nodes, is_throttled) != 1) return std::nullopt;
   const auto node = std::ranges::find_if(nodes, is_throttled);
   const Finding& cause = *std::ranges::find_if(node->summary.findings, is_throttling);
-  return straggler_at(nodes, {static_cast<std::size_t>(node - nodes.begin()), cause.gpu, 0},
-                      {.message = fmt::format("its GPU {} was throttled, and no other node's was", cause.gpu),
+  return straggler_at(nodes, {static_cast<std::size_t>(node - nodes.begin()), *cause.gpu, 0},
+                      {.message = fmt::format("its GPU {} was throttled, and no other node's was", *cause.gpu),
                        .evidence = cause.message + ". Ranks that keep in step all go at the pace of the slowest.",
                        .advice = "Leave this node out (--exclude) and compare."});
 }

@@ -72,10 +72,10 @@ void add_growth_chart(ChartSet& set, const Summary& summary, const RunSeries& se
     const Finding& finding = summary.findings[i];
     if (finding.kind != FindingKind::memory_leak) continue;
     const Flag flag = flag_of(summary, series, i);
-    const Series leaking = within(series.gpus.at(finding.gpu).memory_mib, series.axis, flag);
+    const Series leaking = within(series.gpus.at(*finding.gpu).memory_mib, series.axis, flag);
     const Bucket all = leaking.whole();
     if (!all.known() || all.high - all.low >= least_visible_mib) continue;
-    lanes.push_back({.label = fmt::format("GPU {}", finding.gpu),
+    lanes.push_back({.label = fmt::format("GPU {}", *finding.gpu),
                      .readout = "peak " + with_unit(all.high, kMemory.unit),
                      .traces = {{.name = "In use", .color = std::string(kMemory.id), .series = leaking}},
                      .flags = {flag}});
@@ -111,6 +111,7 @@ ChartSet chart_run(const Summary& summary, const RunSeries& series) {
 
 std::string_view chart_for(FindingKind kind) {
   switch (info(kind).chart) {
+    case FindingKindInfo::Chart::host_memory:
     case FindingKindInfo::Chart::memory:
       return kMemory.id;
     case FindingKindInfo::Chart::power_and_temperature:

@@ -108,7 +108,7 @@ void write_command(JsonWriter& json, const Summary& summary) {
 void write_finding(JsonWriter& json, const Finding& finding) {
   json.string_or_null("kind", kind_name(finding.kind));
   json.string_or_null("severity", severity_name(finding.severity));
-  json.integer("gpu", finding.gpu);
+  json.number("gpu", finding.gpu);
   if (const auto& instance = finding.instance) {
     // Several compute instances may share the memory. The one that the process ran in is the one its user knows.
     const bool has_process = finding.process && !finding.process->instance.empty();
@@ -126,6 +126,7 @@ void write_finding(JsonWriter& json, const Finding& finding) {
     json.string_or_null("process", process->identity ? process->identity->name : "");
   }
   for (const Figure& figure : finding.figures) json.number(figure.key, figure.value);
+  for (const TextFigure& figure : finding.text_figures) json.string_or_null(figure.key, figure.text.value_or(""));
   json.integer("count", finding.count);
   if (finding.count == 1) return;
   json.time("first", finding.repeats.start.time);

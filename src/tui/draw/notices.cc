@@ -28,7 +28,7 @@ void draw_finding(const Pane& line, const Finding& finding) {
   if (finding.brief.empty()) {
     pen.add(finding.message, {ink});
   } else {
-    pen.add(finding.scope().name() + "  ", {ink, Face::bold}).add(finding.brief, {ink});
+    pen.add((finding.gpu ? finding.scope()->name() : "Job") + "  ", {ink, Face::bold}).add(finding.brief, {ink});
   }
   if (!finding.process) return;
   pen.add(fmt::format("  pid {}", finding.process->pid), kFaint);

@@ -1,0 +1,7 @@
+#pragma once
+
+namespace gpuvane {
+
+struct JobSummary {};
+
+}  // namespace gpuvane

@@ -1,0 +1,1 @@
+gpuvane_library(stacks PUBLIC gpuvane_process)
