@@ -10,14 +10,22 @@
 namespace sim {
 namespace {
 
+// What a kernel that computes nothing draws, as a share of the range from idle to busy.
+constexpr double kPowerOfWaiting = 0.08;
+
+void integrate(Usage& usage, double elapsed) {
+  usage.busy_s += usage.load * elapsed;
+  usage.worked_s += usage.work * elapsed;
+}
+
 // Adds the time since the last update to the totals. The rates have been constant meanwhile, because every change of
 // a rate is preceded by an update.
 void integrate(Activity& activity, double time) {
   const double elapsed = std::max(time - activity.time, 0.0);
   activity.time = time;
   activity.energy_j += activity.power_w * elapsed;
-  activity.whole.busy_s += activity.whole.load * elapsed;
-  for (Usage& usage : activity.gpu_instances) usage.busy_s += usage.load * elapsed;
+  integrate(activity.whole, elapsed);
+  for (Usage& usage : activity.gpu_instances) integrate(usage, elapsed);
   if (activity.throttle_reasons & nvmlClocksEventReasonSwPowerCap) activity.power_capped_s += elapsed;
   if (activity.throttle_reasons & nvmlClocksEventReasonSwThermalSlowdown) activity.too_hot_s += elapsed;
 }
@@ -26,9 +34,11 @@ constexpr double kRememberedS = std::tuple_size_v<decltype(CardState::recent_ste
 
 std::size_t step_at(double time) { return static_cast<std::size_t>(time / kSensorStepS); }
 
-void add(Usage& usage, double load, double mib) {
-  usage.load = std::min(usage.load + load, 1.0);
-  usage.used_mib += mib;
+// `part` is how much of the card or the instance the client can use.
+void add(Usage& usage, const Client& client, double time, double part) {
+  usage.load = std::min(usage.load + client.load_at(time) * part, 1.0);
+  usage.work = std::min(usage.work + client.work_at(time) * part, 1.0);
+  usage.used_mib += client.memory_mib;
 }
 
 }  // namespace
@@ -51,7 +61,7 @@ Readings Gpu::readings() const {
   const std::lock_guard lock(mutex_);
   update();
   const Activity& exact = state_.activity;
-  if (!spec_.realism) return {exact.whole.load, exact.power_w, exact.power_w, exact.energy_j};
+  if (!spec_.realism) return {exact.whole.load, exact.whole.work, exact.power_w, exact.power_w, exact.energy_j};
 
   const auto& steps = state_.recent_steps;
   const StepTotals& latest = steps[step_at(exact.time) % steps.size()];
@@ -61,6 +71,7 @@ Readings Gpu::readings() const {
     return (latest.*total - earlier.*total) / (static_cast<double>(count) * kSensorStepS);
   };
   return {.load = mean_rate(&StepTotals::busy_s, spec_.realism->utilization_window_s),
+          .work = mean_rate(&StepTotals::worked_s, spec_.realism->utilization_window_s),
           .average_power_w = mean_rate(&StepTotals::energy_j, 1),
           .instant_power_w = mean_rate(&StepTotals::energy_j, kSensorStepS),
           .energy_j = std::max(latest.energy_j, 0.0)};
@@ -70,7 +81,10 @@ std::vector<Client> Gpu::clients() const {
   const std::lock_guard lock(mutex_);
   update();
   std::vector<Client> clients;
-  for_each_client([&](const Client& client) { clients.push_back(client); });
+  for_each_client([&](const Client& client) {
+    clients.push_back(client);
+    clients.back().load = client.load_at(state_.activity.time);
+  });
   return clients;
 }
 
@@ -104,15 +118,11 @@ bool Gpu::allocate(Context& context, double mib) const {
   return true;
 }
 
-void Gpu::hide(Context& context) const {
+void Gpu::change(Context& context, const std::function<void(Client&, double)>& edit) const {
   const std::lock_guard lock(mutex_);
-  context.client.hidden = true;
-}
-
-void Gpu::set_load(Context& context, double load) const {
-  const std::lock_guard lock(mutex_);
-  context.client.load = load;
   update();
+  edit(context.client, state_.activity.time);
+  set_rates();
 }
 
 bool Gpu::admits_context() const {
@@ -136,7 +146,7 @@ void Gpu::advance_to(double time) const {
   const std::size_t oldest_kept = last + 1 - std::min(last + 1, steps.size());
   for (std::size_t step = std::max(step_at(activity.time) + 1, oldest_kept); step <= last; ++step) {
     integrate(activity, static_cast<double>(step) * kSensorStepS);
-    steps[step % steps.size()] = {activity.energy_j, activity.whole.busy_s};
+    steps[step % steps.size()] = {activity.energy_j, activity.whole.busy_s, activity.whole.worked_s};
   }
   integrate(activity, time);
 }
@@ -147,13 +157,32 @@ void Gpu::update() const {
   const double time = now();
   // A realistic card starts with a past, so that its first means are not over a time in which it drew nothing.
   const double past_s = is_first_update && spec_.realism ? kRememberedS : 0;
+  // Kernels end while nobody looks, so that no thread has to wake on time for them.
+  while (next_end_of_queue() <= time) {
+    advance_to(next_end_of_queue());
+    set_rates();
+  }
   advance_to(time - past_s);
   drop_dead_contexts();
-  add_up_use();
-  activity.power_w = card().power_w.in_proportion(activity.whole.load);
-  activity.throttle_reasons = spec_.throttle_reasons.value_or(activity.whole.load > 0 ? nvmlClocksEventReasonNone
-                                                                                      : nvmlClocksEventReasonGpuIdle);
+  set_rates();
   if (past_s > 0) advance_to(time);
+}
+
+double Gpu::next_end_of_queue() const {
+  double end = kNever;
+  for_each_client([&](const Client& client) {
+    if (client.queued_until > state_.activity.time) end = std::min(end, client.queued_until);
+  });
+  return end;
+}
+
+void Gpu::set_rates() const {
+  add_up_use();
+  Activity& activity = state_.activity;
+  const Usage& whole = activity.whole;
+  activity.power_w = card().power_w.in_proportion(whole.work + (whole.load - whole.work) * kPowerOfWaiting);
+  activity.throttle_reasons =
+      spec_.throttle_reasons.value_or(whole.load > 0 ? nvmlClocksEventReasonNone : nvmlClocksEventReasonGpuIdle);
 }
 
 void Gpu::drop_dead_contexts() const {
@@ -167,20 +196,21 @@ void Gpu::drop_dead_contexts() const {
 void Gpu::add_up_use() const {
   Usage& whole = state_.activity.whole;
   auto& gpu_instances = state_.activity.gpu_instances;
-  whole.load = spec_.load;
+  whole.load = whole.work = spec_.load;
   whole.used_mib = spec_.memory_mib;
   for (const MigDevice& device : card().mig_devices) {
     if (device.compute_instance != 0) continue;
-    gpu_instances[device.gpu_instance].load = spec_.load;
+    gpu_instances[device.gpu_instance].load = gpu_instances[device.gpu_instance].work = spec_.load;
     gpu_instances[device.gpu_instance].used_mib = device.idle_used_mib;
     whole.used_mib += device.idle_used_mib;
   }
+  const double time = state_.activity.time;
   for_each_client([&](const Client& client) {
-    if (!client.mig_device || !mig_enabled()) return add(whole, client.load, client.memory_mib);
+    if (!client.mig_device || !mig_enabled()) return add(whole, client, time, 1);
     const MigDevice& device = card().mig_devices[*client.mig_device];
-    const double busy_slices = client.load * device.compute_slices;
-    add(gpu_instances[device.gpu_instance], busy_slices / device.gpu_slices, client.memory_mib);
-    add(whole, busy_slices / kMigSlices, client.memory_mib);
+    const double slices = device.compute_slices;
+    add(gpu_instances[device.gpu_instance], client, time, slices / device.gpu_slices);
+    add(whole, client, time, slices / kMigSlices);
   });
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <vector>
 
@@ -10,7 +11,8 @@ namespace sim {
 
 // What a card's sensors report, which on a realistic driver is later and coarser than what the card does.
 struct Readings {
-  double load = 0;  // 0 to 1
+  double load = 0;  // these two are as in Usage
+  double work = 0;
   double average_power_w = 0;
   double instant_power_w = 0;
   double energy_j = 0;
@@ -36,8 +38,8 @@ class Gpu {
   Context* create_context(std::optional<unsigned> mig_device) const;
   // False, with nothing changed, if the memory is not free. A negative size frees.
   bool allocate(Context& context, double mib) const;
-  void hide(Context& context) const;
-  void set_load(Context& context, double load) const;
+  // Calls `edit(client, now)`, and lets the card follow.
+  void change(Context& context, const std::function<void(Client&, double)>& edit) const;
 
  private:
   // These need the lock.
@@ -46,6 +48,8 @@ class Gpu {
   bool admits_context() const;
   double free_mib(std::optional<unsigned> mig_device) const;
   void drop_dead_contexts() const;
+  double next_end_of_queue() const;
+  void set_rates() const;
   void add_up_use() const;
   template <typename Visit>
   void for_each_client(Visit visit) const;

@@ -30,6 +30,15 @@ struct Client {
   double memory_mib = 0;
   double load = 0;      // 0 to 1
   bool hidden = false;  // it is in another pid namespace, so that it uses the card but no list has it
+  double sm_share = 1;  // of the card's SMs, how many its kernels use
+  bool waits_in_collective = false;
+  double queued_until = 0;  // when the kernels that it has launched will be done, on the monotonic clock
+
+  // A collective is a kernel too, which spins until the other ranks have come. It starts when the queue is empty.
+  double load_at(double time) const { return time < queued_until || waits_in_collective ? 1 : load; }
+  double work_at(double time) const {
+    return time >= queued_until && waits_in_collective ? 0 : load_at(time) * sm_share;
+  }
 };
 
 // The ways in which the driver is as slow, late and coarse as real ones. A scenario without them gets a quick driver,

@@ -32,9 +32,11 @@ class RobustMutex {
 
 // The use of a card, or of one of its MIG GPU instances.
 struct Usage {
-  double load = 0;  // 0 to 1
+  double load = 0;  // 0 to 1: the share of the time in which any kernel runs
+  double work = 0;  // 0 to `load`: the same, weighted by the share of the SMs that compute
   double used_mib = 0;
-  double busy_s = 0;  // the integral of `load`
+  double busy_s = 0;    // the integral of `load`
+  double worked_s = 0;  // the integral of `work`
 };
 
 struct Activity {
@@ -63,6 +65,7 @@ inline constexpr double kSensorStepS = 0.1;
 struct StepTotals {
   double energy_j = 0;
   double busy_s = 0;
+  double worked_s = 0;
 };
 
 struct CardState {

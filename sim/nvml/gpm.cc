@@ -1,4 +1,5 @@
-// Profiling metrics. Each is a fixed multiple of the mean load between two samples.
+// Profiling metrics. Each is a fixed multiple of the mean work between two samples, but for the graphics
+// engine's, which counts any kernel.
 
 #include <algorithm>
 #include <array>
@@ -14,7 +15,7 @@ struct nvmlGpmSample_st {
   std::optional<unsigned> gpu;  // empty until the sample is taken
   std::optional<unsigned> gpu_instance;
   double time = 0;
-  double busy_s = 0;
+  Usage usage;
 };
 
 namespace {
@@ -53,7 +54,7 @@ nvmlReturn_t take_sample(const Gpu& gpu, std::optional<unsigned> gpu_instance, n
   }
   const Activity activity = gpu.activity();
   const Usage& usage = gpu_instance ? activity.gpu_instances[*gpu_instance] : activity.whole;
-  return give(sample, nvmlGpmSample_st{gpu.spec().index, gpu_instance, activity.time, usage.busy_s});
+  return give(sample, nvmlGpmSample_st{gpu.spec().index, gpu_instance, activity.time, usage});
 }
 
 nvmlReturn_t compute_metrics(nvmlGpmMetricsGet_t& query) {
@@ -64,13 +65,15 @@ nvmlReturn_t compute_metrics(nvmlGpmMetricsGet_t& query) {
   const bool same_source = first.gpu && first.gpu == second.gpu && first.gpu_instance == second.gpu_instance;
   if (!same_source || second.time - first.time <= kShortestIntervalS) return NVML_ERROR_INVALID_ARGUMENT;
 
-  const double load = (second.busy_s - first.busy_s) / (second.time - first.time);
+  const double load = (second.usage.busy_s - first.usage.busy_s) / (second.time - first.time);
+  const double work = (second.usage.worked_s - first.usage.worked_s) / (second.time - first.time);
   const bool has_nvlink = gpu_at(*first.gpu).card().nvlinks > 0;
   for (nvmlGpmMetric_t& entry : std::span(query.metrics, query.numMetrics)) {
     const auto metric = std::ranges::find(kMetrics, entry.metricId, &Metric::id);
     const bool supported = metric != kMetrics.end() && (has_nvlink || !metric->needs_nvlink);
     entry.nvmlReturn = supported ? NVML_SUCCESS : NVML_ERROR_NOT_SUPPORTED;
-    entry.value = supported ? load * metric->at_full_load : NAN;
+    const double level = entry.metricId == NVML_GPM_METRIC_GRAPHICS_UTIL ? load : work;
+    entry.value = supported ? level * metric->at_full_load : NAN;
     entry.metricInfo = {};
   }
   return NVML_SUCCESS;

@@ -53,12 +53,14 @@ nvmlReturn_t nvmlDeviceGetUtilizationRates(nvmlDevice_t device, nvmlUtilization_
     if (gpu.mig_enabled()) return NVML_ERROR_NOT_SUPPORTED;
     if (utilization == nullptr) return NVML_ERROR_INVALID_ARGUMENT;
     if (reads_absurdly(function, gpu)) return give(utilization, nvmlUtilization_t{kAbsurdPercent, kAbsurdPercent});
-    double load = gpu.readings().load;
-    if (load > 0 && gpu.spec().noise_percent > 0) {
+    const Readings readings = gpu.readings();
+    double load = readings.load;
+    const double working_share = load > 0 ? readings.work / load : 0;
+    if (working_share > 0 && gpu.spec().noise_percent > 0) {
       load = std::clamp(load + noise(gpu, now()) * gpu.spec().noise_percent / 100, 0.0, 1.0);
     }
     return give_all(std::pair(&utilization->gpu, load * 100),
-                    std::pair(&utilization->memory, load * kMemoryBusyPercent));
+                    std::pair(&utilization->memory, load * working_share * kMemoryBusyPercent));
   });
 }
 

@@ -6,15 +6,12 @@
 #include <cstdio>
 #include <cstdlib>
 #include <initializer_list>
-#include <mutex>
 #include <span>
 #include <stdexcept>
 #include <string>
 #include <string_view>
-#include <vector>
 
-#include "model/gpu.h"
-#include "tools/cuda_devices.h"
+#include "tools/cuda_process.h"
 
 namespace sim {
 namespace {
@@ -26,6 +23,8 @@ constexpr const char* kUsage = R"(Usage: GPUVANE_SIM_SCENARIO=FILE workload STEP
   leak=SIZE,TIME   take memory evenly over a time: 0.5 (seconds) or 500ms
   oom              take memory until there is none, and exit 1
   load=PERCENT     be this busy from now on
+  sms=PERCENT      use this many of the SMs from now on; utilization does not show it
+  spin=TIME        wait in a collective: 100% utilization, little power, no traffic, and a busy CPU core
   compute=TIME     be fully busy for a time, then idle
   idle=TIME        be idle for a time
   sleep=TIME       go on as before for a time
@@ -35,11 +34,6 @@ constexpr const char* kUsage = R"(Usage: GPUVANE_SIM_SCENARIO=FILE workload STEP
   stdin            take further steps from stdin, one a line
   exit=STATUS
 )";
-
-// What would be an error from CUDA, as against one in the command line.
-struct CudaError : std::runtime_error {
-  using std::runtime_error::runtime_error;
-};
 
 struct Unit {
   std::string_view suffix;
@@ -67,21 +61,18 @@ std::pair<std::string_view, std::string_view> split(std::string_view text, char 
   return {text.substr(0, position), text.substr(position + 1)};
 }
 
-std::optional<std::string_view> cuda_visible_devices() {
-  const char* value = std::getenv("CUDA_VISIBLE_DEVICES");
-  return value ? std::optional<std::string_view>(value) : std::nullopt;
-}
-
 class Workload {
  public:
   void run(std::string_view step) {
     const auto [name, argument] = split(step, '=');
-    if (name == "device") return select(static_cast<std::size_t>(parse(argument)));
-    if (name == "alloc") return allocate(parse_mib(argument));
-    if (name == "free") return allocate(-parse_mib(argument));
+    if (name == "device") return cuda_.select(static_cast<std::size_t>(parse(argument)));
+    if (name == "alloc") return cuda_.allocate(parse_mib(argument));
+    if (name == "free") return cuda_.allocate(-parse_mib(argument));
     if (name == "leak") return leak(parse_mib(split(argument, ',').first), parse_seconds(split(argument, ',').second));
     if (name == "oom") return run_out_of_memory();
     if (name == "load") return set_load(std::min(parse(argument) / 100, 1.0));
+    if (name == "sms") return cuda_.use_sms(std::min(parse(argument) / 100, 1.0));
+    if (name == "spin") return spin(parse_seconds(argument));
     if (name == "compute") return work_for(1, parse_seconds(argument));
     if (name == "idle") return work_for(0, parse_seconds(argument));
     if (name == "sleep") return sleep_for(parse_seconds(argument));
@@ -93,49 +84,12 @@ class Workload {
     throw std::runtime_error("'" + std::string(step) + "' is not a step; run without steps for help");
   }
 
-  // Stops drawing power now. Otherwise the card would count as busy until somebody noticed that we had gone.
   [[noreturn]] void exit(int status) {
-    for (current_ = 0; current_ < contexts_.size(); ++current_) {
-      if (contexts_[current_] != nullptr) set_load(0);
-    }
+    cuda_.stop();
     std::exit(status);
   }
 
  private:
-  // Reads the scenario again if it has been revised, so that the card's totals are not reckoned from an old one.
-  Gpu gpu() {
-    if (current_ >= devices_.size()) throw CudaError("CUDA error: no CUDA-capable device is detected");
-    if (const std::uint32_t revision = state_.revision; revision != revision_) {
-      revision_ = revision;
-      scenario_ = load_scenario(path_);
-    }
-    return {scenario_.gpus.at(devices_[current_].gpu), state_};
-  }
-
-  // As in CUDA, a process appears on a card when it first uses it.
-  Context& context(const Gpu& gpu) {
-    Context*& context = contexts_[current_];
-    if (context == nullptr) context = gpu.create_context(devices_[current_].mig_device);
-    if (context == nullptr) throw CudaError("CUDA error: all CUDA-capable devices are busy or unavailable");
-    return *context;
-  }
-
-  void select(std::size_t device) {
-    if (device >= devices_.size()) throw CudaError("CUDA error: invalid device ordinal");
-    current_ = device;
-  }
-
-  bool try_allocate(double mib) {
-    const Gpu card = gpu();
-    const std::lock_guard lock(state_.driver_lock);  // a real allocation waits for the process lists too
-    return card.allocate(context(card), mib);
-  }
-
-  void allocate(double mib) {
-    if (try_allocate(mib)) return;
-    throw CudaError("CUDA out of memory. Tried to allocate " + std::to_string(std::llround(mib)) + " MiB");
-  }
-
   void leak(double mib, double seconds) {
     constexpr double kStepS = 0.01;
     const double start = now();
@@ -143,26 +97,30 @@ class Workload {
       sleep_for(std::min(kStepS, seconds));
       const double elapsed = now() - start;
       const double due = elapsed < seconds ? std::floor(mib * elapsed / seconds) : mib;
-      allocate(due - taken);
+      cuda_.allocate(due - taken);
       taken = due;
     }
   }
 
   void run_out_of_memory() {
     for (const double block_mib : {1024, 32, 1}) {
-      while (try_allocate(block_mib)) continue;
+      while (cuda_.try_allocate(block_mib)) continue;
     }
-    allocate(1024);
+    cuda_.allocate(1024);
   }
 
   void set_load(double load) {
-    const Gpu card = gpu();
-    card.set_load(context(card), load);
+    cuda_.change([&](Client& client, double) { client.load = load; });
   }
 
   void hide() {
-    const Gpu card = gpu();
-    card.hide(context(card));
+    cuda_.change([](Client& client, double) { client.hidden = true; });
+  }
+
+  void spin(double seconds) {
+    cuda_.wait_in_collective(true);
+    spin_until(now() + seconds);
+    cuda_.wait_in_collective(false);
   }
 
   void work_for(double load, double seconds) {
@@ -181,13 +139,7 @@ class Workload {
     while (std::fgets(line.data(), line.size(), stdin)) run(split(line.data(), '\n').first);
   }
 
-  const std::string path_ = scenario_path();
-  SharedState& state_ = SharedState::open(path_);
-  std::uint32_t revision_ = state_.revision;
-  Scenario scenario_ = load_scenario(path_);
-  const std::vector<CudaDevice> devices_ = visible_devices(scenario_, cuda_visible_devices());
-  std::vector<Context*> contexts_ = std::vector<Context*>(devices_.size());
-  std::size_t current_ = 0;
+  CudaProcess cuda_;
 };
 
 }  // namespace

@@ -34,6 +34,15 @@ def is_sanitized(build: Path) -> bool:
     return "GPUVANE_SANITIZE:STRING=\n" not in (build / "CMakeCache.txt").read_text()
 
 
+def install_fake_cuda(programs: Path, folder: Path) -> dict[str, str]:
+    """Returns the environment that finds it. It is in a site-packages, so that its frames are not the user's code."""
+    packages = folder / "site-packages"
+    packages.mkdir(exist_ok=True)
+    shutil.copy(Path(__file__).with_name("fake_cuda.py"), packages)
+    shutil.copy(programs / "libfake_cuda.so", packages)
+    return {"PYTHONPATH": str(packages)}
+
+
 class Workload(Process):
     def do(self, *steps: str) -> None:
         """Returns once the steps are done."""
@@ -115,6 +124,11 @@ class Simulator:
         self._processes.adopt(workload)
         workload.do(*steps)
         return workload
+
+    def install_fake_cuda(self) -> None:
+        """Lets the Python programs that are started from now on `import fake_cuda`."""
+        for name, value in install_fake_cuda(self.programs, self.scenario_path.parent).items():
+            self._setenv(name, value)
 
     def calls(self) -> Counter[str]:
         """How often each function has been called since `load`, by all processes."""
