@@ -40,20 +40,28 @@ ProcessIdentifier::ProcessIdentifier(const std::string& root, std::optional<Comm
 std::optional<ProcessIdentity> ProcessIdentifier::identify(int pid) {
   const auto status = proc_.status(pid);
   if (!status || !can_be_gpu_client(pid, *status)) return std::nullopt;
+  return describe(pid, *status);
+}
 
-  auto [user, is_new] = user_names_.try_emplace(status->uid);
-  if (is_new) user->second = user_name(status->uid);
+std::optional<ProcessIdentity> ProcessIdentifier::identify_local(int pid) {
+  const auto status = proc_.status(pid);
+  return status ? std::optional(describe(pid, *status)) : std::nullopt;
+}
+
+ProcessIdentity ProcessIdentifier::describe(int pid, const ProcessStatus& status) {
+  auto [user, is_new] = user_names_.try_emplace(status.uid);
+  if (is_new) user->second = user_name(status.uid);
   const std::string command = proc_.command_line(pid);
   Confinement confinement = proc_.confinement(pid);
   if (is_slurm_sluid(confinement.slurm_job)) {
-    confinement.slurm_job = slurm_job_above(status->parent).value_or(confinement.slurm_job);
+    confinement.slurm_job = slurm_job_above(status.parent).value_or(confinement.slurm_job);
   }
   return ProcessIdentity{.user = user->second,
-                         .name = full_name(status->name, command),
+                         .name = full_name(status.name, command),
                          .command = command,
                          .container = confinement.container,
                          .slurm_job = confinement.slurm_job,
-                         .of_command = belongs_to_command(pid, status->parent)};
+                         .of_command = belongs_to_command(pid, status.parent)};
 }
 
 // In a container, NVML, KFD and DCMI may report the host's pids. Such a pid can happen to be the number of an unrelated

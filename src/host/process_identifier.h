@@ -27,6 +27,12 @@ class ProcessIdentifier {
   // Returns nothing if no process here has that pid, or if the process that has it cannot be the driver's client.
   std::optional<ProcessIdentity> identify(int pid);
 
+  // The same for a pid that is known to be a local process, whether or not it uses a GPU.
+  std::optional<ProcessIdentity> identify_local(int pid);
+
+  // Whether the process, whose parent is given, is part of the monitored command.
+  bool belongs_to_command(int pid, int parent) const;
+
   // Returns true only if a pid from the driver certainly means the local process of that number. identify() is more
   // lenient: it accepts a process whose open files it may not inspect.
   bool is_surely_local(int pid) const;
@@ -34,7 +40,7 @@ class ProcessIdentifier {
  private:
   bool can_be_gpu_client(int pid, const ProcessStatus& status) const;
   std::optional<std::string> slurm_job_above(int parent) const;
-  bool belongs_to_command(int pid, int parent) const;
+  ProcessIdentity describe(int pid, const ProcessStatus& status);
 
   ProcFs proc_;
   std::optional<CommandTree> tree_;

@@ -22,6 +22,8 @@ namespace {
 constexpr std::size_t kHeadBytes = 1024;
 constexpr std::size_t kLongestCommand = 4096;
 constexpr std::size_t kLongestFile = 16'384;
+constexpr std::size_t kLongestEnvironment = 1 << 20;
+constexpr double kMibPerKib = 1.0 / 1024;
 
 template <typename Integer>
 std::optional<Integer> first_number(std::string_view text) {
@@ -70,14 +72,48 @@ std::optional<ProcessStat> parse_stat(std::string_view text) {
                      .parent = parse_integer<int>(field(4)).value_or(0),
                      .cpu_ticks = count(14) + count(15) + count(16) + count(17),  // utime, stime, cutime and cstime
                      .start_ticks = *start_ticks,
-                     .resident_pages = count(24)};
+                     .resident_pages = count(24),
+                     .name = std::string(text.substr(0, name_end).substr(std::min(text.find('(') + 1, name_end))),
+                     .own_cpu_ticks = count(14) + count(15),
+                     .page_faults = count(10) + count(12),
+                     .threads = parse_integer<int>(field(20)).value_or(0)};
 }
 
 std::optional<HostMemory> parse_meminfo(std::string_view text) {
-  const auto total_kib = first_number<std::uint64_t>(find_entry(text, "MemTotal"));
-  const auto available_kib = first_number<std::uint64_t>(find_entry(text, "MemAvailable"));
-  if (!total_kib || !available_kib) return std::nullopt;
-  return HostMemory{static_cast<double>(*total_kib) / 1024, static_cast<double>(*available_kib) / 1024};
+  const auto total_mib = find_number(text, "MemTotal", ':', kMibPerKib);
+  const auto available_mib = find_number(text, "MemAvailable", ':', kMibPerKib);
+  if (!total_mib || !available_mib) return std::nullopt;
+  return HostMemory{*total_mib, *available_mib};
+}
+
+std::optional<double> parse_proportional_mib(std::string_view rollup) {
+  const auto mib = [&](std::string_view key) { return find_number(rollup, key, ':', kMibPerKib); };
+  const auto all = mib("Pss");
+  if (!all) return std::nullopt;
+  return std::max(*all - mib("Pss_File").value_or(0), 0.0) + mib("SwapPss").value_or(0);
+}
+
+std::optional<int> parse_rank(std::string_view environment) {
+  const auto variables = split(environment, '\0');
+  for (const std::string_view name : {"RANK=", "LOCAL_RANK=", "OMPI_COMM_WORLD_RANK=", "PMI_RANK="}) {
+    const auto found = std::ranges::find_if(variables, [&](std::string_view text) { return text.starts_with(name); });
+    const auto rank = found == variables.end() ? std::nullopt : parse_integer<int>(found->substr(name.size()));
+    if (rank >= 0) return rank;
+  }
+  return std::nullopt;
+}
+
+std::vector<int> parse_cpu_list(std::string_view list) {
+  constexpr int kMostCpus = 8192;  // the kernel's own limit
+  std::vector<int> cpus;
+  for (const std::string_view range : split(list, ',')) {
+    const auto ends = split(range, '-');
+    const auto first = parse_integer<int>(ends.front());
+    const auto last = parse_integer<int>(ends.back());
+    if (!first || !last || *last >= kMostCpus || std::ssize(cpus) >= kMostCpus) return {};
+    for (int cpu = *first; cpu <= *last; ++cpu) cpus.push_back(cpu);
+  }
+  return cpus;
 }
 
 Duration process_age(std::uint64_t start_ticks) {
@@ -109,6 +145,18 @@ std::string ProcFs::command_line(int pid) const {
   return printable(trim(arguments));
 }
 
+std::optional<int> ProcFs::rank(int pid) const {
+  return parse_rank(read(pid, "environ", kLongestEnvironment).value_or(""));
+}
+
+std::optional<double> ProcFs::proportional_mib(int pid) const {
+  return parse_proportional_mib(read(pid, "smaps_rollup", kLongestFile).value_or(""));
+}
+
+std::vector<int> ProcFs::allowed_cpus(int pid) const {
+  return parse_cpu_list(find_entry(read(pid, "status", kLongestFile).value_or(""), "Cpus_allowed_list"));
+}
+
 std::optional<bool> ProcFs::holds_open(int pid, std::span<const std::string_view> prefixes) const {
   Directory descriptors(fmt::format("{}/proc/{}/fd", root_, pid));
   if (!descriptors) return std::nullopt;
@@ -129,6 +177,12 @@ std::vector<int> ProcFs::pids() const {
     if (const auto pid = parse_integer<int>(name)) found.push_back(*pid);
   }
   return found;
+}
+
+std::optional<int> ProcFs::newest_pid() const {
+  const std::string load = read_file(root_ + "/proc/loadavg", kHeadBytes).value_or("");
+  const auto pid = parse_integer<int>(split(trim(load), ' ').back());
+  return pid > 0 ? pid : std::nullopt;  // gVisor always says 0
 }
 
 std::vector<int> ProcFs::ancestry(int pid) const {
@@ -166,6 +220,11 @@ std::optional<HostMemory> ProcFs::memory() const {
 
 std::optional<CpuTicks> ProcFs::cpu_ticks() const {
   return parse_cpu_ticks(read_file(root_ + "/proc/stat", kHeadBytes).value_or(""));
+}
+
+std::optional<double> ProcFs::oom_kills() const {
+  // The kernel gives this file in pieces of up to a page, and the entry is in the first.
+  return find_number(read_file(root_ + "/proc/vmstat", kLongestFile).value_or(""), "oom_kill", ' ');
 }
 
 std::optional<std::string> ProcFs::read(int pid, std::string_view file, std::size_t limit) const {

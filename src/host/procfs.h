@@ -34,6 +34,10 @@ struct ProcessStat {
   double cpu_ticks = 0;  // includes the time of the children that the process has waited for
   std::uint64_t start_ticks = 0;
   double resident_pages = 0;
+  std::string name;  // as in ProcessStatus
+  double own_cpu_ticks = 0;
+  double page_faults = 0;
+  int threads = 0;
 };
 
 struct HostMemory {
@@ -53,6 +57,15 @@ std::optional<ProcessStatus> parse_status(std::string_view text);
 std::optional<ProcessStat> parse_stat(std::string_view text);
 std::optional<HostMemory> parse_meminfo(std::string_view text);
 
+// From smaps_rollup. Cached files are left out where the kernel tells them apart, which it does since Linux 5.3.
+std::optional<double> parse_proportional_mib(std::string_view rollup);
+
+// From environ: RANK, or else LOCAL_RANK, or else what MPI calls it.
+std::optional<int> parse_rank(std::string_view environment);
+
+// Parses a list such as "0-3,8".
+std::vector<int> parse_cpu_list(std::string_view list);
+
 // Returns how long ago a process of this machine started, given its start time from /proc.
 Duration process_age(std::uint64_t start_ticks);
 
@@ -70,11 +83,21 @@ class ProcFs {
   // process is stuck in a driver.
   std::string command_line(int pid) const;
 
+  // These two can block like command_line(). The second takes the kernel about 20 ms for each GiB.
+  std::optional<int> rank(int pid) const;
+  std::optional<double> proportional_mib(int pid) const;
+
+  // Returns the CPUs on which the process's main thread may run.
+  std::vector<int> allowed_cpus(int pid) const;
+
   // Says whether the process has a file open whose path starts with one of `prefixes`. Returns nothing if we may not
   // inspect its descriptors.
   std::optional<bool> holds_open(int pid, std::span<const std::string_view> prefixes) const;
 
   std::vector<int> pids() const;
+
+  // Returns the pid that was last given to a process or thread. While it stays the same, none has started.
+  std::optional<int> newest_pid() const;
 
   // Returns the process and then its ancestors, nearest first. The list ends early at a process that /proc hides.
   std::vector<int> ancestry(int pid) const;
@@ -87,6 +110,7 @@ class ProcFs {
 
   std::optional<HostMemory> memory() const;
   std::optional<CpuTicks> cpu_ticks() const;
+  std::optional<double> oom_kills() const;  // since boot
 
  private:
   std::optional<std::string> read(int pid, std::string_view file, std::size_t limit) const;

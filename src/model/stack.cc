@@ -21,6 +21,17 @@ bool is_library_file(std::string_view file) {
 
 }  // namespace
 
+std::vector<StackGroup> group_equal_stacks(std::span<const ProcessStack> stacks) {
+  std::vector<StackGroup> groups;
+  for (const ProcessStack& stack : stacks) {
+    auto group = std::ranges::find(groups, stack.frames, &StackGroup::frames);
+    if (group == groups.end()) group = groups.insert(groups.end(), {.frames = stack.frames});
+    group->members.push_back(&stack);
+  }
+  std::ranges::stable_sort(groups, {}, [](const StackGroup& group) { return group.members.size(); });
+  return groups;
+}
+
 const StackFrame* find_user_frame(const Stack& stack) {
   const auto frame = std::ranges::find_if_not(stack, is_library_file, &StackFrame::file);
   if (frame == stack.end()) return nullptr;

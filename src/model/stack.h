@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -30,6 +31,15 @@ struct ProcessStack {
   std::optional<int> rank;
   Stack frames;
 };
+
+// Processes that have the same stack.
+struct StackGroup {
+  Stack frames;
+  std::vector<const ProcessStack*> members;  // in the order given
+};
+
+// The smallest group comes first, as the odd one out is the one to look at.
+std::vector<StackGroup> group_equal_stacks(std::span<const ProcessStack> stacks);
 
 // Returns the innermost frame that is neither in Python's own library nor in an installed package, or null.
 const StackFrame* find_user_frame(const Stack& stack);

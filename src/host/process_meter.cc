@@ -1,0 +1,113 @@
+#include "host/process_meter.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "base/units.h"
+#include "host/entries.h"
+
+namespace gpuvane {
+namespace {
+
+// The kernel names the function in which a thread sleeps. The names vary with its version and with what the compiler
+// inlined, as in "do_poll.constprop.0", so only parts of them are matched.
+constexpr auto kWaitChannels = std::to_array<std::pair<std::string_view, Activity>>({
+    {"nanosleep", Activity::sleep},
+    {"nsleep", Activity::sleep},
+    {"futex", Activity::lock},
+    {"poll", Activity::poll},
+    {"select", Activity::poll},
+    {"pipe", Activity::poll},
+    {"unix_stream", Activity::poll},
+    {"sk_wait", Activity::poll},
+    {"sk_stream_wait", Activity::poll},
+    {"skb_wait", Activity::poll},
+    {"csk_accept", Activity::poll},
+    {"wait_woken", Activity::poll},
+    {"do_wait", Activity::child},
+    // Network and user-space file systems can be interrupted while they wait.
+    {"rpc_wait", Activity::disk},
+    {"request_wait_answer", Activity::disk},
+    {"ptlrpc", Activity::disk},
+});
+
+// Three decimals are a millisecond or a KiB, and a recording stores such numbers in few bytes.
+Value rounded_value(std::optional<double> number) {
+  return number ? Value::known(std::round(*number * 1000) / 1000) : Value::unknown(Status::not_supported);
+}
+
+}  // namespace
+
+Activity classify_activity(char state, std::string_view wait_channel) {
+  if (state == 'R') return Activity::running;
+  if (state == 'D') return Activity::disk;
+  if (state == 'T' || state == 't') return Activity::stopped;
+  if (state != 'S') return Activity::unknown;
+  const auto known = std::ranges::find_if(
+      kWaitChannels, [&](const auto& channel) { return wait_channel.find(channel.first) != std::string_view::npos; });
+  return known == kWaitChannels.end() ? Activity::waiting : known->second;
+}
+
+ProcessMeter::ProcessMeter(const std::string& root, int pid, bool keeps_files_open)
+    : directory_(fmt::format("{}/proc/{}/", root, pid)), keeps_files_open_(keeps_files_open) {}
+
+bool ProcessMeter::read() {
+  std::array<char, 1024> buffer;
+  read_schedule(buffer);
+  // A process whose only thread is still asleep cannot have changed. Its parent can, but it stays in the job.
+  const bool is_asleep = stat_.state == 'S' && !has_main_thread_run_;
+  if (is_asleep && stat_.threads == 1) return true;
+
+  auto stat = parse_stat(text_of(File::stat, buffer));
+  const bool is_first_read = stat_.state == '?';
+  if (!stat || (!is_first_read && stat->start_ticks != stat_.start_ticks)) return false;
+  // A main thread that has exited is a zombie even while the other threads go on.
+  if ((stat->state == 'Z' || stat->state == 'X') && stat->threads <= 1) return false;
+  stat_ = std::move(*stat);
+  if (!is_asleep || stat_.state != 'S')
+    activity_ = classify_activity(stat_.state, stat_.state == 'S' ? text_of(File::wchan, buffer) : "");
+
+  static const auto ticks_per_second = static_cast<double>(sysconf(_SC_CLK_TCK));
+  static const double page_mib = static_cast<double>(sysconf(_SC_PAGESIZE)) / kBytesPerMib;
+  metrics_.set(Field::cpu_s, rounded_value(stat_.own_cpu_ticks / ticks_per_second));
+  metrics_.set(Field::resident_mib, rounded_value(stat_.resident_pages * page_mib));
+  const std::string_view io = text_of(File::io, buffer);
+  metrics_.set(Field::read_mib, rounded_value(find_number(io, "rchar", ':', 1 / kBytesPerMib)));
+  metrics_.set(Field::written_mib, rounded_value(find_number(io, "wchar", ':', 1 / kBytesPerMib)));
+  metrics_.set(Field::disk_read_mib, rounded_value(find_number(io, "read_bytes", ':', 1 / kBytesPerMib)));
+  return true;
+}
+
+// The file has the nanoseconds run, the nanoseconds queued, and the number of turns on a core. A kernel that does not
+// count them lacks the file or writes zeros.
+void ProcessMeter::read_schedule(std::span<char> buffer) {
+  const std::string_view text = trim(text_of(File::schedstat, buffer));
+  const bool is_counted = !text.empty() && text != "0 0 0";
+  has_main_thread_run_ = !is_counted || text != schedule_;
+  if (!has_main_thread_run_) return;
+  schedule_ = text;
+  const auto words = split(text, ' ');
+  const auto seconds = [&](std::size_t position) -> std::optional<double> {
+    const auto ns =
+        is_counted && position < words.size() ? parse_integer<std::uint64_t>(words[position]) : std::nullopt;
+    return ns ? std::optional(static_cast<double>(*ns) / 1e9) : std::nullopt;
+  };
+  metrics_.set(Field::running_s, rounded_value(seconds(0)));
+  metrics_.set(Field::queued_s, rounded_value(seconds(1)));
+}
+
+std::string_view ProcessMeter::text_of(File file, std::span<char> buffer) {
+  constexpr std::array kNames{"schedstat", "stat", "wchan", "io"};
+  const auto index = static_cast<std::size_t>(file);
+  Fd& opened = files_.at(index);
+  if (!opened) opened = Fd(open((directory_ + kNames.at(index)).c_str(), O_RDONLY | O_CLOEXEC));
+  const ssize_t size = opened ? pread(opened.get(), buffer.data(), buffer.size(), 0) : 0;
+  if (!keeps_files_open_) opened.close();
+  return {buffer.data(), static_cast<std::size_t>(std::max<ssize_t>(size, 0))};
+}
+
+}  // namespace gpuvane
