@@ -15,7 +15,7 @@ std::optional<Stats> known_stats(const GaugeSummaries& gauges, Field field) {
 }  // namespace
 
 std::string_view verdict_name(LeakVerdict verdict) {
-  return EnumNames<LeakVerdict, 4>{{"leak", "none", "too_short", "unknown"}}.name(verdict);
+  return EnumNames<LeakVerdict, 5>{{"leak", "none", "hidden", "too_short", "unknown"}}.name(verdict);
 }
 
 std::optional<Stats> InstanceSummary::stats(Field field) const { return known_stats(gauges, field); }

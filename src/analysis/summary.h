@@ -33,6 +33,7 @@ enum class CommandUse { used, unused, unknown };
 enum class LeakVerdict {
   leak,
   none,
+  hidden,     // a job took most of the memory in advance, so that a leak within it would not show
   too_short,  // no job ran for long enough to tell
   unknown,    // there were no readings of memory
 };

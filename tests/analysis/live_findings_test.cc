@@ -95,7 +95,7 @@ TEST_F(PresentFindings, AFullInstanceIsNamedUntilItIsDestroyed) {
   const Metrics full{{Field::memory_used_mib, Value::known(9800)}, {Field::memory_total_mib, Value::known(10'000)}};
   run_.load(99).memory(9800).frame.gpus[0].instances = {{"a", "1g.10gb", 3, 0, full}};
   ASSERT_THAT(after(3), ElementsAre("memory is 98% full"));
-  EXPECT_EQ(findings_.present()[0].scope().name(), "GPU 0 (MIG 3)");
+  EXPECT_EQ(findings_.present()[0].scope()->name(), "GPU 0 (MIG 3)");
   run_.frame.gpus[0].instances.clear();
   EXPECT_THAT(after(1), IsEmpty());
 }
