@@ -18,7 +18,7 @@ from ._watch import Watch, watch
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ._summary import CheckFailed, Finding, GpuSummary, Phase, PhaseGpu, Stats, Summary
+    from ._summary import CheckFailed, Finding, GpuSummary, Phase, PhaseGpu, ProcessStack, StackFrame, Stats, Summary
 else:
 
     def __getattr__(name):
@@ -41,9 +41,11 @@ __all__ = [
     "Phase",
     "PhaseGpu",
     "Process",
+    "ProcessStack",
     "Recording",
     "Run",
     "Snapshot",
+    "StackFrame",
     "Stats",
     "Summary",
     "Watch",

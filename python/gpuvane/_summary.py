@@ -63,16 +63,64 @@ class Phase:
 
 
 @dataclass(frozen=True)
+class StackFrame:
+    """A line of Python."""
+
+    file: str
+    line: int
+    function: str
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line} in {self.function}"
+
+
+@dataclass(frozen=True)
+class ProcessStack:
+    pid: int
+    rank: int | None
+    frames: list[StackFrame]  # innermost first
+
+
+@dataclass(frozen=True)
 class Finding:
     kind: str
     severity: str  # "critical", "warning" or "info"
-    gpu: int
+    gpu: int | None  # None if it is about no one card
     start: datetime | None
     end: datetime | None
     message: str
     evidence: str | None
     advice: str | None
     details: dict[str, Any]  # what only some kinds have, such as "pid" and "rate_mib_per_min"
+
+    @property
+    def cause(self) -> str | None:
+        """The cause in a word, such as "loader_cpu" or "host_oom", for the kinds that have one."""
+        return self.details.get("cause")
+
+    @property
+    def explanation(self) -> str | None:
+        """The cause in sentences, if it is known."""
+        return self.details.get("explanation")
+
+    @property
+    def where(self) -> StackFrame | None:
+        """The line of your own code that is at fault, if it is known."""
+        where = self.details.get("where")
+        return _build(StackFrame, where) if where else None
+
+    @property
+    def suspect_ranks(self) -> list[int]:
+        """The ranks that the others wait for, in a hang."""
+        return list(self.details.get("suspect_ranks", []))
+
+    @property
+    def stacks(self) -> list[ProcessStack]:
+        """Where each rank stood, in a hang."""
+        return [
+            _build(ProcessStack, stack, frames=[_build(StackFrame, frame) for frame in stack["frames"]])
+            for stack in self.details.get("stacks", [])
+        ]
 
 
 def _build(kind: type[T], members: dict[str, Any], **converted: object) -> T:

@@ -56,6 +56,8 @@ class JsonWriter {
   // For text that is empty when it is unknown, such as a GPU's UUID.
   void string_or_null(std::string_view key, std::string_view value);
 
+  void null(std::string_view key) { literal(key, "null"); }
+
   // These write null for an absent value.
   void number(std::string_view key, std::optional<double> value);
   void fixed(std::string_view key, double value);  // always six decimals

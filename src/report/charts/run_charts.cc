@@ -34,7 +34,9 @@ std::vector<Flag> flags_of(const Summary& summary, const RunSeries& series, cons
   std::vector<Flag> flags;
   for (std::size_t i = 0; i < summary.findings.size(); ++i) {
     const Finding& finding = summary.findings[i];
-    if (finding.gpu == gpu && is_marked_on(topic, finding.kind)) flags.push_back(flag_of(summary, series, i));
+    // A finding about the whole job is marked in every lane.
+    if (finding.gpu.value_or(gpu) == gpu && is_marked_on(topic, finding.kind))
+      flags.push_back(flag_of(summary, series, i));
   }
   std::ranges::stable_sort(flags, {}, &Flag::from);
   return flags;
@@ -70,7 +72,7 @@ void add_growth_chart(ChartSet& set, const Summary& summary, const RunSeries& se
   std::vector<Lane> lanes;
   for (std::size_t i = 0; i < summary.findings.size(); ++i) {
     const Finding& finding = summary.findings[i];
-    if (finding.kind != FindingKind::memory_leak) continue;
+    if (finding.kind != FindingKind::memory_leak || !finding.gpu) continue;
     const Flag flag = flag_of(summary, series, i);
     const Series leaking = within(series.gpus.at(*finding.gpu).memory_mib, series.axis, flag);
     const Bucket all = leaking.whole();

@@ -1,3 +1,4 @@
+#include "report/stack_json.h"
 #include "report/status/frame_json.h"
 #include "report/summary/summary_report.h"
 
@@ -103,6 +104,27 @@ void write_command(JsonWriter& json, const Summary& summary) {
   json.boolean("partial", summary.unobserved_time().has_value());
 }
 
+// The kinds that are about a place in the code have these keys even when they are empty, so that a program can count on
+// them.
+void write_places_in_code(JsonWriter& json, const Finding& finding) {
+  const bool is_starved = finding.kind == FindingKind::starved;
+  const bool is_hung = finding.kind == FindingKind::hung;
+  if (finding.where) {
+    json.object("where", [&] { write_line_members(json, *finding.where); });
+  } else if (is_starved || is_hung || finding.kind == FindingKind::memory_leak) {
+    json.null("where");
+  }
+  if (is_starved || !finding.lines.empty()) {
+    json.objects("lines", finding.lines, [&](const LineShare& line) {
+      write_line_members(json, line.frame);
+      json.number("share_percent", 100 * line.share);
+    });
+  }
+  if (is_hung || !finding.suspect_ranks.empty())
+    json.array("suspect_ranks", finding.suspect_ranks, [&](int rank) { json.integer("", rank); });
+  if (is_hung || !finding.stacks.empty()) write_stacks(json, finding.stacks);
+}
+
 }  // namespace
 
 void write_finding(JsonWriter& json, const Finding& finding) {
@@ -119,6 +141,7 @@ void write_finding(JsonWriter& json, const Finding& finding) {
   json.time("end", finding.span.end.time);
   json.integer("start_sample", finding.span.start.sample + 1);
   json.string_or_null("message", finding.message);
+  json.string_or_null("explanation", finding.cause);
   json.string_or_null("evidence", finding.evidence);
   json.string_or_null("advice", finding.advice);
   if (const auto& process = finding.process) {
@@ -127,6 +150,7 @@ void write_finding(JsonWriter& json, const Finding& finding) {
   }
   for (const Figure& figure : finding.figures) json.number(figure.key, figure.value);
   for (const TextFigure& figure : finding.text_figures) json.string_or_null(figure.key, figure.text.value_or(""));
+  write_places_in_code(json, finding);
   json.integer("count", finding.count);
   if (finding.count == 1) return;
   json.time("first", finding.repeats.start.time);

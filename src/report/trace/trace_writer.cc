@@ -46,7 +46,7 @@ void TraceWriter::finish(const Summary& summary) {
   end_phase(summary.end.elapsed ? clock_lead_ + *summary.end.elapsed : now_);
 
   for (const Finding& finding : summary.findings) {
-    events_.slice(kFirstGpuPid + finding.gpu.value_or(0), "Findings",
+    events_.slice(finding.gpu ? kFirstGpuPid + *finding.gpu : kHostPid, "Findings",
                   {"finding", kind_name(finding.kind), time_of(finding.span.start), time_of(finding.span.end)},
                   {{"message", finding.message},
                    {"severity", severity_name(finding.severity)},
