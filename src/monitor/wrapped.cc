@@ -11,6 +11,7 @@
 #include "process/child.h"
 #include "process/process_control.h"
 #include "process/supervisor.h"
+#include "stacks/memory_server.h"
 
 namespace gpuvane {
 namespace {
@@ -92,7 +93,7 @@ Result<MonitorProcess> start_monitor(const MonitorSettings& settings, const std:
     };
     const WatchedCommand watched{printable(quote_command(command)),
                                  {.supervisor = supervisor, .monitor = getpid(), .slurm_step = settings.slurm_step},
-                                 open_memory_directly,
+                                 open_memory,
                                  wait_for_start};
     const int status = callbacks.monitor({.mailbox = *reachable.mailbox, .command = watched});
     reachable.remove();  // in case the supervisor was killed and cannot do it
@@ -144,6 +145,7 @@ tl::expected<WrappedExit, NotStarted> run_wrapped(const MonitorSettings& setting
   if (!supervisor) return tl::unexpected(supervisor.error());
   if (monitor) {
     supervisor->expect_helper(monitor->pid);
+    serve_memory_of_descendants();
     monitor->channel.send({"started"});
   } else {
     warn("the command is not monitored: " + monitor.error().message);

@@ -11,6 +11,7 @@
 #include "process/detach.h"
 #include "process/message.h"
 #include "process/process_control.h"
+#include "stacks/memory_server.h"
 
 namespace gpuvane {
 namespace {
@@ -27,6 +28,7 @@ int keep_for_supervisor(const CommandSpec& command, const LedgerHandle& handle, 
   // The keeper leaves the terminal only now, because the command must stay in the supervisor's process group.
   close_inherited_descriptors();
   leave_the_terminal();
+  if (keeper) serve_memory_of_descendants();
   reports.send(keeper ? Message{"started", std::to_string(keeper->command_pid())}
                       : Message{"not_started", std::to_string(keeper.error().status), keeper.error().message});
   if (!keeper) return 1;
