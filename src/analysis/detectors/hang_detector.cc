@@ -1,14 +1,264 @@
+#include <algorithm>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <fmt/format.h>
+
 #include "analysis/findings/detector.h"
+#include "analysis/hang/card_state.h"
+#include "analysis/hang/suspects.h"
+#include "analysis/job/known_frames.h"
+#include "base/duration_text.h"
+#include "base/text.h"
+#include "base/units.h"
 
 namespace gpuvane {
 namespace {
 
-// Not written yet.
+// A job hangs once it has stood still this many times as long as it ever did before, and at least for the least wait.
+constexpr int kWaitPerLongestStall = 5;
+constexpr Duration kLeastWait = 60s;
+// This applies when the rank that the others wait for may be out of sight: in a log, or on another machine.
+constexpr Duration kLeastBlindWait = 5min;
+constexpr std::uint64_t kFewestStallSamples = 3;
+
+constexpr int kProgressWindowsPerWait = 4;
+constexpr Duration kShortestProgressWindow = 200ms;
+constexpr Duration kLongestProgressWindow = 10s;
+
+// A card seems to work for a moment while its job is killed, so it must work for longer to show that the job went on.
+constexpr Duration kLeastWorkAfterHang = 3s;
+
+struct JobCard {
+  const DeviceSample* sample;
+  CardState state;
+};
+
+bool is_stuck(const JobCard& card) { return card.state == CardState::stuck; }
+
+std::vector<HungRank> ranks_of(const JobSample& job, std::span<const JobCard> cards) {
+  std::vector<HungRank> ranks;
+  for (const JobCard& card : cards) {
+    for (const JobProcess* feeder : find_feeders(job, card.sample->processes)) {
+      auto rank = std::ranges::find(ranks, feeder, &HungRank::process);
+      if (rank == ranks.end()) rank = ranks.insert(ranks.end(), {feeder, false});
+      rank->has_stuck_card |= is_stuck(card);
+    }
+  }
+  // A rank may be stuck before it ever reaches its card.
+  for (const JobProcess& process : job.processes) {
+    const auto is_same = [&](const HungRank& rank) { return rank.process->rank == process.rank; };
+    if (process.role == ProcessRole::rank && process.rank && std::ranges::none_of(ranks, is_same))
+      ranks.push_back({&process, false});
+  }
+  return ranks;
+}
+
+// The processes whose CPU time is only that of waiting for a stuck card.
+std::vector<int> spinning_pids(std::span<const HungRank> ranks, std::span<const JobCard> cards) {
+  std::vector<int> pids;
+  std::size_t most = 0;
+  for (const JobCard& card : cards)
+    most += is_stuck(card) ? std::max<std::size_t>(card.sample->processes.size(), 1) : 0;
+  for (const HungRank& rank : ranks) {
+    if (rank.has_stuck_card && rank.process->activity == Activity::running) pids.push_back(rank.process->pid);
+  }
+  // In a container any rank may be the one on a card. If more of them run than that explains, one of them works.
+  if (pids.size() > most) return {};
+  for (const HungRank& rank : ranks) {
+    const bool is_matched = std::ranges::any_of(cards, [&](const JobCard& card) {
+      return is_stuck(card) && std::ranges::count(card.sample->processes, rank.process->pid, &Process::pid) > 0;
+    });
+    if (is_matched) pids.push_back(rank.process->pid);  // its other threads may spin, as in backward()
+  }
+  return pids;
+}
+
+// Finds a job in which no card works and no process gets on. Such a stretch is called a stall, and a long one a hang.
 class HangDetector final : public JobDetectorBase<HangDetector> {
  public:
-  void add(const SamplePosition& /*now*/, const Frame& /*frame*/, std::vector<Finding>& /*complete*/) override {}
-  void finish(const Summary& /*summary*/, std::vector<Finding>& /*complete*/) override {}
+  void add(const SamplePosition& now, const Frame& frame, std::vector<Finding>& complete) override;
+  void report_present(std::vector<Finding>& present) const override;
+  void finish(const Summary& summary, std::vector<Finding>& complete) override;
+
+ private:
+  bool read_cards(const Frame& frame);
+  void end_stall();
+  void note_work(const SamplePosition& now, std::vector<Finding>& complete);
+  Duration wait_for(const JobSample* job, std::span<const HungRank> ranks) const;
+  bool is_server_at_rest(const JobSample& job) const;
+  Finding describe_hang(const JobSample* job, std::span<const HungRank> ranks, Duration wait) const;
+  std::string describe_cards() const;
+  Finding as_passed(std::string_view how);
+
+  std::vector<CardStateMeter> meters_;  // by GPU index
+  std::vector<JobCard> cards_;          // valid only within add()
+  bool has_seen_job_ = false;
+  std::optional<ProgressWatch> progress_;  // since a card last worked
+  std::optional<Span> stall_;
+  Duration longest_stall_{};
+  std::optional<Finding> hang_;  // the latest, until the job is seen to go on
+  bool is_hanging_ = false;
+  std::optional<Span> work_after_hang_;
 };
+
+void HangDetector::add(const SamplePosition& now, const Frame& frame, std::vector<Finding>& complete) {
+  const JobSample* const job = frame.job.get();
+  has_seen_job_ |= job != nullptr;
+  const bool is_any_working = read_cards(frame);
+  if (is_any_working && hang_) note_work(now, complete);
+  // Once the job has let go of its cards, any later work is that of another job.
+  if (cards_.empty() && hang_ && !has_seen_job_) complete.push_back(*std::exchange(hang_, std::nullopt));
+  // Idle cards are a sign only if the job's processes can be seen to stand still too.
+  if (is_any_working || cards_.empty() || now.after_gap || (!has_seen_job_ && std::ranges::none_of(cards_, is_stuck))) {
+    progress_.reset();
+    return end_stall();
+  }
+  // A sample in which the job could not be read in time tells nothing either way.
+  if (has_seen_job_ && job == nullptr) return;
+
+  const std::vector<HungRank> ranks = job != nullptr ? ranks_of(*job, cards_) : std::vector<HungRank>();
+  const Duration wait = wait_for(job, ranks);
+  if (job != nullptr) {
+    if (!progress_) progress_.emplace();
+    const Duration window = std::clamp(wait / kProgressWindowsPerWait, kShortestProgressWindow, kLongestProgressWindow);
+    if (progress_->add(now.nominal_elapsed(), window, *job, spinning_pids(ranks, cards_))) end_stall();
+  }
+  extend(stall_, now);
+  if (stall_->nominal_duration() < wait || stall_->samples() < kFewestStallSamples) return;
+  if (job != nullptr && is_server_at_rest(*job)) return;
+  // While a job is being killed its ranks vanish one by one, so the suspects are those of the hang's first sample.
+  if (!is_hanging_) hang_ = describe_hang(job, ranks, wait);
+  is_hanging_ = true;
+  work_after_hang_.reset();
+  hang_->span = *stall_;
+  hang_->weight = to_seconds(stall_->nominal_duration());
+  hang_->message = fmt::format("The job hung: no progress for {}", describe_length(*stall_));
+  hang_->brief = fmt::format("hung for {}", describe_length_so_far(*stall_));
+  hang_->figures = {{"stuck_s", stall_->duration() ? std::optional(hang_->weight) : std::nullopt}};
+}
+
+// Fills `cards_` with those that the job holds, and returns whether any of them works.
+bool HangDetector::read_cards(const Frame& frame) {
+  cards_.clear();
+  bool is_any_working = false;
+  for (const DeviceSample& gpu : frame.gpus) {
+    if (gpu.index() >= std::ssize(meters_)) meters_.resize(gpu.index() + 1);
+    CardStateMeter& meter = meters_[gpu.index()];
+    const bool is_held = is_held_by_job(gpu.metrics, gpu.processes, frame.job.get());
+    if (!is_held && gpu.metrics.number(Field::memory_used_mib)) {
+      meter = {};  // the next job has a level of its own
+      continue;
+    }
+    const CardState state = meter.add(gpu.metrics, /*may_lack_level=*/has_seen_job_);
+    // A card of which not even the memory is known may be anyone's, or may have stopped answering.
+    if (!is_held && has_seen_job_ && gpu.state == DeviceState::ok) continue;
+    cards_.push_back({&gpu, state});
+    is_any_working |= state == CardState::working;
+  }
+  return is_any_working;
+}
+
+void HangDetector::end_stall() {
+  if (stall_ && !is_hanging_) longest_stall_ = std::max(longest_stall_, stall_->nominal_duration());
+  stall_.reset();
+  is_hanging_ = false;
+}
+
+void HangDetector::note_work(const SamplePosition& now, std::vector<Finding>& complete) {
+  extend(work_after_hang_, now);
+  if (work_after_hang_->nominal_duration() < kLeastWorkAfterHang || work_after_hang_->samples() < kFewestStallSamples)
+    return;
+  longest_stall_ = std::max(longest_stall_, hang_->span.nominal_duration());
+  complete.push_back(as_passed("went on"));
+  work_after_hang_.reset();
+}
+
+Duration HangDetector::wait_for(const JobSample* job, std::span<const HungRank> ranks) const {
+  if (job != nullptr && job->hang_after) return *job->hang_after;
+  // Rank 0 is the one that saves and evaluates, so a machine without it may only be waiting for it.
+  const auto is_later_rank = [](const HungRank& rank) { return rank.process->rank > 0; };
+  const bool is_blind = ranks.empty() || std::ranges::all_of(ranks, is_later_rank);
+  return std::max(is_blind ? kLeastBlindWait : kLeastWait, kWaitPerLongestStall * longest_stall_);
+}
+
+bool HangDetector::is_server_at_rest(const JobSample& job) const {
+  if (job.hang_after || std::ranges::any_of(cards_, is_stuck)) return false;
+  // A server may do its GPU work in a child, as vLLM does. Its other children, such as loggers, do not count.
+  return std::ranges::any_of(job.processes, [&](const JobProcess& process) {
+    const Stack* const stack = progress_->stack_of(process.pid);
+    const JobProcess* const parent = find_process(job, process.parent);
+    const bool is_helper = process.role != ProcessRole::rank && parent != nullptr && parent->role == ProcessRole::rank;
+    return stack != nullptr && !is_helper && is_serving(*stack);
+  });
+}
+
+Finding HangDetector::describe_hang(const JobSample* job, std::span<const HungRank> ranks, Duration wait) const {
+  Finding finding{.kind = FindingKind::hung,
+                  .severity = Severity::critical,
+                  .gpu = cards_.size() == 1 ? std::optional(cards_.front().sample->index()) : std::nullopt,
+                  .evidence = describe_cards(),
+                  .advice = "`gpuvane stacks` shows where each process of a running job is."};
+  if (job == nullptr) {
+    finding.evidence += " The job's processes were not watched, so a long pause on one rank would look the same.";
+    return finding;
+  }
+  finding.evidence +=
+      fmt::format(" No process computed, moved data or reached a new line for {}, {}.", format_duration(wait),
+                  job->hang_after ? "as set by --hang-after" : "which --hang-after can change");
+  if (!job->why_no_stacks.empty()) finding.evidence += fmt::format(" Stacks are missing: {}.", job->why_no_stacks);
+  name_suspects(*job, ranks, *progress_, finding);
+  return finding;
+}
+
+std::string HangDetector::describe_cards() const {
+  const auto stuck = std::ranges::find_if(cards_, is_stuck);
+  if (stuck == cards_.end())
+    return cards_.size() == 1 ? "The job's card was idle." : "All of the job's cards were idle.";
+  const Metrics& metrics = stuck->sample->metrics;
+  const CardStateMeter& meter = meters_[stuck->sample->index()];
+  std::string text = fmt::format("GPU {} stayed at {}", stuck->sample->index(),
+                                 with_unit(metrics.number(Field::utilization_percent), "%"));
+  const auto add_reading = [&](std::string_view name, Field field, std::optional<double> level) {
+    if (!metrics.number(field)) return;
+    text += fmt::format(", {} {}", name, with_unit(metrics.number(field), info(field).unit));
+    if (level) text += fmt::format(" ({} at work)", with_unit(level, info(field).unit));
+  };
+  add_reading("with power at", Field::power_w, meter.working_power_w());
+  add_reading("with memory traffic at", Field::memory_busy_percent, meter.working_memory_busy_percent());
+  text += '.';
+  const auto others = static_cast<std::size_t>(std::ranges::count_if(cards_, is_stuck) - 1);
+  if (others > 0) text += fmt::format(" So did {}.", count_of(others, "more card"));
+  for (const JobCard& card : cards_) {
+    if (!is_stuck(card)) text += fmt::format(" GPU {} was idle.", card.sample->index());
+  }
+  return text;
+}
+
+// The user may have been warned, so a hang that turned out to be none is still told of.
+Finding HangDetector::as_passed(std::string_view how) {
+  Finding finding = *std::exchange(hang_, std::nullopt);
+  finding.severity = Severity::info;
+  finding.message = fmt::format("The job stood still for {}, and then {}", describe_length(finding.span), how);
+  finding.advice = "If such pauses are intended, set --hang-after to something longer.";
+  return finding;
+}
+
+void HangDetector::report_present(std::vector<Finding>& present) const {
+  if (is_hanging_) present.push_back(*hang_);
+}
+
+void HangDetector::finish(const Summary& summary, std::vector<Finding>& complete) {
+  if (!hang_) return;
+  // A job may exit with 0 when it is told to stop.
+  const bool has_ended_well = summary.end.exit && summary.end.exit->status == 0 && !summary.end.job.was_ended_as_hung;
+  complete.push_back(has_ended_well ? as_passed("ended normally") : *hang_);
+  if (summary.end.job.was_ended_as_hung) complete.back().message += ", so --end-hung ended it";
+}
 
 }  // namespace
 

@@ -1,5 +1,4 @@
-#include <algorithm>
-#include <cmath>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -7,6 +6,8 @@
 #include <fmt/format.h>
 
 #include "analysis/findings/detector.h"
+#include "analysis/starvation/dip_counter.h"
+#include "analysis/starvation/explanation.h"
 #include "base/duration_text.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -14,166 +15,223 @@
 namespace gpuvane {
 namespace {
 
-constexpr double kLeastBusyPercent = 40;
-// A dip begins below the first share of the busy level and ends at the second. The two differ so that noise does not
-// split one dip into several.
-constexpr double kDipBegins = 0.6;
-constexpr double kDipEnds = 0.75;
+// A card mostly waits below the first utilization. Up to the second, that is said only if the cause is known.
+constexpr double kMostlyWaitingPercent = 50;
+constexpr double kOftenWaitingPercent = 60;
 
-constexpr std::uint64_t kFewestRegularCycles = 4;
-constexpr double kLeastLoss = 0.1;  // the share of the cycles' time that the dips must cost
+constexpr Duration kShortestWork = 10s;
+constexpr std::uint64_t kFewestWorkSamples = 10;
 
-constexpr double kSaturatedCpuPercent = 80;
-constexpr double kHeavyIoWaitPercent = 10;
+// A pause is a row of samples at 0%. A long one may be a checkpoint or a compilation, which `idle` is for. So long ones
+// count as waiting only if they keep coming.
+constexpr Duration kLongPause = 2s;
+constexpr std::uint64_t kFewestSamplesOfLongPause = 3;
+constexpr std::uint64_t kFewestRecurringPauses = 4;
 
-// The busy level jumps to a reading that is far above it. Otherwise it trails the readings, and falls more slowly than
-// it rises, so that the edges of dips do not drag it down.
-double next_busy_level(double level, double percent) {
-  if (kDipEnds * percent > level) return percent;
-  return level + (percent - level) / (percent > level ? 8 : 32);
-}
+// The work is also judged in blocks, to tell what holds now, and to find a run that starves for only a part of its
+// time.
+constexpr Duration kShortestBlock = 30s;
+constexpr std::uint64_t kFewestBlockSamples = 30;
+constexpr double kStarvedBlockPercent = 40;
+constexpr double kLeastStarvedShare = 0.25;
 
-double ratio(double part, std::uint64_t whole) { return part / static_cast<double>(whole); }
+// Some samples of a card, which need not be consecutive, and what its job did in them.
+struct Stretch {
+  std::optional<Span> span;
+  std::uint64_t samples = 0;
+  Duration time{};  // nominal, as in SamplePosition
+  double percent_sum = 0;
+  double host_cpu_percent_sum = 0;
+  double host_cpu_samples = 0;
+  std::optional<HostEvidence> host;  // a log has none, and is read faster without
 
-// Finds a job whose utilization dips at regular times, as when the GPU waits for each batch.
+  double mean_percent() const { return percent_sum / static_cast<double>(samples); }
+  std::optional<double> host_cpu_percent() const {
+    return host_cpu_samples > 0 ? std::optional(host_cpu_percent_sum / host_cpu_samples) : std::nullopt;
+  }
+
+  Stretch& operator+=(const Stretch& other) {
+    if (!other.span) return *this;
+    if (!span) span = other.span;
+    if (other.span->start.sample < span->start.sample) span->start = other.span->start;
+    if (other.span->end.sample > span->end.sample) span->end = other.span->end;
+    samples += other.samples;
+    time += other.time;
+    percent_sum += other.percent_sum;
+    host_cpu_percent_sum += other.host_cpu_percent_sum;
+    host_cpu_samples += other.host_cpu_samples;
+    if (other.host) (host ? *host : host.emplace()) += *other.host;
+    return *this;
+  }
+
+  void clear() {
+    span.reset();
+    samples = 0;
+    time = 0s;
+    percent_sum = 0;
+    host_cpu_percent_sum = 0;
+    host_cpu_samples = 0;
+    host.reset();
+  }
+};
+
+// Finds a job that holds a card which mostly waits, evenly or in dips, and has the cause looked for on the host. Only
+// the time from the job's first work on the card to its last counts, so that starting up and winding down do not.
 class StarvationDetector final : public DetectorBase<StarvationDetector> {
  public:
   using DetectorBase::DetectorBase;
 
   void add(const Observation& seen, std::vector<Finding>& complete) override;
+  void report_present(std::optional<CommandUse> use, std::vector<Finding>& present) const override;
   void finish(const FinishedRun& run, Conclusions& conclusions) override;
 
  private:
-  // Totals over some cycles. A cycle runs from the start of one dip to the start of the next.
-  struct Cycles {
-    std::uint64_t count = 0;
-    std::uint64_t samples = 0;
-    Duration time{};
-    double lost_samples = 0;  // a sample at half the busy level counts as half lost
+  void end_job();
+  void add_to(Stretch& stretch, const Observation& seen);
+  void end_pause();
+  void end_block();
+  std::optional<Finding> judge_level(const Stretch& work) const;
+  Finding finding_of(const Stretch& work, const std::optional<RegularDips>& dips) const;
 
-    void add(const Span& cycle, double lost);
-  };
+  bool has_worked_ = false;  // the present job has
+  double working_mib_ = 0;
+  Duration previous_{};
+  HostObserver observer_;
+  DipCounter dips_;
 
-  // What is known of the job that runs now. It is reset between jobs.
-  struct PresentJob {
-    double busy_percent = 0;  // its utilization between dips
-    double busy_mib = 0;
-    bool in_dip = false;
-    std::optional<SamplePosition> dip_start;
-    std::uint64_t last_cycle_samples = 0;
-    double lost_samples = 0;  // since `dip_start`
-  };
-
-  void begin_dip(const SamplePosition& now);
-  std::string host_evidence() const;
-  std::string advice() const;
-
-  PresentJob job_;
-  Cycles all_;
-  Cycles regular_;  // the cycles that were about as long as the one before
-  std::optional<Span> span_;
-  Tally busy_percent_;
-  Tally cpu_when_busy_;
-  Tally cpu_in_dips_;
-  Tally io_wait_in_dips_;
+  Stretch pause_;  // since the last work
+  Stretch long_pauses_;
+  std::uint64_t long_pause_count_ = 0;
+  Stretch block_;
+  Stretch earlier_blocks_;
+  Stretch starved_blocks_;          // these are among `earlier_blocks_`
+  std::optional<Finding> present_;  // from the last block
 };
 
-void StarvationDetector::Cycles::add(const Span& cycle, double lost) {
-  ++count;
-  samples += cycle.samples();
-  time += cycle.nominal_duration();
-  lost_samples += lost;
-}
-
 void StarvationDetector::add(const Observation& seen, std::vector<Finding>& /*complete*/) {
-  const SamplePosition& now = seen.now;
-  const HostSample& host = seen.host;
-  const auto& percent = seen.utilization_percent;
-  const double mib = seen.used_mib.value_or(job_.busy_mib);
-  // When most of the memory is released, the job has ended, and the pause before the next one is not a dip.
-  if (now.after_gap || mib < job_.busy_mib / 4) job_ = {};
-  if (!percent) return;
+  const double mib = seen.used_mib.value_or(working_mib_);
+  // When most of the memory is released, the job has ended.
+  if (has_worked_ && (seen.now.after_gap || mib < working_mib_ / 4)) end_job();
+  if (!seen.utilization_percent) return;
+  const double percent = *seen.utilization_percent;
+  dips_.add(seen.now, percent);
+  if (percent > 0) working_mib_ = mib;
 
-  double& level = job_.busy_percent;
-  if (*percent >= kDipEnds * level) {
-    job_.in_dip = false;
-    job_.busy_mib = mib;
-    level = next_busy_level(level, *percent);
-    if (!job_.dip_start) return;
-    busy_percent_.add(percent);
-    cpu_when_busy_.add(host.metrics.number(Field::utilization_percent));
-    return;
+  const bool is_held = seen.job == nullptr && seen.processes.empty()
+                           ? !seen.used_mib || mib >= small_use_mib(seen.total_mib.value_or(0))
+                           : is_held_by_job(seen.metrics, seen.processes, seen.job);
+  if (has_worked_ && is_held) {
+    if (percent > 0 && pause_.samples > 0) end_pause();
+    add_to(percent > 0 ? block_ : pause_, seen);
+    if (block_.time >= kShortestBlock && block_.samples >= kFewestBlockSamples) end_block();
+  } else if (has_worked_) {
+    pause_.clear();
+    present_.reset();
+    observer_ = {};
   }
-  if (!job_.in_dip && *percent < kDipBegins * level && level >= kLeastBusyPercent) begin_dip(now);
-  if (!job_.in_dip) return;
-  job_.lost_samples += 1 - *percent / level;
-  cpu_in_dips_.add(host.metrics.number(Field::utilization_percent));
-  io_wait_in_dips_.add(host.metrics.number(Field::io_wait_percent));
+  has_worked_ = has_worked_ || percent > 0;
+  previous_ = seen.now.nominal_elapsed();
 }
 
-void StarvationDetector::begin_dip(const SamplePosition& now) {
-  if (job_.dip_start) {
-    const Span cycle{*job_.dip_start, now};
-    const auto [shorter, longer] = std::minmax({cycle.samples(), job_.last_cycle_samples});
-    all_.add(cycle, job_.lost_samples);
-    const bool is_like_previous = longer - shorter <= std::max<std::uint64_t>(longer / 3, 1);
-    if (is_like_previous) {
-      regular_.add(cycle, job_.lost_samples);
-      span_ = {span_ ? span_->start : cycle.start, now};
-    }
-    job_.last_cycle_samples = cycle.samples();
+void StarvationDetector::end_job() {
+  has_worked_ = false;
+  working_mib_ = 0;
+  observer_ = {};
+  dips_.end_job();
+  pause_.clear();
+  present_.reset();
+}
+
+void StarvationDetector::add_to(Stretch& stretch, const Observation& seen) {
+  extend(stretch.span, seen.now);
+  ++stretch.samples;
+  stretch.time += seen.now.nominal_elapsed() - previous_;
+  stretch.percent_sum += *seen.utilization_percent;
+  if (const auto cpu_percent = seen.host.metrics.number(Field::utilization_percent)) {
+    stretch.host_cpu_percent_sum += *cpu_percent;
+    ++stretch.host_cpu_samples;
   }
-  job_.in_dip = true;
-  job_.dip_start = now;
-  job_.lost_samples = 0;
+  if (seen.job == nullptr) return;
+  observer_.observe(seen.now.nominal_elapsed(), *seen.job, seen.processes,
+                    stretch.host ? *stretch.host : stretch.host.emplace());
+}
+
+void StarvationDetector::end_pause() {
+  const bool is_long = pause_.time >= kLongPause && pause_.samples >= kFewestSamplesOfLongPause;
+  (is_long ? long_pauses_ : block_) += pause_;
+  long_pause_count_ += is_long ? 1 : 0;
+  pause_.clear();
+}
+
+void StarvationDetector::end_block() {
+  present_ = judge_level(block_);
+  if (block_.mean_percent() < kStarvedBlockPercent) starved_blocks_ += block_;
+  earlier_blocks_ += block_;
+  block_.clear();
+}
+
+void StarvationDetector::report_present(std::optional<CommandUse> /*use*/, std::vector<Finding>& present) const {
+  if (present_ && pause_.time < kShortestBlock) present.push_back(*present_);
 }
 
 void StarvationDetector::finish(const FinishedRun& /*run*/, Conclusions& conclusions) {
-  if (regular_.count < kFewestRegularCycles) return;
-  // Two thirds of the cycles must be regular. The first is not counted, as it has none before it to match.
-  if (3 * regular_.count < 2 * (all_.count - 1)) return;
-  const double loss = ratio(regular_.lost_samples, regular_.samples);
-  // The dips must also cost a fair share of the whole working time, which a short spell in a long run does not.
-  const std::uint64_t working_samples = std::max(regular_.samples, busy_percent_.count());
-  if (loss < kLeastLoss || ratio(regular_.lost_samples, working_samples) < kLeastLoss / 2) return;
+  Stretch work = earlier_blocks_;
+  work += block_;
+  if (long_pause_count_ >= kFewestRecurringPauses) work += long_pauses_;
 
-  const Duration period = regular_.time / static_cast<long>(regular_.count);
-  const bool is_timed = span_->duration().has_value();
-  conclusions.findings.push_back(
-      {.kind = FindingKind::starved,
-       .severity = Severity::warning,
-       .span = *span_,
-       .message = fmt::format("{} was starved: dips every {} lost {} of its time", scope().name(),
-                              is_timed ? format_duration(period) : count_of((period + 500ms) / 1s, "sample"),
-                              describe_share(loss)),
-       .evidence = fmt::format("Utilization fell from about {}% {} times, and came back each time.{}",
-                               format_number(*busy_percent_.mean(), 0), all_.count, host_evidence()),
-       .advice = advice(),
-       .figures = {{"period_s", is_timed ? std::optional(to_seconds(period)) : std::nullopt},
-                   {"lost_percent", 100 * loss},
-                   {"host_cpu_percent", cpu_in_dips_.mean()}}});
+  std::optional<Finding> finding;
+  if (const auto dips = dips_.regular_dips()) {
+    if (long_pause_count_ < kFewestRecurringPauses) work += long_pauses_;
+    finding = finding_of(work, dips);
+  } else {
+    finding = judge_level(work);
+    if (!finding && to_seconds(starved_blocks_.time) >= kLeastStarvedShare * to_seconds(work.time))
+      finding = judge_level(starved_blocks_);
+  }
+  if (finding) conclusions.findings.push_back(std::move(*finding));
 }
 
-std::string StarvationDetector::host_evidence() const {
-  if (!cpu_in_dips_.mean() || !cpu_when_busy_.mean()) return " The host's CPU load is not known.";
-  std::string text = fmt::format(" The host's CPUs were {}% busy in the dips and {}% between them.",
-                                 format_number(*cpu_in_dips_.mean(), 0), format_number(*cpu_when_busy_.mean(), 0));
-  if (io_wait_in_dips_.mean() >= kHeavyIoWaitPercent) {
-    text += fmt::format(" In the dips they waited for storage {}% of the time.",
-                        format_number(*io_wait_in_dips_.mean(), 0));
-  }
-  return text;
+std::optional<Finding> StarvationDetector::judge_level(const Stretch& work) const {
+  if (work.time < kShortestWork || work.samples < kFewestWorkSamples || work.mean_percent() >= kOftenWaitingPercent)
+    return std::nullopt;
+  Finding finding = finding_of(work, std::nullopt);
+  if (finding.severity == Severity::info && work.mean_percent() >= kMostlyWaitingPercent) return std::nullopt;
+  return finding;
 }
 
-std::string StarvationDetector::advice() const {
-  if (io_wait_in_dips_.mean() >= kHeavyIoWaitPercent) {
-    return "Storage is the likely limit: copy the data to a local disk, or pack small files into shards.";
+Finding StarvationDetector::finding_of(const Stretch& work, const std::optional<RegularDips>& dips) const {
+  // A card that is busy for most of the time loses only its dips. One that mostly waits loses all of its waiting.
+  const bool is_dipping = dips && (work.samples == 0 || dips->busy_percent >= kOftenWaitingPercent);
+  const double busy_share = work.samples > 0 ? work.mean_percent() / 100 : 1 - dips->lost_share;
+  const double lost_share = is_dipping ? dips->lost_share : 1 - busy_share;
+  const Span span = is_dipping ? dips->span : *work.span;
+  const bool is_timed = span.duration().has_value();
+  const Duration time = is_dipping ? span.nominal_duration() : work.time;
+  const Duration lost = from_seconds(lost_share * to_seconds(time));
+
+  Finding finding{.kind = FindingKind::starved,
+                  .span = span,
+                  .message = scope().name() + " was starved: ",
+                  .brief = fmt::format("waits {} of the time", describe_share(lost_share)),
+                  .figures = {{"period_s", dips && is_timed ? std::optional(to_seconds(dips->period)) : std::nullopt},
+                              {"lost_percent", 100 * lost_share},
+                              {"lost_s", is_timed ? std::optional(to_seconds(lost)) : std::nullopt},
+                              {"host_cpu_percent", work.host_cpu_percent()}}};
+  if (is_dipping) {
+    finding.message +=
+        fmt::format("dips every {} lost {} of its time",
+                    is_timed ? format_duration(dips->period) : count_of((dips->period + 500ms) / 1s, "sample"),
+                    describe_share(lost_share));
+    finding.evidence = fmt::format("Utilization fell from about {}% {} times, and came back each time.",
+                                   format_number(dips->busy_percent, 0), dips->count);
+  } else {
+    finding.message += fmt::format("it waited for {} of its time", describe_share(lost_share));
+    finding.evidence = fmt::format("From its first work to its last, utilization averaged {} in {}.",
+                                   describe_share(busy_share), count_of(work.samples, "sample"));
   }
-  if (cpu_in_dips_.mean() >= kSaturatedCpuPercent) {
-    return "The CPUs are the likely limit, so more workers will not help: preprocess in advance, or on the GPU.";
-  }
-  return "Give the data loader more workers and prefetching. If the period is that of checkpoints or evaluation, do "
-         "those less often or in the background.";
+  if (is_timed) finding.message += fmt::format(" ({} of {})", format_duration(lost), format_duration(time));
+  explain_starvation(work.host.value_or(HostEvidence()), busy_share, finding);
+  return finding;
 }
 
 }  // namespace

@@ -1,0 +1,30 @@
+#pragma once
+
+// Tells from a Python stack what a process is doing, by the frames of PyTorch and of Python's own library.
+
+#include "model/stack.h"
+
+namespace gpuvane {
+
+// In a DataLoader's dataset or collate function, whether in a worker or, with num_workers=0, in the rank.
+bool is_making_batch(const Stack& stack);
+
+// A rank that takes the next batch or result from its workers.
+bool is_waiting_for_workers(const Stack& stack);
+
+// A worker that has no batch to make.
+bool is_idle_worker(const Stack& stack);
+
+// In a call to torch.distributed, such as all_reduce().
+bool is_in_collective(const Stack& stack);
+
+// In a call that does nothing but wait for the GPU. Many others wait too, such as item(), and leave no frame.
+bool is_synchronizing(const Stack& stack);
+
+// In backward(), which another thread carries out while the main thread sleeps.
+bool is_in_backward(const Stack& stack);
+
+// In the loop of a server or a notebook's kernel, which may wait for a request for as long as it likes.
+bool is_serving(const Stack& stack);
+
+}  // namespace gpuvane
