@@ -28,7 +28,9 @@ Watch::Watch(Engine& engine, WatchOptions options, WithoutThread /*tag*/)
       energy_sampler_(engine, options_.gpus, {.fields = {Field::energy_j}}),
       back_off_(options_.period),
       history_(options_.keep, options_.most_frames),
-      load_(engine.platform().root, options_.host_load_period) {}
+      load_(engine.platform().root, options_.host_load_period) {
+  if (options_.job) job_.emplace(engine.platform().root, *options_.job, options_.period);
+}
 
 Watch::Watch(Engine& engine, WatchOptions options) : Watch(engine, std::move(options), WithoutThread()) {
   if (const auto started = start_sampling(engine); !started) throw std::runtime_error(started.error().message);
@@ -107,6 +109,7 @@ void Watch::run_and_finish() {
   end_.energy_readings = std::move(energy_readings_);
   if (start_) end_.elapsed = clock_.steady() - *start_;
   if (start_ && options_.marks) step([&] { end_.marks = options_.marks->take(*start_, *start_ + *end_.elapsed); });
+  if (job_) step([&] { end_.job = job_->finish(); });
   if (options_.on_end) options_.on_end();
 }
 
@@ -158,6 +161,7 @@ bool Watch::publish(Frame frame, SteadyTime began) {
   if (!start_) start_ = began;
   frame.elapsed = began - *start_;
   if (options_.host_load) frame.host.metrics = load_.read(began);
+  if (job_) job_->add_job(frame, stop_.get_token());
   if (options_.marks) frame.marks = options_.marks->take(*start_, began);
   frame.energy_readings = std::exchange(energy_readings_, {});
   const auto shared = std::make_shared<const Frame>(std::move(frame));

@@ -10,7 +10,7 @@
 
 #include "engine/back_off.h"
 #include "engine/history.h"
-#include "engine/job/job_options.h"
+#include "engine/job/job_watch.h"
 #include "engine/mark_queue.h"
 #include "engine/sampler.h"
 #include "engine/ticker.h"
@@ -111,6 +111,7 @@ class Watch {
   bool is_past_first_round_ = false;
   Result<> result_;
   LoadMeter load_;
+  std::optional<JobWatch> job_;
   std::optional<SteadyTime> start_;  // the time of the first frame
   RunEnd end_;
   std::stop_source stop_;

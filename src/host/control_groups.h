@@ -18,6 +18,8 @@ struct CpuQuota {
 
   std::optional<double> used_seconds() const;
   std::optional<double> throttled_seconds() const;  // summed over the cores
+
+  friend bool operator==(const CpuQuota&, const CpuQuota&) = default;
 };
 
 struct MemoryLimit {
@@ -30,6 +32,8 @@ struct MemoryLimit {
 
   // Leaves out all cached files, which the kernel gives up before it kills anything.
   std::optional<double> unreclaimable_mib() const;
+
+  friend bool operator==(const MemoryLimit&, const MemoryLimit&) = default;
 };
 
 class ControlGroups {
@@ -45,6 +49,8 @@ class ControlGroups {
 
   // Counts the kills of the kernel's OOM killer in the nearest group that does. It needs Linux 4.13.
   std::optional<double> oom_kills() const;
+
+  friend bool operator==(const ControlGroups&, const ControlGroups&) = default;
 
  private:
   void add_hierarchy(std::string_view controllers, std::string path);

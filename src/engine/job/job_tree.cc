@@ -1,0 +1,130 @@
+#include "engine/job/job_tree.h"
+
+#include <algorithm>
+#include <string_view>
+#include <utility>
+
+namespace gpuvane {
+namespace {
+
+// With four descriptors each, these leave most of the usual limit of 1,024 to the rest of the program.
+constexpr std::size_t kMostWithOpenFiles = 96;
+
+// Listing /proc takes long on a machine with many processes, so it may take at most this share of the time.
+constexpr int kPeriodPerSearch = 500;
+constexpr Duration kFreeSearch = 500us;
+
+constexpr std::string_view kSignalWitnessName = "signal-witness";
+
+// PyTorch gives these names to its processes.
+constexpr std::string_view kWorkerName = "pt_data_worker";
+constexpr std::string_view kLauncherName = "pt_elastic";
+
+// Older versions of PyTorch, and other loaders, do not name their workers. They fork them, or use multiprocessing.
+bool is_started_as_worker(const ProcessIdentity& process, const ProcessIdentity& parent) {
+  return process.command == parent.command || process.command.ends_with("--multiprocessing-fork");
+}
+
+}  // namespace
+
+JobTree::JobTree(const std::string& root, const CommandTree& tree)
+    : root_(root), proc_(root), identifier_(root, tree) {}
+
+void JobTree::update(std::span<const int> gpu_pids, SteadyTime now) {
+  for (auto entry = members_.begin(); entry != members_.end();) {
+    auto& [pid, member] = *entry;
+    entry = member.meter.read() && refresh_identity(pid, member, now) ? std::next(entry) : members_.erase(entry);
+  }
+  find_new_processes(now);
+  for (const int pid : gpu_pids) {
+    if (const auto entry = members_.find(pid); entry != members_.end()) entry->second.has_used_gpu = true;
+  }
+  assign_roles();
+}
+
+void JobTree::find_new_processes(SteadyTime now) {
+  if (now < next_search_) return;
+  const std::optional<int> newest = proc_.newest_pid();
+  if (newest && newest == newest_pid_) return;
+  newest_pid_ = newest;
+
+  const SteadyTime began = system_clock().steady();
+  std::vector<int> pids = proc_.pids();
+  const Duration listing = system_clock().steady() - began;
+  next_search_ = now + kPeriodPerSearch * std::clamp<Duration>(listing - kFreeSearch, 0s, 10ms);
+
+  std::ranges::sort(pids);
+  for (const int pid : pids) {
+    if (!std::ranges::binary_search(examined_pids_, pid)) add_if_of_job(pid, now);
+  }
+  examined_pids_ = std::move(pids);
+}
+
+void JobTree::add_if_of_job(int pid, SteadyTime now) {
+  const auto stat = proc_.stat(pid);
+  if (!stat || !(members_.contains(stat->parent) || identifier_.belongs_to_command(pid, stat->parent))) return;
+  if (members_.size() == kMaxJobProcesses) {
+    is_truncated_ = true;
+    return;
+  }
+  Member member{.meter = ProcessMeter(root_, pid, members_.size() < kMostWithOpenFiles), .found_at = now};
+  if (member.meter.read() && refresh_identity(pid, member, now)) members_.emplace(pid, std::move(member));
+}
+
+// Returns false if the process is gone, or turns out to be gpuvane's own.
+bool JobTree::refresh_identity(int pid, Member& member, SteadyTime now) {
+  const std::string& name = member.meter.stat().name;
+  if (name == kSignalWitnessName) return false;
+  // An exec need not change the name, as when Python starts Python, but it nearly always follows soon after the fork.
+  const bool is_second_look = member.identified_at == member.found_at && now > member.found_at;
+  if (member.identity && name == member.identified_name && !is_second_look) return true;
+
+  auto identity = identifier_.identify_local(pid);
+  if (!identity) return member.identity != nullptr;
+  identity->of_command = true;
+  // A process that is ending has lost its command line.
+  if (member.identity && identity->command.empty()) return true;
+  if (!member.identity || *member.identity != *identity)
+    member.identity = std::make_shared<const ProcessIdentity>(std::move(*identity));
+  member.identified_name = name;
+  member.identified_at = now;
+  // A process that sets its own title overwrites its environment, so a rank that was known is kept.
+  if (const auto rank = proc_.rank(pid)) member.rank = rank;
+  return true;
+}
+
+void JobTree::assign_roles() {
+  using enum ProcessRole;
+  const auto parent_of = [&](const Member& member) {
+    const auto entry = members_.find(member.meter.stat().parent);
+    return entry == members_.end() ? nullptr : &entry->second;
+  };
+  const auto has_own_rank = [&](const Member& member) {
+    const Member* const parent = parent_of(member);
+    return member.rank && (parent == nullptr || parent->rank != member.rank);
+  };
+  for (auto& [pid, member] : members_) {
+    const std::string& name = member.meter.stat().name;
+    member.role = name == kWorkerName                           ? loader_worker
+                  : name == kLauncherName                       ? launcher
+                  : member.has_used_gpu || has_own_rank(member) ? rank
+                                                                : other;
+  }
+  // In a container the driver's pids name nobody, but whoever has loader workers is a rank.
+  for (auto& [pid, member] : members_) {
+    Member* const parent = parent_of(member);
+    if (parent == nullptr || parent->role != other) continue;
+    const bool is_fork_server = parent->identity->command.find("multiprocessing.forkserver") != std::string::npos;
+    if (member.role == loader_worker && !is_fork_server) parent->role = rank;
+    if (member.role == rank && has_own_rank(member)) parent->role = launcher;
+  }
+  for (auto& [pid, member] : members_) {
+    const Member* const parent = parent_of(member);
+    if (member.role == other && parent != nullptr && parent->role == rank &&
+        is_started_as_worker(*member.identity, *parent->identity)) {
+      member.role = loader_worker;
+    }
+  }
+}
+
+}  // namespace gpuvane

@@ -1,0 +1,88 @@
+#include "engine/job/memory_poller.h"
+
+#include <algorithm>
+#include <cmath>
+#include <ctime>
+#include <mutex>
+
+namespace gpuvane {
+namespace {
+
+constexpr Duration kShortestMemoryPeriod = 900ms;
+
+// The pause after a read is this many times its cost. It is shorter until the first reads have cost kEarlyAllowance,
+// so that a short run gets enough of them to show a trend.
+constexpr int kEarlyPausePerCost = 60;
+constexpr int kPausePerCost = 500;
+constexpr Duration kEarlyAllowance = 1s;
+
+// With fewer faults than this, and as little change in resident size, memory cannot have moved by more than a MiB.
+constexpr double kFewPageFaults = 256;
+
+Duration thread_cpu_time() {
+  timespec time{};
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+  return std::chrono::seconds(time.tv_sec) + std::chrono::round<Duration>(std::chrono::nanoseconds(time.tv_nsec));
+}
+
+}  // namespace
+
+struct MemoryPoller::Shared {
+  explicit Shared(const std::string& root) : proc(root) {}
+
+  void serve() {
+    std::unique_lock lock(mutex);
+    const std::vector<int> asked = pids;
+    lock.unlock();
+    const Duration before = thread_cpu_time();
+    auto found = std::make_shared<Readings>();
+    for (const int pid : asked) (*found)[pid] = proc.proportional_mib(pid);
+    const Duration cost = thread_cpu_time() - before;
+    lock.lock();
+    readings = std::move(found);
+    spent += cost;
+    pause = std::max(kShortestMemoryPeriod, cost * (spent < kEarlyAllowance ? kEarlyPausePerCost : kPausePerCost));
+    is_reading = false;
+  }
+
+  const ProcFs proc;
+  std::mutex mutex;
+  std::vector<int> pids;
+  bool is_reading = false;
+  Duration spent{};
+  Duration pause{};
+  std::shared_ptr<const Readings> readings = std::make_shared<const Readings>();
+};
+
+MemoryPoller::MemoryPoller(const std::string& root, ThreadPool& pool)
+    : shared_(std::make_shared<Shared>(root)), worker_(pool, [shared = shared_] { shared->serve(); }) {}
+
+void MemoryPoller::refresh(const JobTree::Members& members, SteadyTime now) {
+  Signs signs;
+  for (const auto& [pid, member] : members) {
+    signs.pids.push_back(pid);
+    signs.page_faults += member.meter.stat().page_faults;
+    signs.resident_mib += member.meter.metrics().number(Field::resident_mib).value_or(0);
+  }
+  if (signs.pids == signs_.pids && signs.page_faults < signs_.page_faults + kFewPageFaults &&
+      std::abs(signs.resident_mib - signs_.resident_mib) < 1) {
+    return;
+  }
+  const bool has_failed = !worker_.result();
+  {
+    const std::lock_guard lock(shared_->mutex);
+    if ((shared_->is_reading && !has_failed) || now < read_at_ + shared_->pause) return;
+    shared_->is_reading = true;
+    shared_->pids = signs.pids;
+  }
+  signs_ = std::move(signs);
+  read_at_ = now;
+  worker_.request();
+}
+
+std::shared_ptr<const MemoryPoller::Readings> MemoryPoller::latest() const {
+  const std::lock_guard lock(shared_->mutex);
+  return shared_->readings;
+}
+
+}  // namespace gpuvane
