@@ -33,6 +33,8 @@ void unpack_chunk(std::string_view bytes, FrameSink& sink) {
 void CompressedFrameBuffer::add(const Frame& frame) {
   if (added_++ == sealed_) encoder_.forget_texts();
   encoder_.add(frame);
+  if (frame.job && std::exchange(last_job_, frame.job) != frame.job) ++jobs_;
+  if (frame.job && first_job_ == 0) first_job_ = jobs_;
   last_elapsed_ = frame.elapsed.value_or(0s);
   if (added_ - sealed_ == kFramesPerBufferChunk || encoder_.size() >= kFullBufferChunkBytes) seal();
 }
@@ -40,16 +42,35 @@ void CompressedFrameBuffer::add(const Frame& frame) {
 std::vector<Frame> CompressedFrameBuffer::read_from(std::uint64_t number) {
   seal();
   const Chunk& chunk = *std::prev(std::ranges::upper_bound(chunks_, number, {}, &Chunk::first));
-  FrameCollector all;
-  unpack_chunk(chunk.bytes, all);
-  all.frames.erase(all.frames.begin(),
-                   all.frames.begin() + std::min<std::uint64_t>(number - chunk.first, all.frames.size()));
-  return std::move(all.frames);
+  std::vector<Frame> frames = unpack(chunk);
+  frames.erase(frames.begin(), frames.begin() + std::min<std::uint64_t>(number - chunk.first, frames.size()));
+  return frames;
 }
 
 void CompressedFrameBuffer::play(FrameSink& sink) {
   seal();
-  for (const Chunk& chunk : chunks_) unpack_chunk(chunk.bytes, sink);
+  std::shared_ptr<const JobSample> last_job;  // held so that the next chunk can share it
+  for (const Chunk& chunk : chunks_) {
+    for (const Frame& frame : unpack(chunk)) {
+      sink.add(frame);
+      if (frame.job) last_job = frame.job;
+    }
+  }
+}
+
+std::vector<Frame> CompressedFrameBuffer::unpack(const Chunk& chunk) {
+  FrameCollector all;
+  unpack_chunk(chunk.bytes, all);
+  std::erase_if(given_, [](const auto& entry) { return entry.second.expired(); });
+  std::shared_ptr<const JobSample> last_unpacked;
+  std::uint64_t number = chunk.first_job - 1;
+  for (Frame& frame : all.frames) {
+    if (!frame.job) continue;
+    if (std::exchange(last_unpacked, frame.job) != frame.job) ++number;
+    if (auto held = given_[number].lock()) frame.job = std::move(held);
+    given_[number] = frame.job;
+  }
+  return std::move(all.frames);
 }
 
 void CompressedFrameBuffer::seal() {
@@ -58,7 +79,7 @@ void CompressedFrameBuffer::seal() {
   if (bytes.empty()) throw std::bad_alloc();
   bytes.shrink_to_fit();
   bytes_ += bytes.size();
-  chunks_.push_back({std::exchange(sealed_, added_), last_elapsed_, std::move(bytes)});
+  chunks_.push_back({std::exchange(sealed_, added_), last_elapsed_, std::move(bytes), std::exchange(first_job_, 0)});
   while (chunks_.size() > 1 && (bytes_ > most_bytes_ || last_elapsed_ - chunks_.front().last_elapsed > keep_)) {
     bytes_ -= chunks_.front().bytes.size();
     chunks_.pop_front();

@@ -3,6 +3,8 @@
 #include <cstddef>
 #include <cstdint>
 #include <deque>
+#include <map>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -26,7 +28,8 @@ class CompressedFrameBuffer final : public FrameSink {
   std::uint64_t end() const { return added_; }
 
   // Returns frame `number`, which must still be kept, and the later frames of the same chunk. If a frame had no time
-  // when it was added, its time reads as zero.
+  // when it was added, its time reads as zero. Frames that shared a reading of their job still do, even from one call
+  // to the next.
   std::vector<Frame> read_from(std::uint64_t number);
 
   // Gives `sink` every frame that is kept.
@@ -37,9 +40,11 @@ class CompressedFrameBuffer final : public FrameSink {
     std::uint64_t first;
     Duration last_elapsed;
     std::string bytes;
+    std::uint64_t first_job;
   };
 
   void seal();
+  std::vector<Frame> unpack(const Chunk& chunk);
 
   std::size_t most_bytes_;
   Duration keep_;
@@ -50,6 +55,12 @@ class CompressedFrameBuffer final : public FrameSink {
   std::uint64_t added_ = 0;
   std::uint64_t sealed_ = 0;
   Duration last_elapsed_{};
+
+  // The readings of the job are numbered from 1.
+  std::shared_ptr<const JobSample> last_job_;
+  std::uint64_t jobs_ = 0;
+  std::uint64_t first_job_ = 0;                                    // of the open chunk, or 0
+  std::map<std::uint64_t, std::weak_ptr<const JobSample>> given_;  // those that a reader may still hold
 };
 
 }  // namespace gpuvane

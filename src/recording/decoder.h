@@ -1,15 +1,14 @@
 #pragma once
 
-#include <array>
-#include <memory>
 #include <optional>
-#include <string>
-#include <unordered_map>
+#include <string_view>
 #include <vector>
 
 #include "model/frame.h"
 #include "model/run.h"
-#include "recording/format.h"
+#include "recording/job_decoder.h"
+#include "recording/rows.h"
+#include "recording/texts.h"
 
 namespace gpuvane::recording {
 
@@ -28,23 +27,10 @@ class Decoder {
   std::uint64_t lost_chunks() const { return lost_chunks_; }
 
  private:
-  class RowReader;
-
-  struct StoredText {
-    std::string parts;
-    // These are built from `parts` when a frame first refers to the text.
-    std::shared_ptr<const Device> device;
-    std::array<std::shared_ptr<const ProcessIdentity>, 2> identities;  // by `of_command`
-  };
-
   void read_record(Record kind, ByteReader body);
-  void read_text(ByteReader& body);
   void read_frame(ByteReader& body);
   RowReader read_row(std::size_t position, ByteReader& body);
   void read_gpu(RowReader row, DeviceSample& gpu);
-  std::string plain_text(std::int64_t id, std::size_t longest) const;
-  std::shared_ptr<const Device> device(int index, std::int64_t id);
-  std::shared_ptr<const ProcessIdentity> identity(std::int64_t id, bool of_command);
 
   FrameSink& sink_;
   std::optional<RunStart> start_;
@@ -52,15 +38,15 @@ class Decoder {
   std::uint64_t frames_ = 0;
   std::uint64_t lost_chunks_ = 0;
   std::int64_t next_chunk_ = 0;
-  std::unordered_map<std::int64_t, StoredText> texts_;
-  std::size_t text_bytes_ = 0;
-  std::vector<std::shared_ptr<const Device>> known_devices_{kMaxDevices};
+  TextTable texts_;
+  JobDecoder job_;
   Frame frame_;
 
   // The members below are reset for each chunk.
   std::vector<std::optional<Field>> fields_;  // empty for a field that only a newer gpuvane knows
   std::vector<Row> rows_;
   std::size_t row_entries_ = 0;
+  std::optional<ByteReader> job_body_;  // waits for its frame, which has the time
 };
 
 }  // namespace gpuvane::recording

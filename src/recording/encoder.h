@@ -1,14 +1,13 @@
 #pragma once
 
-#include <map>
-#include <memory>
 #include <string>
-#include <unordered_map>
 #include <vector>
 
 #include "model/frame.h"
 #include "model/run.h"
-#include "recording/format.h"
+#include "recording/job_encoder.h"
+#include "recording/rows.h"
+#include "recording/texts.h"
 
 namespace gpuvane::recording {
 
@@ -19,33 +18,25 @@ class Encoder {
   void add(const Frame& frame);
   void add(const RunEnd& end);
 
-  // A text is normally written once and then referred to by its id, even from later chunks. After this call, each text
-  // is written again at its next use.
+  // Texts, stacks and a job's readings normally build on earlier chunks. After this call, no later record does.
   void forget_texts();
 
-  std::size_t size() const { return records_.size(); }
+  std::size_t size() const { return out_.records().size(); }
 
   // Returns the records added since the last call, as the payload of one chunk.
   std::string take_payload();
 
  private:
-  void put_record(Record kind, std::string_view body);
-  void put_row(std::size_t position, std::string& body);
+  void put_row_at(std::size_t position, std::string& body);
   void flatten(const DeviceSample& gpu);
   void push(Value value);
   void push_count(std::size_t count) { row_.push_back(static_cast<std::int64_t>(count)); }
-  std::int64_t text_id(const std::string& text);
-  template <typename Object>
-  std::int64_t object_id(const std::shared_ptr<const Object>& object);
 
   std::int64_t chunks_ = 0;
-  std::int64_t last_text_id_ = 0;
-  std::unordered_map<std::string, std::int64_t> text_ids_;
-  // Remembers the text id of each device and identity, so that their parts are not joined and hashed for every frame.
-  std::map<std::shared_ptr<const void>, std::int64_t> object_ids_;
+  RecordWriter out_;
+  JobEncoder job_;
 
   // The members below belong to the chunk that is being built.
-  std::string records_;
   FieldSet fields_;
   std::vector<Row> previous_rows_;
   Row row_;

@@ -7,7 +7,6 @@
 #include <string>
 #include <string_view>
 #include <utility>
-#include <vector>
 
 #include "model/field.h"
 
@@ -15,13 +14,26 @@ namespace gpuvane::recording {
 
 inline constexpr std::int64_t kFormatVersion = 1;
 
-enum class Record : std::uint8_t { forget_texts = 1, text, field_names, run_start, frame, run_end };
+enum class Record : std::uint8_t { forget_texts = 1, text, field_names, run_start, frame, run_end, stack_frame, job };
 
 // A value is stored as two integers: a tag and a number. The tag is the value's Status plus one of these forms, which
 // says how to read the number.
-enum NumberForm : std::int64_t { whole = 0x00, thousandths = 0x10, ieee754 = 0x20 };
+enum NumberForm : std::int64_t {
+  whole = 0x00,
+  thousandths = 0x10,
+  ieee754 = 0x20,
+  // Only a job's values may have these, as the first release would misread them in a frame.
+  hundredths = 0x30,
+  millionths = 0x40,
+  billionths = 0x50,
+  kib_of_mib = 0x60,
+  bytes_of_mib = 0x70,
+};
 inline constexpr std::int64_t kStatusMask = 0x0F;
-inline constexpr std::int64_t kAbsentTag = -1;  // marks a field that this GPU lacks but that the chunk stores
+inline constexpr std::int64_t kAbsentTag = -1;  // marks a field that is stored for others but that this one lacks
+inline constexpr std::int64_t kNoStack = -1;
+
+inline constexpr std::int64_t kLargestCount = std::int64_t{1} << 52;  // leaves room for sums
 
 // The fields that are stored for a host, a MIG instance and a process, in this order. A GPU's are stored by name.
 inline constexpr std::array kStoredHostFields{Field::utilization_percent, Field::io_wait_percent,
@@ -32,9 +44,6 @@ inline constexpr std::array kStoredProcessFields{Field::memory_used_mib, Field::
 
 // Separates the parts of a device or an identity within one text. It is safe because printable() removes tabs.
 inline constexpr char kPartSeparator = '\t';
-
-// A frame is stored as rows of integers: one row for its times and its host, and one for each GPU.
-using Row = std::vector<std::int64_t>;
 
 // Appends a variable-length integer. Zigzag encoding moves the sign to the lowest bit, so that small negative numbers
 // stay short, and LEB128 then writes seven bits to a byte.
@@ -51,6 +60,11 @@ inline void put_bytes(std::string& out, std::string_view bytes) {
 
 // This is thrown for a chunk that has a correct checksum but invalid content. The decoder always catches it.
 struct Malformed {};
+
+inline std::int64_t within(std::int64_t value, std::int64_t least, std::int64_t most) {
+  if (value < least || value > most) throw Malformed();
+  return value;
+}
 
 class ByteReader {
  public:

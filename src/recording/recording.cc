@@ -12,7 +12,8 @@ namespace {
 constexpr Duration kLongestChunk = 950ms;
 constexpr std::size_t kFullChunkBytes = std::size_t{64} << 10;
 
-// Damage to a chunk that holds texts leaves devices and processes nameless until the texts are written again.
+// Damage to a chunk can leave devices and processes nameless, and frames without their job, until the texts are written
+// again.
 constexpr std::uint64_t kChunksBetweenTexts = 60;
 
 }  // namespace

@@ -8,9 +8,9 @@
 // - A reader needs no lock and no seek, so that a file can be read from NFS or a pipe while it grows.
 //
 // A recording is therefore an append-only sequence of small chunks. Each chunk is a zstd frame with its own checksum,
-// and its numbers can be decoded without any other chunk. Names are shared between chunks, and repeated regularly in
-// case a chunk is lost. container.h packs and finds the chunks, encoder.h and decoder.h convert between their payloads
-// and frames, and format.h holds what those two must agree on.
+// and its GPUs' numbers can be decoded without any other chunk. Names and a job's readings build on earlier chunks, and
+// start afresh regularly in case a chunk is lost. container.h packs and finds the chunks, encoder.h and decoder.h
+// convert between their payloads and frames, and format.h holds what those two must agree on.
 //
 // SQLite was rejected because its write-ahead log does not work on NFS, and Parquet because a file is unreadable until
 // its footer is written.
