@@ -12,7 +12,8 @@ export CCACHE_BASEDIR := $(CURDIR)
 # Without this, ccache skips every file that uses precompiled headers.
 export CCACHE_SLOPPINESS := pch_defines,time_macros
 
-.PHONY: build everything run dist docs test test-install test-aarch64 check-macos fuzz bench soak hardware-check lint format clean
+.PHONY: build everything run dist docs test test-torch test-vm test-install test-aarch64 check-macos fuzz bench soak \
+  hardware-check lint format clean
 .DEFAULT_GOAL := build
 
 .deps/toolchain.cmake: environment.yml scripts/setup.sh
@@ -51,6 +52,20 @@ SKIPPED_tsan := --ignore tests/importers --ignore tests/report --ignore tests/cl
 test: everything .deps/glances/installed
 	ctest --preset $(PRESET) -j $(JOBS)
 	GPUVANE_BUILD=$(BUILD) pytest -n 4 $(SKIPPED_$(PRESET))
+
+.deps/torch/installed: .deps/toolchain.cmake
+	scripts/install_torch.sh
+	touch $@
+
+# Real PyTorch jobs with planted faults. They want two cores to themselves. ARGS=--help lists the options.
+test-torch: $(BUILD)/build.ninja .deps/torch/installed
+	cmake --build --preset $(PRESET) -j $(JOBS) --target gpuvane simulator
+	PYTHONPATH=tests python -m torch_jobs --build $(BUILD) $(ARGS)
+
+# What needs another kernel than this machine's, under QEMU: Yama, cgroup v2 and the OOM killer.
+test-vm: $(BUILD)/build.ninja
+	cmake --build --preset $(PRESET) -j $(JOBS) --target gpuvane simulator
+	scripts/test_vm.sh $(BUILD)
 
 # Builds the Python package from nothing, as a user's pip does, in fresh virtual environments. It takes minutes.
 test-install: $(BUILD)/build.ninja
