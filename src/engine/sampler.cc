@@ -118,9 +118,11 @@ SteadyTime Sampler::give_up_time(const Source& awaited, const Patience& patience
   }
   SteadyTime end = last_progress_among(*awaited.channel, engine_.channels_) + kLongestCall;
   if (patience.for_next && first_answer <= last_answer) {
-    // Behind one lock the devices answer one after another, and each can take as long as the first.
-    const Duration wait =
-        std::max(awaited.was_lagging ? patience.when_lagging : *patience.for_next, first_answer - began);
+    // Behind one lock each device can take as long as the first. A lock need not be fair, so the first may have had it
+    // to itself while the rest now take turns, and then none of them answers until nearly all do.
+    const auto unanswered = std::ranges::count_if(sources_, [](const Source& source) { return !source.answered; });
+    const Duration wait = std::max(awaited.was_lagging ? patience.when_lagging : *patience.for_next,
+                                   (2 * unanswered - 1) * (first_answer - began));
     end = std::min(end, last_answer + wait);
   }
   if (patience.in_all) end = std::min(end, began + *patience.in_all);
