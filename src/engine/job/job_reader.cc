@@ -8,6 +8,7 @@
 #include "engine/job/job_tree.h"
 #include "engine/job/limit_meter.h"
 #include "engine/job/memory_poller.h"
+#include "engine/job/stack_sampler.h"
 
 namespace gpuvane {
 namespace {
@@ -36,7 +37,9 @@ void add_proportional_memory(JobSample& job, const MemoryPoller::Readings& readi
 class JobReader::State {
  public:
   State(const std::string& root, JobOptions options)
-      : hang_after_(options.hang_after), tree_(root, options.tree), memory_(root, memory_pool_), limits_(root) {}
+      : hang_after_(options.hang_after), tree_(root, options.tree), memory_(root, memory_pool_), limits_(root) {
+    if (options.open_memory) stacks_.emplace(std::move(options.open_memory));
+  }
 
   void ask(const JobRequest& request) {
     const std::lock_guard lock(exchange_mutex_);
@@ -66,7 +69,7 @@ class JobReader::State {
   }
 
  private:
-  JobSample make_sample(std::span<const int> gpu_pids, bool /*wants_stacks*/) {
+  JobSample make_sample(std::span<const int> gpu_pids, bool wants_stacks) {
     const SteadyTime now = system_clock().steady();
     tree_.update(gpu_pids, now);
     JobSample job{.is_truncated = tree_.is_truncated(), .hang_after = hang_after_};
@@ -80,6 +83,8 @@ class JobReader::State {
                                .activity = member.meter.activity(),
                                .metrics = member.meter.metrics()});
     }
+    // This comes next, so that each stack is from nearly the same moment as the activity beside it.
+    if (stacks_) stacks_->add_stacks(job, tree_.members(), wants_stacks);
     {
       const std::lock_guard lock(limits_mutex_);
       job.metrics = limits_.read(tree_.members(), now);
@@ -94,6 +99,7 @@ class JobReader::State {
   JobTree tree_;
   ThreadPool memory_pool_;
   MemoryPoller memory_;
+  std::optional<StackSampler> stacks_;
 
   std::mutex limits_mutex_;
   LimitMeter limits_;
