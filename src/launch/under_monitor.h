@@ -4,6 +4,7 @@
 #include <string_view>
 #include <vector>
 
+#include "options/diagnosis_options.h"
 #include "process/command.h"
 
 namespace gpuvane {
@@ -12,8 +13,16 @@ namespace gpuvane {
 // `[monitor]` table is not meant for launched jobs, and a file that is edited during a sweep must not make them fail.
 inline constexpr const char* kMonitorJobCommand = "monitor-job";
 
+// It has these options besides, for a job of a sweep: the sweep's directory, a descriptor to which the monitor writes a
+// byte before it ends the job as hung, and the job's number.
+inline constexpr std::string_view kSweepOption = "sweep";
+inline constexpr std::string_view kHungPipeOption = "hung-pipe";
+inline constexpr std::string_view kSweepJobOption = "sweep-job";
+
 // Returns a command that runs `command` under a monitor with these options.
-inline CommandSpec under_monitor(CommandSpec command, std::vector<std::string> options) {
+inline CommandSpec under_monitor(CommandSpec command, std::vector<std::string> options,
+                                 const DiagnosisOptions& diagnosis) {
+  for (std::string& word : diagnosis.words()) options.push_back(std::move(word));
   options.insert(options.begin(), {"gpuvane", kMonitorJobCommand});
   options.emplace_back("--");
   command.arguments.insert(command.arguments.begin(), options.begin(), options.end());

@@ -1,2 +1,2 @@
-gpuvane_library(monitor PUBLIC gpuvane_engine gpuvane_process gpuvane_recording gpuvane_report)
+gpuvane_library(monitor PUBLIC gpuvane_engine gpuvane_options gpuvane_process gpuvane_recording gpuvane_report)
 gpuvane_optimize_for_size(gpuvane_monitor)

@@ -1,11 +1,14 @@
 #include "monitor/runner.h"
 
+#include <poll.h>
+
 #include <atomic>
 #include <cstdint>
 #include <memory>
 #include <utility>
 
 #include "monitor/command_gpus.h"
+#include "monitor/job_ender.h"
 #include "monitor/session.h"
 #include "monitor/slurm_step.h"
 
@@ -17,6 +20,11 @@ constexpr int kLostSamplesToGiveUp = 2;
 
 // A command that ends at once should still get a summary, so the driver has at least this long to start.
 constexpr Duration kLeastStartUpWait = 1s;
+
+// A hung job has this long between SIGTERM and SIGKILL. Once its command has ended the rest have less, because the
+// supervisor waits only briefly for us.
+constexpr Duration kHungJobGrace = 10s;
+constexpr Duration kLeftoverGrace = 1s;
 
 class MonitorRunner {
  public:
@@ -34,15 +42,19 @@ class MonitorRunner {
     Mailbox& mailbox = context_.mailbox;
     // Even a command that ends at once gets one sample.
     const auto may_stop = [&] { return mailbox.stop_requested() && (has_sampled_ || !context_.command); };
-    while (!has_ended_ && !may_stop()) mailbox.receive(/*wait=*/true);
+    while (!has_ended_ && !is_hung_ && !may_stop()) mailbox.receive(/*wait=*/true);
     const bool ends_with_command = !has_ended_ && mailbox.command_exit();
     const Result<> sampled = session_.stop_sampling();
 
     if (has_no_command_) return MonitorOutcome();
 
+    // Sampling has stopped, so the recording has the stacks, and the summary shows the job as it hung.
+    mailbox.receive(/*wait=*/false);
+    const JobOutcome job{.was_ended_as_hung = is_hung_ && !mailbox.stop_requested() && end_hung_job()};
+
     // --duration and --count end only the sampling. The summary needs the command's exit status and run time.
     while (context_.command && !mailbox.stop_requested()) mailbox.receive(/*wait=*/true);
-    callbacks_.on_summary(session_.finish(mailbox.command_exit(), ends_with_command));
+    callbacks_.on_summary(session_.finish(mailbox.command_exit(), ends_with_command, job));
     const bool is_whole = session_.close_recording();
     if (!sampled) return propagate(sampled);
     if (!gpus_left_) return propagate(gpus_left_);
@@ -63,7 +75,7 @@ class MonitorRunner {
             .marks = context_.mailbox.marks(),
             .job = job_options(),
             .warn = callbacks_.warn,
-            .on_urgent_leak = callbacks_.warn,
+            .on_alert = [this](const Finding& finding, Alert alert) { tell(finding, alert); },
             .before_first_frame = [this] { return wait_for_command(); },
             .on_frame = [this](const Frame& frame) { return take(frame); },
             .on_end = on_end};
@@ -71,7 +83,40 @@ class MonitorRunner {
 
   std::optional<JobOptions> job_options() const {
     if (!context_.command) return std::nullopt;
-    return JobOptions{.tree = context_.command->tree, .open_memory = context_.command->open_memory};
+    return JobOptions{.tree = context_.command->tree,
+                      .open_memory = settings_.diagnosis.reads_stacks ? context_.command->open_memory : MemoryOpener(),
+                      .hang_after = settings_.diagnosis.hang_after};
+  }
+
+  void tell(const Finding& finding, Alert alert) {
+    // A late finding is in the summary that follows.
+    if (alert != Alert::late) callbacks_.warn(describe_alert(finding));
+    if (alert != Alert::reminder) callbacks_.on_critical(finding);
+    if (alert == Alert::late || finding.kind != FindingKind::hung) return;
+    if (!settings_.diagnosis.ends_hung || !context_.command) return;
+    is_hung_ = true;
+    context_.mailbox.post(kWakeMessage);
+  }
+
+  bool end_hung_job() {
+    JobEnder ender(context_.command->tree);
+    if (!ender.has_survivors()) {
+      callbacks_.warn("the job is not ended, because its processes cannot be found");
+      return false;
+    }
+    callbacks_.say("ending the job, as --end-hung asks");
+    callbacks_.on_ending_hung();
+    Mailbox& mailbox = context_.mailbox;
+    ender.terminate_all();
+    SteadyTime deadline = system_clock().steady() + kHungJobGrace;
+    while (ender.has_survivors() && system_clock().steady() < deadline) {
+      pollfd incoming{mailbox.incoming().get(), POLLIN, 0};
+      poll(&incoming, 1, /*timeout in ms*/ 50);
+      mailbox.receive(/*wait=*/false);
+      if (mailbox.stop_requested()) deadline = std::min(deadline, system_clock().steady() + kLeftoverGrace);
+    }
+    ender.kill_all();
+    return true;
   }
 
   bool wait_for_command() {
@@ -139,6 +184,7 @@ class MonitorRunner {
   const SteadyTime began_ = system_clock().steady();
   std::atomic<bool> has_sampled_ = false;
   std::atomic<bool> has_ended_ = false;
+  std::atomic<bool> is_hung_ = false;  // and is to be ended
 
   // Only the sampling thread uses these until sampling has stopped.
   std::uint64_t samples_ = 0;

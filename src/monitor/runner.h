@@ -34,7 +34,9 @@ struct MonitorContext {
 struct MonitorCallbacks {
   OnMessage say;
   OnMessage warn;
-  std::function<bool(const Frame&)> on_frame;  // runs on the sampling thread, and ends sampling by returning false
+  std::function<bool(const Frame&)> on_frame;       // runs on the sampling thread, and ends sampling by returning false
+  std::function<void(const Finding&)> on_critical;  // once for each; during the run, on the sampling thread
+  std::function<void()> on_ending_hung;             // --end-hung is about to signal the job
   std::function<void(const Summary&)> on_summary;
 };
 
@@ -43,8 +45,8 @@ struct MonitorOutcome {
 };
 
 // Starts an engine, and samples until a limit is reached, every GPU is lost or the mailbox says stop. With a command,
-// it then waits for the mailbox to report the command's end. Once sampling has started, `on_summary` is called even if
-// the result is an error.
+// it then waits for the mailbox to report the command's end, which --end-hung may bring about. Once sampling has
+// started, `on_summary` is called even if the result is an error.
 Result<MonitorOutcome> run_monitor(const MonitorSettings& settings, MonitorContext context, MonitorCallbacks callbacks);
 
 }  // namespace gpuvane

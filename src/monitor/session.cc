@@ -6,9 +6,6 @@
 namespace gpuvane {
 namespace {
 
-// A leak that goes on is reported again after this long.
-constexpr Duration kLeakReminder = 15min;
-
 // The first frame is from before the command, so one that is shorter than the interval would otherwise not be seen.
 constexpr Duration kEarlyFrame = 250ms;
 
@@ -56,13 +53,21 @@ Result<> MonitorSession::stop_sampling() {
   return watch->result();
 }
 
-Summary MonitorSession::finish(const std::optional<CommandExit>& exit, bool ends_with_command) {
+Summary MonitorSession::finish(const std::optional<CommandExit>& exit, bool ends_with_command,
+                               const JobOutcome& outcome) {
   std::ignore = stop_sampling();
   end_.exit = exit;
   end_.ends_with_command = ends_with_command;
+  end_.job.last_error = outcome.last_error;
+  end_.job.was_ended_as_hung = outcome.was_ended_as_hung;
   if (recorder_) recorder_->finish(end_);
   recorder_.reset();
-  return summarizer_.finish(start_, end_);
+  Summary summary = summarizer_.finish(start_, end_);
+  for (const Finding& finding : summary.findings) {
+    if (options_.on_alert && finding.severity == Severity::critical && !alerts_.was_told(finding))
+      options_.on_alert(finding, Alert::late);
+  }
+  return summary;
 }
 
 bool MonitorSession::close_recording() {
@@ -79,16 +84,14 @@ bool MonitorSession::take(const Frame& frame) {
   }
   if (recorder_) recorder_->add(frame);
   const bool goes_on = !options_.on_frame || options_.on_frame(frame);
-  if (options_.on_urgent_leak) report_urgent_leaks(*frame.elapsed);
+  if (options_.on_alert) raise_alerts(*frame.elapsed);
   return goes_on;
 }
 
-void MonitorSession::report_urgent_leaks(Duration now) {
-  for (const Finding& leak : summarizer_.urgent_leaks(start_)) {
-    Duration& due = next_leak_report_[*leak.gpu];
-    if (now < due) continue;
-    due = now + kLeakReminder;
-    options_.on_urgent_leak(leak.message);
+void MonitorSession::raise_alerts(Duration now) {
+  for (const Finding& finding : summarizer_.present_findings(start_)) {
+    const Alerts::Due due = alerts_.take(finding, now);
+    if (due != Alerts::Due::no) options_.on_alert(finding, due == Alerts::Due::first ? Alert::first : Alert::reminder);
   }
 }
 

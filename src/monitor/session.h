@@ -12,7 +12,6 @@
 // the summary go to callbacks.
 
 #include <functional>
-#include <map>
 #include <memory>
 #include <optional>
 #include <stop_token>
@@ -22,10 +21,17 @@
 #include "analysis/summarizer.h"
 #include "engine/access.h"
 #include "engine/watch.h"
+#include "monitor/alerts.h"
 #include "recording/recording.h"
 #include "recording/recording_file.h"
 
 namespace gpuvane {
+
+enum class Alert {
+  first,     // the finding has just begun to hold
+  reminder,  // it still does
+  late,      // it is known only now that the run is over
+};
 
 struct SessionOptions {
   std::string host;
@@ -39,8 +45,9 @@ struct SessionOptions {
   bool shares_engine = false;  // the engine has been used before, so its earlier values and Xid errors must be skipped
 
   // These run on the sampling thread, and all but `warn` may be empty.
-  OnMessage warn;            // for a slow driver or trouble with the recording; also called when the run ends
-  OnMessage on_urgent_leak;  // for a leak that will fill its card within the hour
+  OnMessage warn;  // for a slow driver or trouble with the recording; also called when the run ends
+  // For a critical finding that holds. finish() also calls it, on its own thread, for those that were not told.
+  std::function<void(const Finding&, Alert)> on_alert;
   std::function<bool()> before_first_frame;    // returns false to end sampling with nothing kept
   std::function<bool(const Frame&)> on_frame;  // ends sampling by returning false
   std::function<void()> on_end;                // sampling has ended, for whatever reason
@@ -71,14 +78,15 @@ class MonitorSession {
   Result<> stop_sampling();
 
   // Ends the run. `exit` is how the monitored command ended, if there was one.
-  Summary finish(const std::optional<CommandExit>& exit = std::nullopt, bool ends_with_command = false);
+  Summary finish(const std::optional<CommandExit>& exit = std::nullopt, bool ends_with_command = false,
+                 const JobOutcome& outcome = {});
 
   // Waits for the disk. Returns false if a part of the recording is missing, which `warn` has been told.
   bool close_recording();
 
  private:
   bool take(const Frame& frame);
-  void report_urgent_leaks(Duration now);
+  void raise_alerts(Duration now);
 
   SessionOptions options_;
   RunStart start_;
@@ -88,7 +96,7 @@ class MonitorSession {
   Summarizer summarizer_;
   std::optional<RecordingFile> file_;
   std::optional<RecordingWriter> recorder_;
-  std::map<int, Duration> next_leak_report_;  // by GPU, as a time since the first frame
+  Alerts alerts_;
 
   std::unique_ptr<Watch> watch_;  // last, so that its thread ends before anything that it uses is destroyed
 };

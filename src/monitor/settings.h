@@ -8,6 +8,7 @@
 #include "analysis/checks/check.h"
 #include "backends/nvml/driver_process/driver_process.h"
 #include "model/gpu_selection.h"
+#include "options/diagnosis_options.h"
 #include "report/status/sample_printer.h"
 
 namespace gpuvane {
@@ -25,6 +26,7 @@ struct MonitorSettings {
   std::optional<std::string> recording_path;
   bool overwrites = false;
   std::vector<Check> checks;
+  DiagnosisOptions diagnosis;
   std::optional<nvml::DriverProgram> driver_program;  // if set, NVML is called in that process and not in ours
   int slurm_step = 0;  // if not 0, the pid of a slurmstepd, all of whose tasks count as the command
 };

@@ -11,7 +11,7 @@
 namespace gpuvane {
 namespace {
 
-CommandSpec command_on(const Assignment& assignment, const Arguments& arguments) {
+CommandSpec command_on(const Assignment& assignment, const Arguments& arguments, const DiagnosisOptions& diagnosis) {
   CommandSpec command{.environment = assignment.environment};
   const Placeholders values = assignment.placeholders();
   for (const std::string& word : arguments.command) command.arguments.push_back(fill_placeholders(word, values));
@@ -20,10 +20,10 @@ CommandSpec command_on(const Assignment& assignment, const Arguments& arguments)
   for (const std::string_view name : {"output", "summary"}) {
     if (const auto path = arguments.text(name)) options.push_back(fmt::format("--{}={}", name, *path));
   }
-  if (options.empty()) return command;
+  if (options.empty() && !diagnosis.needs_monitor()) return command;
   if (arguments.flag("force")) options.emplace_back("--force");
   options.push_back("--gpus=" + join_numbers(assignment.gpus));
-  return under_monitor(std::move(command), std::move(options));
+  return under_monitor(std::move(command), std::move(options), diagnosis);
 }
 
 void say_if_still_reserved(EntryId ours) {
@@ -36,6 +36,8 @@ void say_if_still_reserved(EntryId ours) {
 Result<int> run_main(const Arguments& arguments) {
   const auto settings = read_launch_settings(arguments);
   if (!settings) return propagate(settings);
+  const auto diagnosis = read_diagnosis_options(arguments);
+  if (!diagnosis) return propagate(diagnosis);
   if (settings->is_dry_run) return explain_dry_run(settings->request).and_then(print);
   if (arguments.command.empty())
     return bad_input("`run` needs a command, as in `gpuvane run --mem 20G -- python train.py`");
@@ -59,7 +61,8 @@ Result<int> run_main(const Arguments& arguments) {
   if (!*assignment) return kTimedOut;
 
   say("running on " + (*assignment)->name);
-  auto supervisor = Supervisor::start(command_on(**assignment, arguments), under_keeper(*handle, live_context()));
+  auto supervisor =
+      Supervisor::start(command_on(**assignment, arguments, *diagnosis), under_keeper(*handle, live_context()));
   if (!supervisor) {
     say(supervisor.error().message);
     return supervisor.error().status;
@@ -81,10 +84,11 @@ Command run_command() {
               "  gpuvane run --mem 20G --polite --timeout 2h -- python train.py\n"
               "  gpuvane run -n 4 -o run.gpv -- torchrun --nproc-per-node 4 train.py\n"
               "  gpuvane run --no-mask -- python train.py --device {device}\n",
-          .options = with_limit_options({kNoMaskOption,
-                                         {"output", "FILE", "Record the run, as `monitor` does", 'o'},
-                                         {"summary", "FILE", "Monitor the run, and write its summary there"},
-                                         {"force", "", "Overwrite the recording if it exists"}}),
+          .options = with_limit_options(
+              with_diagnosis_options({kNoMaskOption,
+                                      {"output", "FILE", "Record the run, as `monitor` does", 'o'},
+                                      {"summary", "FILE", "Monitor the run, and write its summary there"},
+                                      {"force", "", "Overwrite the recording if it exists"}})),
           .wraps_a_command = true,
           .shared_section = kLimitsSection,
           .run = run_main};

@@ -1,5 +1,6 @@
 #include <unistd.h>
 
+#include <csignal>
 #include <filesystem>
 #include <limits>
 
@@ -16,6 +17,8 @@
 #include "launch/sweep/catalog.h"
 #include "launch/sweep/job_keeper.h"
 #include "launch/sweep/job_meter.h"
+#include "monitor/notices.h"
+#include "monitor/notifier.h"
 #include "process/detach.h"
 #include "process/shell_quote.h"
 
@@ -56,6 +59,26 @@ Result<int> print_dry_run(const SweepSetup& sweep) {
   });
 }
 
+int sweep_status(const SweepState& state, const SweepResult& result) {
+  if (state.count(JobState::done) == state.size()) return kSuccess;
+  if (result.end == SweepEnd::interrupted) return 128 + result.signal;
+  return result.end == SweepEnd::timed_out ? kTimedOut : kFailure;
+}
+
+std::string sweep_end_notice(const std::string& name, const SweepFolder& folder, const Result<SweepResult>& result) {
+  const SweepState& state = folder.state();
+  const std::string message = fmt::format("Sweep {}: {}{}", printable(name), describe_counts(folder),
+                                          result ? "" : "; " + result.error().message);
+  const auto write_counts = [&](JsonWriter& json) {
+    json.object("counts", [&] {
+      for (const std::string_view word : kJobStateNames.names)
+        json.integer(word, state.count(*kJobStateNames.find(word)));
+    });
+  };
+  return end_notice({.command = printable(quote_command(state.plan().command)), .sweep = folder.directory()}, message,
+                    result ? sweep_status(state, *result) : kFailure, write_counts);
+}
+
 Result<int> conclude_sweep(const std::string& name, const SweepFolder& folder, OutputFormat format,
                            const SweepResult& result) {
   if (const auto printed = print(format_jobs(name, folder, {}, format, job_table_width())); !printed) return printed;
@@ -67,17 +90,12 @@ Result<int> conclude_sweep(const std::string& name, const SweepFolder& folder, O
     advice = fmt::format("; `gpuvane jobs retry {}` runs the others again", printable(name));
   }
   say(fmt::format("sweep {}: {}{}", printable(name), describe_counts(folder), advice));
-  if (state.count(JobState::done) == state.size()) return kSuccess;
-  if (result.end == SweepEnd::interrupted) {
-    if (result.signal == SIGINT) pass_on_interrupt();
-    return 128 + result.signal;
-  }
-  return result.end == SweepEnd::timed_out ? kTimedOut : kFailure;
+  return sweep_status(state, result);
 }
 
 // `on_start` is called once nothing is left that could refuse the sweep.
-Result<int> launch_with(const Launcher& launcher, const SweepSetup& sweep, OutputFormat format,
-                        const OnStart& on_start) {
+Result<int> launch_with(const Launcher& launcher, const SweepSetup& sweep, OutputFormat format, const OnStart& on_start,
+                        Notifier& notifier) {
   const std::string& directory = sweep.directory;
   auto folder = SweepFolder::take(directory, sweep.plan, live_context());
   if (!folder) return propagate(folder);
@@ -93,19 +111,21 @@ Result<int> launch_with(const Launcher& launcher, const SweepSetup& sweep, Outpu
     return launcher(*folder, entry, printer);
   }();
   if (!result && result.error().kind == Error::Kind::bad_input) return propagate(result);
+  if (notifier) notifier.send_end(sweep_end_notice(entry.name, *folder, result));
   if (!result)
     return failure("{}\nJobs that have started go on, and the same command resumes the sweep", result.error().message);
   return conclude_sweep(entry.name, *folder, format, *result);
 }
 
-Result<int> launch_sweep(const SweepSetup& sweep, OutputFormat format, const OnStart& on_start) {
+Result<int> launch_here_or_on_slurm(const SweepSetup& sweep, OutputFormat format, const OnStart& on_start,
+                                    Notifier& notifier) {
   const SweepSettings& settings = sweep.settings;
   if (settings.slurm) {
     const Launcher on_slurm = [&](SweepFolder& folder, const CatalogEntry& entry, SweepObserver& printer) {
       return slurm::run_sweep(folder, array_pattern(settings, entry), settings.options.fails_fast, printer);
     };
     return slurm::read_largest_array().and_then(
-        [&](std::size_t /*size*/) { return launch_with(on_slurm, sweep, format, on_start); });
+        [&](std::size_t /*size*/) { return launch_with(on_slurm, sweep, format, on_start, notifier); });
   }
   const WaitLimit limit(settings.options.timeout, live_context());
   const auto engine = start_launcher_engine(limit, all_backends(own_driver_program()));
@@ -123,7 +143,15 @@ Result<int> launch_sweep(const SweepSetup& sweep, OutputFormat format, const OnS
     }
     return result;
   };
-  return launch_with(here, sweep, format, on_start);
+  return launch_with(here, sweep, format, on_start, notifier);
+}
+
+Result<int> launch_sweep(const SweepSetup& sweep, OutputFormat format, const OnStart& on_start) {
+  Notifier notifier = Notifier::start(sweep.settings.record.diagnosis.notify, Notifier::Leftovers::stay, warn);
+  auto status = launch_here_or_on_slurm(sweep, format, on_start, notifier);
+  notifier.finish();
+  if (status == 128 + SIGINT) pass_on_interrupt();
+  return status;
 }
 
 Result<int> keep_job_main(const Arguments& arguments) {
@@ -177,7 +205,7 @@ Command sweep_command() {
               "  gpuvane sweep --mem 10G --polite --file commands.txt --dir runs --detach\n"
               "  gpuvane sweep sweep.toml\n"
               "  gpuvane sweep --dir runs      # resumes it\n",
-          .options = with_limit_options(
+          .options = with_limit_options(with_diagnosis_options(
               {{"param", "NAME=VALUES", "Values for {NAME} in the command, as in a,b,c or 0..4", 'p', /*repeats=*/true},
                {"file", "FILE",
                 "Read the jobs from a .toml file, or from a file with a shell command on each line (- is stdin)", 'f'},
@@ -194,7 +222,7 @@ Command sweep_command() {
                 .help = "Pass this to sbatch, as in --sbatch-arg=--time=2:00:00",
                 .repeats = true},
                format_option<kJobTableFormats>(),
-               kNoMaskOption}),
+               kNoMaskOption})),
           .operands = {"FILE.toml", "The same as --file", 0, 1},
           .wraps_a_command = true,
           .shared_section = kLimitsSection,

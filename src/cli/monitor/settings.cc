@@ -44,7 +44,18 @@ Result<MonitorSettings> read_monitor_settings(const Arguments& arguments) {
   options.read("release-for", release_time, parse_duration);
   if (arguments.flag("detach")) settings.driver_program = own_driver_program(release_time);
   read_checks(options, settings.checks);
-  return options.result().map([&] { return settings; });
+  if (!options.result()) return propagate(options.result());
+
+  const auto diagnosis = read_diagnosis_options(arguments);
+  if (!diagnosis) return propagate(diagnosis);
+  settings.diagnosis = *diagnosis;
+  for (const std::string_view name : {"hang-after", "end-hung"}) {
+    const auto given = arguments.settings.find(name);
+    if (arguments.command.empty() && given != arguments.settings.end() && !given->second.is_default)
+      return bad_input("--{0} needs a command, as in `gpuvane monitor --{0}{1} -- python train.py`", name,
+                       name == "hang-after" ? " 10m" : "");
+  }
+  return settings;
 }
 
 Result<> check_output_paths(const MonitorSettings& settings) {

@@ -57,6 +57,7 @@ JobOrder order_for(const SweepFolder& folder, JobNumber job) {
           .job = job,
           .timeout = folder.state().last_launch().job_timeout,
           .records = true,
+          .diagnosis = folder.state().last_launch().diagnosis,
           .command = folder.state().plan().command_of(job, values)};
 }
 

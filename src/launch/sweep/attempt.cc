@@ -36,13 +36,15 @@ Ending wait_or_kill(Keeper& keeper, std::optional<SteadyTime> deadline) {
 }
 
 CommandSpec command_of(const JobOrder& order) {
-  if (!order.records) return order.command;
+  if (!order.records && !order.diagnosis.needs_monitor()) return order.command;
   const auto path = [&](std::string_view extension) {
     return escape_percent(job_file_path(order.directory, order.job, extension));
   };
-  std::vector<std::string> options{"--force", "--interval=0.5", "--output=" + path("gpv"), "--summary=" + path("md")};
+  std::vector<std::string> options{"--summary=" + path("md"), fmt::format("--{}={}", kSweepOption, order.directory),
+                                   fmt::format("--{}={}", kSweepJobOption, order.job)};
+  if (order.records) options.insert(options.end(), {"--force", "--interval=0.5", "--output=" + path("gpv")});
   if (!order.gpus.empty()) options.push_back("--gpus=" + join_numbers(order.gpus));
-  return under_monitor(order.command, std::move(options));
+  return under_monitor(order.command, std::move(options), order.diagnosis);
 }
 
 }  // namespace

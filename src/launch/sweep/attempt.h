@@ -22,6 +22,7 @@ struct JobOrder {
   std::optional<double> reserved_mib;
   std::optional<Duration> timeout;
   bool records = false;
+  DiagnosisOptions diagnosis;
   CommandSpec command;
 };
 

@@ -26,13 +26,16 @@ struct ReceivedOrder {
   RangeLocks job_lock;
 };
 
-// The order is these four messages. The command's variables are not in them, as they are the keeper's own.
+// The order is these five messages. The command's variables are not in them, as they are the keeper's own.
 void send_order(const MessageChannel& keeper, const JobOrder& order, const LedgerHandle& handle,
                 const RangeLocks& job_lock) {
   keeper.send({"locks", std::to_string(handle.id()), std::to_string(handle.descriptor()),
                std::to_string(job_lock.descriptor())});
   keeper.send({"options", order.reserved_mib ? format_number(*order.reserved_mib, 0) : "",
                order.timeout ? std::to_string(order.timeout->count()) : "", order.records ? "record" : ""});
+  const DiagnosisOptions& diagnosis = order.diagnosis;
+  keeper.send({"diagnosis", diagnosis.hang_after ? std::to_string(diagnosis.hang_after->count()) : "",
+               diagnosis.reads_stacks ? "stacks" : "", diagnosis.ends_hung ? "end" : "", diagnosis.notify});
   keeper.send(list_message("gpus", order.gpus));
   keeper.send(list_message("command", order.command.arguments));
 }
@@ -46,9 +49,11 @@ Fd adopt_descriptor(std::optional<int> number) {
 std::optional<ReceivedOrder> receive_order(MessageChannel launcher, const std::string& directory, JobNumber job) {
   const auto locks_message = launcher.receive();
   const auto options_message = launcher.receive();
+  const auto diagnosis_message = launcher.receive();
   const auto gpus = launcher.receive();
   const auto command = launcher.receive();
-  if (!locks_message || !options_message || !gpus || !command || command->size() < 2) return std::nullopt;
+  if (!locks_message || !options_message || !diagnosis_message || !gpus || !command || command->size() < 2)
+    return std::nullopt;
 
   const MessageFields options(*options_message);
   JobOrder order{.directory = directory,
@@ -57,6 +62,11 @@ std::optional<ReceivedOrder> receive_order(MessageChannel launcher, const std::s
                  .records = options.text(3) == "record"};
   if (const auto mib = options.integer<long>(1)) order.reserved_mib = static_cast<double>(*mib);
   if (const auto microseconds = options.integer<long>(2)) order.timeout = Duration(*microseconds);
+  const MessageFields diagnosis(*diagnosis_message);
+  order.diagnosis = {.reads_stacks = diagnosis.text(2) == "stacks",
+                     .ends_hung = diagnosis.text(3) == "end",
+                     .notify = std::string(diagnosis.text(4))};
+  if (const auto microseconds = diagnosis.integer<long>(1)) order.diagnosis.hang_after = Duration(*microseconds);
   order.command.arguments.assign(command->begin() + 1, command->end());
   const MessageFields locks(*locks_message);
   return ReceivedOrder{std::move(order),

@@ -250,6 +250,7 @@ class SweepLauncher {
                    .reserved_mib = need.mib,
                    .timeout = options_.job_timeout,
                    .records = options_.records,
+                   .diagnosis = state_.last_launch().diagnosis,
                    .command = state_.plan().command_of(job, assignment.placeholders())};
     order.command.environment.insert(assignment.environment.begin(), assignment.environment.end());
     const auto keeper = folder_.lock_job(job).and_then([&](const RangeLocks& lock) {

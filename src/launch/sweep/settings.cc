@@ -59,6 +59,9 @@ Result<SweepSettings> read_sweep_settings(const Arguments& arguments, const std:
   options.read("job-timeout", settings.options.job_timeout, parse_interval);
   settings.record.job_timeout = settings.options.job_timeout;
   if (!options.result()) return propagate(options.result());
+  const auto diagnosis = read_diagnosis_options(arguments);
+  if (!diagnosis) return propagate(diagnosis);
+  settings.record.diagnosis = *diagnosis;
 
   const auto extra = arguments.settings.find(kSbatchOption);
   if (arguments.flag("slurm")) {

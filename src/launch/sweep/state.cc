@@ -40,6 +40,9 @@ Launch read_launch(const JournalRecord& record) {
   if (const auto timeout = launch.options.find("job-timeout"); timeout != launch.options.end()) {
     if (const auto parsed = parse_interval(timeout->second)) launch.job_timeout = *parsed;
   }
+  Arguments stored;
+  for (const auto& [name, value] : launch.options) stored.settings[name].value = value;
+  launch.diagnosis = read_diagnosis_options(stored).value_or(DiagnosisOptions());
   return launch;
 }
 

@@ -14,6 +14,7 @@
 #include "base/time.h"
 #include "launch/sweep/journal.h"
 #include "launch/sweep/plan.h"
+#include "options/diagnosis_options.h"
 
 namespace gpuvane {
 
@@ -93,9 +94,10 @@ struct Launch {
   // As the user typed them, by name. A resumed sweep starts from these.
   std::map<std::string, std::string> options;
 
-  // The two options that processes other than the launcher need. They are stored only among `options`.
+  // The options that processes other than the launcher need. They are stored only among `options`.
   int retries = 0;
   std::optional<Duration> job_timeout;
+  DiagnosisOptions diagnosis;
 };
 
 // These return encoded records, ready to append to the journal.

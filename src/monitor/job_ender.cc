@@ -1,0 +1,76 @@
+#include "monitor/job_ender.h"
+
+#include <algorithm>
+#include <csignal>
+#include <map>
+#include <vector>
+
+#include "host/os.h"
+
+namespace gpuvane {
+namespace {
+
+// A process may fork between being listed and being killed, so the job is listed again, up to this many times.
+constexpr int kMostKillRounds = 20;
+
+}  // namespace
+
+void JobEnder::terminate_all() {
+  find_new_members();
+  signal_members(SIGTERM);
+  signal_members(SIGCONT);
+}
+
+void JobEnder::kill_all() {
+  find_new_members();
+  int round = 0;
+  do signal_members(SIGKILL);
+  while (++round < kMostKillRounds && find_new_members());
+}
+
+bool JobEnder::has_survivors() const {
+  return std::ranges::any_of(members_, [&](const Member& member) { return is_alive(member); });
+}
+
+bool JobEnder::find_new_members() {
+  std::multimap<int, Member> children;
+  for (const int pid : proc_.pids()) {
+    if (const auto stat = proc_.stat(pid)) children.emplace(stat->parent, Member{pid, stat->start_ticks});
+  }
+  std::vector<Member> found;
+  const auto take_children = [&](int parent) {
+    while (const auto child = children.extract(parent)) {
+      if (child.mapped().first != tree_.supervisor) found.push_back(child.mapped());
+    }
+  };
+  // If the supervisor has been killed, its pid may be another's by now.
+  const auto monitor = proc_.stat(tree_.monitor);
+  if (tree_.monitor < 0 || (monitor && monitor->parent == tree_.supervisor)) take_children(tree_.supervisor);
+  std::erase_if(found, [&](const Member& child) {
+    const bool is_older =
+        monitor && std::pair(child.second, child.first) <= std::pair(monitor->start_ticks, tree_.monitor);
+    return is_older || proc_.status(child.first).value_or(ProcessStatus()).name == "signal-witness";
+  });
+  std::ranges::copy_if(members_, std::back_inserter(found), [&](const Member& member) { return is_alive(member); });
+
+  const std::size_t known = members_.size();
+  for (std::size_t next = 0; next < found.size(); ++next) take_children(found[next].first);
+  members_.insert(found.begin(), found.end());
+  return members_.size() > known;
+}
+
+bool JobEnder::is_alive(const Member& member) const {
+  const auto stat = proc_.stat(member.first);
+  return stat && stat->start_ticks == member.second && stat->state != 'Z';
+}
+
+void JobEnder::signal_members(int signal) const {
+  for (const auto& [pid, start_ticks] : members_) {
+    // The process is pinned before it is checked, so that the one that was checked is the one that is signalled.
+    const Fd pin = os::pin_process(pid);
+    if (proc_.start_ticks(pid) != start_ticks) continue;
+    if (!pin || !os::signal_pinned(pin, signal)) kill(pid, signal);
+  }
+}
+
+}  // namespace gpuvane
