@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import json
+import signal
 import subprocess
 import sys
 import time
@@ -76,6 +77,7 @@ def main() -> int:
     choice.add_argument("--job", nargs="+", metavar="NAME", help="run these, as in disk+dips+contended@7")
     choice.add_argument("--rescore", type=Path, metavar="DIR", help="judge kept recordings with `gpuvane report`")
     options = parser.parse_args()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the job and its cgroup are removed
 
     results: Iterator[tuple[str, Score]]
     if options.rescore:

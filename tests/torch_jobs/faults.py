@@ -55,13 +55,15 @@ def draw_script(random: Random, ranks: int = 1, workers: tuple[int, ...] = (0, 1
     return script
 
 
-def repeat(line: str, seconds: float, clock: str = "monotonic") -> str:
+def repeat(line: str, seconds: float) -> str:
     """Going by a clock makes the job the same on a fast machine and on a slow one."""
-    return f"until = time.{clock}() + {seconds:.4f}\nwhile time.{clock}() < until:\n{indent(line)}"
+    return f"until = time.monotonic() + {seconds:.4f}\nwhile time.monotonic() < until:\n{indent(line)}"
 
 
 def compute(random: Random, seconds: float, mark: str = MARK) -> str:
-    return repeat(random.choice(COMPUTATIONS) + mark, seconds, "thread_time")
+    """The loop is one line, since a thread often loses its core in the very call that reads its CPU time."""
+    line = random.choice(COMPUTATIONS)
+    return f"until = time.thread_time() + {seconds:.4f}\nwhile time.thread_time() < until: {line}{mark}"
 
 
 def wait(random: Random, seconds: float, mark: str = MARK) -> str:
