@@ -2,7 +2,7 @@ find_package(nlohmann_json REQUIRED)
 
 # The last file is compiled again here, which saves building the whole of its layer with Clang.
 add_executable(fuzz
-  consumers.cc launch_targets.cc machine_targets.cc main.cc run_targets.cc target.cc text_targets.cc
+  consumers.cc launch_targets.cc machine_targets.cc main.cc run_targets.cc stack_targets.cc target.cc text_targets.cc
   ../src/tui/terminal/keys.cc)
 target_include_directories(fuzz PRIVATE ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(fuzz PRIVATE gpuvane_dropin gpuvane_exporter gpuvane_importers gpuvane_launch gpuvane_monitor

@@ -5,6 +5,7 @@ include(GoogleTest)
 add_subdirectory(engine)
 add_subdirectory(faults)
 add_subdirectory(library)
+add_subdirectory(stacks)
 add_subdirectory(tui)
 
 # These start no thread, so ThreadSanitizer could find nothing in them.

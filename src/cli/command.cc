@@ -19,7 +19,7 @@ Result<std::uint64_t> parse_sample_count(std::string_view text) {
 
 std::vector<Command> all_commands() {
   std::vector commands{status_command(), top_command(),    monitor_command(), mark_command(),
-                       stop_command(),   report_command(), compare_command()};
+                       stop_command(),   report_command(), compare_command(), stacks_command()};
   std::ranges::move(launch_commands(), std::back_inserter(commands));
   for (const auto declare :
        {export_command, smi_command, intel_gpu_top_command, doctor_command, fields_command, manual_command,

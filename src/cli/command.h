@@ -79,6 +79,7 @@ Command stop_command();
 Command report_command();
 Command mark_command();
 Command compare_command();
+Command stacks_command();
 Command export_command();
 Command fields_command();
 Command doctor_command();

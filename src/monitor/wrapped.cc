@@ -145,7 +145,7 @@ tl::expected<WrappedExit, NotStarted> run_wrapped(const MonitorSettings& setting
   if (!supervisor) return tl::unexpected(supervisor.error());
   if (monitor) {
     supervisor->expect_helper(monitor->pid);
-    serve_memory_of_descendants();
+    if (settings.diagnosis.reads_stacks) serve_memory_of_descendants();
     monitor->channel.send({"started"});
   } else {
     warn("the command is not monitored: " + monitor.error().message);

@@ -57,7 +57,7 @@ class FrameReader {
     const Address code = member<Address>(layout_.frame_code) & ~Address{3};
     if (layout_.minor_version >= 11) {
       const auto instruction = member<Address>(layout_.frame_instruction);
-      return {code, static_cast<std::int64_t>(instruction - code - layout_.code_instructions)};
+      return {code, static_cast<std::int64_t>(instruction - first_instruction(code))};
     }
     const std::int64_t position = member<std::int32_t>(layout_.frame_instruction);
     return {code, layout_.minor_version == 10 ? 2 * position : position};
@@ -67,6 +67,14 @@ class FrameReader {
   template <typename T>
   T member(std::uint32_t offset) const {
     return copy_.value_at<T>(frame_ + offset);
+  }
+
+  Address first_instruction(Address code) const {
+    const Address copy = layout_.code_copies == 0 ? 0 : member<std::uint32_t>(layout_.frame_copy);
+    if (copy == 0) return code + layout_.code_instructions;
+    // The array of copies starts with its size.
+    const Address copies = memory_.value_at(code + layout_.code_copies).value_or(0);
+    return memory_.value_at(copies + sizeof(Address) * (1 + copy)).value_or(0);
   }
 
   std::uint8_t state() const { return member<std::uint8_t>(layout_.frame_state); }
@@ -99,7 +107,12 @@ std::optional<CallChain> follow_calls(const Memory& memory, const PythonLayout& 
   for (std::size_t step = 1; *frame != 0 && step <= kMostFollowedFrames; ++step, frame = reader.previous()) {
     if (*frame == landmark || !reader.move_to(*frame)) return std::nullopt;
     if ((step & (step - 1)) == 0) landmark = *frame;
-    if (!reader.is_entry() && !(calls.empty() && reader.has_returned())) calls.push_back(reader.call());
+    if (calls.empty() && reader.has_returned()) {
+      // A frame that was freed may have lost its caller, which must not look like a thread that runs nothing.
+      if (reader.previous() == 0) return std::nullopt;
+    } else if (!reader.is_entry()) {
+      calls.push_back(reader.call());
+    }
   }
   std::ranges::reverse(calls);
   return calls;

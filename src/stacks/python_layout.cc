@@ -47,6 +47,8 @@ constexpr std::array<PublishedOffset, 20> kPublishedOffsets{{
 Result<PythonLayout> read_published_layout(int minor_version, const Memory& memory, Address runtime) {
   constexpr Address kCookie = 0x7970'6775'6265'6478;  // "xdebugpy"
   constexpr Address kFreeThreaded = 16;
+  constexpr Address kFrameCopy = 304;
+  constexpr Address kCodeCopies = 392;
   constexpr Address kLargestOffset = 1 << 20;
   const auto unknown = [&] { return failure("its Python 3.{} is laid out in an unknown way", minor_version); };
 
@@ -59,9 +61,13 @@ Result<PythonLayout> read_published_layout(int minor_version, const Memory& memo
     if (offset > kLargestOffset) return unknown();
     layout.*member = static_cast<std::uint32_t>(offset);
   }
-  // These two are not published.
+  // Where wide text starts and where its kind is are not published.
   layout.text_wide_data = layout.text_ascii_data + 16;
-  if (minor_version >= 14 && table.value_at(runtime + kFreeThreaded) != 0) layout.text_kind_bit = 8;
+  if (minor_version >= 14 && table.value_at(runtime + kFreeThreaded) != 0) {
+    layout.text_kind_bit = 8;
+    layout.frame_copy = table.value_at<std::uint32_t>(runtime + kFrameCopy);
+    layout.code_copies = table.value_at<std::uint32_t>(runtime + kCodeCopies);
+  }
   return layout;
 }
 

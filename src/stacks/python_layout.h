@@ -33,6 +33,10 @@ struct PythonLayout {
   std::uint32_t code_first_line = 0;
   std::uint32_t code_instructions = 0;  // from 3.11 on
 
+  // In a free-threaded 3.14, each thread but the first runs its own copy of the instructions. Otherwise these are 0.
+  std::uint32_t frame_copy = 0;
+  std::uint32_t code_copies = 0;
+
   std::uint32_t object_type = 8;
   std::uint32_t bytes_size = 16;
   std::uint32_t bytes_data = 32;

@@ -60,6 +60,10 @@ int main(void) {
   PRINT(frame_code, offsetof(_PyInterpreterFrame, f_executable));
   PRINT(frame_instruction, offsetof(_PyInterpreterFrame, instr_ptr));
 #endif
+#if PY_MINOR_VERSION >= 14 && defined(Py_GIL_DISABLED)
+  PRINT(frame_copy, offsetof(_PyInterpreterFrame, tlbc_index));
+  PRINT(code_copies, offsetof(PyCodeObject, co_tlbc));
+#endif
   PRINT(code_file, offsetof(PyCodeObject, co_filename));
   PRINT(code_name, offsetof(PyCodeObject, co_name));
   PRINT(code_first_line, offsetof(PyCodeObject, co_firstlineno));

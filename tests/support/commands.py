@@ -38,6 +38,7 @@ USES = [
     Use("report run.gpv", "GPU Monitoring Summary"),
     Use("report run.gpv --format jsonl", "H100"),
     Use("compare run.gpv run.gpv", "run.gpv"),
+    Use("stacks --format json", '"stacks": []'),
     Use("export --once", 'gpu="2"'),
     Use("doctor", "amdgpu"),
     Use("smi --query-gpu=index,memory.used --format=csv,nounits", "2, 1024"),

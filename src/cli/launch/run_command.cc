@@ -61,8 +61,8 @@ Result<int> run_main(const Arguments& arguments) {
   if (!*assignment) return kTimedOut;
 
   say("running on " + (*assignment)->name);
-  auto supervisor =
-      Supervisor::start(command_on(**assignment, arguments, *diagnosis), under_keeper(*handle, live_context()));
+  auto supervisor = Supervisor::start(command_on(**assignment, arguments, *diagnosis),
+                                      under_keeper(*handle, live_context(), diagnosis->reads_stacks));
   if (!supervisor) {
     say(supervisor.error().message);
     return supervisor.error().status;

@@ -22,13 +22,13 @@ constexpr Duration kHelperGrace = 100ms;
 
 // The keeper's process. It sends "started" with the command's pid, or "not_started" with an exit status and a reason.
 int keep_for_supervisor(const CommandSpec& command, const LedgerHandle& handle, const LaunchContext& context,
-                        const std::function<void()>& prepare, MessageChannel& reports) {
+                        bool allows_stacks, const std::function<void()>& prepare, MessageChannel& reports) {
   const int supervisor = getppid();
   auto keeper = Keeper::start(command, handle, context, prepare);
   // The keeper leaves the terminal only now, because the command must stay in the supervisor's process group.
   close_inherited_descriptors();
   leave_the_terminal();
-  if (keeper) serve_memory_of_descendants();
+  if (keeper && allows_stacks) serve_memory_of_descendants();
   reports.send(keeper ? Message{"started", std::to_string(keeper->command_pid())}
                       : Message{"not_started", std::to_string(keeper.error().status), keeper.error().message});
   if (!keeper) return 1;
@@ -91,15 +91,16 @@ void Keeper::signal_all(int signal) const {
   for (const int pid : context_.processes().descendants(getpid())) kill(pid, signal);
 }
 
-Supervisor::Starter under_keeper(const LedgerHandle& handle, const LaunchContext& context) {
-  return [&handle, context](const CommandSpec& command,
-                            const std::function<void()>& prepare) -> tl::expected<StartedCommand, NotStarted> {
+Supervisor::Starter under_keeper(const LedgerHandle& handle, const LaunchContext& context, bool allows_stacks) {
+  return [&handle, context, allows_stacks](
+             const CommandSpec& command,
+             const std::function<void()>& prepare) -> tl::expected<StartedCommand, NotStarted> {
     const auto cannot_run = [](const Error& error) { return tl::unexpected(NotStarted{kCannotRun, error.message}); };
     auto reports = MessageChannel::make_pair();
     if (!reports) return cannot_run(reports.error());
     const auto keeper = fork_child([&] {
       reports->first.close();
-      return keep_for_supervisor(command, handle, context, prepare, reports->second);
+      return keep_for_supervisor(command, handle, context, allows_stacks, prepare, reports->second);
     });
     if (!keeper) return cannot_run(keeper.error());
 

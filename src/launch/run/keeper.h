@@ -56,7 +56,8 @@ class Keeper {
   bool is_done_ = false;
 };
 
-// For a Supervisor: starts the command under a keeper, which is our child and may outlive us.
-Supervisor::Starter under_keeper(const LedgerHandle& handle, const LaunchContext& context);
+// For a Supervisor: starts the command under a keeper, which is our child and may outlive us. With `allows_stacks`,
+// the keeper opens the job's memory for those who read its stacks.
+Supervisor::Starter under_keeper(const LedgerHandle& handle, const LaunchContext& context, bool allows_stacks);
 
 }  // namespace gpuvane
