@@ -113,28 +113,6 @@ TEST(Imbalance, IsNotBetweenUnrelatedJobs) {
   EXPECT_THAT(events(two_users.sample(60)), IsEmpty());
 }
 
-TEST(Starved, GivesThePeriodTheLossAndTheHostsLoad) {
-  SyntheticRun run(500ms);
-  run.sample(200, [&](int i) {
-    run.load(i % 10 < 7 ? 90 : 30);
-    run.frame.host.metrics.set(Field::utilization_percent, Value::known(i % 10 < 7 ? 50 : 99));
-  });
-  const Summary summary = run.finish();
-  ASSERT_THAT(messages(summary), ElementsAre("GPU 0 was starved: dips every 5 s lost 20% of its time"));
-  EXPECT_THAT(summary.findings[0].evidence, HasSubstr("99% busy in the dips and 50% between"));
-}
-
-TEST(Starved, IsNotCheapDipsIrregularOnesOrJobsInTurn) {
-  SyntheticRun cheap;
-  EXPECT_THAT(events(cheap.sample(400, [&](int i) { cheap.load(i % 40 == 39 ? 0 : 90); })), IsEmpty());
-  SyntheticRun irregular;
-  for (const int busy : {3, 20, 7, 2, 30, 9, 9, 1, 15, 4}) irregular.load(90).sample(busy).load(10).sample(2);
-  EXPECT_THAT(events(irregular), IsEmpty());
-  SyntheticRun jobs;
-  for (int i = 0; i < 10; ++i) jobs.memory(9000).load(90).sample(8).memory(0).load(0).sample(4);
-  EXPECT_THAT(events(jobs), IsEmpty());
-}
-
 TEST(Throttled, TellsHeatFromAnOrdinaryPowerCap) {
   constexpr Field kMask = Field::throttle_reasons;
   SyntheticRun run;

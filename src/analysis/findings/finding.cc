@@ -23,6 +23,10 @@ std::uint64_t first_sample_of(const Finding& finding) {
   return finding.count > 1 ? finding.repeats.start.sample : finding.span.start.sample;
 }
 
+bool overlap_in_time(const Finding& one, const Finding& other) {
+  return first_sample_of(one) <= last_sample_of(other) && first_sample_of(other) <= last_sample_of(one);
+}
+
 }  // namespace
 
 std::string_view severity_name(Severity severity) { return kSeverityNames.name(severity); }
@@ -31,8 +35,15 @@ bool repeats_instance_finding(const Finding& of_card, const Finding& of_instance
   if (of_card.instance || !of_instance.instance) return false;
   if (of_card.kind != of_instance.kind || of_card.gpu != of_instance.gpu) return false;
   if (of_card.process && of_instance.process && of_card.process->pid != of_instance.process->pid) return false;
-  return first_sample_of(of_card) <= last_sample_of(of_instance) &&
-         first_sample_of(of_instance) <= last_sample_of(of_card);
+  return overlap_in_time(of_card, of_instance);
+}
+
+bool is_symptom_of(const Finding& finding, const Finding& other) {
+  using enum FindingKind;
+  if (!overlap_in_time(finding, other)) return false;
+  if (finding.kind == idle) return other.kind == hung && finding.count == 1;
+  return finding.kind == starved && finding.severity == Severity::info && other.kind == imbalance &&
+         finding.gpu == other.gpu;
 }
 
 std::string describe_length(const Span& span) {

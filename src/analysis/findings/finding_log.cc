@@ -41,7 +41,7 @@ std::vector<Finding> FindingLog::list(const std::function<bool(const Scope&)>& c
   for (const auto& [key, group] : groups_) {
     Group kept = group;
     std::erase_if(kept, [&](const Finding& finding) {
-      return (finding.gpu && !covers(*finding.scope())) || repeats_any_instance_finding(finding);
+      return (finding.gpu && !covers(*finding.scope())) || repeats_any_instance_finding(finding) || is_symptom(finding);
     });
     lines += kept.size();
     groups.push_back(std::move(kept));
@@ -58,6 +58,12 @@ std::vector<Finding> FindingLog::list(const std::function<bool(const Scope&)>& c
   }
   std::ranges::stable_sort(findings, {}, rank);
   return findings;
+}
+
+bool FindingLog::is_symptom(const Finding& finding) const {
+  return std::ranges::any_of(groups_, [&](const auto& entry) {
+    return std::ranges::any_of(entry.second, [&](const Finding& other) { return is_symptom_of(finding, other); });
+  });
 }
 
 bool FindingLog::repeats_any_instance_finding(const Finding& finding) const {

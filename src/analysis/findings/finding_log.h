@@ -24,6 +24,7 @@ class FindingLog {
   using GroupKey =
       std::tuple<FindingKind, std::optional<int>, std::optional<int>, int>;  // kind, GPU, instance and subject
 
+  bool is_symptom(const Finding& finding) const;
   bool repeats_any_instance_finding(const Finding& finding) const;
 
   std::map<GroupKey, Group> groups_;
