@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/time.h"
+#include "host/control_groups.h"
 
 namespace gpuvane {
 
@@ -33,18 +34,9 @@ class HostUse {
   std::optional<double> ram_mib() const;
 
  private:
-  struct GroupLimit {
-    std::string directory;  // where the kernel counts the group's use
-    double limit;           // in cores, or in bytes
-    bool is_v2;
-  };
-
-  void add_limits(std::string_view controllers, std::string path);
-
   std::string root_;
   std::vector<int> cpus_;
-  std::vector<GroupLimit> quotas_;
-  std::vector<GroupLimit> memory_limits_;
+  ControlGroups groups_;
 };
 
 std::vector<int> allowed_cpus();
