@@ -68,7 +68,11 @@ TEST(Hung, NamesTheOddRankAndItsLineAndIsTheOnlyFinding) {
 
 TEST(Hung, IsNotOneRankThatGetsOn) {
   const std::map<std::string, std::function<void(Ranks&, int)>> ways{
-      {"compiles", [](Ranks& job, int) { job.does(200, Activity::running, {in_script(88)}); }},
+      {"compiles",
+       [](Ranks& job, int) {
+         job.does(200, Activity::running, {in_script(88)});
+         Ranks::grow(job.processes[200].metrics, Field::resident_mib, 1);
+       }},
       {"has a compiler run",
        [](Ranks& job, int i) {
          if (i == 0) job.add(201, 200, ProcessRole::other).does(201, Activity::running);
@@ -93,6 +97,14 @@ TEST(Hung, IsNotHiddenByALoopThatPollsOrByALogger) {
     Ranks::grow(job.processes[201].metrics, Field::cpu_s, i % 15 == 0 ? 0.3 : 0);
   });
   EXPECT_EQ(job.hangs_now().size(), 1);
+}
+
+TEST(Hung, GivesARankThatComputesInPlaceEightMinutes) {
+  Ranks job;
+  job.wait_for_rank_1(Activity::running).sample(470);
+  EXPECT_THAT(job.hangs_now(), IsEmpty());
+  job.sample(40);
+  EXPECT_THAT(job.hangs_now().at(0).suspect_ranks, ElementsAre(1));
 }
 
 TEST(Hung, WaitsFiveTimesTheLongestStallSoFarUnlessTold) {

@@ -24,6 +24,9 @@ constexpr int kWaitPerLongestStall = 5;
 constexpr Duration kLeastWait = 60s;
 // This applies when the rank that the others wait for may be out of sight: in a log, or on another machine.
 constexpr Duration kLeastBlindWait = 5min;
+// A rank that computes in place while other cards are stuck gets this many waits. By default that is a little less than
+// the ten minutes after which PyTorch's watchdog ends the job.
+constexpr int kWaitsForLoop = 8;
 constexpr std::uint64_t kFewestStallSamples = 3;
 
 constexpr int kProgressWindowsPerWait = 4;
@@ -87,11 +90,12 @@ class HangDetector final : public JobDetectorBase<HangDetector> {
 
  private:
   bool read_cards(const Frame& frame);
+  void watch_progress(const SamplePosition& now, const JobSample& job, std::span<const HungRank> ranks, Duration wait);
   void end_stall();
   void note_work(const SamplePosition& now, std::vector<Finding>& complete);
   Duration wait_for(const JobSample* job, std::span<const HungRank> ranks) const;
   bool is_server_at_rest(const JobSample& job) const;
-  Finding describe_hang(const JobSample* job, std::span<const HungRank> ranks, Duration wait) const;
+  Finding describe_hang(const JobSample* job, std::span<const HungRank> ranks, Duration wait, bool is_looping) const;
   std::string describe_cards() const;
   Finding as_passed(std::string_view how);
 
@@ -100,6 +104,7 @@ class HangDetector final : public JobDetectorBase<HangDetector> {
   bool has_seen_job_ = false;
   std::optional<ProgressWatch> progress_;  // since a card last worked
   std::optional<Span> stall_;
+  std::optional<Span> stall_or_loop_;  // the same, but computing in place does not end it
   Duration longest_stall_{};
   std::optional<Finding> hang_;  // the latest, until the job is seen to go on
   bool is_hanging_ = false;
@@ -116,6 +121,7 @@ void HangDetector::add(const SamplePosition& now, const Frame& frame, std::vecto
   // Idle cards are a sign only if the job's processes can be seen to stand still too.
   if (is_any_working || cards_.empty() || now.after_gap || (!has_seen_job_ && std::ranges::none_of(cards_, is_stuck))) {
     progress_.reset();
+    stall_or_loop_.reset();
     return end_stall();
   }
   // A sample in which the job could not be read in time tells nothing either way.
@@ -123,23 +129,32 @@ void HangDetector::add(const SamplePosition& now, const Frame& frame, std::vecto
 
   const std::vector<HungRank> ranks = job != nullptr ? ranks_of(*job, cards_) : std::vector<HungRank>();
   const Duration wait = wait_for(job, ranks);
-  if (job != nullptr) {
-    if (!progress_) progress_.emplace();
-    const Duration window = std::clamp(wait / kProgressWindowsPerWait, kShortestProgressWindow, kLongestProgressWindow);
-    if (progress_->add(now.nominal_elapsed(), window, *job, spinning_pids(ranks, cards_))) end_stall();
-  }
+  if (job != nullptr) watch_progress(now, *job, ranks, wait);
   extend(stall_, now);
-  if (stall_->nominal_duration() < wait || stall_->samples() < kFewestStallSamples) return;
+  extend(stall_or_loop_, now);
+  const bool is_looping =
+      stall_or_loop_->nominal_duration() >= kWaitsForLoop * wait && std::ranges::any_of(cards_, is_stuck);
+  const Span& stall = is_looping ? *stall_or_loop_ : *stall_;
+  if (stall.nominal_duration() < wait || stall.samples() < kFewestStallSamples) return;
   if (job != nullptr && is_server_at_rest(*job)) return;
   // While a job is being killed its ranks vanish one by one, so the suspects are those of the hang's first sample.
-  if (!is_hanging_) hang_ = describe_hang(job, ranks, wait);
+  if (!is_hanging_) hang_ = describe_hang(job, ranks, wait, is_looping);
   is_hanging_ = true;
   work_after_hang_.reset();
-  hang_->span = *stall_;
-  hang_->weight = to_seconds(stall_->nominal_duration());
-  hang_->message = fmt::format("The job hung: no progress for {}", describe_length(*stall_));
-  hang_->brief = fmt::format("hung for {}", describe_length_so_far(*stall_));
-  hang_->figures = {{"stuck_s", stall_->duration() ? std::optional(hang_->weight) : std::nullopt}};
+  hang_->span = stall;
+  hang_->weight = to_seconds(stall.nominal_duration());
+  hang_->message = fmt::format("The job hung: no progress for {}", describe_length(stall));
+  hang_->brief = fmt::format("hung for {}", describe_length_so_far(stall));
+  hang_->figures = {{"stuck_s", stall.duration() ? std::optional(hang_->weight) : std::nullopt}};
+}
+
+void HangDetector::watch_progress(const SamplePosition& now, const JobSample& job, std::span<const HungRank> ranks,
+                                  Duration wait) {
+  if (!progress_) progress_.emplace();
+  const Duration window = std::clamp(wait / kProgressWindowsPerWait, kShortestProgressWindow, kLongestProgressWindow);
+  const Progress progress = progress_->add(now.nominal_elapsed(), window, job, spinning_pids(ranks, cards_));
+  if (progress != Progress::none) end_stall();
+  if (progress == Progress::some) stall_or_loop_.reset();
 }
 
 // Fills `cards_` with those that the job holds, and returns whether any of them works.
@@ -197,7 +212,8 @@ bool HangDetector::is_server_at_rest(const JobSample& job) const {
   });
 }
 
-Finding HangDetector::describe_hang(const JobSample* job, std::span<const HungRank> ranks, Duration wait) const {
+Finding HangDetector::describe_hang(const JobSample* job, std::span<const HungRank> ranks, Duration wait,
+                                    bool is_looping) const {
   Finding finding{.kind = FindingKind::hung,
                   .severity = Severity::critical,
                   .gpu = cards_.size() == 1 ? std::optional(cards_.front().sample->index()) : std::nullopt,
@@ -208,8 +224,9 @@ Finding HangDetector::describe_hang(const JobSample* job, std::span<const HungRa
     return finding;
   }
   finding.evidence +=
-      fmt::format(" No process computed, moved data or reached a new line for {}, {}.", format_duration(wait),
-                  job->hang_after ? "as set by --hang-after" : "which --hang-after can change");
+      fmt::format(" No process {}moved data or reached a new line. That counts as a hang after {}{}.",
+                  is_looping ? "" : "computed, ", format_duration(is_looping ? kWaitsForLoop * wait : wait),
+                  job->hang_after ? "" : ", which --hang-after can change");
   if (!job->why_no_stacks.empty()) finding.evidence += fmt::format(" Stacks are missing: {}.", job->why_no_stacks);
   name_suspects(*job, ranks, *progress_, finding);
   return finding;
@@ -223,13 +240,14 @@ std::string HangDetector::describe_cards() const {
   const CardStateMeter& meter = meters_[stuck->sample->index()];
   std::string text = fmt::format("GPU {} stayed at {}", stuck->sample->index(),
                                  with_unit(metrics.number(Field::utilization_percent), "%"));
-  const auto add_reading = [&](std::string_view name, Field field, std::optional<double> level) {
+  const auto add_reading = [&](std::string_view words, Field field, std::optional<double> level) {
     if (!metrics.number(field)) return;
-    text += fmt::format(", {} {}", name, with_unit(metrics.number(field), info(field).unit));
+    text += fmt::format("{} {}", words, with_unit(metrics.number(field), info(field).unit));
     if (level) text += fmt::format(" ({} at work)", with_unit(level, info(field).unit));
   };
-  add_reading("with power at", Field::power_w, meter.working_power_w());
-  add_reading("with memory traffic at", Field::memory_busy_percent, meter.working_memory_busy_percent());
+  add_reading(", with power at", Field::power_w, meter.working_power_w());
+  add_reading(metrics.number(Field::power_w) ? " and memory traffic at" : ", with memory traffic at",
+              Field::memory_busy_percent, meter.working_memory_busy_percent());
   text += '.';
   const auto others = static_cast<std::size_t>(std::ranges::count_if(cards_, is_stuck) - 1);
   if (others > 0) text += fmt::format(" So did {}.", count_of(others, "more card"));

@@ -26,7 +26,7 @@ constexpr std::uint64_t kFewestWorkSamples = 10;
 // count as waiting only if they keep coming.
 constexpr Duration kLongPause = 2s;
 constexpr std::uint64_t kFewestSamplesOfLongPause = 3;
-constexpr std::uint64_t kFewestRecurringPauses = 4;
+constexpr std::uint64_t kFewestRecurringPauses = 3;
 
 // The work is also judged in blocks, to tell what holds now, and to find a run that starves for only a part of its
 // time.

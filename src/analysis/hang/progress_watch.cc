@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <functional>
 #include <string>
+#include <utility>
 
 namespace gpuvane {
 namespace {
@@ -28,31 +29,38 @@ bool does_the_work(const JobProcess& process) {
   return process.role == ProcessRole::rank || process.role == ProcessRole::loader_worker;
 }
 
-bool has_made_effort(const JobProcess& process, const Effort& effort, double seconds, bool is_spinning) {
-  const double least_io = does_the_work(process) ? kLeastRankIoMibPerS : kLeastHelperIoMibPerS;
-  if (effort.io_mib >= least_io * seconds) return true;
-  return !is_spinning && (effort.cpu_s >= kLeastCpuShare * seconds || effort.demand_s() >= kLeastDemandShare * seconds);
-}
-
 }  // namespace
 
-bool ProgressWatch::add(Duration now, Duration window, const JobSample& job, std::span<const int> spinning_pids) {
+Progress ProgressWatch::add(Duration now, Duration window, const JobSample& job, std::span<const int> spinning_pids) {
   const bool is_window_over = window_start_ && now - *window_start_ >= window;
-  bool has_progressed = false;
+  Progress progress = Progress::none;
   for (const JobProcess& process : job.processes) {
-    const bool has_moved = has_reached_new_line(process) || process.activity == Activity::disk;
-    has_progressed |= has_moved && (does_the_work(process) || process.activity == Activity::disk);
+    if ((has_reached_new_line(process) && does_the_work(process)) || process.activity == Activity::disk)
+      progress = Progress::some;
     if (!is_window_over) continue;
     const bool is_spinning = std::ranges::find(spinning_pids, process.pid) != spinning_pids.end();
-    has_progressed |=
-        has_made_effort(process, efforts_.effort_of(process), to_seconds(now - *window_start_), is_spinning);
+    progress = std::max(progress, judge_window(process, to_seconds(now - *window_start_), is_spinning));
   }
   if (is_window_over || !window_start_) {
     window_start_ = now;
     efforts_.restart(job);
     std::erase_if(places_, [&](const auto& entry) { return find_process(job, entry.first) == nullptr; });
   }
-  return has_progressed;
+  return progress;
+}
+
+Progress ProgressWatch::judge_window(const JobProcess& process, double seconds, bool is_spinning) {
+  const Effort effort = efforts_.effort_of(process);
+  const double least_io = does_the_work(process) ? kLeastRankIoMibPerS : kLeastHelperIoMibPerS;
+  if (effort.io_mib >= least_io * seconds) return Progress::some;
+  const bool computes = effort.cpu_s >= kLeastCpuShare * seconds || effort.demand_s() >= kLeastDemandShare * seconds;
+  if (is_spinning || !computes) return Progress::none;
+
+  const auto places = places_.find(process.pid);
+  if (process.role != ProcessRole::rank || process.activity != Activity::running || places == places_.end())
+    return Progress::some;
+  const std::optional<double> resident_mib = process.metrics.number(Field::resident_mib);
+  return std::exchange(places->second.resident_mib, resident_mib) == resident_mib ? Progress::in_place : Progress::some;
 }
 
 const Stack* ProgressWatch::stack_of(int pid) const {

@@ -54,8 +54,8 @@ const JobProcess& process_at_fault(const JobSample& job, const JobProcess& rank,
   return rank;
 }
 
-std::string_view describe_activity(Activity activity) {
-  switch (activity) {
+std::string_view describe_activity(const JobProcess& process, bool has_stuck_card) {
+  switch (process.activity) {
     case Activity::sleep:
       return "sleeps";
     case Activity::lock:
@@ -65,7 +65,7 @@ std::string_view describe_activity(Activity activity) {
     case Activity::stopped:
       return "has been stopped by a signal or a debugger";
     case Activity::running:
-      return "waits for the GPU";
+      return has_stuck_card ? "waits for the GPU" : "keeps computing in the same place";
     case Activity::poll:
     case Activity::disk:
     case Activity::waiting:
@@ -110,13 +110,13 @@ void name_suspects(const JobSample& job, std::span<const HungRank> ranks, const 
 
   std::string who = describe_job_process(rank);
   if (&at_fault != &rank) who += fmt::format(" waits for {}, which", describe_job_process(at_fault));
-  finding.cause =
-      fmt::format("{}{} {}{}.", ranks.size() > 1 ? "The odd one out: " : "The process ", who,
-                  describe_activity(at_fault.activity), finding.where ? ", at " + describe_frame(*finding.where) : "");
+  finding.cause = fmt::format("{}{} {}{}.", ranks.size() > 1 ? "The odd one out: " : "The process ", who,
+                              describe_activity(at_fault, suspects.front().has_stuck_card),
+                              finding.where ? ", at " + describe_frame(*finding.where) : "");
   if (suspects.size() > 1)
     finding.cause += fmt::format(" The same may go for {}.", count_of(suspects.size() - 1, "more rank"));
   finding.advice = fmt::format(
-      "{}{}", finding.where ? "Find out what that line waits for." : "Find out what that process waits for.",
+      "{}{}", finding.where ? "Find out why it never gets past that line." : "Find out what that process waits for.",
       ranks.size() > 1 ? " Every rank must call the same collectives in the same order, also after an error or at the "
                          "end of its data."
                        : "");

@@ -99,7 +99,7 @@ std::string describe_host(const HostEvidence& evidence, const Diagnosis& diagnos
   if (evidence.feeder_looks == 0) return "";
   std::string text = fmt::format(" The main thread was busy {} of the time", describe_share(feeder_demand(evidence)));
   if (evidence.most_workers > 0) {
-    text += fmt::format(", and waited for its {} {}", count_of(evidence.most_workers, "worker"),
+    text += fmt::format(", and waited for its {} for {}", count_of(evidence.most_workers, "worker"),
                         describe_share(evidence.looks_waiting_for_workers / evidence.feeder_looks));
   }
   text += '.';
