@@ -75,6 +75,9 @@ std::map<std::string, std::uint32_t> members_of(const PythonLayout& layout) {
 class RealPython : public testing::TestWithParam<std::string> {
  protected:
   void SetUp() override {
+#ifdef GPUVANE_CROSS_COMPILED
+    GTEST_SKIP() << "the Pythons are for another processor";
+#endif
     if (std::filesystem::exists(prefix + "/installed")) return;
     ASSERT_FALSE(environment("GPUVANE_NEED_PYTHONS")) << "run scripts/install_pythons.sh";
     GTEST_SKIP() << "run scripts/install_pythons.sh";
