@@ -1,5 +1,7 @@
 #include "monitor/job_ender.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <csignal>
 #include <map>
@@ -39,17 +41,19 @@ bool JobEnder::find_new_members() {
   }
   std::vector<Member> found;
   const auto take_children = [&](int parent) {
-    while (const auto child = children.extract(parent)) {
-      if (child.mapped().first != tree_.supervisor) found.push_back(child.mapped());
-    }
+    while (const auto child = children.extract(parent)) found.push_back(child.mapped());
   };
   // If the supervisor has been killed, its pid may be another's by now.
-  const auto monitor = proc_.stat(tree_.monitor);
-  if (tree_.monitor < 0 || (monitor && monitor->parent == tree_.supervisor)) take_children(tree_.supervisor);
+  const std::vector<int> ours = proc_.ancestry(getpid());
+  if (std::ranges::count(ours, tree_.supervisor) > 0) {
+    take_children(tree_.supervisor);
+    if (tree_.slurm_step != 0) take_children(tree_.slurm_step);
+  }
+  const ProcessIdentifier identifier("", tree_);
   std::erase_if(found, [&](const Member& child) {
-    const bool is_older =
-        monitor && std::pair(child.second, child.first) <= std::pair(monitor->start_ticks, tree_.monitor);
-    return is_older || proc_.status(child.first).value_or(ProcessStatus()).name == "signal-witness";
+    const ProcessStatus status = proc_.status(child.first).value_or(ProcessStatus());
+    return std::ranges::count(ours, child.first) > 0 || status.name == "signal-witness" ||
+           !identifier.belongs_to_command(child.first, status.parent);
   });
   std::ranges::copy_if(members_, std::back_inserter(found), [&](const Member& member) { return is_alive(member); });
 

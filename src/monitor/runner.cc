@@ -9,6 +9,7 @@
 
 #include "monitor/command_gpus.h"
 #include "monitor/job_ender.h"
+#include "monitor/job_output.h"
 #include "monitor/session.h"
 #include "monitor/slurm_step.h"
 
@@ -35,6 +36,7 @@ class MonitorRunner {
         session_(session_options()) {}
 
   Result<MonitorOutcome> run() {
+    if (context_.command) output_.note_own_streams();
     const auto started = open_recording().and_then([&] { return start_sampling(); });
     if (!started) return propagate(started);
     if (!engine_ && context_.command) return MonitorOutcome();
@@ -50,11 +52,13 @@ class MonitorRunner {
 
     // Sampling has stopped, so the recording has the stacks, and the summary shows the job as it hung.
     mailbox.receive(/*wait=*/false);
-    const JobOutcome job{.was_ended_as_hung = is_hung_ && !mailbox.stop_requested() && end_hung_job()};
+    JobOutcome job{.was_ended_as_hung = is_hung_ && !mailbox.stop_requested() && end_hung_job()};
 
     // --duration and --count end only the sampling. The summary needs the command's exit status and run time.
     while (context_.command && !mailbox.stop_requested()) mailbox.receive(/*wait=*/true);
-    callbacks_.on_summary(session_.finish(mailbox.command_exit(), ends_with_command, job));
+    const std::optional<CommandExit>& exit = mailbox.command_exit();
+    if (exit && exit->status != 0 && !job.was_ended_as_hung) job.last_error = output_.find_error();
+    callbacks_.on_summary(session_.finish(exit, ends_with_command, job));
     const bool is_whole = session_.close_recording();
     if (!sampled) return propagate(sampled);
     if (!gpus_left_) return propagate(gpus_left_);
@@ -165,6 +169,7 @@ class MonitorRunner {
   // Runs on the sampling thread, and returns whether to go on.
   bool take(const Frame& frame) {
     if (!callbacks_.on_frame(frame)) return false;
+    output_.note_streams_in(frame);
 
     gpus_left_ = check_some_gpu_is_left(frame);
     if (++samples_ == 1) {
@@ -191,6 +196,7 @@ class MonitorRunner {
   int lost_samples_ = 0;
   bool has_no_command_ = false;  // it could not be started
   Result<> gpus_left_;
+  JobOutput output_;
 
   std::unique_ptr<Engine> engine_;
   MonitorSession session_;  // last, so that its thread ends before anything that it uses is destroyed

@@ -2,25 +2,17 @@
 
 #include <unistd.h>
 
-#include <algorithm>
-
+#include "analysis/death/error_line.h"
+#include "analysis/death/last_error.h"
 #include "base/file_creation.h"
+#include "base/file_tail.h"
 #include "launch/placement/candidates.h"
 #include "launch/sweep/folder.h"
-#include "launch/sweep/out_of_memory.h"
 #include "launch/under_monitor.h"
+#include "stacks/memory_server.h"
 
 namespace gpuvane {
 namespace {
-
-constexpr long kLogTailBytes = 16'384;
-
-std::string tail_of(const Fd& log, long attempt_start) {
-  const long end = lseek(log.get(), 0, SEEK_END);
-  std::string tail(std::clamp(end - attempt_start, 0L, kLogTailBytes), '\0');
-  tail.resize(std::max(pread(log.get(), tail.data(), tail.size(), end - std::ssize(tail)), ssize_t{0}));
-  return tail;
-}
 
 Ending wait_or_kill(Keeper& keeper, std::optional<SteadyTime> deadline) {
   while (!keeper.exit_status()) {
@@ -75,10 +67,12 @@ JobAttempt make_attempt(const JobOrder& order, const LedgerHandle& handle, const
     std::ignore = write_all(log.get(), fmt::format("gpuvane: {}\n", keeper.error().message));
     return {{Ending::exited, keeper.error().status, 0s}};
   }
+  serve_memory_of_descendants();
   JobEnd end{wait_or_kill(*keeper, order.timeout ? std::optional(began + *order.timeout) : std::nullopt)};
   end.status = keeper->exit_status();
   end.run_time = context.steady() - began;
-  if (end.ending == Ending::exited && end.status != 0 && blames_gpu_memory(tail_of(log, attempt_start)))
+  if (end.ending == Ending::exited && end.status != 0 &&
+      blames_gpu_memory(find_last_error(read_tail(log, attempt_start, kErrorTailBytes))))
     end.ending = Ending::out_of_memory;
   return {end, *keeper};
 }

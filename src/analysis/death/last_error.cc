@@ -1,0 +1,285 @@
+#include "analysis/death/last_error.h"
+
+#include <algorithm>
+#include <csignal>
+#include <map>
+#include <optional>
+#include <ranges>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include <fmt/format.h>
+
+#include "analysis/death/error_line.h"
+#include "analysis/death/signals.h"
+#include "base/text.h"
+
+namespace gpuvane {
+namespace {
+
+constexpr std::size_t kWidestError = 400;
+
+// How many ordinary lines may follow an exception that ended the job. Its message may have many lines, but one that
+// names a cause is believed only if it is nearly the last.
+constexpr int kMostLinesAfterException = 40;
+constexpr int kMostLinesAfterCause = 2;
+
+struct OutputLine {
+  std::string text;  // with its rank's mark, if it has one
+  std::optional<int> rank;
+  bool is_indented = false;
+  bool is_exception = false;
+  bool has_direct_cause = false;  // it was raised from the exception before it
+};
+
+using OutputLines = std::span<const OutputLine>;
+
+std::string without_colours(std::string_view line) {
+  std::string text;
+  for (std::size_t at = 0; at < line.size(); ++at) {
+    if (!line.substr(at).starts_with("\x1b[")) {
+      text += line[at];
+      continue;
+    }
+    for (at += 2; at < line.size() && line[at] < '@';) ++at;
+  }
+  return text;
+}
+
+// Ray and vLLM start a child's lines with "(Name pid=42) ", vLLM those of its log with "ERROR … [core.py:7] ", and
+// torchrun --tee a rank's with "[default0]:".
+std::string_view without_prefixes(std::string_view line) {
+  const auto remove = [&](std::string_view start, std::string_view within, std::string_view end) {
+    const std::size_t length = line.starts_with(start) ? line.find(end) : std::string_view::npos;
+    if (length != std::string_view::npos && contains_any(line.substr(0, length), {within}))
+      line.remove_prefix(length + end.size());
+  };
+  remove("[default", "", "]:");
+  remove("(", " pid=", ") ");
+  remove("ERROR ", ".py:", "] ");
+  return line;
+}
+
+bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
+
+// Whether the text is "Name" or "module.Name: message". Outside a traceback the name must be like an exception's.
+bool names_exception(std::string_view text, bool ends_traceback) {
+  const std::string_view name = text.substr(0, text.find(':'));
+  const auto is_of_name = [](char c) { return is_letter(c) || is_digit(c) || c == '_' || c == '.'; };
+  if (name.empty() || is_digit(name.front()) || !std::ranges::all_of(name, is_of_name)) return false;
+  return ends_traceback || (name != "Error" && name.ends_with("Error")) || name.ends_with("Exception") ||
+         name == "KeyboardInterrupt";
+}
+
+// Follows the tracebacks of one rank, as those of several may be interleaved.
+class TracebackFollower {
+ public:
+  // `body` is the line without its rank's mark.
+  void classify(std::string_view body, OutputLine& line) {
+    line.is_indented = body.empty() || is_space(body.front());
+    if (body.starts_with("Exception ignored ")) is_ignored_ = true;
+    if (body.starts_with("The above exception was the direct cause")) has_direct_cause_ = true;
+    if (body.ends_with("Traceback (most recent call last):")) {
+      is_inside_ = line.is_indented = true;
+    } else if (trim(body).starts_with("what(): ")) {
+      line.is_exception = true;
+    } else if (!line.is_indented && names_exception(body, is_inside_)) {
+      // What Python ignores, as in a destructor, has ended nothing.
+      line.is_indented = std::exchange(is_ignored_, false);
+      line.is_exception = !line.is_indented;
+      line.has_direct_cause = std::exchange(has_direct_cause_, false);
+      is_inside_ = false;
+    }
+  }
+
+ private:
+  bool is_inside_ = false;
+  bool is_ignored_ = false;
+  bool has_direct_cause_ = false;
+};
+
+std::vector<OutputLine> read_output_lines(std::string_view output) {
+  std::vector<OutputLine> lines;
+  std::map<std::optional<int>, TracebackFollower> followers;
+  while (!output.empty()) {
+    const std::size_t end = std::min(output.find_first_of("\r\n"), output.size());
+    const std::string plain = without_colours(output.substr(0, end));
+    output.remove_prefix(std::min(end + 1, output.size()));
+    std::string_view body = without_prefixes(plain);
+    if (trim(body).empty() || body.starts_with("gpuvane: ")) continue;
+    OutputLine line{.text = std::string(trim(body)), .rank = find_marked_rank(body)};
+    if (const std::size_t mark = body.find("]:"); line.rank && mark != std::string_view::npos)
+      body.remove_prefix(std::min(mark + (body.substr(mark).starts_with("]: ") ? 3 : 2), body.size()));
+    followers[line.rank].classify(body, line);
+    lines.push_back(std::move(line));
+  }
+  return lines;
+}
+
+bool names_cause(std::string_view line) {
+  return blames_gpu_memory(line) || blames_gpu_fault(line) || find_reported_signal(line);
+}
+
+// Whether it only passes on that a child has failed, whose own error comes before it.
+bool passes_on_failure(std::string_view line) {
+  const auto signal = find_reported_signal(line);
+  return (signal && signal->number == SIGABRT) ||
+         contains_any(line, {"ChildFailedError", "returned non-zero exit status", "terminated with exit code",
+                             "See root cause above"});
+}
+
+// These take a line in lower case.
+bool shows_recovery(std::string_view line) {
+  return contains_any(line, {"retry", "trying again", "skipping", "skipped", "continuing", "recovered", "recovering",
+                             "reducing batch", "reducing the batch", "halving", "falling back", "smaller batch"});
+}
+
+bool shows_progress(std::string_view line) {
+  return !contains_any(line, {"%|", "wandb"}) && contains_any(line, {"step", "epoch", "iter", "loss", "batch"}) &&
+         std::ranges::any_of(line, is_digit);
+}
+
+// Whether it is the kind of line that libraries, loggers and launchers print while a job goes down.
+bool is_aftermath(std::string_view line) {
+  return std::ranges::none_of(line, is_letter) ||
+         contains_any(line,
+                      {"%|",      "wandb",   "warn",      "nccl",      "cuda",      "hip",        "alloc",    "memory",
+                       "buffer",  "abort",   "exit",      "clean",     "shut",      "destroy",    "terminat", "debug",
+                       "hint",    "srun",    "slurm",     "frame #",   "exception", "simplicity", "torch",    "to load",
+                       "loading", "to init", "to create", "recommend", "coredump",  "core dump"});
+}
+
+// Goes through the output from its end, to the error from which the job did not recover.
+class ErrorSearch {
+ public:
+  std::string run(OutputLines lines) {
+    for (auto line = lines.rbegin(); line != lines.rend() && ordinary_ <= kMostLinesAfterException; ++line) {
+      if (line->is_exception || find_reported_signal(line->text)) {
+        const std::string& error = with_direct_cause(*line, lines.first(lines.rend() - line - 1));
+        if (went_on_ || (names_cause(error) && ordinary_ > kMostLinesAfterCause)) break;
+        if (!passes_on_failure(error)) return error;
+        if (fallback_.empty() || find_reported_signal(error)) fallback_ = error;
+        ordinary_ = 0;
+        has_later_error_ = false;
+      } else if (is_final_message(*line)) {
+        return line->text;
+      }
+    }
+    return fallback_;
+  }
+
+ private:
+  static const std::string& with_direct_cause(const OutputLine& error, OutputLines before) {
+    bool is_linked = error.has_direct_cause && !names_cause(error.text);
+    for (auto line = before.rbegin(); is_linked && line != before.rend(); ++line) {
+      if (!line->is_exception || line->rank != error.rank) continue;
+      if (names_cause(line->text)) return line->text;
+      is_linked = line->has_direct_cause;
+    }
+    return error.text;
+  }
+
+  // Takes a line that is no exception. It may be a runtime's own message, or the rest of an exception's.
+  bool is_final_message(const OutputLine& line) {
+    // An indented line may be source code in a traceback, but TensorFlow indents its list of errors too.
+    if (line.is_indented && !line.text.starts_with("(0) ")) return false;
+    const std::string lower = lower_case(line.text);
+    if (shows_recovery(lower)) went_on_ = true;
+    if (names_cause(line.text)) {
+      return !went_on_ && ordinary_ == 0 && !has_later_error_ && !contains_any(lower, {"warning"});
+    }
+    if (is_aftermath(lower)) return false;
+    if (contains_any(lower, {"error:", "fatal", "error]", " error "})) {
+      if (fallback_.empty() && !went_on_ && ordinary_ <= kMostLinesAfterCause) fallback_ = line.text;
+      has_later_error_ = true;
+    } else {
+      ++ordinary_;
+      went_on_ |= shows_progress(lower);
+    }
+    return false;
+  }
+
+  std::string fallback_;  // the best line so far, in case no better one comes before it
+  int ordinary_ = 0;
+  bool went_on_ = false;
+  bool has_later_error_ = false;
+};
+
+struct FailedRank {
+  int rank = 0;
+  int exit_code = 0;  // -N for signal N
+  int pid = 0;
+};
+
+// Reads the table that follows torchrun's ChildFailedError. It ends with the first failure, which this puts first.
+std::vector<FailedRank> read_failed_ranks(OutputLines table) {
+  std::vector<FailedRank> ranks;
+  for (const OutputLine& line : table) {
+    const std::string_view text = line.text;
+    if (text.starts_with("rank  ")) ranks.push_back({integer_after(text, ": ").value_or(0)});
+    if (!text.starts_with("exitcode  ") || ranks.empty()) continue;
+    ranks.back().exit_code = std::max(integer_after(text, ": ").value_or(0), -NSIG);
+    ranks.back().pid = integer_after(text, "(pid: ").value_or(0);
+  }
+  if (!ranks.empty()) std::ranges::rotate(ranks, ranks.end() - 1);
+  return ranks;
+}
+
+// `before` is the output up to the launcher's error.
+std::string explain_rank(const FailedRank& failed, OutputLines before) {
+  if (is_request_to_stop(-failed.exit_code)) return "";
+  const FatalSignal* const signal = find_fatal_signal(-failed.exit_code);
+  std::string error;
+  if (signal == nullptr || signal->number == SIGABRT) {
+    // Until a rank has joined its group, PyTorch does not mark its lines.
+    const auto is_own = [&](const OutputLine& line) { return line.rank == failed.rank && line.is_exception; };
+    const auto wanted = std::ranges::any_of(before, is_own) ? std::optional(failed.rank) : std::nullopt;
+    std::vector<OutputLine> own;
+    std::ranges::copy_if(before, std::back_inserter(own), [&](const OutputLine& line) { return line.rank == wanted; });
+    error = ErrorSearch().run(own);
+  }
+  if (signal == nullptr || names_cause(error)) return error;
+  return fmt::format("[rank{}]: Signal {} ({}) received by PID {}{}{}", failed.rank, signal->number, signal->name,
+                     failed.pid, error.empty() ? "" : ", after ", error);
+}
+
+// The failure that torchrun calls the first may only be a rank that noticed the loss of another.
+std::string explain_ranks(OutputLines before, OutputLines table) {
+  constexpr std::size_t kMostRanksTried = 64;
+  const std::vector<FailedRank> ranks = read_failed_ranks(table);
+  std::string consequence;
+  for (const FailedRank& failed : ranks | std::views::take(kMostRanksTried)) {
+    std::string error = explain_rank(failed, before);
+    if (!error.empty() && !reports_lost_process(error)) return error;
+    if (error.empty() && failed.exit_code > 0)
+      error = fmt::format("[rank{}]: exit code {}", failed.rank, failed.exit_code);
+    if (consequence.empty() || (reports_lost_process(consequence) && !error.empty())) consequence = std::move(error);
+  }
+  return consequence;
+}
+
+}  // namespace
+
+std::string find_last_error(std::string_view output) {
+  const std::vector<OutputLine> all = read_output_lines(output);
+  const OutputLines lines = all;
+  // Launchers that are built on torchrun may add an exception of their own to its error.
+  const auto last = std::ranges::find_if(lines.rbegin(), lines.rend(), [](const OutputLine& line) {
+    return line.is_exception && !contains_any(line.text, {"returned non-zero exit status"});
+  });
+  std::string error;
+  if (last != lines.rend() && contains_any(last->text, {"ChildFailedError"})) {
+    const auto at = static_cast<std::size_t>(lines.rend() - last - 1);
+    error = explain_ranks(lines.first(at), lines.subspan(at));
+  }
+  if (error.empty()) error = ErrorSearch().run(lines);
+  // A long line is cut at its start if the cause would otherwise be lost.
+  std::string_view kept = error;
+  const bool has_cause = names_cause(kept);
+  while (has_cause && kept.size() > kWidestError && !names_cause(kept.substr(0, kWidestError - 1)))
+    kept.remove_prefix(kWidestError / 2);
+  return ellipsize(printable(kept.substr(0, 4 * kWidestError)), kWidestError);
+}
+
+}  // namespace gpuvane

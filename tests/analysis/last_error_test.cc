@@ -1,0 +1,135 @@
+#include "analysis/death/last_error.h"
+
+#include <csignal>
+
+#include <fmt/ranges.h>
+#include <gtest/gtest.h>
+#include <rapidcheck/gtest.h>
+
+#include "analysis/death/error_line.h"
+#include "base/text.h"
+
+namespace gpuvane {
+namespace {
+
+const std::string kTorchOom = "torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 2.00 GiB";
+
+std::string traceback_of(const std::string& exception, const std::string& prefix = "") {
+  return fmt::format(
+      "{0}Traceback (most recent call last):\n{0}  File \"train.py\", line 9, in <module>\n{0}    main()\n{0}{1}\n",
+      prefix, exception);
+}
+
+// The ranks are given with their exit codes, and the last is the one that torchrun calls the root cause.
+std::string torchrun_report(const std::vector<std::pair<int, int>>& ranks) {
+  std::string text = traceback_of("torch.distributed.elastic.multiprocessing.errors.ChildFailedError: ") +
+                     "=====\ntrain.py FAILED\n-----\nFailures:\n";
+  for (const auto& [rank, code] : ranks) {
+    if (rank == ranks.back().first) text += "-----\nRoot Cause (first observed failure):\n";
+    text += fmt::format(
+        "[0]:\n  time      : 2027-01-01_10:00:00\n  host      : n1\n  rank      : {0} (local_rank: {0})\n"
+        "  exitcode  : {1} (pid: 10{0}) \n  error_file: <N/A>\n  traceback : see the manual\n",
+        rank, code);
+  }
+  return text + "=====\n";
+}
+
+TEST(LastError, IsTheExceptionOfTheLastTraceback) {
+  EXPECT_EQ(find_last_error("step 1\n" + traceback_of("KeyError: 'lr'")), "KeyError: 'lr'");
+  EXPECT_EQ(find_last_error(traceback_of("_queue.Empty")), "_queue.Empty");
+  EXPECT_EQ(find_last_error(" 40%|##  | 4/10\r 50%|##  | 5/10" + traceback_of("\x1b[1;35mBoom\x1b[0m: x")), "Boom: x");
+  EXPECT_EQ(find_last_error("step 1\nstep 2\n"), "");
+}
+
+TEST(LastError, PassesOverWhatIsPrintedWhileTheJobGoesDown) {
+  for (const std::string& after : std::vector<std::string>{
+           "wandb: Run summary:\nwandb:   epoch 3\nwandb:    loss 0.5\nwandb: Synced 5 files\n",
+           "[rank0]:[W101 10:00:00 ProcessGroupNCCL.cpp:1] Warning: destroy_process_group() was not called\n",
+           "Epoch 3:  50%|##  | 5/10 [00:01<00:01, loss=0.5]\n", "srun: error: n1: task 0: Exited with exit code 1\n",
+           "Exception ignored in: <function A.__del__>\n" + traceback_of("AttributeError: x"),
+           traceback_of("subprocess.CalledProcessError: Command 'x' returned non-zero exit status 1."),
+           "gpuvane: warning: Xid 13 on GPU 0\n", "Job finished at noon\n"}) {
+    EXPECT_EQ(find_last_error(traceback_of(kTorchOom) + after), kTorchOom) << after;
+  }
+}
+
+TEST(LastError, AnOutOfMemoryThatTheJobSurvivedIsNoEvidence) {
+  for (const std::string& output : std::vector<std::string>{
+           traceback_of(kTorchOom) + traceback_of("KeyError: 'lr'"),
+           traceback_of(kTorchOom) + "\nDuring handling of the above exception, another exception occurred:\n\n" +
+               traceback_of("KeyError: 'lr'"),
+           traceback_of(kTorchOom) + "step 12 loss 0.5\n", traceback_of(kTorchOom) + "Retrying\n",
+           traceback_of(kTorchOom) + "one\ntwo\nthree\n", traceback_of(kTorchOom) + "Segmentation fault\n",
+           "CUDA out of memory, skipping this batch\n", "CUDA out of memory\nsaved\n",
+           "CUDA out of memory\nerror: no such file\n", "WARNING: CUDA out of memory\n",
+           "Traceback (most recent call last):\n  File \"t.py\", line 2, in f\n    assert 'CUDA out of memory' in "
+           "e\n"}) {
+    EXPECT_FALSE(blames_gpu_memory(find_last_error(output))) << output;
+  }
+}
+
+TEST(LastError, KnowsTheWordsOfEachFramework) {
+  for (const std::string& output : std::vector<std::string>{
+           traceback_of("torch.OutOfMemoryError: HIP out of memory. Tried to allocate 2.00 GiB"),
+           traceback_of("RuntimeError: XPU out of memory. Tried to allocate 2.00 GiB"),
+           traceback_of("RuntimeError: CUDA error: out of memory\nCUDA kernel errors might be reported later\n"
+                        "For debugging consider passing CUDA_LAUNCH_BLOCKING=1"),
+           traceback_of("jaxlib.xla_extension.XlaRuntimeError: RESOURCE_EXHAUSTED: Out of memory while trying to "
+                        "allocate 8 bytes.\n-----\nFor simplicity, JAX has removed its internal frames"),
+           traceback_of("ResourceExhaustedError: 2 root error(s) found.\n  (0) Resource exhausted: OOM when allocating "
+                        "tensor with shape[16] by allocator GPU_0_bfc\n\t [[{{node conv}}]]\nHint: add an option"),
+           traceback_of(kTorchOom) + "\nThe above exception was the direct cause of the following exception:\n\n" +
+               traceback_of("RuntimeError: the forward pass failed"),
+           traceback_of(kTorchOom, "(EngineCore pid=7) ERROR 01-01 10:00:00 [core.py:70] ") +
+               traceback_of("RuntimeError: Engine core initialization failed. See root cause above.", "(API pid=6) "),
+           "terminate called after throwing an instance of 'c10::Error'\n  what():  CUDA error: out of "
+           "memory\nAborted\n",
+           "allocating 9000 MiB on device 0: cudaMalloc failed: out of memory\nerror: failed to load model\n",
+           std::string(5000, 'x') + " CUDA out of memory\n"}) {
+    EXPECT_TRUE(blames_gpu_memory(find_last_error(output))) << output;
+  }
+  EXPECT_FALSE(blames_gpu_memory("OOM when allocating tensor with shape[1] on /device:CPU:0 by allocator cpu"));
+  EXPECT_FALSE(blames_gpu_memory("MemoryError: out of memory"));
+}
+
+TEST(LastError, BehindTorchrunIsThatOfTheRankWhichFailedFirst) {
+  const std::string lost_peer = traceback_of("RuntimeError: Connection closed by peer", "[rank0]: ");
+  const std::string bad_key = traceback_of("KeyError: 'lr'", "[rank1]: ");
+  EXPECT_EQ(find_last_error(bad_key + "step 5\n" + lost_peer + torchrun_report({{0, 1}, {1, 1}})),
+            "[rank1]: KeyError: 'lr'");
+  EXPECT_EQ(find_last_error(bad_key + lost_peer + torchrun_report({{1, 1}, {0, 1}})), "[rank1]: KeyError: 'lr'");
+  EXPECT_EQ(find_last_error(lost_peer + torchrun_report({{2, -15}, {1, -11}, {0, 1}})),
+            "[rank1]: Signal 11 (SIGSEGV) received by PID 101");
+  EXPECT_EQ(find_last_error(traceback_of("KeyError: 'lr'") + torchrun_report({{0, 1}})), "KeyError: 'lr'");
+  EXPECT_EQ(find_last_error(lost_peer + torchrun_report({{1, 3}, {0, 1}})), "[rank1]: exit code 3");
+}
+
+TEST(LastError, ReportsOfSignalsAreRead) {
+  const auto signal_in = [](std::string_view line) {
+    const auto found = find_reported_signal(line);
+    return found ? std::pair(found->number, found->pid.value_or(0)) : std::pair(0, 0);
+  };
+  EXPECT_EQ(signal_in("RuntimeError: DataLoader worker (pid 12) is killed by signal: Bus error. It is possible"),
+            std::pair(SIGBUS, 12));
+  EXPECT_EQ(signal_in("run.sh: line 3:  4242 Killed                  python train.py"), std::pair(SIGKILL, 4242));
+  EXPECT_EQ(signal_in("Segmentation fault (core dumped)"), std::pair(SIGSEGV, 0));
+  EXPECT_EQ(signal_in("ProcessExitedException: process 0 terminated with signal SIGFPE"), std::pair(SIGFPE, 0));
+  EXPECT_EQ(signal_in("CalledProcessError: Command 'x' died with <Signals.SIGILL: 4>."), std::pair(SIGILL, 0));
+  EXPECT_EQ(signal_in("Killed 3 stale workers"), std::pair(0, 0));
+  EXPECT_EQ(signal_in("run.sh: line 3: Killed: command not found"), std::pair(0, 0));
+}
+
+RC_GTEST_PROP(LastError, IsShortAndPrintableForAnyOutput, ()) {
+  const auto piece =
+      rc::gen::oneOf(rc::gen::arbitrary<std::string>(),
+                     rc::gen::element<std::string>("\n", "\x1b[", "[rank1]:", "[rank", "ChildFailedError",
+                                                   "rank  : ", "exitcode  : ", "-2147483648",
+                                                   "Traceback (most recent call last):", kTorchOom, ": line 3:"));
+  const std::string error =
+      find_last_error(fmt::to_string(fmt::join(*rc::gen::container<std::vector<std::string>>(piece), "")));
+  RC_ASSERT(error == printable(error));
+  RC_ASSERT(display_width(error) <= 400U);
+}
+
+}  // namespace
+}  // namespace gpuvane
