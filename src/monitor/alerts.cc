@@ -1,5 +1,9 @@
 #include "monitor/alerts.h"
 
+#include <utility>
+
+#include <fmt/format.h>
+
 namespace gpuvane {
 namespace {
 
@@ -40,6 +44,16 @@ Alerts::Due Alerts::take(const Finding& finding, Duration now) {
 
 std::string describe_alert(const Finding& finding) {
   return finding.cause.empty() ? finding.message : finding.message + ". " + finding.cause;
+}
+
+std::string list_stacks(std::span<const ProcessStack> stacks) {
+  std::string text;
+  for (const StackGroup& group : group_equal_stacks(stacks)) {
+    text += fmt::format("\n  Pid {}:", group.members.front()->pid);
+    for (const StackFrame& frame : group.frames)
+      text += fmt::format("\n    {}:{} in {}", frame.file, frame.line, frame.function);
+  }
+  return text;
 }
 
 }  // namespace gpuvane

@@ -98,6 +98,7 @@ class MonitorRunner {
     if (alert != Alert::reminder) callbacks_.on_critical(finding);
     if (alert == Alert::late || finding.kind != FindingKind::hung) return;
     if (!settings_.diagnosis.ends_hung || !context_.command) return;
+    if (!finding.stacks.empty()) callbacks_.say("its stacks, innermost frame first:" + list_stacks(finding.stacks));
     is_hung_ = true;
     context_.mailbox.post(kWakeMessage);
   }

@@ -100,6 +100,8 @@ TEST(LastError, BehindTorchrunIsThatOfTheRankWhichFailedFirst) {
   EXPECT_EQ(find_last_error(bad_key + lost_peer + torchrun_report({{1, 1}, {0, 1}})), "[rank1]: KeyError: 'lr'");
   EXPECT_EQ(find_last_error(lost_peer + torchrun_report({{2, -15}, {1, -11}, {0, 1}})),
             "[rank1]: Signal 11 (SIGSEGV) received by PID 101");
+  EXPECT_EQ(find_last_error(bad_key + "terminate called without an active exception\n" + torchrun_report({{1, -6}})),
+            "[rank1]: KeyError: 'lr'");
   EXPECT_EQ(find_last_error(traceback_of("KeyError: 'lr'") + torchrun_report({{0, 1}})), "KeyError: 'lr'");
   EXPECT_EQ(find_last_error(lost_peer + torchrun_report({{1, 3}, {0, 1}})), "[rank1]: exit code 3");
 }

@@ -1,6 +1,7 @@
 """Why a monitored command failed."""
 
 import json
+import os
 import signal
 import sys
 
@@ -84,11 +85,7 @@ def test_so_is_one_that_the_jobs_own_script_redirects(sim, start):
 
 
 def test_a_leak_that_fills_the_card_needs_no_message(sim, start):
-    run = start(sim.workload_path, "alloc=20G", "load=90", "stdin")
-    run.wait_for(saw_command)
-    run.do("alloc=59000M")
-    run.process.write("sleep=0.7\nexit=1\n")
-    death = run.death(1)
+    death = start(sim.workload_path, "alloc=72G", "load=90", "leak=20G,8").death(1)
     assert (death["cause"], death["gpu"], death["last_error"]) == ("gpu_oom", 0, None)
     assert "probably" in death["message"]
 
@@ -158,7 +155,47 @@ def test_a_fault_of_the_jobs_card(sim, start, kind):
     assert ("Xid 31" if kind == "xid" else "was lost") in death["message"]
 
 
+@pytest.fixture
+def count_oom_kill(tmp_path, monkeypatch):
+    """Gives the job made-up cgroup files of both versions. Calling the result raises their count of OOM kills."""
+    root = tmp_path / "root"
+    (root / "sys/fs/cgroup/memory").mkdir(parents=True)
+    for name in ["proc", "dev"]:
+        (root / name).symlink_to(f"/{name}")
+    for name in ["memory.events", "memory/memory.oom_control"]:
+        (root / "sys/fs/cgroup" / name).symlink_to(tmp_path / "events")
+    monkeypatch.setenv("GPUVANE_SYSROOT", str(root))
+
+    def write(count):
+        (tmp_path / "draft").write_text(f"oom_kill {count}\n")
+        (tmp_path / "draft").replace(tmp_path / "events")
+
+    write(3)
+    return lambda: write(4)
+
+
+def test_the_oom_killer_takes_a_worker_and_the_command_exits_with_1(sim, count_oom_kill, start, log):
+    script = '"$0" alloc=1G hold & echo $!; wait $!; exit 1'
+    run = start("bash", "-c", script, sim.workload_path, stderr=log)
+    worker = int(run.process.read_line())
+    run.wait_for(saw_command)
+    count_oom_kill()
+    os.kill(worker, signal.SIGKILL)
+    death = run.death(1)
+    assert (death["cause"], death["pid"]) == ("host_oom", worker)
+    assert death["message"] == f"The job ran out of host memory: the kernel killed workload (pid {worker})"
+
+
+def test_an_oom_kill_of_another_job_in_the_cgroup_is_no_evidence(sim, count_oom_kill, start):
+    run = start(sim.workload_path, "alloc=1G", "stdin")
+    run.wait_for(saw_command)
+    count_oom_kill()
+    run.process.write("exit=1\n")
+    assert run.death(1)["cause"] == "unknown"
+
+
 def test_a_sweep_does_not_enlarge_the_reservation_of_a_job_that_survived_the_message(gpuvane, no_stragglers):
     script = f"echo '{OUT_OF_MEMORY}'; echo KeyError: lr; exit 1"
-    [job] = gpuvane.json("sweep", "--dir", "s", "--mem", "10G", "--", "sh", "-c", script, status=1)["jobs"]
+    gpuvane.run("sweep", "--dir", "s", "--mem", "10G", "--", "sh", "-c", script, status=1)
+    [job] = gpuvane.json("jobs", "s")["jobs"]
     assert (job["ending"], job["attempts"]) == ("exited", 1)

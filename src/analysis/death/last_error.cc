@@ -230,15 +230,15 @@ std::vector<FailedRank> read_failed_ranks(OutputLines table) {
 std::string explain_rank(const FailedRank& failed, OutputLines before) {
   if (is_request_to_stop(-failed.exit_code)) return "";
   const FatalSignal* const signal = find_fatal_signal(-failed.exit_code);
-  std::string error;
-  if (signal == nullptr || signal->number == SIGABRT) {
-    // Until a rank has joined its group, PyTorch does not mark its lines.
-    const auto is_own = [&](const OutputLine& line) { return line.rank == failed.rank && line.is_exception; };
-    const auto wanted = std::ranges::any_of(before, is_own) ? std::optional(failed.rank) : std::nullopt;
+  const auto search = [&](std::optional<int> rank) {
     std::vector<OutputLine> own;
-    std::ranges::copy_if(before, std::back_inserter(own), [&](const OutputLine& line) { return line.rank == wanted; });
-    error = ErrorSearch().run(own);
-  }
+    std::ranges::copy_if(before, std::back_inserter(own), [&](const OutputLine& line) { return line.rank == rank; });
+    return ErrorSearch().run(own);
+  };
+  // PyTorch marks only an exception that nothing caught, so a crash after that is one of the teardown.
+  const auto is_marked = [&](const OutputLine& line) { return line.rank == failed.rank && line.is_exception; };
+  if (std::ranges::any_of(before, is_marked)) return search(failed.rank);
+  std::string error = signal == nullptr || signal->number == SIGABRT ? search(std::nullopt) : "";
   if (signal == nullptr || names_cause(error)) return error;
   return fmt::format("[rank{}]: Signal {} ({}) received by PID {}{}{}", failed.rank, signal->number, signal->name,
                      failed.pid, error.empty() ? "" : ", after ", error);
