@@ -49,7 +49,10 @@ std::string describe_alert(const Finding& finding) {
 std::string list_stacks(std::span<const ProcessStack> stacks) {
   std::string text;
   for (const StackGroup& group : group_equal_stacks(stacks)) {
-    text += fmt::format("\n  Pid {}:", group.members.front()->pid);
+    for (const ProcessStack* member : group.members) {
+      text += member == group.members.front() ? "\n  " : ", ";
+      text += member->rank ? fmt::format("rank {} (pid {})", *member->rank, member->pid) : fmt::format("pid {}", member->pid);
+    }
     for (const StackFrame& frame : group.frames)
       text += fmt::format("\n    {}:{} in {}", frame.file, frame.line, frame.function);
   }

@@ -74,7 +74,7 @@ def test_the_whole_job_is_ended_after_its_stacks_are_saved(gpuvane, processes, j
     assert len(Path("pids").read_text().split()) == 3
     wait_until(lambda: not survivors())
     assert bystander.popen.poll() is None
-    assert result.stderr.index("\n    job.py:18".replace("job.py", str(Path("job.py").resolve()))) < result.stderr.index("ending the job")
+    assert result.stderr.index("/job.py:18 in <module>\n") < result.stderr.index("ending the job")
     for summary in (json.loads(Path("s.json").read_text()), gpuvane.json("report", "r.gpv")):
         hang = finding(summary, "hung")
         assert (hang["severity"], hang["stacks"][0]["frames"][0]["line"]) == ("critical", 18)

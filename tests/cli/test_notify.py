@@ -99,8 +99,23 @@ def test_a_command_that_hangs_stops_neither_sampling_nor_the_exit(sim, gpuvane):
     assert result.returncode == 0
     assert result.stderr.count("the --notify command was ended after") == 2
     wait_until(lambda: not is_alive("pid"))
-    [end] = events()
-    assert "sleep" not in json.dumps(end["summary"]["job"]["processes"])
+    assert kinds() == ["end"]
+
+
+def test_the_command_and_its_orphans_are_no_part_of_the_job(sim, gpuvane):
+    notify = f"cat > /dev/null; [ -e started ] || ({sim.workload_path} alloc=3G print= hold > started 2>&1 &)"
+    command = (sim.workload_path, "alloc=1G", "print=", "stdin")
+    monitor = gpuvane.start("monitor", "-i", 0.02, "-o", "r.gpv", "--notify", notify, "--", *command)
+    monitor.read_line()
+    sim.xid(31, gpu=0)
+
+    def both():
+        result = gpuvane.run("report", "r.gpv", "--format", "json", status=None)
+        seen = json.loads(result.stdout)["gpus"][0]["processes"] if result.returncode == 0 else []
+        return len(seen) == 2 and all(process["command"] for process in seen) and seen
+
+    assert {"alloc=3G" in each["command"]: each["of_command"] for each in wait_until(both)} == {True: False, False: True}
+    assert monitor.finish().returncode == 0
 
 
 def test_run_starts_a_monitor_only_when_an_option_needs_one(gpuvane):
