@@ -51,7 +51,8 @@ std::string list_stacks(std::span<const ProcessStack> stacks) {
   for (const StackGroup& group : group_equal_stacks(stacks)) {
     for (const ProcessStack* member : group.members) {
       text += member == group.members.front() ? "\n  " : ", ";
-      text += member->rank ? fmt::format("rank {} (pid {})", *member->rank, member->pid) : fmt::format("pid {}", member->pid);
+      text += member->rank ? fmt::format("rank {} (pid {})", *member->rank, member->pid)
+                           : fmt::format("pid {}", member->pid);
     }
     for (const StackFrame& frame : group.frames)
       text += fmt::format("\n    {}:{} in {}", frame.file, frame.line, frame.function);

@@ -23,7 +23,9 @@ class Run:
     def __init__(self, gpuvane, folder, command, **options):
         self.gpuvane = gpuvane
         self.folder = folder
-        self.process = gpuvane.start("monitor", "-i", 0.05, "-o", "r.gpv", "--summary", "s.json", "--", *command, **options)
+        self.process = gpuvane.start(
+            "monitor", "-i", 0.05, "-o", "r.gpv", "--summary", "s.json", "--", *command, **options
+        )
 
     def wait_for(self, condition):
         """Returns once the summary of what has been recorded so far meets the condition."""

@@ -85,7 +85,9 @@ def test_the_whole_job_is_ended_after_its_stacks_are_saved(gpuvane, processes, j
 
 def test_a_job_that_ignores_sigterm_is_killed(sim, gpuvane, tmp_path):
     command = ("sh", "-c", 'trap "" TERM; exec "$0" alloc=4G compute=0.5 hold', sim.workload_path)
-    gpuvane.run("monitor", "-i", 0.1, *QUICKLY, "--end-hung", "--summary", tmp_path / "s.json", "--", *command, status=137)
+    gpuvane.run(
+        "monitor", "-i", 0.1, *QUICKLY, "--end-hung", "--summary", tmp_path / "s.json", "--", *command, status=137
+    )
     summary = json.loads((tmp_path / "s.json").read_text())
     assert finding(summary, "hung")
     assert finding(summary, "died") is None

@@ -37,7 +37,9 @@ def is_alive(pid_file):
 
 
 def test_a_critical_finding_is_told_once_while_the_job_runs(sim, gpuvane):
-    monitor = gpuvane.start("monitor", "-i", 0.02, "--notify", KEEP, "--", sim.workload_path, "alloc=1G", "print=", "stdin")
+    monitor = gpuvane.start(
+        "monitor", "-i", 0.02, "--notify", KEEP, "--", sim.workload_path, "alloc=1G", "print=", "stdin"
+    )
     monitor.read_line()
     sim.xid(31, gpu=0)
     assert monitor.read_until(lambda line: "Xid" in line, "stderr").startswith("gpuvane: warning: Xid 31 on GPU 0")
@@ -89,7 +91,9 @@ def test_a_command_that_fails_is_reported_and_changes_nothing(gpuvane):
 
 def test_a_command_that_hangs_stops_neither_sampling_nor_the_exit(sim, gpuvane):
     notify = 'read -r event; case $event in *\'"event": "end"\'*) echo "$event" > events;; *) echo $$ > pid; exec sleep 600;; esac'
-    monitor = gpuvane.start("monitor", "-i", 0.02, "--notify", notify, "--", sim.workload_path, "alloc=1G", "print=", "stdin")
+    monitor = gpuvane.start(
+        "monitor", "-i", 0.02, "--notify", notify, "--", sim.workload_path, "alloc=1G", "print=", "stdin"
+    )
     monitor.read_line()
     sim.xid(31, gpu=0)
     wait_until(lambda: Path("pid").exists())
@@ -114,7 +118,10 @@ def test_the_command_and_its_orphans_are_no_part_of_the_job(sim, gpuvane):
         seen = json.loads(result.stdout)["gpus"][0]["processes"] if result.returncode == 0 else []
         return len(seen) == 2 and all(process["command"] for process in seen) and seen
 
-    assert {"alloc=3G" in each["command"]: each["of_command"] for each in wait_until(both)} == {True: False, False: True}
+    assert {"alloc=3G" in each["command"]: each["of_command"] for each in wait_until(both)} == {
+        True: False,
+        False: True,
+    }
     assert monitor.finish().returncode == 0
 
 

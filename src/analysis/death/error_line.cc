@@ -82,8 +82,10 @@ bool concerns_gpu(std::string_view line) {
 
 bool reports_lost_process(std::string_view line) {
   // The first is what multiprocessing raises when it reads from a worker that has just been killed.
-  return line.ends_with("EOFError") || contains_any(line, {"exited unexpectedly", "ConnectionRefusedError", "BrokenPipeError", "BrokenProcessPool", "TerminatedWorkerError",
-                             "Connection closed by peer", "Connection reset by peer", "remote process exited"});
+  return line.ends_with("EOFError") ||
+         contains_any(line, {"exited unexpectedly", "ConnectionRefusedError", "BrokenPipeError", "BrokenProcessPool",
+                             "TerminatedWorkerError", "Connection closed by peer", "Connection reset by peer",
+                             "remote process exited"});
 }
 
 bool reports_interruption(std::string_view line) {

@@ -63,7 +63,8 @@ std::optional<KillWatch::Kill> KillWatch::judge(const End& end) const {
   if (!rise_ || end.time - rise_->by > kLongestAfterKill) return std::nullopt;
   Kill kill{.is_in_cgroup = in_cgroup_.has_value()};
   for (const Departure& left : departures_) {
-    const bool is_at_kill = left.by + (kill.is_in_cgroup ? 0s : kHostCountLag) > rise_->after && left.after < rise_->by + kLongestDying;
+    const bool is_at_kill =
+        left.by + (kill.is_in_cgroup ? 0s : kHostCountLag) > rise_->after && left.after < rise_->by + kLongestDying;
     if (is_at_kill && (!kill.victim || size_mib(left.process) > size_mib(*kill.victim))) kill.victim = left.process;
   }
   // If the job ended before the next sample, all its processes are gone alike.
