@@ -25,7 +25,6 @@ const char* with_cuda(const std::function<void(CudaProcess&)>& call) try {
 
 }  // namespace
 
-#pragma GCC visibility push(default)
 extern "C" {
 
 const char* fake_cuda_set_device(int device) {
@@ -60,4 +59,3 @@ const char* fake_cuda_spin(double seconds) {
   return nullptr;
 }
 }
-#pragma GCC visibility pop
