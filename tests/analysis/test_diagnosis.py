@@ -101,7 +101,7 @@ def test_a_rank_that_never_reaches_the_collective_is_named_while_the_job_runs(sc
     assert (hung["suspect_ranks"], hung["where"]["line"]) == ([1], line)
     assert [stack["rank"] for stack in hung["stacks"]] == [0, 1, 2]
     assert hung["stuck_s"] >= 3
-    assert not findings("imbalance") + findings("idle")
+    assert not findings("imbalance")
 
 
 def test_a_rank_that_saves_a_checkpoint_is_no_hang(script, gpuvane):

@@ -15,7 +15,7 @@
 namespace gpuvane {
 namespace {
 
-// A card mostly waits below the first utilization. Up to the second, that is said only if the cause is known.
+// A card mostly waits below the first utilization. Up to the second, that is said only if the cause is the job's own.
 constexpr double kMostlyWaitingPercent = 50;
 constexpr double kOftenWaitingPercent = 60;
 
@@ -91,7 +91,7 @@ class StarvationDetector final : public DetectorBase<StarvationDetector> {
   void end_pause();
   void end_block();
   std::optional<Finding> judge_level(const Stretch& work) const;
-  Finding finding_of(const Stretch& work, const std::optional<RegularDips>& dips) const;
+  std::optional<Finding> finding_of(const Stretch& work, const std::optional<RegularDips>& dips) const;
 
   bool has_worked_ = false;  // the present job has
   double working_mib_ = 0;
@@ -194,15 +194,19 @@ void StarvationDetector::finish(const FinishedRun& /*run*/, Conclusions& conclus
 std::optional<Finding> StarvationDetector::judge_level(const Stretch& work) const {
   if (work.time < kShortestWork || work.samples < kFewestWorkSamples || work.mean_percent() >= kOftenWaitingPercent)
     return std::nullopt;
-  Finding finding = finding_of(work, std::nullopt);
-  if (finding.severity == Severity::info && work.mean_percent() >= kMostlyWaitingPercent) return std::nullopt;
-  return finding;
+  return finding_of(work, std::nullopt);
 }
 
-Finding StarvationDetector::finding_of(const Stretch& work, const std::optional<RegularDips>& dips) const {
+std::optional<Finding> StarvationDetector::finding_of(const Stretch& work,
+                                                      const std::optional<RegularDips>& dips) const {
   // A card that is busy for most of the time loses only its dips. One that mostly waits loses all of its waiting.
   const bool is_dipping = dips && (work.samples == 0 || dips->busy_percent >= kOftenWaitingPercent);
   const double busy_share = work.samples > 0 ? work.mean_percent() / 100 : 1 - dips->lost_share;
+  const HostEvidence host = work.host.value_or(HostEvidence());
+  const Diagnosis diagnosis = diagnose(host, busy_share);
+  const bool is_doubtful = diagnosis.blames_other_processes() || (diagnosis.cause == StarvationCause::unknown && !dips);
+  if (is_doubtful && 100 * busy_share >= kMostlyWaitingPercent) return std::nullopt;
+
   const double lost_share = is_dipping ? dips->lost_share : 1 - busy_share;
   const Span span = is_dipping ? dips->span : *work.span;
   const bool is_timed = span.duration().has_value();
@@ -230,7 +234,7 @@ Finding StarvationDetector::finding_of(const Stretch& work, const std::optional<
                                    describe_share(busy_share), count_of(work.samples, "sample"));
   }
   if (is_timed) finding.message += fmt::format(" ({} of {})", format_duration(lost), format_duration(time));
-  explain_starvation(work.host.value_or(HostEvidence()), busy_share, finding);
+  explain_starvation(host, diagnosis, busy_share, finding);
   return finding;
 }
 

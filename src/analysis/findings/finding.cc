@@ -39,11 +39,8 @@ bool repeats_instance_finding(const Finding& of_card, const Finding& of_instance
 }
 
 bool is_symptom_of(const Finding& finding, const Finding& other) {
-  using enum FindingKind;
-  if (!overlap_in_time(finding, other)) return false;
-  if (finding.kind == idle) return other.kind == hung && finding.count == 1;
-  return finding.kind == starved && finding.severity == Severity::info && other.kind == imbalance &&
-         finding.gpu == other.gpu;
+  return finding.kind == FindingKind::starved && finding.severity == Severity::info &&
+         other.kind == FindingKind::imbalance && finding.gpu == other.gpu && overlap_in_time(finding, other);
 }
 
 std::string describe_length(const Span& span) {

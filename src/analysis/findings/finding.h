@@ -85,7 +85,7 @@ struct Finding {
 // report of `of_instance`: it has the same kind, overlaps it in time, and names no other process.
 bool repeats_instance_finding(const Finding& of_card, const Finding& of_instance);
 
-// Whether a finding adds nothing to another, as a card that was idle while its job hung.
+// Whether a finding adds nothing to another, as `starved` without a cause does to `imbalance`.
 bool is_symptom_of(const Finding& finding, const Finding& other);
 
 // "42 s", or "42 samples" in a log without times.

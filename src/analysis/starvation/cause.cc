@@ -124,8 +124,12 @@ Diagnosis diagnose(const HostEvidence& evidence, double busy_share) {
         evidence.job.demand_s() / evidence.seconds - std::min(busy_share, feeder_demand(evidence));
     found.is_crowded_by_itself = evidence.allowed_cores && wanted_cores >= kCrowdedDemand * *evidence.allowed_cores;
     // If the work would keep up with the card once it had the cores, it is they that are missing.
-    const bool would_keep_up = found.is_in_workers && busy_share / (1 - found.queued_share) >= kWellFed;
-    if (found.is_crowded_by_itself || would_keep_up) found.cause = too_few_cores;
+    // Workers work beside the card, and the main thread in turn with it.
+    const double running = 1 - found.queued_share;
+    const double busy_with_cores =
+        found.is_in_workers ? busy_share / running : busy_share / (busy_share + (1 - busy_share) * running);
+
+    if (found.is_crowded_by_itself || busy_with_cores >= kWellFed) found.cause = too_few_cores;
   }
   if (found.cause == python && !evidence.is_python) found.cause = unknown;
   return found;

@@ -19,6 +19,8 @@ struct Diagnosis {
   const Looks* looks = nullptr;       // those of the process at fault; it points into the evidence, or is null
   double queued_share = 0;            // of the time in which that process wanted a core
   bool is_crowded_by_itself = false;  // the job alone wants more cores than it may use
+
+  bool blames_other_processes() const { return cause == StarvationCause::too_few_cores && !is_crowded_by_itself; }
 };
 
 // `busy_share` is the card's utilization over the same time, from 0 to 1.

@@ -33,7 +33,7 @@ Wording word_python(const HostEvidence& evidence) {
 
 Wording word_too_few_cores(const HostEvidence& evidence, const Diagnosis& diagnosis) {
   if (!diagnosis.is_crowded_by_itself) {
-    return {"other processes take the cores", "Other processes take the cores that the loader's workers need",
+    return {"other processes take the cores", "Other processes take the cores that the job needs",
             "Run the job on cores of its own, or when the machine is less busy."};
   }
   return {"too few cores",
@@ -103,8 +103,9 @@ std::string describe_host(const HostEvidence& evidence, const Diagnosis& diagnos
                         describe_share(evidence.looks_waiting_for_workers / evidence.feeder_looks));
   }
   text += '.';
-  if (const Activities& workers = evidence.workers; diagnosis.is_in_workers) {
-    const double looks = workers.running.count + workers.disk.count + workers.waiting.count;
+  const Activities& workers = evidence.workers;
+  const double looks = workers.running.count + workers.disk.count + workers.waiting.count;
+  if (diagnosis.is_in_workers || (diagnosis.looks == nullptr && looks > 0)) {
     text += fmt::format(" Meanwhile the workers spent {} computing, {} on storage and {} in other waits.",
                         describe_share(workers.running.count / looks), describe_share(workers.disk.count / looks),
                         describe_share(workers.waiting.count / looks));
@@ -124,8 +125,7 @@ std::string describe_host(const HostEvidence& evidence, const Diagnosis& diagnos
 
 }  // namespace
 
-void explain_starvation(const HostEvidence& evidence, double busy_share, Finding& finding) {
-  const Diagnosis diagnosis = diagnose(evidence, busy_share);
+void explain_starvation(const HostEvidence& evidence, const Diagnosis& diagnosis, double busy_share, Finding& finding) {
   Wording wording = word(evidence, diagnosis);
   HotLines hot = find_hot_lines(evidence, diagnosis, busy_share);
   finding.severity = diagnosis.cause == StarvationCause::unknown ? Severity::info : Severity::warning;
