@@ -18,7 +18,19 @@ from ._watch import Watch, watch
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ._summary import CheckFailed, Finding, GpuSummary, Phase, PhaseGpu, ProcessStack, StackFrame, Stats, Summary
+    from ._summary import (
+        CheckFailed,
+        Finding,
+        GpuSummary,
+        JobProcess,
+        JobSummary,
+        Phase,
+        PhaseGpu,
+        ProcessStack,
+        StackFrame,
+        Stats,
+        Summary,
+    )
 else:
 
     def __getattr__(name):
@@ -37,6 +49,8 @@ __all__ = [
     "GpuSummary",
     "InputError",
     "Instance",
+    "JobProcess",
+    "JobSummary",
     "Lease",
     "Phase",
     "PhaseGpu",

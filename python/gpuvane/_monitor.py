@@ -83,18 +83,27 @@ def monitor(
     fields: Fields | None = None,
     overwrite: bool = False,
     only_mine: bool = False,
+    stacks: bool = True,
 ) -> Run:
     """Starts monitoring, and returns once the first sample has been taken. The run ends with its `with` block.
 
     `output` is the path of a recording, and `fields` are watched besides those of the summary. With `only_mine`,
     findings and checks cover only the GPUs that this process and its descendants use, and only their leaks.
+    Those processes are watched as the job. Their Python stacks are read while a GPU waits, unless `stacks` is false.
     """
     path = b"" if output is None else os.fsencode(output)
     if output is not None and (not path or b"\0" in path):
         raise _native.InputError(f"output: {output!r} cannot name a file")
     command = os.fsencode(" ".join(sys.orig_argv) or "python") if only_mine else b""
     task = _native.monitor(
-        gpus_text(gpus), fields_text(fields), duration_text(interval), path, overwrite, command, _driver_command()
+        gpus_text(gpus),
+        fields_text(fields),
+        duration_text(interval),
+        path,
+        overwrite,
+        command,
+        stacks,
+        _driver_command(),
     )
     return Run(wait(task))
 

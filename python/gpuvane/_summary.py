@@ -63,6 +63,51 @@ class Phase:
 
 
 @dataclass(frozen=True)
+class JobProcess:
+    """What one process took of the host during the run. The times running and queued are its main thread's."""
+
+    pid: int
+    parent: int
+    name: str | None
+    command: str | None
+    role: str  # "rank", "loader_worker", "launcher" or "other"
+    rank: int | None
+    cpu_s: float | None
+    running_s: float | None
+    queued_s: float | None
+    running_percent: float | None
+    queued_percent: float | None
+    activity_percent: dict[str, float]  # the share of the samples in which it was "running", in "poll", and so on
+    read_mib: float | None
+    written_mib: float | None
+    disk_read_mib: float | None
+    max_resident_mib: float | None
+    max_proportional_mib: float | None
+    notes: dict[str, str]
+
+
+@dataclass(frozen=True)
+class JobSummary:
+    """The host's side of a job. A limit that is not set is None, and noted as "not_supported"."""
+
+    processes: list[JobProcess]
+    process_count: int
+    cpu_s: float | None
+    allowed_cores: float | None
+    cpu_limit_cores: float | None
+    throttled_s: float | None
+    max_proportional_mib: float | None
+    memory_limit_mib: float | None
+    min_memory_left_mib: float | None
+    max_shm_used_mib: float | None
+    shm_total_mib: float | None
+    oom_kills: float | None
+    host_oom_kills: float | None
+    why_no_stacks: str | None
+    notes: dict[str, str]
+
+
+@dataclass(frozen=True)
 class StackFrame:
     """A line of Python."""
 
@@ -140,6 +185,10 @@ def _phase(members: dict[str, Any]) -> Phase:
     return _build(Phase, members, gpus=[_build(PhaseGpu, gpu) for gpu in members["gpus"]])
 
 
+def _job(members: dict[str, Any]) -> JobSummary:
+    return _build(JobSummary, members, processes=[_build(JobProcess, process) for process in members["processes"]])
+
+
 def _finding(members: dict[str, Any]) -> Finding:
     details = {key: value for key, value in members.items() if key not in Finding.__dataclass_fields__}
     return _build(Finding, members, start=_time(members["start"]), end=_time(members["end"]), details=details)
@@ -158,6 +207,7 @@ class Summary:
         self.missed_ticks: int = members["missed_ticks"]
         self.gpus: list[GpuSummary] = [_gpu(gpu) for gpu in members["gpus"]]
         self.phases: dict[str, Phase] = {phase["name"]: _phase(phase) for phase in members["phases"]}
+        self.job: JobSummary | None = _job(members["job"]) if "job" in members else None
         self.findings: list[Finding] = [_finding(finding) for finding in members["findings"]]
 
     @property

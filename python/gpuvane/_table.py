@@ -22,9 +22,11 @@ def to_data_frame(columns: _native.Columns) -> pandas.DataFrame:
         {
             "time": pandas.Series(microseconds).mask(numpy.isnan(times)).dt.tz_localize("UTC"),
             "elapsed_s": numpy.frombuffer(columns.elapsed_s()),
-            "gpu": numpy.frombuffer(columns.gpu(), "int32"),
-            "state": pandas.Categorical.from_codes(numpy.frombuffer(columns.state(), "int32"), _native.STATES),
-            "phase": pandas.Categorical.from_codes(numpy.frombuffer(columns.phase(), "int32"), columns.phase_names()),
-            **{name: numpy.frombuffer(values) for name, values in columns.metrics()},
+            **{name: numpy.frombuffer(values, "int32") for name, values in columns.integers()},
+            **{
+                name: pandas.Categorical.from_codes(numpy.frombuffer(codes, "int32"), names)
+                for name, codes, names in columns.labels()
+            },
+            **{name: numpy.frombuffer(values) for name, values in columns.numbers()},
         }
     )

@@ -2,6 +2,9 @@
 
 #include <fcntl.h>
 
+#include <limits>
+#include <mutex>
+
 #include "analysis/checks/check.h"
 #include "arguments.h"
 #include "engine/threads/fork_guard.h"
@@ -9,8 +12,11 @@
 #include "importers/runs/stored_run.h"
 #include "library/columns.h"
 #include "library/monitor.h"
+#include "recording/compressed_frames.h"
 #include "recording/recording_file.h"
 #include "report/html/page.h"
+#include "report/summary/finding_text.h"
+#include "report/summary/job_tables.h"
 #include "report/summary/summary_charts.h"
 #include "report/summary/summary_report.h"
 #include "report/summary/summary_tables.h"
@@ -33,7 +39,7 @@ std::optional<nvml::DriverProgram> driver_program(const std::vector<nb::bytes>& 
 }
 
 Task monitor(std::string_view gpus, const std::optional<std::string>& fields, std::string_view interval,
-             const nb::bytes& output, bool overwrites, const nb::bytes& command,
+             const nb::bytes& output, bool overwrites, const nb::bytes& command, bool reads_stacks,
              const std::vector<nb::bytes>& driver_command) {
   const MonitorOptions options{.gpus = gpus_argument(gpus),
                                .interval = argument("interval", parse_interval(interval)),
@@ -41,6 +47,7 @@ Task monitor(std::string_view gpus, const std::optional<std::string>& fields, st
                                .recording_path = output.size() > 0 ? std::optional(to_string(output)) : std::nullopt,
                                .overwrites = overwrites,
                                .command = to_string(command),
+                               .reads_stacks = reads_stacks,
                                .driver_program = driver_program(driver_command)};
   return Task([options](const std::stop_token& stop) -> Result<MonitorHandle> {
     // The monitor would refuse this too, but its message names the command line's option.
@@ -59,19 +66,42 @@ Task finish_monitor(const MonitorHandle& handle) {
   return Task(finish, Task::IfNoThread::run_here);
 }
 
+// A job's processes would take many times the memory of its GPUs as a table, so they stay packed until it is asked for.
+struct PackedJob {
+  std::mutex mutex;
+  CompressedFrameBuffer frames{std::numeric_limits<std::size_t>::max(), Duration::max() / 2};
+};
+
+struct JobView {
+  std::shared_ptr<PackedJob> packed = std::make_shared<PackedJob>();
+};
+
+Task tabulate_job(const JobView& view, bool by_process) {
+  return Task([packed = view.packed, by_process](const std::stop_token& /*stop*/) -> Result<Columns> {
+    const std::lock_guard lock(packed->mutex);
+    Columns columns(by_process ? Columns::Rows::job_processes : Columns::Rows::job);
+    packed->frames.play(columns);
+    return columns;
+  });
+}
+
 class Loader final : public FrameSink {
  public:
   void add(const Frame& frame) override {
     reporter.add(frame);
     columns.add(frame);
+    if (frame.job || !frame.marks.empty())
+      job.packed->frames.add({.time = frame.time, .elapsed = frame.elapsed, .marks = frame.marks, .job = frame.job});
   }
 
   RunReporter reporter;
   Columns columns;
+  JobView job;
 };
 
-Result<std::tuple<ReportView, Columns>> read_file_whole(const Fd& file, const std::string& name,
-                                                        const ImportOptions& options, const std::stop_token& stop) {
+Result<std::tuple<ReportView, Columns, JobView>> read_file_whole(const Fd& file, const std::string& name,
+                                                                 const ImportOptions& options,
+                                                                 const std::stop_token& stop) {
   const ByteSource source = [&](std::span<char> buffer) -> Result<std::size_t> {
     if (stop.stop_requested()) return failure("stopped");
     const auto count = read_some(file.get(), buffer);
@@ -84,7 +114,8 @@ Result<std::tuple<ReportView, Columns>> read_file_whole(const Fd& file, const st
   RunReport report = loader.reporter.finish(run->start, run->end);
   report.source = name.substr(name.rfind('/') + 1);
   for (const std::string& warning : run->warnings) report.warnings.push_back(fmt::format("{}: {}", name, warning));
-  return std::tuple(ReportView{std::make_shared<const RunReport>(std::move(report))}, std::move(loader.columns));
+  return std::tuple(ReportView{std::make_shared<const RunReport>(std::move(report))}, std::move(loader.columns),
+                    loader.job);
 }
 
 Task load(int fd, const nb::bytes& name, const std::string& columns, const std::optional<std::string>& interval) {
@@ -100,17 +131,19 @@ Task load(int fd, const nb::bytes& name, const std::string& columns, const std::
 // The tables of the HTML report, without its page.
 std::string tables_html(const ReportView& view) {
   const Summary& summary = view.report->summary;
-  std::vector<std::string> findings;
-  findings.reserve(summary.findings.size());
+  std::string findings;
   for (const Finding& finding : summary.findings) {
-    findings.push_back(describe(finding) + (finding.severity == Severity::info ? "" : ". " + finding.advice));
+    findings += html::element("p", describe(finding));
+    if (finding.severity != Severity::info) findings += html::bullets(finding_sentences(finding));
   }
   const auto part = [](std::string_view title, const std::string& body) {
     return body.empty() ? "" : html::element("h4", title) + body;
   };
-  return part("Findings", findings.empty() ? html::element("p", "None.") : html::bullets(findings)) +
-         part("Statistics per GPU", statistics_table(summary).html()) + part("Phases", phase_table(summary).html()) +
+  return part("Findings", findings.empty() ? html::element("p", "None.") : findings) +
+         part("Statistics per GPU", statistics_table(summary).html()) +
+         part("Activity", activity_table(summary).html()) + part("Phases", phase_table(summary).html()) +
          part("Temperature, power and energy", power_table(summary).html()) +
+         part("The job on the host", html::bullets(job_remarks(summary)) + job_process_table(summary).html()) +
          part("Notes", html::bullets(caveats(summary)));
 }
 
@@ -150,19 +183,27 @@ void bind_columns(nb::module_& module) {
   nb::class_<Columns>(module, "Columns")
       .def("time_us", [](const Columns& table) { return raw(table.time_us); })
       .def("elapsed_s", [](const Columns& table) { return raw(table.elapsed_s); })
-      .def("gpu", [](const Columns& table) { return raw(table.gpu); })
-      .def("state", [](const Columns& table) { return raw(table.state); })
-      .def("phase", [](const Columns& table) { return raw(table.phase); })
-      .def("phase_names", [](const Columns& table) { return table.phase_names; })
-      .def("metrics", [](const Columns& table) {
-        nb::list metrics;
-        for (const auto& [field, column] : table.metrics) metrics.append(nb::make_tuple(info(field).name, raw(column)));
-        return metrics;
+      .def("integers",
+           [](const Columns& table) {
+             nb::list columns;
+             for (const auto& [name, column] : table.integers) columns.append(nb::make_tuple(name, raw(column)));
+             return columns;
+           })
+      .def("labels",
+           [](const Columns& table) {
+             nb::list columns;
+             for (const auto& [name, labels] : table.labels)
+               columns.append(nb::make_tuple(name, raw(labels.codes), labels.names));
+             return columns;
+           })
+      .def("numbers", [](const Columns& table) {
+        nb::list columns;
+        for (const auto& [name, column] : table.numbers) columns.append(nb::make_tuple(name, raw(column)));
+        for (const auto& [field, column] : table.metrics) columns.append(nb::make_tuple(info(field).name, raw(column)));
+        return columns;
       });
+  nb::class_<JobView>(module, "PackedJob").def("tabulate", tabulate_job);
   module.def("tabulate", tabulate);
-  using enum DeviceState;
-  module.attr("STATES") =
-      nb::make_tuple(state_name(ok), state_name(asleep), state_name(unresponsive), state_name(lost));
 }
 
 }  // namespace
@@ -179,7 +220,7 @@ void bind_runs(nb::module_& module) {
       .def("finish", finish_monitor);
   module
       .def("monitor", monitor, nb::arg("gpus"), nb::arg("fields").none(), nb::arg("interval"), nb::arg("output"),
-           nb::arg("overwrite"), nb::arg("command"), nb::arg("driver_command"))
+           nb::arg("overwrite"), nb::arg("command"), nb::arg("stacks"), nb::arg("driver_command"))
       .def("load", load, nb::arg("fd"), nb::arg("name"), nb::arg("columns"), nb::arg("interval").none());
 }
 

@@ -144,7 +144,7 @@ void Summarizer::add(const Frame& frame) {
     if (!gpus_[index]) gpus_[index] = std::make_unique<GpuTotals>();
     gpus_[index]->add(now, sample, phases_);
   }
-  if (frame.job) summary_.job.emplace();
+  if (frame.job) job_.add(now, *frame.job);
   findings_.add(now, frame);
 }
 
@@ -173,6 +173,7 @@ Summary Summarizer::finish(const RunStart& start, const RunEnd& end) {
   phases_.advance(end);
   add_energy_readings(end.energy_readings);
   summary_.phases = phases_.finish();
+  summary_.job = job_.finish(end.job);
 
   const bool recognised = saw_command();
   for (const auto& gpu : gpus_) {

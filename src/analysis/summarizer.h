@@ -18,12 +18,19 @@
 
 namespace gpuvane {
 
+// The fields that a live screen and its findings need.
+inline constexpr FieldSet kLiveFields{Field::utilization_percent, Field::memory_busy_percent,
+                                      Field::memory_used_mib,     Field::memory_total_mib,
+                                      Field::temperature_c,       Field::power_w,
+                                      Field::power_limit_w,       Field::energy_j,
+                                      Field::throttle_reasons,    Field::last_xid};
+
+// These tell how much of a busy card is at work. Where a card has them, together they cost two driver calls a sample.
+inline constexpr FieldSet kActivityFields{Field::sm_active_percent, Field::tensor_active_percent,
+                                          Field::dram_active_percent};
+
 // The fields that a summary needs. A monitor samples these in addition to any that it prints.
-inline constexpr FieldSet kSummaryFields{Field::utilization_percent, Field::memory_busy_percent,
-                                         Field::memory_used_mib,     Field::memory_total_mib,
-                                         Field::temperature_c,       Field::power_w,
-                                         Field::power_limit_w,       Field::energy_j,
-                                         Field::throttle_reasons,    Field::last_xid};
+inline constexpr FieldSet kSummaryFields = kLiveFields | kActivityFields;
 
 class Summarizer final : public FrameSink {
  public:
@@ -53,6 +60,7 @@ class Summarizer final : public FrameSink {
   Timeline timeline_;
   FindingEngine findings_;
   PhaseTotals phases_;
+  JobTotals job_;
   std::vector<std::unique_ptr<GpuTotals>> gpus_;  // by index, with holes
   std::optional<Duration> first_elapsed_;
   Summary summary_;

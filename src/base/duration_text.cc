@@ -77,7 +77,8 @@ std::string as_stopwatch(Duration duration) {
 
 std::string in_minutes_and_seconds(Duration duration) {
   const auto seconds = static_cast<std::size_t>(rounded_to(duration, kSecond) / 1s);
-  return count_of(seconds / 60, "minute") + ' ' + count_of(seconds % 60, "second");
+  const std::string text = count_of(seconds / 60, "minute") + ' ' + count_of(seconds % 60, "second");
+  return rounded_to(duration, kSecond) > 2h ? fmt::format("{} ({})", text, as_prose(duration)) : text;
 }
 
 }  // namespace

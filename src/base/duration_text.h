@@ -12,7 +12,7 @@ enum class DurationStyle {
   narrow,               // "250ms", "42s", "2m5s", "12m", "3h20m": for a column of a screen
   axis,                 // "0", "0.5s", "2m 30s", "1d 6h": exact, for the ticks of a chart
   stopwatch,            // "0:42", "12:05", "3:20:00"
-  minutes_and_seconds,  // "200 minutes 0 seconds": the heading of a summary, which scripts read
+  minutes_and_seconds,  // "200 minutes 0 seconds (3 h 20 min)": the heading of a summary, which scripts read
 };
 
 std::string format_duration(Duration duration, DurationStyle style = DurationStyle::prose);

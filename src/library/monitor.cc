@@ -1,5 +1,7 @@
 #include "library/monitor.h"
 
+#include <unistd.h>
+
 #include <tuple>
 
 #include "base/text.h"
@@ -20,6 +22,8 @@ SessionOptions InProcessMonitor::session_options(const MonitorOptions& options) 
           .interval = options.interval,
           .fields = options.fields,
           .marks = marks_,
+          .job = JobOptions{.tree = {.command = getpid()},
+                            .open_memory = options.reads_stacks ? open_memory_directly : MemoryOpener()},
           .reads_final_energy = true,
           .shares_engine = true,
           .warn = [this](std::string_view message) { warnings_.emplace_back(message); },

@@ -21,6 +21,7 @@ struct MonitorOptions {
   bool overwrites = false;
   // If not empty, the summary tells this process's use of the GPUs from other processes', under this name.
   std::string command;
+  bool reads_stacks = true;                           // of this process and its descendants, while a GPU waits
   std::optional<nvml::DriverProgram> driver_program;  // without one, NVML is called in this process
 };
 

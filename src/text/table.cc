@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/command_text.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "text/escape.h"
@@ -26,6 +27,13 @@ std::vector<std::size_t> widths_of(const std::vector<TextRow>& rows) {
     for (std::size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], display_width(row[i]));
   }
   return widths;
+}
+
+void shorten_column(std::span<TextRow> rows, std::size_t column, std::size_t width) {
+  std::vector<std::string> commands;
+  for (TextRow& row : rows) commands.push_back(std::move(row[column]));
+  commands = shorten_commands(commands, width);
+  for (std::size_t i = 0; i < rows.size(); ++i) rows[i][column] = std::move(commands[i]);
 }
 
 // HTML aligns a column by what its cells hold, and not by Column::align. The tables that it shares with Markdown
@@ -57,8 +65,14 @@ void Table::add_rows_of(const Table& other, std::string_view first_cell_prefix) 
   }
 }
 
+void Table::shorten_commands(std::size_t width) {
+  for (std::size_t i = 0; i < columns_.size(); ++i) {
+    if (columns_[i].holds_commands) shorten_column(rows_, i, width);
+  }
+}
+
 std::vector<std::string> Table::lines(std::size_t width) const {
-  const std::vector<TextRow> rows = under_titles(columns_, rows_);
+  std::vector<TextRow> rows = under_titles(columns_, rows_);
   std::vector<std::size_t> widths = widths_of(rows);
   std::size_t total = 0;
   for (const std::size_t column_width : widths) total += column_width > 0 ? column_width + kGap.size() : 0;
@@ -68,6 +82,7 @@ std::vector<std::string> Table::lines(std::size_t width) const {
     const std::size_t cut = std::min(total - width, widths[i] - kNarrowestColumn);
     widths[i] -= cut;
     total -= cut;
+    if (columns_[i].holds_commands) shorten_column(std::span(rows).subspan(1), i, widths[i]);
   }
 
   std::vector<std::string> lines;

@@ -18,8 +18,9 @@ class Table {
  public:
   struct Column {
     std::string title;
-    Align align = Align::left;  // in a terminal
-    bool shrinks = false;       // whether its cells are cut short when the table is too wide
+    Align align = Align::left;    // in a terminal
+    bool shrinks = false;         // whether its cells are cut short when the table is too wide
+    bool holds_commands = false;  // they are then cut as base/command_text.h does
   };
 
   explicit Table(std::vector<Column> columns) : columns_(std::move(columns)) {}
@@ -27,6 +28,8 @@ class Table {
   // A short row is filled with empty cells.
   void add(std::vector<std::string> row);
   void add_rows_of(const Table& other, std::string_view first_cell_prefix);
+  // Cuts the commands to `width` columns now, for a layout that has no width of its own.
+  void shorten_commands(std::size_t width);
   bool empty() const { return rows_.empty(); }
 
   // A line of titles, and then a line for each row. The lines have no line ends, and are at most `width` columns wide.

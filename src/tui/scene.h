@@ -75,6 +75,8 @@ struct Scene {
   // These are set only for the live screen.
   const VitalsByPid* vitals = nullptr;
   const DeviceSample* close_up = nullptr;  // every field of the GPU whose page is open
+  const TreeTrack* tree = nullptr;         // of the job whose page is open
+  std::string_view why_no_tree;
   Duration slowed_period{};         // the time between frames if a slow driver has lengthened it, and otherwise 0
   std::optional<Duration> overdue;  // the latest frame's age, if a newer one should have come
   bool may_signal = false;

@@ -64,7 +64,7 @@ TEST_F(Library, AMonitorTakesMarksAndAnEndFromAnyThread) {
     return count;
   };
   EXPECT_THAT(read_recording(source, columns)->warnings, ElementsAre());
-  EXPECT_EQ(columns.gpu.size(), 2 * report->summary.samples);
+  EXPECT_EQ(columns.time_us.size(), 2 * report->summary.samples);
 }
 
 TEST_F(Library, ThePublicApiReturnsItsErrors) {

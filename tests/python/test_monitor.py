@@ -216,3 +216,38 @@ def test_a_crash_in_nvml_does_not_reach_the_job(sim):
         sim.change(0, memory_mib=7000)
         sim.wait_for_calls("nvmlDeviceGetPowerUsage", sim.calls()["nvmlDeviceGetPowerUsage"] + 4)
     assert run.summary.gpus[0].stats["memory_used_mib"].max == 7000
+
+
+@pytest.mark.quick_driver
+def test_a_monitor_watches_its_own_process_tree(sim, processes, tmp_path):
+    sim.load("h100")
+    child = sim.workload("alloc=2G")
+    with open(os.devnull, "wb") as sink:
+        sink.write(bytes(64 << 20))  # before the run, so it does not count
+        with gv.monitor(interval=0.1, output=tmp_path / "run.gpv") as run:
+            run.phase("train")
+            wait_for_samples(sim)
+            sink.write(bytes(16 << 20))
+            wait_for_samples(sim, 12)
+
+    uses = {process.pid: process for process in run.summary.job.processes}
+    assert uses[child.pid].parent == os.getpid()
+    assert os.getppid() not in uses
+    assert uses[os.getpid()].written_mib == pytest.approx(16, abs=2)
+
+    recording = gv.load(tmp_path / "run.gpv")
+    job, table = recording.job_to_pandas(), recording.processes_to_pandas()
+    assert job.allowed_cores.iloc[-1] == len(os.sched_getaffinity(0))
+    assert job.processes.sum() == len(table)
+    own = table[table.pid == os.getpid()]
+    assert own.written_mib.max() - own.written_mib.min() == pytest.approx(uses[os.getpid()].written_mib, abs=1e-3)
+    assert own.phase.iloc[-1] == "train"
+    assert any(line.startswith(("programs.py:", "simulator.py:")) for line in own["where"].dropna())
+
+
+def test_a_log_has_no_job(tmp_path):
+    (tmp_path / "log.csv").write_text("utilization.gpu [%]\n10 %\n")
+    log = gv.load(tmp_path / "log.csv")
+    assert log.summary.job is None
+    assert log.job_to_pandas().empty
+    assert list(log.processes_to_pandas().pid) == []

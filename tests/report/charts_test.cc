@@ -123,7 +123,7 @@ TEST(RunCharts, ALeakTooSlowToSeeGetsAScaleOfItsOwn) {
     for (int second = 1; second <= 101; ++second) {
       collector.add(frame_at(second * 1s, 20'000 + mib_per_second * (second - 1)));
     }
-    const Finding leak{.kind = FindingKind::memory_leak, .span = {{.elapsed = 1s}, {.elapsed = 101s}}};
+    const Finding leak{.kind = FindingKind::memory_leak, .gpu = 0, .span = {{.elapsed = 1s}, {.elapsed = 101s}}};
     return chart_run({.gpus = {GpuSummary()}, .findings = {leak}}, collector.finish()).charts;
   };
   EXPECT_EQ(charts_of_a_leak(200).size(), 1);

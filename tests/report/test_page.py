@@ -41,7 +41,7 @@ def test_reads_without_scripts(show, browser, training_log):
     show("report", training_log, scripts=False)
     assert browser.texts("h2")[:3] == ["Findings", "Timeline", "Statistics per GPU"]
     assert browser.texts(".findings h3") == ["Memory spike to 53500 MiB on GPU 0"]
-    assert browser.texts(".findings dt") == ["Evidence", "Try"]
+    assert browser.texts(".findings dt") == ["Try", "Evidence"]
     assert browser.texts("figure h3") == ["Utilization", "Memory"]
     assert browser.texts("#memory .legend li") == [
         "python train.py · ml · pid 100",

@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import signal
+import sys
 from pathlib import Path
 
 import pytest
@@ -277,3 +278,34 @@ def test_without_a_terminal_it_prints_the_status_once(sim, gpuvane):
     assert gpuvane.run("top", "--gpus", "1").stdout == gpuvane.run("status", "--gpus", "1").stdout
     assert "gpuvane report" in gpuvane.run("top", "run.gpv", status=2).stderr
     assert "replaying a FILE" in gpuvane.run("top", "--from", "5m", status=2).stderr
+
+
+def test_the_page_of_a_process_shows_its_tree_and_its_python_stack(sim, top, processes, tmp_path):
+    script = tmp_path / "train.py"
+    script.write_text(
+        "import subprocess, sys\n"
+        "child = subprocess.Popen(['sleep', '100'])\n"
+        "print(child.pid, flush=True)\n"
+        "def step():\n"
+        "    sys.stdin.readline()\n"
+        "step()\n"
+        "sys.stdin.readline()\n"
+    )
+    # Under Yama, only an ancestor may read its memory unless it says otherwise.
+    allow = (
+        "import ctypes, runpy, sys; ctypes.CDLL(None).prctl(0x59616D61, ctypes.c_long(-1)); runpy.run_path(sys.argv[1])"
+    )
+    job = processes.start(sys.executable, "-c", allow, script)
+    child = job.read_line()
+    sim.load({"model": "h100", "process": [{"pid": job.pid}]})
+    screen = top()
+    screen.resize(100, 40)
+    screen.wait_for(rf" {job.pid} ")
+    screen.press("G", "Enter")
+    screen.wait_for(rf"^ *{job.pid} +rank .* python\S*\n *{child} .* sleep$")
+    screen.wait_for(rf"Pid {job.pid}\n +train.py:5 in step\n +train.py:6 in <module>")
+    screen.wait_for(rf"Allowed cores +{len(os.sched_getaffinity(0))} ")
+    job.write("\n")
+    screen.wait_for(rf"Pid {job.pid}\n +train.py:7 in <module>")
+    screen.press("q", "q")
+    assert screen.check_is_restored() == 0

@@ -38,6 +38,7 @@ Result<int> show_live(const Arguments& arguments, const ReadOptions& options) {
                             .user = user,
                             .may_signal = !arguments.flag("readonly"),
                             .read_ledger_view = read_ledger_view,
+                            .open_memory = open_memory,
                             .wake = [&] { (*terminal)->wake(); },
                             .save =
                                 [&](CompressedFrameBuffer& history) {
@@ -50,7 +51,7 @@ Result<int> show_live(const Arguments& arguments, const ReadOptions& options) {
 Result<int> show_fleet(const Arguments& arguments, const ReadOptions& options, FleetAccess access) {
   access.server.warn = nullptr;  // a warning on stderr would be written across the screen
   const auto read = [access, gpus = options.selection.gpus] {
-    return prometheus::read_fleet(access.server, {access.match, gpus, kSummaryFields});
+    return prometheus::read_fleet(access.server, {access.match, gpus, kLiveFields});
   };
   const auto first = read();
   if (!first) return propagate(first);

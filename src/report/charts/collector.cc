@@ -55,6 +55,28 @@ void add_sample(GpuSeries& gpu, std::size_t slot, const DeviceSample& sample) {
   for (const Process& process : sample.processes) add_process(gpu.processes, slot, process);
 }
 
+void add_job_sample(JobSeries& job, std::size_t slot, const JobRates& rates) {
+  const auto add_rate = [&](Series& series, std::optional<double> rate) {
+    if (rate) add_reading(series, slot, Value::known(100 * *rate));
+  };
+  if (const auto all = rates.total_per_second(Field::cpu_s)) {
+    const double ranks = rates.total_per_second(Field::cpu_s, ProcessRole::rank).value_or(0);
+    const double workers = rates.total_per_second(Field::cpu_s, ProcessRole::loader_worker).value_or(0);
+    add_rate(job.cpu_percent, all);
+    add_rate(job.rank_percent, ranks);
+    add_rate(job.worker_percent, workers);
+    add_rate(job.other_percent, std::max(*all - ranks - workers, 0.0));
+  }
+  add_rate(job.queued_percent, rates.total_per_second(Field::queued_s));
+
+  const Metrics& metrics = rates.latest()->metrics;
+  add_reading(job.memory_mib, slot, metrics[Field::proportional_mib]);
+  if (const auto limit = drawable(metrics[Field::memory_limit_mib])) job.memory_limit_mib = limit;
+  const auto quota = drawable(metrics[Field::cpu_limit_cores]);
+  const auto cores = drawable(metrics[Field::allowed_cores]);
+  if (quota || cores) job.cpu_limit_percent = 100 * (quota && (!cores || quota < cores) ? *quota : *cores);
+}
+
 }  // namespace
 
 double RunSeries::position_of(const SamplePosition& moment) const {
@@ -71,6 +93,10 @@ void Collector::add(const Frame& frame) {
   const std::size_t slot = run_.axis.slots().size() - 1;
   for (const DeviceSample& sample : frame.gpus) add_sample(run_.gpus[sample.index()], slot, sample);
   add_reading(run_.host_cpu_percent, slot, frame.host.metrics[Field::utilization_percent]);
+  if (frame.job) {
+    job_rates_.add(now.nominal_elapsed(), frame.job);
+    add_job_sample(run_.job, slot, job_rates_);
+  }
   for (const Mark& mark : frame.marks) begin_phase(mark);
 }
 
@@ -83,7 +109,11 @@ void Collector::make_room() {
   const std::size_t most = kSlotsForAllGpus / std::bit_ceil(std::max<std::size_t>(run_.gpus.size(), 2));
   if (run_.axis.slots().size() <= most) return;
   const Grouping grouping = run_.axis.coarsen(most);
-  run_.host_cpu_percent.regroup(grouping);
+  JobSeries& job = run_.job;
+  for (Series* series : {&run_.host_cpu_percent, &job.cpu_percent, &job.rank_percent, &job.worker_percent,
+                         &job.other_percent, &job.queued_percent, &job.memory_mib}) {
+    series->regroup(grouping);
+  }
   for (auto& [index, gpu] : run_.gpus) {
     for (Series* series : {&gpu.utilization_percent, &gpu.memory_mib, &gpu.power_w, &gpu.temperature_c}) {
       series->regroup(grouping);

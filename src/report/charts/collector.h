@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "analysis/stats/job_rates.h"
 #include "model/run.h"
 #include "report/charts/series.h"
 
@@ -29,6 +30,18 @@ struct GpuSeries {
   std::vector<ProcessSeries> processes;  // the largest only, in the order in which they came
 };
 
+// The host's side of a job. In its use of the CPU, 100 is one core.
+struct JobSeries {
+  Series cpu_percent;
+  Series rank_percent;  // this and the next two add up to that
+  Series worker_percent;
+  Series other_percent;
+  Series queued_percent;
+  Series memory_mib;
+  std::optional<double> cpu_limit_percent;
+  std::optional<double> memory_limit_mib;
+};
+
 // A phase, which lasts from one mark to the next.
 struct Stretch {
   std::string name;
@@ -42,6 +55,7 @@ struct RunSeries {
   std::optional<Duration> origin;  // the first frame's `elapsed`; without one, positions count samples
   std::map<int, GpuSeries> gpus;
   Series host_cpu_percent;
+  JobSeries job;
   std::vector<Stretch> phases;  // the longest only, in order
 
   double position_of(const SamplePosition& moment) const;
@@ -60,6 +74,7 @@ class Collector final : public FrameSink {
   void begin_phase(const Mark& mark);
 
   Timeline timeline_;
+  JobRates job_rates_{450ms};
   RunSeries run_;
 };
 

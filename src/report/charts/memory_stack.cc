@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "base/command_text.h"
 #include "base/text.h"
 #include "report/cells.h"
 
@@ -13,7 +14,7 @@ constexpr std::size_t kLongestUser = 16;
 
 std::string label_of(const ProcessSeries& process) {
   if (!process.identity) return "unknown process";
-  const std::string command = ellipsize(short_command(*process.identity), kLongestCommand);
+  const std::string command = shorten_command(short_command(*process.identity), kLongestCommand);
   const std::string& user = process.identity->user;
   return user.empty() ? command : fmt::format("{} · {}", command, ellipsize(user, kLongestUser));
 }

@@ -1,23 +1,10 @@
 #include "base/units.h"
+#include "report/charts/job_charts.h"
 #include "report/charts/memory_stack.h"
 #include "report/charts/topic.h"
 
 namespace gpuvane::charts {
 namespace {
-
-Lane lane_of(const Topic& topic, std::string label, const Series& series) {
-  const Bucket all = series.whole();
-  std::string readout(kUnknown);
-  if (all.known()) {
-    readout = topic.reads_peak ? "peak " + with_unit(all.high, topic.unit) : "avg " + with_unit(all.mean(), topic.unit);
-  }
-  return {.label = std::move(label),
-          .readout = readout,
-          .traces = {{.shape = topic.starts_at_zero ? Trace::Shape::area : Trace::Shape::line,
-                      .name = std::string(topic.title),
-                      .color = std::string(topic.id),
-                      .series = series}}};
-}
 
 Flag flag_of(const Summary& summary, const RunSeries& series, std::size_t index) {
   const Finding& finding = summary.findings[index];
@@ -30,13 +17,14 @@ bool is_marked_on(const Topic& topic, FindingKind kind) {
   return topic.id == chart_for(kind);
 }
 
-std::vector<Flag> flags_of(const Summary& summary, const RunSeries& series, const Topic& topic, int gpu) {
+std::vector<Flag> flags_of(const Summary& summary, const RunSeries& series, const Topic& topic,
+                           std::optional<int> gpu = std::nullopt) {
   std::vector<Flag> flags;
   for (std::size_t i = 0; i < summary.findings.size(); ++i) {
     const Finding& finding = summary.findings[i];
     // A finding about the whole job is marked in every lane.
-    if (finding.gpu.value_or(gpu) == gpu && is_marked_on(topic, finding.kind))
-      flags.push_back(flag_of(summary, series, i));
+    const bool is_about_lane = !finding.gpu || !gpu || finding.gpu == gpu;
+    if (is_about_lane && is_marked_on(topic, finding.kind)) flags.push_back(flag_of(summary, series, i));
   }
   std::ranges::stable_sort(flags, {}, &Flag::from);
   return flags;
@@ -88,15 +76,22 @@ void add_growth_chart(ChartSet& set, const Summary& summary, const RunSeries& se
   add_chart(set, kGrowth, std::move(lanes), std::move(legend));
 }
 
+// The cards that the job used, or may have. If it used none, they are all there is to show.
+std::vector<int> drawn_gpus(const Summary& summary) {
+  std::vector<int> indices;
+  for (const GpuSummary* gpu : summary.covered_gpus()) indices.push_back(gpu->device.index);
+  return indices.empty() ? summary.gpu_indices() : indices;
+}
+
 }  // namespace
 
 ChartSet chart_run(const Summary& summary, const RunSeries& series) {
   ChartSet set{.is_timed = series.origin.has_value(), .axes = {series.axis}, .phases = series.phases};
+  const std::vector<int> drawn = drawn_gpus(summary);
   for (const Topic& topic : kGpuTopics) {
     std::vector<Lane> lanes;
     std::vector<const GpuSeries*> gpus;
-    for (const GpuSummary& summarized : summary.gpus) {
-      const int index = summarized.device.index;
+    for (const int index : drawn) {
       const GpuSeries& gpu = *gpus.emplace_back(&series.gpus.at(index));
       Lane& lane = lanes.emplace_back(lane_of(topic, fmt::format("GPU {}", index), gpu.*topic.series));
       if (topic.limit != nullptr) lane.limit = gpu.*topic.limit;
@@ -104,9 +99,12 @@ ChartSet chart_run(const Summary& summary, const RunSeries& series) {
     }
     std::vector<LegendEntry> legend;
     if (topic.id == kMemory.id) legend = stack_by_process(lanes, gpus, series.axis.slots().size());
+    if (lanes.size() == 1 && summary.gpus.size() > 1 && legend.empty())
+      legend.push_back({std::string(topic.id), lanes[0].label});
     add_chart(set, topic, std::move(lanes), std::move(legend));
     if (topic.id == kMemory.id) add_growth_chart(set, summary, series);
   }
+  add_job_charts(set, series.job, flags_of(summary, series, kJobMemory));
   add_chart(set, kHostCpu, {lane_of(kHostCpu, "All cores", series.host_cpu_percent)});
   return set;
 }
@@ -114,6 +112,7 @@ ChartSet chart_run(const Summary& summary, const RunSeries& series) {
 std::string_view chart_for(FindingKind kind) {
   switch (info(kind).chart) {
     case FindingKindInfo::Chart::host_memory:
+      return kJobMemory.id;
     case FindingKindInfo::Chart::memory:
       return kMemory.id;
     case FindingKindInfo::Chart::power_and_temperature:

@@ -28,6 +28,20 @@ void add_limit_to_legend(Chart& chart) {
 
 }  // namespace
 
+Lane lane_of(const Topic& topic, std::string label, const Series& series) {
+  const Bucket all = series.whole();
+  std::string readout(kUnknown);
+  if (all.known()) {
+    readout = topic.reads_peak ? "peak " + with_unit(all.high, topic.unit) : "avg " + with_unit(all.mean(), topic.unit);
+  }
+  return {.label = std::move(label),
+          .readout = readout,
+          .traces = {{.shape = topic.starts_at_zero ? Trace::Shape::area : Trace::Shape::line,
+                      .name = std::string(topic.title),
+                      .color = std::string(topic.id),
+                      .series = series}}};
+}
+
 void add_chart(ChartSet& set, const Topic& topic, std::vector<Lane> lanes, std::vector<LegendEntry> legend) {
   Bucket readings;
   for (const Lane& lane : lanes) {

@@ -51,8 +51,15 @@ inline constexpr Topic kTemperature{.id = "temperature",
                                     .reads_peak = true,
                                     .starts_at_zero = false,
                                     .room = 160};
+inline constexpr Topic kJobCpu{
+    .id = "job-cpu", .title = "Job CPU (100% is one core)", .unit = "%", .limit_name = "Allowed", .tallest_lane = 112};
+inline constexpr Topic kJobMemory{
+    .id = "job-memory", .title = "Job host memory", .unit = "MiB", .limit_name = "Limit", .reads_peak = true};
 inline constexpr Topic kHostCpu{.id = "cpu", .title = "Host CPU", .unit = "%"};
 inline constexpr std::array kGpuTopics{kUtilization, kMemory, kPower, kTemperature};
+
+// A lane with one trace.
+Lane lane_of(const Topic& topic, std::string label, const Series& series);
 
 // Fits a scale to the lanes and adds their chart, unless none of them has a reading.
 void add_chart(ChartSet& set, const Topic& topic, std::vector<Lane> lanes, std::vector<LegendEntry> legend = {});

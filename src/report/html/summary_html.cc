@@ -1,6 +1,8 @@
 #include "base/text.h"
 #include "report/cells.h"
 #include "report/html/page.h"
+#include "report/summary/finding_text.h"
+#include "report/summary/job_tables.h"
 #include "report/summary/run_heading.h"
 #include "report/summary/summary_charts.h"
 #include "report/summary/summary_tables.h"
@@ -29,6 +31,21 @@ std::string headline_figures(const Summary& summary) {
   return fmt::format("<dl class=\"figures\">{}</dl>\n", html);
 }
 
+// A bar for each line of the user's code, as long as its share of the waiting time.
+std::string waiting_lines(const Finding& finding) {
+  std::string rows;
+  for (const LineShare& line : finding.lines) {
+    const double share = std::clamp(line.share, 0.0, 1.0);
+    rows += fmt::format(R"(<tr><td class="number">{}</td><td class="bar"><i style="width: {}%"></i></td>)"
+                        R"(<td title="{}">{}</td></tr>)",
+                        describe_share(share), format_number(100 * share, 1), escape_markup(line.frame.file),
+                        html::element("code", describe_frame(line.frame)));
+  }
+  if (rows.empty()) return "";
+  return fmt::format(R"({}<dd><table class="lines">{}</table></dd>)", html::element("dt", "Waiting time by line"),
+                     rows);
+}
+
 std::string finding_item(const Finding& finding, std::size_t number, const charts::RunSeries& series) {
   std::string html = fmt::format(R"(<li id="finding-{0}"><span class="badge {1}">{0}</span><h3>{2}</h3>)", number,
                                  severity_name(finding.severity), escape_markup(finding.message));
@@ -39,9 +56,9 @@ std::string finding_item(const Finding& finding, std::size_t number, const chart
                       severity_name(finding.severity), kind_name(finding.kind), escape_markup(when),
                       charts::chart_for(finding.kind), series.position_of(finding.span.start),
                       series.position_of(finding.span.end));
-  if (!finding.evidence.empty()) html += html::element("dt", "Evidence") + html::element("dd", finding.evidence);
-  if (!finding.advice.empty()) html += html::element("dt", "Try") + html::element("dd", finding.advice);
-  return html + "</dl></li>\n";
+  for (const auto& [label, text] : finding_parts(finding))
+    html += html::element("dt", label) + html::element("dd", text);
+  return html + waiting_lines(finding) + "</dl></li>\n";
 }
 
 std::string findings(const Summary& summary, const charts::RunSeries& series) {
@@ -69,9 +86,12 @@ std::string summary_html(const Summary& summary, const charts::RunSeries& series
        .above_charts_html = headline_figures(summary) + html::section("Findings", findings(summary, series)),
        .below_charts_html =
            html::section("Statistics per GPU", statistics_table(summary).html()) +
+           html::section("Activity", activity_table(summary).html()) +
            html::section("Phases", phase_table(summary).html()) +
            html::section("Temperature, power and energy", power_table(summary).html()) +
            html::section("The command", html::bullets(command_remarks(summary)) + command_table(summary).html()) +
+           html::section("The job on the host",
+                         html::bullets(job_remarks(summary)) + job_process_table(summary).html()) +
            html::section("Processes", process_table(summary).html()) +
            html::section("Notes", html::bullets(caveats(summary)))},
       charts::chart_run(summary, series));

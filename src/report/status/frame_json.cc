@@ -1,5 +1,7 @@
 #include "report/status/frame_json.h"
 
+#include "report/job_json.h"
+
 namespace gpuvane {
 namespace {
 
@@ -42,6 +44,7 @@ void write_frame_members(JsonWriter& json, std::string_view host, const Frame& f
   json.time("time", frame.time);
   json.objects("gpus", frame.gpus,
                [&](const DeviceSample& gpu) { write_sample_members(json, gpu, gpu.metrics.fields() & shown); });
+  if (frame.job) json.object("job", [&] { write_job_members(json, *frame.job); });
 }
 
 void write_holder(JsonWriter& json, const Holder& holder, WallTime since) {

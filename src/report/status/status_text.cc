@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/command_text.h"
 #include "base/duration_text.h"
 #include "base/text.h"
 #include "model/vendor.h"
@@ -68,13 +69,19 @@ std::vector<std::string> detail_lines(const DeviceSample& gpu, std::span<const F
   return lines;
 }
 
-std::string holder_text(const Holder& holder, WallTime since, const Frame& frame) {
+// A line of `width` columns that starts with `what`.
+std::string holder_line(std::string_view what, const Holder& holder, WallTime since, const Frame& frame,
+                        std::size_t width) {
   const Duration age = std::chrono::floor<std::chrono::seconds>(std::max(frame.time.value_or(since), since) - since);
-  const std::string who = fmt::format("{}, for {}", ellipsize(holder.user, kLongestUser), format_duration(age));
-  return holder.command.empty() ? who : fmt::format("{}: {}", who, holder.command);
+  const std::string who =
+      fmt::format("{} by {}, for {}", what, ellipsize(holder.user, kLongestUser), format_duration(age));
+  const std::size_t room = width - std::min(width, display_width(who) + 2);
+  return ellipsize(holder.command.empty() ? who : fmt::format("{}: {}", who, shorten_command(holder.command, room)),
+                   width);
 }
 
-std::string reservation_line(const Reservation& reservation, const DeviceSample& gpu, const Frame& frame) {
+std::string reservation_line(const Reservation& reservation, const DeviceSample& gpu, const Frame& frame,
+                             std::size_t width) {
   std::string what = reservation.reserved_mib ? with_unit(reservation.reserved_mib, "MiB") : "whole";
   if (reservation.reserved_mib && reservation.unallocated_mib > 0) {
     what += fmt::format(" ({} unused)", with_unit(reservation.unallocated_mib, ""));
@@ -82,16 +89,14 @@ std::string reservation_line(const Reservation& reservation, const DeviceSample&
   const auto instance = std::ranges::find(gpu.instances, reservation.instance, &Instance::uuid);
   if (instance != gpu.instances.end())
     what += fmt::format(" in {} {}", vendor_of(*gpu.device).instance, instance->gpu_instance);
-  return fmt::format("reserved {} by {}", what, holder_text(reservation.holder, reservation.since, frame));
+  return holder_line("reserved " + what, reservation.holder, reservation.since, frame, width);
 }
 
 std::string queue_lines(const LedgerView& ledger_view, const Frame& frame, std::size_t width) {
   std::string text = ledger_view.queue.empty() ? "" : "\nWaiting, first in line first:\n";
   for (const QueuedJob& entry : ledger_view.queue) {
-    const std::string line =
-        fmt::format("{}{} wanted by {}", kIndent, describe_demand(entry.num_gpus, entry.reserved_mib),
-                    holder_text(entry.holder, entry.since, frame));
-    text += ellipsize(line, width) + '\n';
+    const std::string what = fmt::format("{}{} wanted", kIndent, describe_demand(entry.num_gpus, entry.reserved_mib));
+    text += holder_line(what, entry.holder, entry.since, frame, width) + '\n';
   }
   return text;
 }
@@ -122,7 +127,8 @@ std::vector<std::string> status_row(const DeviceSample& gpu) {
 std::string format_status(const Frame& frame, const LedgerView& ledger_view, std::span<const Field> extra,
                           std::size_t width) {
   Table gpus(status_columns());
-  Table processes({{}, {}, {.align = Align::right}, {.align = Align::right}, {.shrinks = true}});
+  Table processes(
+      {{}, {}, {.align = Align::right}, {.align = Align::right}, {.shrinks = true, .holds_commands = true}});
   for (const DeviceSample& gpu : frame.gpus) {
     gpus.add(status_row(gpu));
     for (const Process& process : gpu.processes) processes.add(process_row(process));
@@ -142,7 +148,7 @@ std::string format_status(const Frame& frame, const LedgerView& ledger_view, std
     for (std::size_t i = 0; i < gpu.processes.size(); ++i) text += fmt::format("{}{}\n", kIndent, *++process_line);
     for (const Reservation& reservation : ledger_view.reservations) {
       if (reservation.gpu != gpu.index()) continue;
-      text += fmt::format("{}{}\n", kIndent, ellipsize(reservation_line(reservation, gpu, frame), inner_width));
+      text += fmt::format("{}{}\n", kIndent, reservation_line(reservation, gpu, frame, inner_width));
     }
   }
   return text + queue_lines(ledger_view, frame, width);

@@ -5,6 +5,7 @@
 #include "model/gpu_selection.h"
 #include "report/cells.h"
 #include "report/html/page.h"
+#include "report/summary/finding_text.h"
 #include "report/summary/run_heading.h"
 #include "report/summary/summary_report.h"
 #include "report/summary/summary_tables.h"
@@ -44,7 +45,9 @@ Table every_gpu_table(const FleetSummary& fleet) {
 std::vector<std::string> verdict_lines(const FleetSummary& fleet) {
   if (!fleet.straggler) return {"No node stands out in utilization, run time or throttling."};
   const Finding& finding = fleet.straggler->finding;
-  return {finding.message, "Evidence: " + finding.evidence, "Try: " + finding.advice};
+  std::vector<std::string> lines = finding_sentences(finding);
+  lines.insert(lines.begin(), finding.message);
+  return lines;
 }
 
 std::vector<std::string> event_lines(const FleetSummary& fleet) {

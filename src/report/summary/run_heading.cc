@@ -4,6 +4,7 @@
 
 #include <fmt/ranges.h>
 
+#include "base/command_text.h"
 #include "base/text.h"
 
 namespace gpuvane {
@@ -14,7 +15,8 @@ constexpr std::size_t kLongestName = 60;
 }  // namespace
 
 std::string run_title(const Summary& summary, std::string_view source) {
-  return ellipsize(summary.start.command.empty() ? source : summary.start.command, kLongestTitle);
+  return summary.start.command.empty() ? ellipsize(source, kLongestTitle)
+                                       : shorten_command(summary.start.command, kLongestTitle);
 }
 
 std::string run_subtitle(const Summary& summary) {

@@ -1,3 +1,4 @@
+#include "report/job_json.h"
 #include "report/stack_json.h"
 #include "report/status/frame_json.h"
 #include "report/summary/summary_report.h"
@@ -102,6 +103,7 @@ void write_command(JsonWriter& json, const Summary& summary) {
   json.integer("exit_status", summary.end.exit->status);
   json.seconds("run_time_s", summary.end.exit->run_time);
   json.boolean("partial", summary.unobserved_time().has_value());
+  json.boolean("ended_as_hung", summary.end.job.was_ended_as_hung);
 }
 
 // The kinds that are about a place in the code have these keys even when they are empty, so that a program can count on
@@ -168,6 +170,7 @@ void write_summary_members(JsonWriter& json, const Summary& summary) {
   if (has_command) json.object("command", [&] { write_command(json, summary); });
   json.objects("gpus", summary.gpus, [&](const GpuSummary& gpu) { write_gpu(json, gpu, has_command); });
   json.object("host_load", [&] { write_usage(json, summary.host); });
+  if (summary.job) json.object("job", [&] { write_job_members(json, *summary.job); });
   json.objects("phases", summary.phases, [&](const Phase& phase) { write_phase(json, summary, phase); });
   json.objects("findings", summary.findings, [&](const Finding& finding) { write_finding(json, finding); });
 }

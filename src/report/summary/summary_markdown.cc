@@ -1,10 +1,13 @@
 #include <algorithm>
+#include <map>
 
 #include <fmt/ranges.h>
 
 #include "base/duration_text.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "report/summary/finding_text.h"
+#include "report/summary/job_tables.h"
 #include "report/summary/summary_report.h"
 #include "report/summary/summary_tables.h"
 #include "text/escape.h"
@@ -30,12 +33,14 @@ std::string events(const Summary& summary) {
 }
 
 std::string explanations(const Summary& summary) {
+  // What healthy runs do tends to happen on every card, and Notable Events lists it all.
+  constexpr int kMostInfosOfKind = 2;
+  std::map<FindingKind, int> infos;
   std::string text;
   for (const Finding& finding : summary.findings) {
-    if (finding.severity == Severity::info) continue;
+    if (finding.severity == Severity::info && ++infos[finding.kind] > kMostInfosOfKind) continue;
     text += fmt::format("\n**{}** ({}): {}\n{}", severity_name(finding.severity), kind_name(finding.kind),
-                        escape_markdown(finding.message),
-                        markdown::bullets({"Evidence: " + finding.evidence, "Try: " + finding.advice}));
+                        escape_markdown(finding.message), markdown::bullets(finding_sentences(finding)));
   }
   return text;
 }
@@ -54,10 +59,12 @@ std::string summary_markdown(const Summary& summary) {
          section("Statistics per GPU", '\n' + statistics_table(summary).markdown()) +
          section("Notable Events", events(summary)) +             //
          section("Findings", explanations(summary)) +             //
+         section("Activity", spaced(activity_table(summary))) +   //
          section("Instances", spaced(instance_table(summary))) +  //
          section("Phases", spaced(phase_table(summary))) +
          section("Temperature, Power and Energy", spaced(power_table(summary))) +
          section("The Command", bullets(command_remarks(summary)) + spaced(command_table(summary))) +
+         section("The Job on the Host", bullets(job_remarks(summary)) + spaced(job_process_table(summary))) +
          section("Processes", spaced(process_table(summary))) +  //
          section("Notes", bullets(caveats(summary)));
 }

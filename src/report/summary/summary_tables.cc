@@ -4,9 +4,11 @@
 
 #include <fmt/ranges.h>
 
+#include "base/command_text.h"
 #include "base/duration_text.h"
 #include "base/text.h"
 #include "report/cells.h"
+#include "report/summary/job_tables.h"
 
 namespace gpuvane {
 namespace {
@@ -29,9 +31,7 @@ std::string owner_of(const ProcessUse& use) {
   return use.identity->user + (use.identity->of_command ? " (command)" : "");
 }
 
-std::string command_of(const ProcessUse& use) {
-  return use.identity ? ellipsize(short_command(*use.identity), kLongestCommand) : "unknown";
-}
+std::string command_of(const ProcessUse& use) { return use.identity ? short_command(*use.identity) : "unknown"; }
 
 std::vector<int> gpus_where(const Summary& summary, const auto& holds) {
   std::vector<int> indices;
@@ -100,6 +100,19 @@ Table statistics_table(const Summary& summary) {
   return table;
 }
 
+Table activity_table(const Summary& summary) {
+  Table table({{"Device"}, {"Avg Util"}, {"Avg SM Activity"}, {"Avg Tensor Activity"}, {"Avg Mem Activity"}});
+  for (const GpuSummary* gpu : summary.covered_gpus()) {
+    if (!gpu->stats(Field::sm_active_percent) && !gpu->stats(Field::tensor_active_percent) &&
+        !gpu->stats(Field::dram_active_percent))
+      continue;
+    const auto mean = [&](Field field) { return stat_cell(*gpu, field, &Stats::mean); };
+    table.add({name_gpus({gpu->device.index}), mean(Field::utilization_percent), mean(Field::sm_active_percent),
+               mean(Field::tensor_active_percent), mean(Field::dram_active_percent)});
+  }
+  return table;
+}
+
 Table instance_table(const Summary& summary) {
   Table table({{"Device"}, {"Instance"}, {"Profile"}, {"Avg Mem Used"}, {"Max Mem Used"}, {"Mem Total"}});
   for (const GpuSummary& gpu : summary.gpus) {
@@ -154,7 +167,7 @@ Table command_table(const Summary& summary) {
 }
 
 Table process_table(const Summary& summary) {
-  Table table({{"Device"}, {"PID"}, {"User"}, {"Avg Util"}, {"Max Mem"}, {"Command"}});
+  Table table({{"Device"}, {"PID"}, {"User"}, {"Avg Util"}, {"Max Mem"}, {.title = "Command", .holds_commands = true}});
   for (const GpuSummary& gpu : summary.gpus) {
     for (const ProcessUse& use : std::span(gpu.processes).first(std::min(gpu.processes.size(), kMostProcessesPerGpu))) {
       table.add({name_gpus({gpu.device.index}), std::to_string(use.pid), owner_of(use),
@@ -162,6 +175,7 @@ Table process_table(const Summary& summary) {
                  command_of(use)});
     }
   }
+  table.shorten_commands(kLongestCommand);
   return table;
 }
 
@@ -187,7 +201,7 @@ std::vector<std::string> command_remarks(const Summary& summary) {
   const std::string ending =
       exit ? fmt::format("exited with status {} after {}", exit->status, format_duration(exit->run_time))
            : "had not ended when monitoring did";
-  std::vector<std::string> remarks{fmt::format("Ran: {}", ellipsize(summary.start.command, 200)),
+  std::vector<std::string> remarks{fmt::format("Ran: {}", shorten_command(summary.start.command, 200)),
                                    fmt::format("It {}.", ending)};
 
   const auto with_use = [&](CommandUse use) {
@@ -227,6 +241,7 @@ std::vector<std::string> caveats(const Summary& summary) {
       gpus_where(summary, [](const GpuSummary& gpu) { return gpu.leak_verdict == LeakVerdict::too_short; });
   if (!brief.empty())
     notes.push_back(fmt::format("The run was too short to judge memory leaks on {}.", name_gpus(brief)));
+  for (std::string& note : job_caveats(summary)) notes.push_back(std::move(note));
   if (summary.end.missed_ticks > 0) {
     notes.push_back(fmt::format("Missed {}: sampling was suspended or could not keep up.",
                                 count_of(summary.end.missed_ticks, "tick")));

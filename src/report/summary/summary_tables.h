@@ -13,6 +13,7 @@ namespace gpuvane {
 Table statistics_table(const Summary& summary);
 
 // These are empty when there is nothing to show.
+Table activity_table(const Summary& summary);
 Table instance_table(const Summary& summary);
 Table phase_table(const Summary& summary);
 Table power_table(const Summary& summary);

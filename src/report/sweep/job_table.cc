@@ -64,7 +64,7 @@ std::string jobs_as_text(const SweepFolder& folder, const std::vector<JobNumber>
                                  {"PEAK MEM", Align::right},
                                  {"UTIL", Align::right},
                                  {"ENERGY", Align::right}});
-  if (shows_command) columns.push_back({"COMMAND", Align::left, /*shrinks=*/true});
+  if (shows_command) columns.push_back({.title = "COMMAND", .shrinks = true, .holds_commands = true});
 
   Table table(std::move(columns));
   for (const JobNumber number : jobs) {
@@ -221,7 +221,8 @@ std::string format_sweeps(std::span<const SweepOverview> sweeps, OutputFormat fo
     }
     return text;
   }
-  Table table({{"SWEEP"}, {"STATE"}, {"LAUNCHED"}, {"JOBS"}, {"COMMAND", Align::left, /*shrinks=*/true}});
+  Table table(
+      {{"SWEEP"}, {"STATE"}, {"LAUNCHED"}, {"JOBS"}, {.title = "COMMAND", .shrinks = true, .holds_commands = true}});
   for (const SweepOverview& row : sweeps) {
     table.add(
         {row.name, std::string(row.state), day_and_minute(row.launched), counts_in_words(row.counts), row.command});

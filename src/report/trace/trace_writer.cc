@@ -11,6 +11,7 @@ constexpr int kHostPid = kFirstGpuPid - 1;
 // The host's load is kept in the same fields as a GPU's, so its counters get names of their own.
 std::string_view counter_name(int pid, Field field) {
   if (pid != kHostPid) return info(field).name;
+  if (field == Field::proportional_mib) return "job_proportional_mib";
   return field == Field::utilization_percent ? "host_cpu_percent" : "host_memory_used_mib";
 }
 
@@ -26,6 +27,7 @@ void TraceWriter::add(const Frame& frame) {
   for (const Mark& mark : frame.marks) begin_phase(mark);
   count(kHostPid, Field::utilization_percent, frame.host.metrics[Field::utilization_percent]);
   count(kHostPid, Field::memory_used_mib, frame.host.metrics[Field::memory_used_mib]);
+  if (frame.job) count(kHostPid, Field::proportional_mib, frame.job->metrics[Field::proportional_mib]);
   for (const DeviceSample& gpu : frame.gpus) {
     const int pid = kFirstGpuPid + gpu.index();
     if (named_.insert(pid).second) {
@@ -50,6 +52,7 @@ void TraceWriter::finish(const Summary& summary) {
                   {"finding", kind_name(finding.kind), time_of(finding.span.start), time_of(finding.span.end)},
                   {{"message", finding.message},
                    {"severity", severity_name(finding.severity)},
+                   {"explanation", finding.cause},
                    {"evidence", finding.evidence},
                    {"advice", finding.advice}});
   }

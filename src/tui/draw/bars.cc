@@ -143,7 +143,7 @@ void draw_signal_question(const Pane& lines, const SignalOrder& order) {
   Pen(lines.line(1))
       .add(fmt::format("Send {} to {} of {}?", order.signal().name, whom, order.user), kAsking)
       .add("  ")
-      .add(order.command);
+      .add_command(order.command);
   Pen pen(lines.line(2));
   for (const SignalChoice& choice : kSignalChoices)
     pen.add(fmt::format("[{}]", choice.name), &choice == &order.signal() ? kChosen : kFaint).add(" ");

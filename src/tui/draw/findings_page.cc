@@ -1,5 +1,6 @@
 #include "tui/draw/notices.h"
 #include "tui/draw/pages.h"
+#include "tui/draw/process_tree.h"
 
 namespace gpuvane::tui {
 
@@ -7,8 +8,11 @@ void write_finding(Sheet& sheet, const Finding& finding) {
   constexpr int kIndent = 2;
   sheet.skip();
   draw_finding(sheet.take(), finding);
-  sheet.paragraph(fmt::format("Since {}. {}", time_of(finding.span.start), finding.evidence), kFaint, kIndent);
+  if (!finding.cause.empty()) sheet.paragraph(finding.cause, {}, kIndent);
+  if (finding.where) sheet.paragraph("At " + describe_frame(*finding.where), kBold, kIndent);
   sheet.paragraph(finding.advice, {}, kIndent);
+  sheet.paragraph(fmt::format("Since {}. {}", time_of(finding.span.start), finding.evidence), kFaint, kIndent);
+  write_stacks(sheet, finding.stacks, kIndent);
 }
 
 void write_findings_page(Sheet& sheet, const Scene& scene) {

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "base/command_text.h"
+
 namespace gpuvane::tui {
 namespace {
 
@@ -27,6 +29,12 @@ std::vector<int> column_widths(std::span<const GridColumn> columns, std::span<co
   return widths;
 }
 
+std::vector<std::string> shortened_cells(std::span<const GridRow> rows, std::size_t column, int width) {
+  std::vector<std::string> commands;
+  for (const GridRow& row : rows) commands.push_back(row[column].words);
+  return shorten_commands(commands, std::max(width, 0));
+}
+
 }  // namespace
 
 int draw_grid(const Pane& pane, std::span<const GridColumn> columns, std::span<const GridRow> rows) {
@@ -48,7 +56,9 @@ int draw_grid(const Pane& pane, std::span<const GridColumn> columns, std::span<c
     };
     const int title_end = write(0, column.title, kHeading);
     pane.write(x + title_end, 0, column.arrow, kBold);
-    for (int y = 1; y < height; ++y) write(y, rows[y - 1][i].words, rows[y - 1][i].style);
+    const auto commands = shortened_cells(rows.first(column.holds_commands ? rows.size() : 0), i, cells.width());
+    for (std::size_t y = 0; y < rows.size(); ++y)
+      write(static_cast<int>(y + 1), column.holds_commands ? commands[y] : rows[y][i].words, rows[y][i].style);
     x += widths[i] + gap;
   }
   return height;

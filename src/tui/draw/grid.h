@@ -13,10 +13,11 @@ struct GridColumn {
 
   std::string_view title;
   Align align = Align::left;
-  int least = 0;           // the least width, so that columns do not move as values change
-  int most = 1000;         // longer cells are cut
-  int spare_rank = 0;      // in a narrow pane the highest rank is left out first, and 0 never is
-  std::string_view arrow;  // follows the title if the rows are sorted by this column
+  int least = 0;                // the least width, so that columns do not move as values change
+  int most = 1000;              // longer cells are cut
+  int spare_rank = 0;           // in a narrow pane the highest rank is left out first, and 0 never is
+  std::string_view arrow;       // follows the title if the rows are sorted by this column
+  bool holds_commands = false;  // they are cut as base/command_text.h does
 };
 
 using GridRow = std::vector<Text>;

@@ -1,8 +1,10 @@
+#include "analysis/job/job_processes.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "tui/draw/field_sections.h"
 #include "tui/draw/job_table.h"
 #include "tui/draw/pages.h"
+#include "tui/draw/process_tree.h"
 
 namespace gpuvane::tui {
 namespace {
@@ -20,6 +22,13 @@ void write_job_identity(Sheet& sheet, const Job& job) {
   if (!who.slurm_job.empty()) pen.add_whole("Slurm job " + who.slurm_job);
   if (!who.container.empty()) pen.add_whole("container " + who.container);
   sheet.paragraph(who.command, kFaint);
+}
+
+// A finding may name a process that has no GPU, such as a loader worker, or be about the whole of a recorded job.
+bool is_about(const Finding& finding, const Job& job, const TreeTrack* tree) {
+  if (finding.process && job.has(finding.process->pid)) return true;
+  if (finding.process) return tree != nullptr && find_process(*tree->latest(), finding.process->pid) != nullptr;
+  return !finding.gpu && job.identity != nullptr && job.identity->of_command;
 }
 
 void write_breakdown(Sheet& sheet, const ProcessTrack& track) {
@@ -47,8 +56,9 @@ void write_job_page(Sheet& sheet, const Scene& scene, const View& view) {
   if (!row) return sheet.paragraph(fmt::format("pid {} is not using a GPU now.", view.pid.value_or(0)), kFaint);
   const Job& job = jobs[*row];
   write_job_identity(sheet, job);
+  const TreeTrack* const tree = tree_of(scene, job);
   for (const Finding& finding : scene.findings) {
-    if (finding.process && job.has(finding.process->pid)) write_finding(sheet, finding);
+    if (is_about(finding, job, tree)) write_finding(sheet, finding);
   }
 
   std::vector<Job> ranks;
@@ -65,6 +75,7 @@ void write_job_page(Sheet& sheet, const Scene& scene, const View& view) {
   sheet.skip();
   draw_job_table(sheet.take(static_cast<int>(ranks.size() + 1)), scene, ranks);
   for (const ProcessTrack* track : job.tracks) write_breakdown(sheet, *track);
+  write_process_tree(sheet, scene, job);
   sheet.plots(subjects, scene.model, view.zoom);
 }
 

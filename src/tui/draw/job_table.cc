@@ -27,7 +27,7 @@ std::vector<GridColumn> job_columns(int width) {
           {"GPU%", right},
           {"CPU%", right, 4, 10, 4},
           {"AGE", right, 5, 10, 3},
-          {"COMMAND"}};
+          {.title = "COMMAND", .holds_commands = true}};
 }
 
 // The job's Slurm job or container, if it has one. A container's id is cut to `id_length`.

@@ -15,7 +15,7 @@ void draw_queue_entry(const Pane& line, const Scene& scene, const QueuedJob& ent
   pen.add(fmt::format(" has waited {} for {}", time_since(scene, entry.since),
                       describe_demand(entry.num_gpus, entry.reserved_mib)),
           {Ink::reserved});
-  pen.add("  ").add(brief_command(entry.holder.command), kFaint);
+  pen.add("  ").add_command(brief_command(entry.holder.command), kFaint);
 }
 
 }  // namespace
@@ -33,7 +33,7 @@ void draw_finding(const Pane& line, const Finding& finding) {
   if (!finding.process) return;
   pen.add(fmt::format("  pid {}", finding.process->pid), kFaint);
   if (const auto& who = finding.process->identity)
-    pen.add(fmt::format(" {}: {}", who->user, brief_command(*who)), kFaint);
+    pen.add(fmt::format(" {}: ", who->user), kFaint).add_command(brief_command(*who), kFaint);
 }
 
 std::string time_since(const Scene& scene, WallTime then) {

@@ -14,7 +14,7 @@ void write_findings_page(Sheet& sheet, const Scene& scene);
 void write_reservations_page(Sheet& sheet, const Scene& scene);
 void write_help_page(Sheet& sheet);
 
-// Writes a finding with its evidence and advice.
+// Writes a finding with its cause, advice and evidence.
 void write_finding(Sheet& sheet, const Finding& finding);
 
 // Writes the reservations of one GPU, or of all. If there are none, it writes nothing.

@@ -21,7 +21,7 @@ void write_queue(Sheet& sheet, const Scene& scene) {
                                                   {"FOR", right},
                                                   {"PID", right},
                                                   {"USER", left, 0, 12},
-                                                  {"COMMAND"}});
+                                                  {.title = "COMMAND", .holds_commands = true}});
   std::vector<GridRow> rows;
   for (const QueuedJob& entry : scene.queue) {
     rows.push_back(with_holder({{std::to_string(rows.size() + 1)},
@@ -45,7 +45,7 @@ void write_reservations(Sheet& sheet, const Scene& scene, std::optional<int> gpu
                                                   {"FOR", right},
                                                   {"PID", right},
                                                   {"USER", left, 0, 12},
-                                                  {"COMMAND"}});
+                                                  {.title = "COMMAND", .holds_commands = true}});
   std::vector<GridRow> rows;
   for (const Reservation& reservation : scene.reservations) {
     if (gpu && reservation.gpu != gpu) continue;

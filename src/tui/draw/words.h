@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "analysis/findings/finding.h"
+#include "base/command_text.h"
 #include "model/frame.h"
 #include "tui/terminal/canvas.h"
 
@@ -51,6 +52,10 @@ class Pen {
     return *this;
   }
   Pen& add(const Text& text) { return add(text.words, text.style); }
+
+  Pen& add_command(std::string_view command, Style style = {}) {
+    return add(shorten_command(command, std::max(room(), 0)), style);
+  }
 
   // Adds the words after a gap, but only if there is room for all of them.
   Pen& add_whole(std::string_view words, Style style = {}) {

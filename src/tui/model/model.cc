@@ -26,6 +26,7 @@ void Model::add(const Frame& frame) {
   }
   all_.add(time_, now(), frame.gpus);
   follow_processes();
+  if (frame.job) tree_.add(now(), frame.job);
   findings_.add(now(), frame);
 }
 

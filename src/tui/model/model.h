@@ -8,6 +8,7 @@
 #include "model/frame.h"
 #include "tui/model/gpu_track.h"
 #include "tui/model/process_track.h"
+#include "tui/model/tree_track.h"
 
 namespace gpuvane::tui {
 
@@ -33,6 +34,8 @@ class Model {
   const GpuTrack& track_of(const DeviceSample& gpu) const { return gpus_.at(gpu.index()); }
   const GpuTrack& mean_of_all() const { return all_; }
   const Processes& processes() const { return processes_; }
+  // The process tree of the monitored job, which only a recording has.
+  const TreeTrack& tree() const { return tree_; }
   const LiveFindings& findings() const { return findings_; }
 
   // The latest mark's name.
@@ -47,6 +50,7 @@ class Model {
   std::map<int, GpuTrack> gpus_;
   GpuTrack all_;
   Processes processes_;
+  TreeTrack tree_;
   LiveFindings findings_;
   std::string phase_;
 };

@@ -4,6 +4,7 @@
 
 #include "analysis/summarizer.h"
 #include "base/text.h"
+#include "tui/jobs.h"
 
 namespace gpuvane::tui {
 namespace {
@@ -53,7 +54,7 @@ std::unique_ptr<Watch> Live::start_main_watch() {
   };
   return std::make_unique<Watch>(engine_,
                                  WatchOptions{.gpus = options_.gpus,
-                                              .query = {.fields = kSummaryFields, .processes = true},
+                                              .query = {.fields = kLiveFields, .processes = true},
                                               .host_load = true,
                                               .host_load_period = kCpuWindow,
                                               .period = options_.period,
@@ -75,6 +76,7 @@ std::optional<Duration> Live::catch_up(const View& view) {
     ledger_view_ = reservation_poller_.latest();
   }
   aim_close_up(view.page == Page::gpu ? view.gpu : std::nullopt);
+  aim_tree_probe(view);
 
   if (model_.frames() == 0) return std::nullopt;
   const Duration left = last_frame_at_ + std::max(options_.period, watch_->slowed_period()) + kOverdueAfter - now;
@@ -97,6 +99,26 @@ void Live::aim_close_up(std::optional<int> gpu) {
   if (close_up_) close_up_->frame = close_up_->watch->history().latest();
 }
 
+// The tree of several ranks starts at their launcher.
+std::optional<TreeProbe::Aim> Live::tree_aim(const View& view) const {
+  if (view.page != Page::job) return std::nullopt;
+  const Scene now = scene();
+  const std::vector<Job> jobs = all_jobs(now, !view.shows_ranks);
+  const auto row = row_of(jobs, view.pid);
+  if (!row) return std::nullopt;
+  const std::vector<int>& pids = jobs[*row].pids;
+  const Vitals* const vitals = now.vitals_of(pids.front());
+  if (vitals == nullptr) return std::nullopt;
+  return TreeProbe::Aim{pids.size() > 1 ? vitals->family : pids.front(), pids};
+}
+
+void Live::aim_tree_probe(const View& view) {
+  const auto aim = tree_aim(view);
+  if (tree_probe_ && tree_probe_->aim() != aim) tree_probe_.reset();
+  if (aim && !tree_probe_) tree_probe_.emplace(engine_.platform().root, *aim, options_.open_memory, options_.wake);
+  tree_ = tree_probe_ ? tree_probe_->track() : TreeTrack();
+}
+
 Scene Live::scene() const {
   const bool has_close_up = close_up_ && close_up_->frame && !close_up_->frame->gpus.empty();
   return {.model = model_,
@@ -105,6 +127,8 @@ Scene Live::scene() const {
           .findings = model_.findings().present(),
           .vitals = probe_.vitals(),
           .close_up = has_close_up ? &close_up_->frame->gpus.front() : nullptr,
+          .tree = tree_ ? &*tree_ : nullptr,
+          .why_no_tree = tree_ ? std::string_view() : tree_.error().message,
           .slowed_period = watch_->slowed_period(),
           .overdue = overdue_,
           .may_signal = options_.may_signal,

@@ -11,6 +11,7 @@
 #include "recording/compressed_frames.h"
 #include "tui/sources/process_probe.h"
 #include "tui/sources/source.h"
+#include "tui/sources/tree_probe.h"
 
 namespace gpuvane::tui {
 
@@ -21,6 +22,7 @@ struct LiveOptions {
   std::string user;
   bool may_signal = true;
   LedgerViewReader read_ledger_view;  // optional
+  MemoryOpener open_memory;           // without it, no stacks are read
 
   // Called on a sampling thread when there is a new frame for catch_up().
   std::function<void()> wake;
@@ -49,6 +51,8 @@ class Live final : public Source {
 
   std::unique_ptr<Watch> start_main_watch();
   void aim_close_up(std::optional<int> gpu);
+  std::optional<TreeProbe::Aim> tree_aim(const View& view) const;
+  void aim_tree_probe(const View& view);
   Result<std::string> send(const SignalOrder& order) const;
 
   Engine& engine_;
@@ -62,6 +66,8 @@ class Live final : public Source {
   SteadyTime last_frame_at_;
   std::optional<Duration> overdue_;
   std::optional<CloseUp> close_up_;
+  std::optional<TreeProbe> tree_probe_;
+  Result<TreeTrack> tree_;
   std::unique_ptr<Watch> watch_;
 };
 

@@ -1,0 +1,23 @@
+#pragma once
+
+// What every document says of a finding after its verdict, as plain text.
+
+#include <string>
+#include <vector>
+
+#include "analysis/findings/finding.h"
+
+namespace gpuvane {
+
+struct FindingPart {
+  std::string label;
+  std::string text;
+};
+
+// The cause, the line, what to try, the evidence and the ranks' stacks, in that order and as far as they are known.
+std::vector<FindingPart> finding_parts(const Finding& finding);
+
+// The same as "Cause: …", and then the few lines at which most of the time was lost.
+std::vector<std::string> finding_sentences(const Finding& finding);
+
+}  // namespace gpuvane

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+
+#include "model/stack.h"
+
+namespace gpuvane {
+
+// Names the processes that share a stack: "Rank 3 (pid 4242)", "Ranks 0-2, 4", or "Pids 17, 18" if any has no rank.
+std::string name_members(const StackGroup& group);
+
+}  // namespace gpuvane
