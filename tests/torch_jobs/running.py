@@ -85,11 +85,15 @@ def read(path: Path) -> str:
 
 def end_once_hung(job: Job, monitor: subprocess.Popen[bytes], folder: Path) -> None:
     """Does what a user would: ends the job when gpuvane has called it hung, or when it should have."""
-    deadline = time.monotonic() + TIMEOUT_S
-    while monitor.poll() is None and time.monotonic() < deadline and '"hung"' not in read(folder / "notified.jsonl"):
-        if "event" in read(folder / "stdout.log"):
-            deadline = min(deadline, time.monotonic() + (job.hang_after_s or LEARNED_WAIT_S) + PATIENCE_S)
-        time.sleep(0.25)
+
+    def wait_for(text: str, log: str, seconds: float) -> None:
+        deadline = time.monotonic() + seconds
+        while monitor.poll() is None and time.monotonic() < deadline and text not in read(folder / log):
+            time.sleep(0.25)
+
+    wait_for("event", "stdout.log", TIMEOUT_S)
+    wait_for('"hung"', "notified.jsonl", (job.hang_after_s or LEARNED_WAIT_S) + PATIENCE_S)
+    time.sleep(2)  # so that the recording also serves a detector that needs a little longer
     (folder / "live.jsonl").write_text(read(folder / "notified.jsonl"))
     monitor.terminate()
 
