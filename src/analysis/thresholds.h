@@ -24,4 +24,13 @@ constexpr double small_use_mib(double total_mib) { return std::clamp(total_mib /
   return used && free ? std::optional(*used + *free) : std::nullopt;
 }
 
+// The most that jobs can hold. The total includes the driver's reserve, which is 5% of a small card.
+[[gnu::always_inline]] inline std::optional<double> usable_capacity_mib(const Metrics& metrics) {
+  auto used = metrics.number(Field::memory_used_mib);
+  auto free = metrics.number(Field::memory_free_mib);
+  auto total = metrics.number(Field::memory_total_mib);
+  if (used && free) return std::min(*used + *free, total.value_or(*used + *free));
+  return total ? std::optional(*total - metrics.number(Field::memory_reserved_mib).value_or(0)) : std::nullopt;
+}
+
 }  // namespace gpuvane

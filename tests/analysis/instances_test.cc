@@ -98,10 +98,8 @@ TEST_F(DividedCard, AnotherUsersInstanceIsNotBlamedOnTheCommand) {
   EXPECT_THAT(findings_of(run_.finish(/*exit_status=*/1), FindingKind::near_oom), IsEmpty());
 }
 
-TEST_F(DividedCard, ACommandDiesOfItsFullInstance) {
-  const auto deaths = findings_of(share(66'000, 500).sample(5).finish(/*exit_status=*/1), FindingKind::near_oom);
-  ASSERT_THAT(deaths, SizeIs(1));
-  EXPECT_EQ(deaths[0].severity, Severity::critical);
+TEST_F(DividedCard, AJobThatTakesItsInstanceInAdvanceHidesLeaks) {
+  EXPECT_EQ(use(0, 9000).sample(300).finish().gpus[0].leak_verdict, LeakVerdict::hidden);
 }
 
 TEST_F(DividedCard, AnInstanceThatIsMadeAnewStartsAfresh) {

@@ -1,3 +1,5 @@
+#include <random>
+
 #include <gmock/gmock.h>
 
 #include "analysis/synthetic_gpu.h"
@@ -112,6 +114,80 @@ TEST(Leak, FallsBackOnTheCardWhereTheCommandsMemoryIsHidden) {
   Process hidden = process_of("me", 1, 0);
   hidden.metrics.set(Field::memory_used_mib, Value::unknown(Status::not_supported));
   EXPECT_EQ(verdict(run.processes({hidden}).grow(300, 5000, 10)), LeakVerdict::leak);
+}
+
+SyntheticRun& load_model(SyntheticRun&& run) { return run.load(0).grow(120, 500, 400); }
+
+TEST(Leak, IsNotAModelThatLoads) {
+  EXPECT_EQ(verdict(load_model(SyntheticRun(100ms))), LeakVerdict::too_short);
+  EXPECT_EQ(verdict(load_model(SyntheticRun(100ms)).load(100).sample(8)), LeakVerdict::too_short);
+  EXPECT_EQ(verdict(load_model(SyntheticRun(100ms)).load(100).sample(100)), LeakVerdict::none);
+  SyntheticRun with_blips(100ms);
+  with_blips.sample(120, [&](int i) { with_blips.memory(500 + 400 * i).load(i % 15 == 3 ? 30 : 0); });
+  EXPECT_THAT(with_blips.summarizer.present_findings(with_blips.start), IsEmpty());
+}
+
+TEST(Leak, IsFoundAfterLoadingAndInAJobThatHardlyComputes) {
+  EXPECT_NEAR(*figure(only_leak(load_model(SyntheticRun()).load(90).grow(600, 48'100, 2)), "rate_mib_per_min"), 120, 5);
+  EXPECT_EQ(verdict(SyntheticRun().load(2).grow(1200, 5000, 2)), LeakVerdict::leak);
+}
+
+TEST(Leak, IsHiddenByMemoryThatIsTakenInAdvance) {
+  EXPECT_EQ(verdict(SyntheticRun().memory(0).sample(1).memory(60'500).sample(3)), LeakVerdict::hidden);
+  // The weights, a trial, the pool, and a little more beside it.
+  SyntheticRun server;
+  server.load(0).grow(20, 500, 800).load(90).sample(5).memory(72'000).sample(9).memory(73'000).sample(300);
+  EXPECT_EQ(verdict(server.memory(0).sample(9)), LeakVerdict::hidden);
+
+  EXPECT_EQ(verdict(SyntheticRun().memory(0).sample(1).memory(50'000).sample(300)), LeakVerdict::none);
+  EXPECT_EQ(verdict(SyntheticRun().grow(60, 5000, 1000).sample(600)), LeakVerdict::none);
+  EXPECT_EQ(verdict(SyntheticRun().memory(0).sample(1).grow(600, 60'500, 1)), LeakVerdict::leak);
+}
+
+TEST(Leak, IsNotHiddenByANeighboursPool) {
+  SyntheticRun run;
+  run.start.command = "train";
+  EXPECT_EQ(verdict(run.processes({process_of("me", 1, 9000), process_of("eve", 2, 62'000)}).sample(300)),
+            LeakVerdict::none);
+}
+
+TEST(Leak, IsNotAServerThatCalmsDown) {
+  SyntheticRun run(1min);
+  std::minstd_rand random(1);
+  // It dips from its usual level ever less often and less deep.
+  run.sample(1400, [&](int i) {
+    const double restlessness = std::max(1 - i / 1300.0, 0.0);
+    run.memory(25'000 - (random() % 3 == 0 ? 0 : restlessness * static_cast<double>(random() % 15'000)));
+  });
+  EXPECT_EQ(verdict(run), LeakVerdict::none);
+}
+
+// In each epoch a long "train" is followed by a short "eval", which takes 9000 MiB for as long as it lasts.
+std::optional<std::string> leaking_phase(double mib_in_train, double mib_in_eval, int epochs = 12) {
+  SyntheticRun run;
+  double kept_mib = 20'000;
+  run.sample(epochs * 30, [&](int i) {
+    const bool is_eval = i % 30 >= 25;
+    run.frame.marks.clear();
+    if (i % 30 == 0 || i % 30 == 25) run.frame.marks = {{is_eval ? "eval" : "train", i * 1s}};
+    kept_mib += is_eval ? mib_in_eval / 5 : mib_in_train / 25;
+    run.memory(kept_mib + (is_eval ? 9000 : 0));
+  });
+  run.frame.marks.clear();
+  return only_leak(run.memory(0).sample(3)).text_figures.at(0).text;
+}
+
+TEST(Leak, NamesThePhaseThatKeepsMemoryNotTheOneThatTakesMost) {
+  EXPECT_EQ(leaking_phase(200, 0), "train");
+  EXPECT_EQ(leaking_phase(0, 200), "eval");
+  EXPECT_EQ(leaking_phase(100, 100), std::nullopt);
+  EXPECT_EQ(leaking_phase(2, 20, /*epochs=*/400), "eval");
+}
+
+TEST(Leak, NamesNoPhaseIfOneFellBetweenTheSamples) {
+  SyntheticRun run;
+  run.sample(300, [&](int i) { run.memory(9000 + 10 * i).frame.marks = {{"eval", i * 1s}, {"train", i * 1s}}; });
+  EXPECT_EQ(only_leak(run).text_figures.at(0).text, std::nullopt);
 }
 
 TEST(Leak, IsUrgentOnlyWhileItWillFillTheCardWithinTheHour) {

@@ -13,8 +13,17 @@ namespace {
 // memory of its instance but not that of the card.
 bool was_read(const GpuSummary& gpu, Field field) {
   if (gpu.stats(field) || gpu.watched_codes.contains(field)) return true;
+  if (field == Field::memory_total_mib && gpu.stats(Field::memory_used_mib) && gpu.stats(Field::memory_free_mib))
+    return true;
   const auto lacks_it = [&](const InstanceSummary& each) { return each.is_covered() && !each.stats(field); };
   return !gpu.instances.empty() && std::ranges::none_of(gpu.instances, lacks_it);
+}
+
+// A command that ran out of GPU memory trips `near_oom` too, although the allocation that failed is in no sample.
+bool counts_as(const Finding& finding, FindingKind kind) {
+  const auto is_gpu_oom = [](const TextFigure& figure) { return figure.key == "cause" && figure.text == "gpu_oom"; };
+  return finding.kind == kind || (kind == FindingKind::near_oom && finding.kind == FindingKind::died &&
+                                  std::ranges::any_of(finding.text_figures, is_gpu_oom));
 }
 
 class CheckEvaluator {
@@ -25,7 +34,7 @@ class CheckEvaluator {
   void evaluate(FindingKind kind) {
     bool found = false;
     for (const Finding& finding : run_.findings) {
-      if (finding.kind != kind) continue;
+      if (!counts_as(finding, kind)) continue;
       trip(finding.message);
       found = true;
     }
@@ -101,8 +110,10 @@ class CheckEvaluator {
         break;
       case FindingKindInfo::Precondition::leaks_judged:
         if (gpu.could_judge_leaks()) break;
-        outcome_.doubts.push_back(fmt::format("--fail-on {} passed on GPU {}, where the run was too short to judge",
-                                              check_.text, gpu.device.index));
+        outcome_.doubts.push_back(fmt::format("--fail-on {} passed on GPU {}, where {}", check_.text, gpu.device.index,
+                                              gpu.leak_verdict == LeakVerdict::hidden
+                                                  ? "memory that was taken in advance would hide a leak"
+                                                  : "the run was too short to judge"));
         break;
       case FindingKindInfo::Precondition::command_known:
         if (gpu.command_use != CommandUse::unknown) break;

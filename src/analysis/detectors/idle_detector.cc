@@ -1,4 +1,6 @@
+#include <algorithm>
 #include <bitset>
+#include <cmath>
 #include <optional>
 #include <vector>
 
@@ -16,6 +18,8 @@ constexpr double kBusyPercent = 20;
 constexpr double kBlipPercent = 10;
 constexpr std::uint64_t kLongestBlipSamples = 2;
 
+constexpr std::size_t kSamplesAfterPause = 20;
+
 constexpr std::uint64_t kShortestSamples = 3;
 constexpr Duration kShortestPause = 950ms;  // a second, less the jitter of sampling
 // A job that stops working for good is probably just saving its results, unless it keeps its memory for this long.
@@ -32,23 +36,74 @@ bool was_busy(const BusyHistory& busy) {
   return 2 * busy.count() > busy.size() || (runs == 1 && busy.count() >= 3);
 }
 
+// How a job's latest readings fell to 0% outside the pauses that were reported. A server between requests or a job with
+// a slow loader does that all the time, and then a few zeros in a row are no event.
+class IdleHabit {
+ public:
+  void add(bool is_zero) {
+    if (readings_ == 0 && is_zero) return;  // the job has not begun
+    zeros_ <<= 1;
+    zeros_[0] = is_zero;
+    readings_ = std::min(readings_ + 1, zeros_.size());
+  }
+
+  bool is_broken_by(std::uint64_t pause_samples) const {
+    constexpr double kLeastChance = 0.01;
+    if (drops() < 2) return true;
+    const auto readings = static_cast<double>(readings_);
+    const double share = static_cast<double>(zeros_.count()) / readings;
+    const bool is_chance = readings * std::pow(share, static_cast<double>(pause_samples)) >= kLeastChance;
+    return !is_chance && (share < 0.1 || is_dwarfed_by(pause_samples));
+  }
+
+  // The same question for the few readings after a pause, which may only have been the start of such a habit.
+  bool was_begun_by(std::uint64_t pause_samples) const {
+    return (drops() >= 4 || (drops() >= 2 && 3 * zeros_.count() > 2 * readings_)) && !is_dwarfed_by(pause_samples);
+  }
+
+  std::size_t readings() const { return readings_; }
+
+ private:
+  std::size_t drops() const { return (zeros_ & ~(zeros_ >> 1)).count(); }
+
+  bool is_dwarfed_by(std::uint64_t pause_samples) const {
+    std::uint64_t longest = 0;
+    for (auto runs = zeros_; runs.any(); runs &= runs >> 1) ++longest;
+    return pause_samples >= 4 * longest;
+  }
+
+  std::bitset<128> zeros_;  // bit 0 is the latest
+  std::size_t readings_ = 0;
+};
+
 // Finds where a busy GPU drops to 0% while its job still holds its memory. The quiet before a job, after it and between
-// two jobs is not reported, and neither is a drop of a sample or two.
+// two jobs is not reported, and neither is a drop of a sample or two, or one that is usual for the job.
 class IdleDetector final : public DetectorBase<IdleDetector> {
  public:
   using DetectorBase::DetectorBase;
 
   void add(const Observation& seen, std::vector<Finding>& complete) override;
-  void finish(const FinishedRun& /*run*/, Conclusions& conclusions) override { cut_short(conclusions.findings); }
+  void finish(const FinishedRun& /*run*/, Conclusions& conclusions) override {
+    cut_short(conclusions.findings);
+    settle(conclusions.findings);
+  }
 
  private:
   enum class Outcome { work_resumed, never_resumed };
 
+  bool has_job_ended(const Observation& seen) const {
+    return seen.used_mib && busy_mib_ && *seen.used_mib < *busy_mib_ / 4;
+  }
   void follow_pause(const Observation& seen, std::vector<Finding>& complete);
   void cut_short(std::vector<Finding>& complete);
+  void settle(std::vector<Finding>& complete);
   void close(const SamplePosition& end, Outcome outcome, std::vector<Finding>& complete);
 
   BusyHistory recently_busy_;
+  IdleHabit habit_;
+  IdleHabit habit_before_pause_;
+  std::optional<Finding> unsettled_;  // the latest pause, until it is known how the job went on
+  IdleHabit habit_since_pause_;
   std::optional<double> busy_mib_;  // the memory in use when the card was last busy
   std::optional<SamplePosition> idle_since_;
   // The first of the low readings that are either a blip or the end of the pause.
@@ -66,8 +121,15 @@ void IdleDetector::add(const Observation& seen, std::vector<Finding>& complete) 
   }
   if (!percent) return;
 
-  if (!idle_since_ && *percent == 0 && was_busy(recently_busy_)) idle_since_ = now;
+  if (!idle_since_ && *percent == 0 && was_busy(recently_busy_)) {
+    idle_since_ = now;
+    habit_before_pause_ = habit_;
+  }
   if (idle_since_) follow_pause(seen, complete);
+  habit_.add(*percent == 0);
+  if (has_job_ended(seen)) habit_ = {};
+  if (unsettled_) habit_since_pause_.add(*percent == 0);
+  if (has_job_ended(seen) || habit_since_pause_.readings() == kSamplesAfterPause) settle(complete);
   recently_busy_ <<= 1;
   recently_busy_[0] = *percent >= kBusyPercent;
   if (recently_busy_[0]) busy_mib_ = seen.used_mib;
@@ -78,11 +140,16 @@ void IdleDetector::cut_short(std::vector<Finding>& complete) {
   if (idle_since_) close(active_since_.value_or(last_), Outcome::never_resumed, complete);
 }
 
+void IdleDetector::settle(std::vector<Finding>& complete) {
+  if (unsettled_ && !habit_since_pause_.was_begun_by(unsettled_->span.samples())) complete.push_back(*unsettled_);
+  unsettled_.reset();
+  habit_since_pause_ = {};
+}
+
 void IdleDetector::follow_pause(const Observation& seen, std::vector<Finding>& complete) {
   const SamplePosition& now = seen.now;
   const double percent = *seen.utilization_percent;
-  const bool job_ended = seen.used_mib && busy_mib_ && *seen.used_mib < *busy_mib_ / 4;
-  if (job_ended) {
+  if (has_job_ended(seen)) {
     recently_busy_.reset();
     return close(active_since_.value_or(now), Outcome::never_resumed, complete);
   }
@@ -102,6 +169,8 @@ void IdleDetector::close(const SamplePosition& end, Outcome outcome, std::vector
   if (span.samples() < kShortestSamples || span.nominal_duration() < (resumed ? kShortestPause : kShortestHang)) return;
   // Without memory readings, a hang cannot be told from a job that has ended.
   if (!resumed && !busy_mib_) return;
+  if (!habit_before_pause_.is_broken_by(span.samples())) return;
+  habit_ = habit_before_pause_;
 
   Finding finding{
       .kind = FindingKind::idle,
@@ -112,11 +181,12 @@ void IdleDetector::close(const SamplePosition& end, Outcome outcome, std::vector
       .advice =
           resumed
               ? "Look at what the job did then: checkpoints, evaluation and the start of an epoch are the usual causes."
-              : "If the job should have gone on, dump its stacks (py-spy dump) and look for a deadlock.",
+              : "If the job should have gone on, look for a deadlock: gpuvane stacks shows where it waits.",
       .weight = to_seconds(span.nominal_duration())};
   if (!resumed) finding.message += ", with its memory still held, and did not resume";
   if (span.duration()) finding.figures = {{"duration_s", to_seconds(*span.duration())}};
-  complete.push_back(std::move(finding));
+  settle(complete);
+  unsettled_ = std::move(finding);
 }
 
 }  // namespace

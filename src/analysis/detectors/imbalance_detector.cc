@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <optional>
-#include <span>
 #include <vector>
 
 #include <fmt/format.h>
@@ -20,22 +19,56 @@ constexpr double kBusyPeerPercent = 50;
 constexpr double kLaggingShare = 2.0 / 3;
 constexpr double kIdlePercent = 5;
 
-double percent_of(const GpuSummary& gpu) { return *gpu.active_load.usage.utilization_percent.mean(); }
+constexpr std::size_t kMostStays = 16;                // of one card; the longest are kept
+constexpr std::uint64_t kLongestUnlistedSamples = 2;  // a process can be missing from a list or two
+constexpr std::uint64_t kLongSilenceSamples = 10;
+
+// The unbroken time for which one job was on a card.
+struct Stay {
+  Span span;
+  Usage usage;
+  double total_mib = 0;
+  double peak_w = 0;
+  std::uint64_t silent_samples = 0;  // the latest ones at 0%
+
+  double percent() const { return *usage.utilization_percent.mean(); }
+  bool has_stopped() const {
+    return silent_samples >= kLongSilenceSamples && usage.utilization_percent.peak() >= kWorkingPercent;
+  }
+  bool is_long_enough() const {
+    return usage.utilization_percent.count() >= kFewestSamplesToCompare && span.nominal_duration() >= kShortestJob;
+  }
+};
+
+// Whether a card only spins, as in a collective that waits for another card. Gives nothing if it has no sensor to tell.
+std::optional<bool> only_spins(const Metrics& metrics, const Stay& stay) {
+  constexpr double kPinnedPercent = 95;
+  constexpr double kNoTrafficPercent = 2;
+  constexpr double kLowShareOfPeak = 0.6;
+  constexpr double kLowShareOfLimit = 0.4;
+  if (metrics.number(Field::utilization_percent) < kPinnedPercent) return false;
+  const auto watts = metrics.number(Field::power_w);
+  const auto limit = metrics.number(Field::power_limit_w);
+  const auto traffic = metrics.number(Field::memory_busy_percent);
+  if (!watts) return traffic ? std::optional(*traffic <= kNoTrafficPercent) : std::nullopt;
+  const bool has_fallen = *watts <= kLowShareOfPeak * stay.peak_w;
+  if (!traffic) return has_fallen;
+  return *traffic <= kNoTrafficPercent && (has_fallen || !limit || *watts <= kLowShareOfLimit * *limit);
+}
 
 // A card on which others also worked is left out, because their work would be taken for the command's.
 bool can_be_compared(const GpuSummary& gpu) {
   const bool is_shared =
       gpu.command_use == CommandUse::used && gpu.by_others.utilization_percent.mean() >= kWorkingPercent;
-  return gpu.active_load.usage.utilization_percent.count() >= kFewestSamplesToCompare &&
-         gpu.active_load.span->nominal_duration() >= kShortestJob && gpu.command_use != CommandUse::unused &&
-         !is_shared;
+  return gpu.command_use != CommandUse::unused && !is_shared;
 }
 
-// Two jobs ran together if their times overlap for four fifths of the time in which either ran.
-bool ran_together(const Span& one, const Span& other) {
+// The share of the time in which either ran that both did.
+double overlap_of(const Span& one, const Span& other) {
   const auto [first_start, last_start] = std::minmax(one.start.sample, other.start.sample);
   const auto [first_end, last_end] = std::minmax(one.end.sample, other.end.sample);
-  return first_end > last_start && 5 * (first_end - last_start) >= 4 * (last_end - first_start);
+  if (first_end <= last_start) return 0;
+  return static_cast<double>(first_end - last_start) / static_cast<double>(last_end - first_start);
 }
 
 // The workers of one job are one process, or one user's copies of one command.
@@ -44,10 +77,30 @@ bool are_workers_of_one_job(const ProcessUse& one, const ProcessUse& other) {
                                   one.identity->command == other.identity->command);
 }
 
+// Without processes, one job is suggested by like amounts of memory that came and went together.
+bool look_like_one_job(const Stay& one, const Stay& other) {
+  if (overlap_of(one.span, other.span) < 0.9) return false;
+  const auto one_mib = one.usage.memory_mib.mean();
+  const auto other_mib = other.usage.memory_mib.mean();
+  // Without memory either, both cards must have worked, since an idle one may simply be free.
+  if (!one_mib || !other_mib) return std::min(one.percent(), other.percent()) >= kWorkingPercent;
+  // Any two jobs that take their whole cards hold like amounts, so those must have been seen to start together.
+  const bool fills_card = one.total_mib > 0 && *one_mib >= kNearlyFull * one.total_mib;
+  if (fills_card && std::min(one.span.start.sample, other.span.start.sample) == 0) return false;
+  return std::min(*one_mib, *other_mib) >= 0.75 * std::max(*one_mib, *other_mib);
+}
+
+struct CardStay {
+  const GpuSummary* gpu;
+  const Stay* stay;
+};
+
 enum class SameJob { no, likely, certain };
 
-SameJob ran_same_job(const GpuSummary& one, const GpuSummary& other) {
-  if (!ran_together(*one.active_load.span, *other.active_load.span)) return SameJob::no;
+SameJob ran_same_job(const CardStay& first, const CardStay& second) {
+  if (overlap_of(first.stay->span, second.stay->span) < 0.8) return SameJob::no;
+  const GpuSummary& one = *first.gpu;
+  const GpuSummary& other = *second.gpu;
   if (one.command_use == CommandUse::used || other.command_use == CommandUse::used) {
     return one.command_use == other.command_use ? SameJob::certain : SameJob::no;
   }
@@ -55,69 +108,139 @@ SameJob ran_same_job(const GpuSummary& one, const GpuSummary& other) {
       (one.processes[0].identity || other.processes[0].identity)) {
     return are_workers_of_one_job(one.processes[0], other.processes[0]) ? SameJob::certain : SameJob::no;
   }
-  const auto one_mib = one.active_load.usage.memory_mib.mean();
-  const auto other_mib = other.active_load.usage.memory_mib.mean();
-  // Without processes, similar use of memory suggests one job. Without memory either, both cards must have worked,
-  // since an idle one may simply be free.
-  const bool are_alike = one_mib && other_mib ? std::min(*one_mib, *other_mib) >= 0.75 * std::max(*one_mib, *other_mib)
-                                              : std::min(percent_of(one), percent_of(other)) >= kWorkingPercent;
-  return are_alike ? SameJob::likely : SameJob::no;
+  return look_like_one_job(*first.stay, *second.stay) ? SameJob::likely : SameJob::no;
 }
 
-std::optional<Finding> compare_with_peers(const GpuSummary& gpu, std::span<const GpuSummary> all) {
-  const double percent = percent_of(gpu);
+std::optional<Finding> compare_with_peers(const CardStay& card, const std::vector<CardStay>& all) {
+  const double percent = card.stay->percent();
   std::vector<int> ahead;
   std::vector<double> their_percents;
   bool is_certain = true;
-  for (const GpuSummary& peer : all) {
-    if (!can_be_compared(peer)) continue;
-    if (percent_of(peer) < kBusyPeerPercent || percent > kLaggingShare * percent_of(peer)) continue;
-    const SameJob same_job = ran_same_job(gpu, peer);
+  for (const CardStay& peer : all) {
+    if (peer.stay->percent() < kBusyPeerPercent || percent > kLaggingShare * peer.stay->percent()) continue;
+    const SameJob same_job = ran_same_job(card, peer);
     if (same_job == SameJob::no) continue;
     is_certain &= same_job == SameJob::certain;
-    ahead.push_back(peer.device.index);
-    their_percents.push_back(percent_of(peer));
+    ahead.push_back(peer.gpu->device.index);
+    their_percents.push_back(peer.stay->percent());
   }
   if (ahead.empty()) return std::nullopt;
 
   const double their_percent = median(std::move(their_percents));
-  const int index = gpu.device.index;
+  const int index = card.gpu->device.index;
+  const Span& span = card.stay->span;
   const bool is_idle = percent < kIdlePercent;
   return Finding{
       .kind = FindingKind::imbalance,
       .severity = Severity::warning,
-      .span = *gpu.active_load.span,
+      .gpu = index,
+      .span = span,
       .message =
           fmt::format("GPU {} {}: {}% utilization against {}% on GPU{} {}", index,
                       is_idle ? "sat idle while its job ran" : "lagged behind its job", format_number(percent, 0),
                       format_number(their_percent, 0), ahead.size() == 1 ? "" : "s", format_indices(ahead)),
       .evidence =
-          fmt::format("These are averages over {}. {}", describe_length(*gpu.active_load.span),
+          fmt::format("These are averages over {}. {}", describe_length(span),
                       is_certain ? "One command ran on these cards."
                                  : "The cards were in like use at the same time, so they probably ran one job."),
       .advice = is_idle ? "Check that every rank picks its own device and gets work, or give the job fewer GPUs."
                         : "Check that data and layers are split evenly, and that this rank's loader keeps up: the "
                           "others may only be spinning while they wait for it.",
-      .figures = {{"mean_utilization_percent", percent}, {"peer_utilization_percent", their_percent}}};
+      .figures = {{"mean_utilization_percent", percent}, {"peer_utilization_percent", their_percent}},
+      .weight = to_seconds(span.nominal_duration())};
 }
 
-// Finds whether a GPU did much less than the others of its job. The summary has each card's load, so this detector
-// needs no samples of its own.
-class ImbalanceDetector final : public DetectorBase<ImbalanceDetector> {
+// Finds whether a GPU did much less than the others of its job. It compares one job's stay on each card, not the cards'
+// whole histories, and leaves out the time in which the job hung.
+class ImbalanceDetector final : public JobDetectorBase<ImbalanceDetector> {
  public:
-  using DetectorBase::DetectorBase;
+  void add(const SamplePosition& now, const Frame& frame, std::vector<Finding>& complete) override;
+  void finish(const Summary& summary, std::vector<Finding>& complete) override;
 
-  void finish(const FinishedRun& run, Conclusions& conclusions) override {
-    if (!can_be_compared(run.gpu)) return;
-    if (auto finding = compare_with_peers(run.gpu, run.summary.gpus))
-      conclusions.findings.push_back(std::move(*finding));
-  }
+ private:
+  struct Card {
+    bool saw_command = false;  // from then on, only the command's stays count
+    std::optional<Stay> present;
+    std::vector<Stay> past;
+
+    void follow(const SamplePosition& now, const DeviceSample& sample);
+    void end_stay();
+  };
+
+  Stay* stay_at(const SamplePosition& now, const DeviceSample& sample);
+
+  std::vector<Card> cards_;  // by index
 };
+
+void ImbalanceDetector::Card::follow(const SamplePosition& now, const DeviceSample& sample) {
+  const bool has_command = std::ranges::any_of(sample.processes, is_of_command, &Process::identity);
+  if (has_command && !saw_command) *this = {.saw_command = true};
+  const Metrics& metrics = sample.metrics;
+  if (saw_command ? !has_command : metrics.number(Field::memory_used_mib).value_or(kEmptyCardMib) < kEmptyCardMib) {
+    if (present && (!saw_command || now.sample - present->span.end.sample > kLongestUnlistedSamples)) end_stay();
+    return;
+  }
+  if (!present) present = {.span = {now, now}, .total_mib = capacity_mib(metrics).value_or(0)};
+  present->span.end = now;
+  present->peak_w = std::max(present->peak_w, metrics.number(Field::power_w).value_or(0));
+  present->silent_samples = metrics.number(Field::utilization_percent) == 0 ? present->silent_samples + 1 : 0;
+}
+
+void ImbalanceDetector::Card::end_stay() {
+  if (present && present->is_long_enough()) past.push_back(*present);
+  present.reset();
+  if (past.size() > kMostStays)
+    past.erase(std::ranges::min_element(past, {}, [](const Stay& stay) { return stay.span.samples(); }));
+}
+
+// Null if the card has no job in this sample.
+Stay* ImbalanceDetector::stay_at(const SamplePosition& now, const DeviceSample& sample) {
+  std::optional<Stay>& stay = cards_[sample.index()].present;
+  return stay && stay->span.end.sample == now.sample ? &*stay : nullptr;
+}
+
+void ImbalanceDetector::add(const SamplePosition& now, const Frame& frame, std::vector<Finding>& /*complete*/) {
+  bool one_waits = false;
+  bool one_has_stopped = false;
+  for (const DeviceSample& sample : frame.gpus) {
+    if (sample.index() >= std::ssize(cards_)) cards_.resize(sample.index() + 1);
+    cards_[sample.index()].follow(now, sample);
+    if (const Stay* const stay = stay_at(now, sample)) {
+      one_waits |= stay->silent_samples > 0;
+      one_has_stopped |= stay->has_stopped();
+    }
+  }
+  // A log with utilization alone shows a hang only as one card that stops while the others stay at exactly 100%.
+  const auto spins = [&](const DeviceSample& sample) {
+    const Stay* const stay = stay_at(now, sample);
+    return stay != nullptr &&
+           only_spins(sample.metrics, *stay)
+               .value_or(one_has_stopped && sample.metrics.number(Field::utilization_percent) == 100);
+  };
+  const bool hangs = one_waits && std::ranges::any_of(frame.gpus, spins);
+  for (const DeviceSample& sample : frame.gpus) {
+    Stay* const stay = stay_at(now, sample);
+    if (stay == nullptr || (hangs && (stay->silent_samples > 0 || spins(sample)))) continue;
+    stay->usage.utilization_percent.add(sample.metrics.number(Field::utilization_percent));
+    stay->usage.memory_mib.add(sample.metrics.number(Field::memory_used_mib));
+  }
+}
+
+void ImbalanceDetector::finish(const Summary& summary, std::vector<Finding>& complete) {
+  std::vector<CardStay> stays;
+  for (const GpuSummary& gpu : summary.gpus) {
+    if (!can_be_compared(gpu)) continue;
+    Card& card = cards_.at(gpu.device.index);
+    card.end_stay();
+    for (const Stay& stay : card.past) stays.push_back({&gpu, &stay});
+  }
+  for (const CardStay& stay : stays) {
+    if (auto finding = compare_with_peers(stay, stays)) complete.push_back(std::move(*finding));
+  }
+}
 
 }  // namespace
 
-std::unique_ptr<Detector> make_imbalance_detector(const Scope& scope) {
-  return std::make_unique<ImbalanceDetector>(scope);
-}
+std::unique_ptr<JobDetector> make_imbalance_detector() { return std::make_unique<ImbalanceDetector>(); }
 
 }  // namespace gpuvane

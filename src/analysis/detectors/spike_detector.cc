@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <optional>
 #include <vector>
@@ -32,8 +33,38 @@ bool is_sudden_end(const Span& level, const SamplePosition& end) {
          (risen.samples() <= kAlwaysBriefSamples || risen.nominal_duration() <= kLongestFinalSpike);
 }
 
-// Finds where a running job's memory jumps from a settled level and soon comes back. These are not spikes: a rise that
-// stays (a step), a rise on an empty or waiting card (a job starting), and memory that never settles.
+// The latest readings of an occupied card, which tell how high its memory goes as a matter of course.
+class RecentMemory {
+ public:
+  void add(double mib) { readings_[count_++ % readings_.size()] = static_cast<float>(mib); }
+  void clear() { count_ = 0; }
+  bool knows_habit() const { return count_ >= readings_.size() / 2; }
+
+  // A spike must stand out from the level that memory often reaches, by `jump_mib` and by more than it often moves.
+  double least_peak(double jump_mib) const {
+    std::vector<double> levels;
+    std::vector<double> moves{0};
+    for (std::uint64_t i = count_ - std::min<std::uint64_t>(count_, readings_.size()); i < count_; ++i) {
+      const double mib = readings_[i % readings_.size()];
+      if (!levels.empty()) moves.push_back(std::abs(mib - levels.back()));
+      levels.push_back(mib);
+    }
+    return levels.empty() ? 0 : upper_quartile(levels) + std::max(jump_mib, 2 * upper_quartile(moves));
+  }
+
+ private:
+  static double upper_quartile(std::vector<double>& values) {
+    const auto quartile = values.begin() + (std::ssize(values) - 1) * 3 / 4;
+    std::ranges::nth_element(values, quartile);
+    return *quartile;
+  }
+
+  std::array<float, 128> readings_{};
+  std::uint64_t count_ = 0;
+};
+
+// Finds where a running job's memory jumps far above its usual level and soon comes back. These are not spikes: a rise
+// that stays (a step), a rise on an empty or waiting card (a job starting), and a return from a dip.
 class SpikeDetector final : public DetectorBase<SpikeDetector> {
  public:
   using DetectorBase::DetectorBase;
@@ -46,6 +77,7 @@ class SpikeDetector final : public DetectorBase<SpikeDetector> {
   struct Rise {
     double from_mib;
     double peak_mib;
+    double least_peak_mib;
     Span level;  // the time before the jump in which the job had been running
     bool card_had_worked;
   };
@@ -55,6 +87,7 @@ class SpikeDetector final : public DetectorBase<SpikeDetector> {
   double smallest_jump() const;
 
   std::vector<Rise> rises_;  // oldest first; a spike may come on top of an earlier rise that turns out to be a step
+  RecentMemory recent_;
   std::optional<double> level_mib_;
   int settled_samples_ = 0;
   double total_mib_ = 0;
@@ -74,21 +107,27 @@ void SpikeDetector::add(const Observation& seen, std::vector<Finding>& complete)
     settled_samples_ = 0;
     occupied_since_ = now;
   }
+  // A job that ends may leave a desktop or a notebook behind, so the card need not become empty.
+  const bool job_ended = *used < kEmptyCardMib || (*used < small_use_mib(total_mib_) && *used < *level_mib_ / 4 &&
+                                                   rises_.empty() && !seen.may_be_working());
   if (!rises_.empty()) close_rises(now, *used, complete);
 
   const double change = *used - *level_mib_;
   const bool jumped = std::abs(change) >= smallest_jump();
-  if (jumped && change > 0 && settled_samples_ >= kSamplesToSettle && *level_mib_ >= kEmptyCardMib) {
+  const bool has_level = settled_samples_ >= kSamplesToSettle || recent_.knows_habit();
+  if (jumped && change > 0 && has_level && *level_mib_ >= kEmptyCardMib) {
     if (rises_.size() == kMostNestedRises) rises_.erase(rises_.begin());
-    rises_.push_back({*level_mib_, *used, {occupied_since_, now}, has_worked_});
+    rises_.push_back({*level_mib_, *used, recent_.least_peak(smallest_jump()), {occupied_since_, now}, has_worked_});
   }
   if (!rises_.empty()) rises_.back().peak_mib = std::max(rises_.back().peak_mib, *used);
   // The level trails the readings, so that a jump which takes a few samples still counts as one.
   level_mib_ = jumped ? *used : *level_mib_ + change / 4;
   settled_samples_ = jumped ? 1 : settled_samples_ + 1;
 
-  has_worked_ |= seen.utilization_percent.value_or(100) >= kWorkingPercent;
-  if (*used < kEmptyCardMib) {
+  has_worked_ |= seen.may_be_working();
+  recent_.add(*used);
+  if (job_ended) {
+    recent_.clear();
     occupied_since_ = now;
     has_worked_ = false;
   }
@@ -123,10 +162,11 @@ void SpikeDetector::report(const Rise& rise, const SamplePosition& end, std::vec
     has_worked_ = false;
     return;
   }
+  if (rise.peak_mib < rise.least_peak_mib) return;
   complete.push_back({.kind = FindingKind::memory_spike,
                       .span = {rise.level.end, end},
                       .message = fmt::format("Memory spike to {} on {}", describe_mib(rise.peak_mib), scope().name()),
-                      .evidence = fmt::format("Memory jumped from a settled {} and stayed up for {}.",
+                      .evidence = fmt::format("Memory jumped from {} and stayed up for {}.",
                                               describe_mib(rise.from_mib), describe_length({rise.level.end, end})),
                       .advice =
                           "The peak decides whether the job fits. Look for an evaluation pass, a checkpoint or an "

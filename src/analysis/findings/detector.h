@@ -23,11 +23,16 @@ struct Observation {
   const Metrics& metrics;              // of the card or of the instance
   std::span<const Process> processes;  // those on the card or in the instance
   const JobSample* job;                // may be null
+  std::span<const Mark> marks;         // those made since the previous sample
 
   // Most detectors need these, and they run for every row of a log, so the readings are looked up only once.
   std::optional<double> utilization_percent = metrics.number(Field::utilization_percent);
   std::optional<double> used_mib = metrics.number(Field::memory_used_mib);
   std::optional<double> total_mib = capacity_mib(metrics);
+  std::optional<double> usable_mib = usable_capacity_mib(metrics);
+
+  // Unknown is not idle.
+  bool may_be_working() const { return utilization_percent.value_or(100) >= kWorkingPercent; }
 };
 
 // What a detector can draw on when the run is over.

@@ -16,6 +16,7 @@ LeakVerdict verdict_with_instances(const GpuSummary& gpu) {
     });
   };
   if (any_instance_has(LeakVerdict::leak)) return LeakVerdict::leak;
+  if (gpu.leak_verdict != LeakVerdict::leak && any_instance_has(LeakVerdict::hidden)) return LeakVerdict::hidden;
   if (gpu.leak_verdict != LeakVerdict::unknown) return gpu.leak_verdict;
   if (any_instance_has(LeakVerdict::too_short)) return LeakVerdict::too_short;
   return any_instance_has(LeakVerdict::none) ? LeakVerdict::none : LeakVerdict::unknown;
@@ -75,12 +76,12 @@ void FindingEngine::add(const SamplePosition& now, const Frame& frame) {
     std::optional<CardDetectors>& card = cards_[index];
     if (!card) card = CardDetectors{DetectorSet(Scope{sample.index()})};
 
-    card->whole.add({now, frame.host, sample, sample.metrics, sample.processes, frame.job.get()}, log_);
+    card->whole.add({now, frame.host, sample, sample.metrics, sample.processes, frame.job.get(), frame.marks}, log_);
     card->instances.update(
         sample, [](const Scope& scope) { return DetectorSet(scope); },
         [&](DetectorSet& detectors, const Instance& instance) {
           const std::vector<Process> processes = processes_in(sample, instance.gpu_instance);
-          detectors.add({now, frame.host, sample, instance.metrics, processes, frame.job.get()}, log_);
+          detectors.add({now, frame.host, sample, instance.metrics, processes, frame.job.get(), frame.marks}, log_);
         });
   }
   std::vector<Finding> complete;

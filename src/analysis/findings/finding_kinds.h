@@ -23,7 +23,7 @@
   ROW(memory_leak,      make_leak_detector,          any,     always,       Field::memory_used_mib,     leaks_judged,  memory) \
   ROW(host_memory_leak, make_host_leak_detector,     job,     always,       std::nullopt,               job_watched,   host_memory) \
   ROW(near_oom,         make_oom_detector,           any,     always,       Field::memory_total_mib,    none,          memory) \
-  ROW(imbalance,        make_imbalance_detector,     card,    summary_only, Field::utilization_percent, none,          utilization) \
+  ROW(imbalance,        make_imbalance_detector,     job,     summary_only, Field::utilization_percent, none,          utilization) \
   ROW(starved,          make_starvation_detector,    any,     always,       Field::utilization_percent, none,          utilization) \
   ROW(throttled,        make_throttle_detector,      any,     always,       Field::throttle_reasons,    none,          power_and_temperature) \
   ROW(neighbour,        make_neighbour_detector,     card,    summary_only, std::nullopt,               command_known, memory) \

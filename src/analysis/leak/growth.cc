@@ -42,6 +42,9 @@ constexpr EvidenceThreshold kOverwhelming{.job_readings = 80,
 // A stretch is usually reduced to this many levels.
 constexpr std::size_t kParts = 10;
 
+// Memory has calmed down when its noise has shrunk by this factor.
+constexpr double kCalmerBy = 4;
+
 struct Resolution {
   LevelMethod method;
   std::size_t parts;
@@ -64,6 +67,12 @@ double noise_of(Slices slices) {
     changes.push_back(std::max(std::abs(slices[i].low - slices[i - 1].low), (slices[i].high - slices[i].low) / 4));
   }
   return median(std::move(changes));
+}
+
+double usual_high(Slices slices) {
+  std::vector<double> highs(slices.size());
+  std::ranges::transform(slices, highs.begin(), &Slice::high);
+  return median(std::move(highs));
 }
 
 // A job that is exiting gives its memory back over a few readings. This cuts off such a fall in its last tenth.
@@ -107,7 +116,8 @@ class GrowthHypothesis {
 
   bool looks_like_leak() const {
     return is_more_than_two_steps() && has_not_stopped() && is_not_slowing() && is_never_given_back() &&
-           is_new_growth() && is_not_logarithmic() && (method_ != LevelMethod::floor || has_teeth());
+           is_new_growth() && is_not_logarithmic() && has_not_just_calmed_down() &&
+           (method_ != LevelMethod::floor || has_teeth());
   }
 
   // Ranks the hypotheses. The longest stretch that fits its line well gives the truest rate.
@@ -185,6 +195,14 @@ class GrowthHypothesis {
     const double as_line = fit_line(levels).certainty;
     for (MemoryLevel& level : levels) level.seconds = std::log1p(level.seconds - to_seconds(job_.front().elapsed));
     return fit_line(levels).certainty < std::max(as_line, line_.certainty / 2);
+  }
+
+  // A server that swaps models dips far below its usual level while it is busy. When the requests die down the dips
+  // end, and that lifts the floor and the mean although memory goes no higher than it always did.
+  bool has_not_just_calmed_down() const {
+    const Slices early = job_.first(job_.size() / 2);
+    const Slices late = window_.last(window_.size() / 5);
+    return kCalmerBy * noise_of(late) >= noise_of(early) || usual_high(late) - usual_high(early) >= gain_mib_ / 2;
   }
 
   // A rising floor counts only if there is a sawtooth above it; otherwise the other resolutions would have found the

@@ -2,8 +2,12 @@
 #include <optional>
 #include <vector>
 
+#include <fmt/format.h>
+
 #include "analysis/findings/detector.h"
+#include "analysis/leak/leak_finding.h"
 #include "analysis/leak/leak_watch.h"
+#include "analysis/leak/preallocation.h"
 
 namespace gpuvane {
 namespace {
@@ -12,10 +16,21 @@ constexpr std::size_t kMostFollowed = 16;
 // A process can be missing from a list or two, as when the driver's list and its sizes are read apart.
 constexpr std::uint64_t kLongestAbsenceSamples = 2;
 
-bool watches_command(const LeakWatch& watch) { return is_of_command(watch.process->identity); }
-
 bool may_be_of_command(const ProcessRef& process, CommandUse use) {
   return process.identity ? process.identity->of_command : use == CommandUse::unknown;
+}
+
+// Weights come at the pace of a disk. Slower growth for minutes is reported even if the GPU never worked.
+bool looks_like_loading(const Leak& leak) {
+  constexpr double kSlowDiskMibPerS = 64;
+  return leak.may_be_loading &&
+         (leak.growth.mib_per_s >= kSlowDiskMibPerS || leak.growth.span.nominal_duration() < 1min);
+}
+
+// A process's own utilization is coarse and late, so it is asked only where the card's may be someone else's.
+bool process_computes(const Observation& seen, const Process& process) {
+  return seen.may_be_working() &&
+         (seen.processes.size() == 1 || process.metrics.number(Field::utilization_percent) != 0);
 }
 
 // Finds leaks on one card or instance. Each process is judged by itself, so that its growth is neither hidden by
@@ -23,7 +38,7 @@ bool may_be_of_command(const ProcessRef& process, CommandUse use) {
 // log, that is all the memory.
 class LeakDetector final : public DetectorBase<LeakDetector> {
  public:
-  explicit LeakDetector(const Scope& watched) : DetectorBase(watched), unexplained_(watched) {}
+  using DetectorBase::DetectorBase;
 
   void add(const Observation& seen, std::vector<Finding>& complete) override;
 
@@ -32,102 +47,127 @@ class LeakDetector final : public DetectorBase<LeakDetector> {
   void finish(const FinishedRun& run, Conclusions& conclusions) override;
 
  private:
-  struct Followed {
+  struct Holder {
+    std::optional<ProcessRef> process;  // empty for the unexplained memory
     LeakWatch watch;
+    Preallocation pool;
+    bool had_pool = false;        // in a job that has ended
     std::uint64_t last_seen = 0;  // the number of the sample, counted from 1
+
+    bool is_command() const { return is_of_command(process->identity); }
+    void add(const Observation& seen, const MemoryReading& reading);
   };
 
-  // What was found about a group of processes that are no longer followed.
+  // What was found about a group of holders that are no longer followed.
   struct Outcome {
     bool was_judged = false;
+    bool had_pool = false;
     std::optional<Finding> worst_leak;
   };
 
-  Followed* follow(const Process& process);
-  void retire(LeakWatch& watch);
+  Holder* follow(const Process& process);
+  void retire(Holder& holder);
   bool unexplained_counts(std::optional<CommandUse> use) const;
+  Finding finding_of(const Holder& holder, const Leak& leak) const;
 
-  std::vector<Followed> followed_;
-  LeakWatch unexplained_;
+  PhaseCursor phases_;
+  std::vector<Holder> followed_;
+  Holder unexplained_;
   Outcome of_command_;
   Outcome of_others_;
   Outcome of_unidentified_;  // processes whose pids mean nothing here, so that they may be the command's
+  Outcome of_unexplained_;
   bool knows_command_memory_ = false;
   bool knows_memory_ = false;
   bool card_answers_ = true;
 };
 
+void LeakDetector::Holder::add(const Observation& seen, const MemoryReading& reading) {
+  watch.add(seen.now, reading);
+  if (!reading.ceiling_mib) return;
+  had_pool |= pool.ends_with(reading.mib) && pool.holds();
+  pool.add(seen.now, reading.mib, *seen.usable_mib, reading.computes);
+}
+
 void LeakDetector::add(const Observation& seen, std::vector<Finding>& /*complete*/) {
   const SamplePosition& now = seen.now;
   const auto& used = seen.used_mib;
-  const auto& total = seen.total_mib;
+  const auto& usable = seen.usable_mib;
+  phases_.advance(seen.marks);
   card_answers_ = seen.card.state == DeviceState::ok;
   // The most that a holder of `mib` could have, if all the others keep what they have now.
   const auto ceiling_for = [&](double mib) {
-    return total && used && *total > 0 ? std::optional(*total - std::max(*used - mib, 0.0)) : std::nullopt;
+    return usable && used && *usable > 0 ? std::optional(*usable - std::max(*used - mib, 0.0)) : std::nullopt;
   };
 
   const bool is_listed = has_number(seen.card.process_status);
   for (const Process& process : seen.processes) {
     auto mib = process.metrics.number(Field::memory_used_mib);
-    Followed* const followed = mib ? follow(process) : nullptr;
+    Holder* const holder = mib ? follow(process) : nullptr;
     // A pid is listed once for each MIG instance that it uses.
-    if (followed == nullptr || followed->last_seen == now.sample + 1) continue;
-    followed->last_seen = now.sample + 1;
+    if (holder == nullptr || holder->last_seen == now.sample + 1) continue;
+    holder->last_seen = now.sample + 1;
     // The card's free memory is no limit for a process that is confined to an instance.
     const bool is_limited_here = scope().instance || process.instance.empty();
-    followed->watch.add(now, *mib, is_limited_here ? ceiling_for(*mib) : std::nullopt);
-    knows_command_memory_ |= watches_command(followed->watch);
+    holder->add(seen, {*mib, is_limited_here ? ceiling_for(*mib) : std::nullopt, process_computes(seen, process),
+                       phases_.phase()});
+    knows_command_memory_ |= holder->is_command();
     knows_memory_ = true;
   }
 
   double explained_mib = 0;
-  for (auto followed = followed_.begin(); followed != followed_.end();) {
-    const std::uint64_t absence = is_listed ? now.sample + 1 - followed->last_seen : 0;
-    if (absence == 0) explained_mib += followed->watch.latest_mib();
+  for (auto holder = followed_.begin(); holder != followed_.end();) {
+    const std::uint64_t absence = is_listed ? now.sample + 1 - holder->last_seen : 0;
+    if (absence == 0) explained_mib += holder->watch.latest_mib();
     if (absence > kLongestAbsenceSamples) {
-      retire(followed->watch);
-      followed = followed_.erase(followed);
+      retire(*holder);
+      holder = followed_.erase(holder);
     } else {
-      ++followed;
+      ++holder;
     }
   }
   if (!used) return;
   const double unexplained_mib = std::max(*used - explained_mib, 0.0);
-  unexplained_.add(now, unexplained_mib, ceiling_for(unexplained_mib));
+  unexplained_.add(seen, {unexplained_mib, ceiling_for(unexplained_mib), seen.may_be_working(), phases_.phase()});
   knows_memory_ = true;
 }
 
 void LeakDetector::report_present(std::optional<CommandUse> use, std::vector<Finding>& present) const {
   if (!card_answers_) return;
-  const auto collect = [&](const LeakWatch& watch) {
-    if (const auto& leak = watch.present_leak()) present.push_back(*leak);
+  const auto collect = [&](const Holder& holder) {
+    // Loading from a slow disk looks like a leak until it ends.
+    const auto& leak = holder.watch.present_leak();
+    if (leak && !leak->may_be_loading) present.push_back(finding_of(holder, *leak));
   };
-  for (const Followed& followed : followed_) {
-    if (!use || may_be_of_command(*followed.watch.process, *use)) collect(followed.watch);
+  for (const Holder& holder : followed_) {
+    if (!use || may_be_of_command(*holder.process, *use)) collect(holder);
   }
   if (unexplained_counts(use)) collect(unexplained_);
 }
 
 void LeakDetector::finish(const FinishedRun& run, Conclusions& conclusions) {
   const std::optional<CommandUse> use = run.use;
-  for (Followed& followed : followed_) retire(followed.watch);
-  unexplained_.end_job();
+  for (Holder& holder : followed_) retire(holder);
+  retire(unexplained_);
 
   bool was_judged = false;
+  bool had_pool = false;
   bool leaks = false;
-  const auto count = [&](bool judged, const std::optional<Finding>& leak) {
-    was_judged |= judged;
-    leaks |= leak.has_value();
-    if (leak) conclusions.findings.push_back(*leak);
+  const auto count = [&](const Outcome& outcome) {
+    was_judged |= outcome.was_judged;
+    had_pool |= outcome.had_pool;
+    leaks |= outcome.worst_leak.has_value();
+    if (outcome.worst_leak) conclusions.findings.push_back(*outcome.worst_leak);
   };
-  count(of_command_.was_judged, of_command_.worst_leak);
-  if (!use || use == CommandUse::unknown) count(of_unidentified_.was_judged, of_unidentified_.worst_leak);
-  if (!use) count(of_others_.was_judged, of_others_.worst_leak);
-  if (unexplained_counts(use)) count(unexplained_.was_judged(), unexplained_.worst_leak());
+  count(of_command_);
+  if (!use || use == CommandUse::unknown) count(of_unidentified_);
+  if (!use) count(of_others_);
+  if (unexplained_counts(use)) count(of_unexplained_);
 
   if (leaks) {
     conclusions.leak_verdict = LeakVerdict::leak;
+  } else if (had_pool) {
+    conclusions.leak_verdict = LeakVerdict::hidden;
   } else if (was_judged || use == CommandUse::unused) {
     conclusions.leak_verdict = LeakVerdict::none;
   } else {
@@ -137,38 +177,57 @@ void LeakDetector::finish(const FinishedRun& run, Conclusions& conclusions) {
 
 // Gives null if there is no room to follow the process. On a crowded card the command's processes come first, and then
 // the largest. A newcomer must be twice the size of the one that it replaces, so that the two do not keep swapping.
-LeakDetector::Followed* LeakDetector::follow(const Process& process) {
-  auto found = std::ranges::find(followed_, process.pid, [](const Followed& f) { return f.watch.process->pid; });
+LeakDetector::Holder* LeakDetector::follow(const Process& process) {
+  auto found = std::ranges::find(followed_, process.pid, [](const Holder& holder) { return holder.process->pid; });
   if (found == followed_.end()) {
     if (followed_.size() == kMostFollowed) {
-      const auto priority = [](const Followed& f) {
-        return std::pair(watches_command(f.watch), 2 * f.watch.latest_mib());
+      const auto priority = [](const Holder& holder) {
+        return std::pair(holder.is_command(), 2 * holder.watch.latest_mib());
       };
       const auto weakest = std::ranges::min_element(followed_, {}, priority);
       if (std::pair(is_of_command(process.identity), *process.metrics.number(Field::memory_used_mib)) <=
           priority(*weakest))
         return nullptr;
-      retire(weakest->watch);
+      retire(*weakest);
       followed_.erase(weakest);
     }
-    found = followed_.insert(followed_.end(), {LeakWatch(scope())});
-    found->watch.process = refer_to(process);
+    found = followed_.insert(followed_.end(), {.process = refer_to(process)});
   }
-  ProcessRef& known = *found->watch.process;
+  ProcessRef& known = *found->process;
   if (process.identity && known.identity != process.identity) known.identity = process.identity;
   return &*found;
 }
 
-void LeakDetector::retire(LeakWatch& watch) {
-  watch.end_job();
-  Outcome& outcome = !watch.process->identity ? of_unidentified_ : watches_command(watch) ? of_command_ : of_others_;
-  outcome.was_judged |= watch.was_judged();
-  keep_worse(outcome.worst_leak, watch.worst_leak());
+void LeakDetector::retire(Holder& holder) {
+  holder.watch.end_job();
+  Outcome& outcome = !holder.process             ? of_unexplained_
+                     : !holder.process->identity ? of_unidentified_
+                     : holder.is_command()       ? of_command_
+                                                 : of_others_;
+  outcome.was_judged |= holder.watch.was_judged();
+  outcome.had_pool |= holder.had_pool || holder.pool.holds();
+  const auto& leak = holder.watch.worst_leak();
+  if (!leak || looks_like_loading(*leak)) return;
+  if (!outcome.worst_leak || leak->gain_mib() > outcome.worst_leak->weight)
+    outcome.worst_leak = finding_of(holder, *leak);
 }
 
 // Unexplained memory may be the command's only as long as the driver has not told how much the command holds.
 bool LeakDetector::unexplained_counts(std::optional<CommandUse> use) const {
   return use != CommandUse::unused && !(use && knows_command_memory_);
+}
+
+Finding LeakDetector::finding_of(const Holder& holder, const Leak& leak) const {
+  Finding finding = leak_finding(FindingKind::memory_leak, leak,
+                                 {.heading = "Memory leak on " + scope().name(),
+                                  .holder = holder.process ? describe_process(*holder.process) : "use",
+                                  .container = fmt::format("the {}", scope().noun())});
+  if (leak.phase) finding.cause = fmt::format("Memory that is taken in '{}' is not given back.", leak.phase->name);
+  finding.advice =
+      "Look for tensors that outlive their step, such as losses or outputs kept without .item() or .detach(), and "
+      "for caches with no limit. In PyTorch, compare two torch.cuda.memory_snapshot() results.";
+  finding.process = holder.process;
+  return finding;
 }
 
 }  // namespace

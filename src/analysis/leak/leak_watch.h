@@ -2,21 +2,38 @@
 
 #include <cstdint>
 #include <optional>
-#include <utility>
+#include <string_view>
 
-#include "analysis/findings/finding.h"
+#include "analysis/leak/growth.h"
+#include "analysis/leak/growth_by_phase.h"
 #include "analysis/leak/memory_trace.h"
 
 namespace gpuvane {
 
-// Follows one holder of memory: a process, or the memory that no process explains. The holder may run one job after
-// another, and each job is judged by itself.
+struct MemoryReading {
+  double mib = 0;
+  std::optional<double> ceiling_mib;  // the most that the holder could have beside the other users
+  bool computes = true;               // whether the job's GPU works; true if that is unknown
+  std::string_view phase;
+};
+
+struct Leak {
+  Growth growth;
+  std::optional<double> left_mib;  // until the ceiling
+  std::optional<PhaseShare> phase;
+  bool may_be_loading = false;  // the job is young, and its GPU has not worked yet
+
+  double gain_mib() const { return growth.to_mib - growth.from_mib; }
+  // These two need a run with times.
+  std::optional<double> mib_per_min() const;
+  std::optional<double> seconds_to_full() const;
+};
+
+// Follows one holder of memory on a card or on the host. The holder may run one job after another, and each job is
+// judged by itself. Growth that mostly came before the job's GPU began to work was loading, and is no leak.
 class LeakWatch {
  public:
-  explicit LeakWatch(Scope scope) : scope_(std::move(scope)) {}
-
-  // `ceiling_mib` is the most that it could hold beside the other users of the card or instance.
-  void add(const SamplePosition& now, double mib, std::optional<double> ceiling_mib);
+  void add(const SamplePosition& now, const MemoryReading& reading);
   void end_job();
 
   double latest_mib() const { return latest_mib_; }
@@ -25,32 +42,37 @@ class LeakWatch {
   bool was_judged() const { return held_a_job_ ? judged_a_job_ : judged_a_wait_; }
 
   // The leak that grew most among the jobs that have ended.
-  const std::optional<Finding>& worst_leak() const { return worst_leak_; }
+  const std::optional<Leak>& worst_leak() const { return worst_leak_; }
 
   // The leak of the job that runs now. Judging is slow, so the answer is cached. It is renewed when the job has become
   // a 32nd longer, and every minute for as long as the job leaks.
-  const std::optional<Finding>& present_leak() const;
-
-  std::optional<ProcessRef> process;
+  const std::optional<Leak>& present_leak() const;
 
  private:
-  std::optional<Finding> judge() const;
+  void follow_work(const SamplePosition& now, bool computes);
+  bool was_loading(const Growth& growth) const;
+  std::optional<Leak> leak_of(const std::optional<Growth>& growth) const;
 
-  Scope scope_;
   MemoryTrace trace_;
+  GrowthByPhase phases_;
+  GrowthByPhase phases_before_exit_;  // as of before the latest fall, in case that is the job giving everything back
+  Duration started_{};
   Duration latest_time_{};
   double latest_mib_ = 0;
   std::optional<double> ceiling_mib_;
+  std::optional<SamplePosition> works_since_;
+  std::uint64_t working_readings_ = 0;
+  bool is_falling_ = false;
   bool held_a_job_ = false;
   bool judged_a_job_ = false;
   bool judged_a_wait_ = false;
-  std::optional<Finding> worst_leak_;
-  mutable std::optional<Finding> present_leak_;
+  std::optional<Leak> worst_leak_;
+  mutable std::optional<Leak> present_leak_;
   mutable std::uint64_t next_judgement_ = 0;  // the number of readings at which the cache expires
   mutable Duration judged_at_{};
 };
 
-// Keeps the leak that grew most.
-void keep_worse(std::optional<Finding>& worst, const std::optional<Finding>& leak);
+// Keeps the leak that grew most. One that may be loading gives way to any other.
+void keep_worse(std::optional<Leak>& worst, const std::optional<Leak>& leak);
 
 }  // namespace gpuvane
