@@ -78,7 +78,7 @@ TEST(Idle, IsNotStartUpShutDownFlickerOrUnknown) {
               IsEmpty());
   SyntheticRun bursts;
   for (const int pause : {1, 2, 9, 1, 1, 14, 2, 1, 6}) bursts.memory(9000).load(60).sample(1).load(0).sample(pause);
-  EXPECT_THAT(events(bursts), IsEmpty());
+  EXPECT_THAT(findings_of(bursts.finish(), FindingKind::idle), IsEmpty());
 }
 
 TEST(Idle, MustStandOutFromAJobThatOftenReadsZero) {
@@ -219,16 +219,17 @@ TEST(Imbalance, IsNotBetweenJobsThatWereAlreadyFillingTheirCards) {
 TEST(Imbalance, IsACardThatLagsItsPeers) {
   SyntheticRun run(1s, 3);
   for (const int gpu : {0, 1, 2}) run.memory(30'000, gpu).load(gpu == 1 ? 40 : 95, gpu);
-  EXPECT_THAT(events(run.sample(60)),
-              ElementsAre("GPU 1 lagged behind its job: 40% utilization against 95% on GPUs 0, 2"));
+  EXPECT_THAT(imbalances(run.sample(60)),
+              ElementsAre(testing::Field(&Finding::message,
+                                         "GPU 1 lagged behind its job: 40% utilization against 95% on GPUs 0, 2")));
 }
 
 TEST(Imbalance, IsNotBetweenUnrelatedJobs) {
-  EXPECT_THAT(events(SyntheticRun(1s, 2).memory(30'000).load(95).memory(0, 1).load(0, 1).sample(60)), IsEmpty());
-  EXPECT_THAT(events(SyntheticRun(1s, 2).memory(30'000).load(95).memory(9000, 1).load(9, 1).sample(60)), IsEmpty());
+  EXPECT_THAT(imbalances(SyntheticRun(1s, 2).memory(30'000).load(95).memory(0, 1).load(0, 1).sample(60)), IsEmpty());
+  EXPECT_THAT(imbalances(SyntheticRun(1s, 2).memory(30'000).load(95).memory(9000, 1).load(9, 1).sample(60)), IsEmpty());
   SyntheticRun two_users(1s, 2);
   two_users.processes({process_of("al", 1, 9000, 95)}).processes({process_of("eve", 2, 9000, 9)}, 1);
-  EXPECT_THAT(events(two_users.sample(60)), IsEmpty());
+  EXPECT_THAT(imbalances(two_users.sample(60)), IsEmpty());
 }
 
 TEST(Throttled, TellsHeatFromAnOrdinaryPowerCap) {

@@ -184,6 +184,17 @@ TEST(Leak, NamesThePhaseThatKeepsMemoryNotTheOneThatTakesMost) {
   EXPECT_EQ(leaking_phase(2, 20, /*epochs=*/400), "eval");
 }
 
+TEST(Leak, NamesThePhaseAlthoughTheProcessesAreListedLate) {
+  SyntheticRun run;
+  run.sample(300, [&](int i) {
+    run.frame.marks.clear();
+    if (i % 10 == 0 || i % 10 == 7) run.frame.marks = {{i % 10 == 7 ? "eval" : "train", i * 1s}};
+    const int listed_mib = 9000 + 100 * (i / 10);
+    run.processes({process_of("me", 1, listed_mib, 90)}).memory(listed_mib + (i % 10 >= 7 ? 100 : 0));
+  });
+  EXPECT_EQ(only_leak(run).text_figures.at(0).text, "eval");
+}
+
 TEST(Leak, NamesNoPhaseIfOneFellBetweenTheSamples) {
   SyntheticRun run;
   run.sample(300, [&](int i) { run.memory(9000 + 10 * i).frame.marks = {{"eval", i * 1s}, {"train", i * 1s}}; });

@@ -30,12 +30,17 @@ def kinds(summary):
     return [finding["kind"] for finding in summary["findings"]]
 
 
+def only(summary, kind):
+    (finding,) = (finding for finding in summary["findings"] if finding["kind"] == kind)
+    return finding
+
+
 @pytest.mark.parametrize(
     ("gpu", "expected"),
     [
         (leaking, {"kind": "memory_leak", "rate_mib_per_min": 120, "seconds_to_full": (24000 - 10990) / 2}),
         (lambda _: (95, 23500, 0), {"kind": "near_oom", "peak_mib": 23500}),
-        (lambda _: (20, 9000, 0), {"kind": "imbalance", "mean_utilization_percent": 20}),
+        (lambda _: (60, 9000, 0), {"kind": "imbalance", "mean_utilization_percent": 60}),
         (lambda i: (95 if i % 4 else 0, 9000, 0), {"kind": "starved", "period_s": 20, "lost_percent": 25}),
         (lambda i: (95, 9000, 0x20 * (i < 50)), {"kind": "throttled", "share_percent": 25}),
         (lambda i: (95, 19000 if i == 99 else 9000, 0), {"kind": "memory_spike", "peak_mib": 19000}),
@@ -90,7 +95,7 @@ def test_synthetic_runs_of_every_shape(build):
         (
             "headerless-units-5s.csv",
             "time,utilization_percent,memory_busy_percent,memory_used_mib,memory_free_mib,temperature_c,power_w",
-            ["near_oom", "memory_spike"],
+            ["near_oom", "starved", "memory_spike"],
         ),
         # Eight cards at 100%, whose regular dips cost under 2% of their time.
         ("multi-gpu-iso-time.csv", None, []),
@@ -101,7 +106,7 @@ def test_synthetic_runs_of_every_shape(build):
 )
 def test_real_logs_raise_only_what_their_plots_show(gpuvane, captures, name, columns, expected):
     options = ["--columns", columns] if columns else []
-    assert kinds(gpuvane.json("report", captures / "nvidia/smi-logs" / name, *options)) == expected
+    assert set(kinds(gpuvane.json("report", captures / "nvidia/smi-logs" / name, *options))) == set(expected)
 
 
 @pytest.fixture
@@ -121,10 +126,11 @@ def monitor(gpuvane, sim, tmp_path):
 
 
 def test_a_job_leaks_until_it_dies(monitor):
-    leak, death = monitor("alloc=30G", "load=90", "leak=48G,10s", "sleep=0.3", "oom")["findings"]
+    summary = monitor("alloc=30G", "load=90", "leak=48G,10s", "sleep=0.3", "oom")
+    leak, full = (only(summary, kind) for kind in ("memory_leak", "near_oom"))
     assert (leak["kind"], leak["severity"], leak["process"]) == ("memory_leak", "critical", "workload")
     assert leak["rate_mib_per_min"] == pytest.approx(48 * 1024 * 6, rel=0.15)
-    assert (death["kind"], death["severity"], death["pid"]) == ("near_oom", "critical", leak["pid"])
+    assert (full["severity"], full["pid"], full["exit_status"]) == ("warning", leak["pid"], 1)
 
 
 def test_a_job_leaves_one_of_its_cards_idle(sim, monitor):

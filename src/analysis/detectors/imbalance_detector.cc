@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "analysis/findings/detector.h"
+#include "analysis/hang/card_state.h"
 #include "analysis/leak/levels.h"
 #include "analysis/thresholds.h"
 #include "base/units.h"
@@ -28,7 +29,8 @@ struct Stay {
   Span span;
   Usage usage;
   double total_mib = 0;
-  double peak_w = 0;
+  CardStateMeter meter;
+  CardState state = CardState::working;
   std::uint64_t silent_samples = 0;  // the latest ones at 0%
 
   double percent() const { return *usage.utilization_percent.mean(); }
@@ -40,20 +42,10 @@ struct Stay {
   }
 };
 
-// Whether a card only spins, as in a collective that waits for another card. Gives nothing if it has no sensor to tell.
-std::optional<bool> only_spins(const Metrics& metrics, const Stay& stay) {
-  constexpr double kPinnedPercent = 95;
-  constexpr double kNoTrafficPercent = 2;
-  constexpr double kLowShareOfPeak = 0.6;
-  constexpr double kLowShareOfLimit = 0.4;
-  if (metrics.number(Field::utilization_percent) < kPinnedPercent) return false;
-  const auto watts = metrics.number(Field::power_w);
-  const auto limit = metrics.number(Field::power_limit_w);
-  const auto traffic = metrics.number(Field::memory_busy_percent);
-  if (!watts) return traffic ? std::optional(*traffic <= kNoTrafficPercent) : std::nullopt;
-  const bool has_fallen = *watts <= kLowShareOfPeak * stay.peak_w;
-  if (!traffic) return has_fallen;
-  return *traffic <= kNoTrafficPercent && (has_fallen || !limit || *watts <= kLowShareOfLimit * *limit);
+// A log with utilization alone shows a hang only as one card that stops while the others stay at exactly 100%.
+bool may_spin_unseen(const Metrics& metrics) {
+  return metrics.number(Field::utilization_percent) == 100 && !metrics.number(Field::power_w) &&
+         metrics.number(Field::memory_busy_percent).value_or(0) == 0;
 }
 
 // A card on which others also worked is left out, because their work would be taken for the command's.
@@ -182,7 +174,7 @@ void ImbalanceDetector::Card::follow(const SamplePosition& now, const DeviceSamp
   }
   if (!present) present = {.span = {now, now}, .total_mib = capacity_mib(metrics).value_or(0)};
   present->span.end = now;
-  present->peak_w = std::max(present->peak_w, metrics.number(Field::power_w).value_or(0));
+  present->state = present->meter.add(metrics, /*may_lack_level=*/true);
   present->silent_samples = metrics.number(Field::utilization_percent) == 0 ? present->silent_samples + 1 : 0;
 }
 
@@ -210,12 +202,9 @@ void ImbalanceDetector::add(const SamplePosition& now, const Frame& frame, std::
       one_has_stopped |= stay->has_stopped();
     }
   }
-  // A log with utilization alone shows a hang only as one card that stops while the others stay at exactly 100%.
   const auto spins = [&](const DeviceSample& sample) {
     const Stay* const stay = stay_at(now, sample);
-    return stay != nullptr &&
-           only_spins(sample.metrics, *stay)
-               .value_or(one_has_stopped && sample.metrics.number(Field::utilization_percent) == 100);
+    return stay != nullptr && (stay->state == CardState::stuck || (one_has_stopped && may_spin_unseen(sample.metrics)));
   };
   const bool hangs = one_waits && std::ranges::any_of(frame.gpus, spins);
   for (const DeviceSample& sample : frame.gpus) {

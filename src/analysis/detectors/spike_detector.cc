@@ -41,7 +41,8 @@ class RecentMemory {
   bool knows_habit() const { return count_ >= readings_.size() / 2; }
 
   // A spike must stand out from the level that memory often reaches, by `jump_mib` and by more than it often moves.
-  double least_peak(double jump_mib) const {
+  // Amid other jumps it must be half as high again as that level.
+  double least_peak(double jump_mib, bool is_settled) const {
     std::vector<double> levels;
     std::vector<double> moves{0};
     for (std::uint64_t i = count_ - std::min<std::uint64_t>(count_, readings_.size()); i < count_; ++i) {
@@ -49,7 +50,9 @@ class RecentMemory {
       if (!levels.empty()) moves.push_back(std::abs(mib - levels.back()));
       levels.push_back(mib);
     }
-    return levels.empty() ? 0 : upper_quartile(levels) + std::max(jump_mib, 2 * upper_quartile(moves));
+    if (levels.empty()) return 0;
+    const double usual = upper_quartile(levels);
+    return usual + std::max({jump_mib, 2 * upper_quartile(moves), is_settled ? 0 : usual / 2});
   }
 
  private:
@@ -114,10 +117,11 @@ void SpikeDetector::add(const Observation& seen, std::vector<Finding>& complete)
 
   const double change = *used - *level_mib_;
   const bool jumped = std::abs(change) >= smallest_jump();
-  const bool has_level = settled_samples_ >= kSamplesToSettle || recent_.knows_habit();
-  if (jumped && change > 0 && has_level && *level_mib_ >= kEmptyCardMib) {
+  const bool is_settled = settled_samples_ >= kSamplesToSettle;
+  if (jumped && change > 0 && (is_settled || recent_.knows_habit()) && *level_mib_ >= kEmptyCardMib) {
     if (rises_.size() == kMostNestedRises) rises_.erase(rises_.begin());
-    rises_.push_back({*level_mib_, *used, recent_.least_peak(smallest_jump()), {occupied_since_, now}, has_worked_});
+    rises_.push_back(
+        {*level_mib_, *used, recent_.least_peak(smallest_jump(), is_settled), {occupied_since_, now}, has_worked_});
   }
   if (!rises_.empty()) rises_.back().peak_mib = std::max(rises_.back().peak_mib, *used);
   // The level trails the readings, so that a jump which takes a few samples still counts as one.

@@ -33,6 +33,7 @@ struct PhaseShare {
 class GrowthByPhase {
  public:
   void add(double mib, std::string_view phase);
+  double height_mib() const { return height_mib_; }
 
   // The phase that took most of the memory between the two levels, if there is one.
   std::optional<PhaseShare> main_phase(double from_mib, double to_mib) const;

@@ -50,12 +50,13 @@ class LeakDetector final : public DetectorBase<LeakDetector> {
   struct Holder {
     std::optional<ProcessRef> process;  // empty for the unexplained memory
     LeakWatch watch;
+    std::optional<double> used_when_listed_mib;  // on the card, when the size of the process last changed
     Preallocation pool;
     bool had_pool = false;        // in a job that has ended
     std::uint64_t last_seen = 0;  // the number of the sample, counted from 1
 
     bool is_command() const { return is_of_command(process->identity); }
-    void add(const Observation& seen, const MemoryReading& reading);
+    void add(const Observation& seen, MemoryReading reading);
   };
 
   // What was found about a group of holders that are no longer followed.
@@ -82,7 +83,15 @@ class LeakDetector final : public DetectorBase<LeakDetector> {
   bool card_answers_ = true;
 };
 
-void LeakDetector::Holder::add(const Observation& seen, const MemoryReading& reading) {
+void LeakDetector::Holder::add(const Observation& seen, MemoryReading reading) {
+  // A process's size is read less often than the card's, and would put growth in a later phase. The card's own
+  // reading makes up for that if nobody else is on it.
+  if (process && seen.processes.size() == 1 && seen.used_mib) {
+    if (!used_when_listed_mib || reading.mib != watch.latest_mib()) used_when_listed_mib = seen.used_mib;
+    reading.unlisted_mib = std::max(*seen.used_mib - *used_when_listed_mib, -reading.mib);
+  } else {
+    used_when_listed_mib.reset();
+  }
   watch.add(seen.now, reading);
   if (!reading.ceiling_mib) return;
   had_pool |= pool.ends_with(reading.mib) && pool.holds();

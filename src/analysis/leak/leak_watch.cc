@@ -28,13 +28,19 @@ void LeakWatch::add(const SamplePosition& now, const MemoryReading& reading) {
   if (trace_.is_of_another_job(reading.mib)) end_job();
   if (trace_.readings() == 0) started_ = now.nominal_elapsed();
   trace_.add(now, reading.mib);
-  if (reading.mib < latest_mib_ && !is_falling_) phases_before_exit_ = phases_;
-  if (reading.mib != latest_mib_) is_falling_ = reading.mib < latest_mib_;
-  phases_.add(reading.mib, reading.phase);
+  follow_phases(reading.mib + reading.unlisted_mib, reading.phase);
   follow_work(now, reading.computes);
   latest_time_ = now.nominal_elapsed();
   latest_mib_ = reading.mib;
   ceiling_mib_ = reading.ceiling_mib;
+}
+
+void LeakWatch::follow_phases(double mib, std::string_view phase) {
+  if (mib == phases_.height_mib()) return;
+  const bool falls = mib < phases_.height_mib();
+  if (falls && !is_falling_) phases_before_exit_ = phases_;
+  is_falling_ = falls;
+  phases_.add(mib, phase);
 }
 
 void LeakWatch::follow_work(const SamplePosition& now, bool computes) {

@@ -15,6 +15,7 @@ struct MemoryReading {
   std::optional<double> ceiling_mib;  // the most that the holder could have beside the other users
   bool computes = true;               // whether the job's GPU works; true if that is unknown
   std::string_view phase;
+  double unlisted_mib = 0;  // what it has taken since `mib` was read, where a fresher reading tells that
 };
 
 struct Leak {
@@ -49,6 +50,7 @@ class LeakWatch {
   const std::optional<Leak>& present_leak() const;
 
  private:
+  void follow_phases(double mib, std::string_view phase);
   void follow_work(const SamplePosition& now, bool computes);
   bool was_loading(const Growth& growth) const;
   std::optional<Leak> leak_of(const std::optional<Growth>& growth) const;
