@@ -61,43 +61,51 @@ bool is_init_shim(const StackFrame& frame) { return frame.file == "__init__" && 
 }  // namespace
 
 Result<Stack> StackDecoder::main_thread(const Memory& memory) {
-  for (int attempt = 0; attempt < kMostTries; ++attempt) {
-    if (auto stack = try_main_thread(memory)) return std::move(*stack);
+  for (int attempt = 1; attempt <= kMostTries; ++attempt) {
+    if (auto stack = try_main_thread(memory, attempt == kMostTries)) return std::move(*stack);
   }
   return failure("its stack changed each time that it was read");
 }
 
-std::optional<Stack> StackDecoder::try_main_thread(const Memory& memory) {
+std::optional<Stack> StackDecoder::try_main_thread(const Memory& memory, bool may_shorten) {
   const auto thread = find_main_thread(memory, python_);
   if (!thread) return std::nullopt;
   if (*thread == 0) return Stack();
   const auto calls = find_steady_calls(memory, python_.layout, *thread);
-  if (!calls) return std::nullopt;
+  auto stack = calls ? decode_calls(memory, *calls) : std::nullopt;
+  if (!stack) return std::nullopt;
 
+  // If short-lived code is still running, then it was not freed while we read it.
+  if (std::ranges::any_of(*stack, is_short_lived)) {
+    const auto after = follow_calls(memory, python_.layout, *thread);
+    const std::size_t returned = calls->size() - (after ? count_common_calls(*calls, *after) : 0);
+    std::size_t doubtful = std::min(returned, stack->size());
+    while (doubtful > 0 && !is_short_lived((*stack)[doubtful - 1])) --doubtful;
+    if (doubtful > 0 && (!may_shorten || doubtful == stack->size())) return std::nullopt;
+    stack->erase(stack->begin(), stack->begin() + static_cast<std::ptrdiff_t>(doubtful));
+  }
+  std::erase_if(*stack, is_init_shim);
+  return stack;
+}
+
+std::optional<Stack> StackDecoder::decode_calls(const Memory& memory, const CallChain& calls) {
   Stack stack;
   std::map<Place, StackFrame> seen;
   std::size_t table_bytes_left = kMostTableBytes;
-  std::size_t calls_to_confirm = 0;
-  const std::size_t outermost = calls->size() - std::min(calls->size(), 2 * kMostStackFrames);
-  for (std::size_t depth = calls->size(); depth > outermost && stack.size() < kMostStackFrames; --depth) {
-    const auto place = read_place(memory, (*calls)[depth - 1]);
+  std::size_t shims = 0;
+  for (auto call = calls.rbegin(); call != calls.rend() && stack.size() < kMostStackFrames + shims; ++call) {
+    const auto place = read_place(memory, *call);
     if (!place) return std::nullopt;
     if (!seen.contains(*place) && !seen.insert(known_.extract(*place)).inserted) {
       auto frame = decode(memory, *place, table_bytes_left);
       if (!frame) return std::nullopt;
       seen.emplace(*place, std::move(*frame));
     }
-    const StackFrame& frame = seen.at(*place);
-    if (is_short_lived(frame)) calls_to_confirm = std::max(calls_to_confirm, depth);
-    if (!is_init_shim(frame)) stack.push_back(frame);
+    stack.push_back(seen.at(*place));
+    if (is_init_shim(stack.back())) ++shims;
   }
   std::erase_if(seen, [](const auto& entry) { return is_short_lived(entry.second); });
   known_ = std::move(seen);
-
-  // If short-lived code is still running, then it was not freed while we read it.
-  if (calls_to_confirm == 0) return stack;
-  const auto after = follow_calls(memory, python_.layout, *thread);
-  if (!after || count_common_calls(*calls, *after) < calls_to_confirm) return std::nullopt;
   return stack;
 }
 

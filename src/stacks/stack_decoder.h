@@ -29,7 +29,9 @@ class StackDecoder {
     friend auto operator<=>(const Place&, const Place&) = default;
   };
 
-  std::optional<Stack> try_main_thread(const Memory& memory);
+  std::optional<Stack> try_main_thread(const Memory& memory, bool may_shorten);
+  // Gives a frame for each of the innermost calls.
+  std::optional<Stack> decode_calls(const Memory& memory, const CallChain& calls);
   std::optional<Place> read_place(const Memory& memory, const Call& call) const;
   std::optional<StackFrame> decode(const Memory& memory, const Place& place, std::size_t& table_bytes_left) const;
 

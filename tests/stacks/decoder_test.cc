@@ -91,6 +91,12 @@ TEST_P(Decoder, StackThatNeverRepeatsIsRefused) {
   EXPECT_THAT(stack_in(memory).error().message, HasSubstr("changed"));
 }
 
+TEST_P(Decoder, GeneratedCodeIsLeftOutIfItHasReturnedBeforeItIsDecoded) {
+  const Address generated = job.call(job.add_code(U"<string>", U"forward", 1), 0);
+  const RunningMemory memory(job, [&](int pass) { job.put(job.current_frame, pass % 3 == 2 ? job.inner : generated); });
+  EXPECT_EQ(stack_in(memory).value(), made_stack());
+}
+
 TEST_P(Decoder, LoopsAreRefused) {
   MadeJob threads = job;
   threads.put(threads.other_thread + threads.layout.thread_next, threads.other_thread);
