@@ -85,6 +85,18 @@ TEST(Starved, IsNotOneLongPauseOrADesktop) {
   EXPECT_THAT(starvation_in(desktop.memory(600).load(3).sample(500)), IsEmpty());
 }
 
+TEST(Starved, IsASmallModelToo) {
+  SyntheticRun run;
+  EXPECT_EQ(starvation_in(run.memory(470).load(27).sample(60)).size(), 1);
+}
+
+TEST(Starved, IsNotACardThatHiddenProcessesHeldBeforeTheJob) {
+  SyntheticJob job(250ms);
+  job.run.memory(9000).load(30);
+  job.sample(1).add(100, 1, ProcessRole::other).does(100, Activity::running, {in_script(70)}).sample(60);
+  EXPECT_EQ(verdict_on(job), "0 findings");
+}
+
 TEST(Starved, IsFoundInTheLastThirdOfARunAndWhileItLasts) {
   SyntheticRun run;
   run.memory(9000).load(95).sample(1201);

@@ -99,6 +99,7 @@ class HangDetector final : public JobDetectorBase<HangDetector> {
   std::string describe_cards() const;
   Finding as_passed(std::string_view how);
 
+  std::vector<JobPresence> presences_;  // by GPU index
   std::vector<CardStateMeter> meters_;  // by GPU index
   std::vector<JobCard> cards_;          // valid only within add()
   bool has_seen_job_ = false;
@@ -162,16 +163,19 @@ bool HangDetector::read_cards(const Frame& frame) {
   cards_.clear();
   bool is_any_working = false;
   for (const DeviceSample& gpu : frame.gpus) {
-    if (gpu.index() >= std::ssize(meters_)) meters_.resize(gpu.index() + 1);
+    if (gpu.index() >= std::ssize(meters_)) {
+      meters_.resize(gpu.index() + 1);
+      presences_.resize(gpu.index() + 1);
+    }
     CardStateMeter& meter = meters_[gpu.index()];
-    const bool is_held = is_held_by_job(gpu.metrics, gpu.processes, frame.job.get());
-    if (!is_held && gpu.metrics.number(Field::memory_used_mib)) {
+    // A card of which not even the memory is known may be the job's, if it is in a log or has stopped answering.
+    const auto used_mib = gpu.metrics.number(Field::memory_used_mib);
+    const bool is_held = presences_[gpu.index()].add(used_mib.value_or(0), gpu.processes, frame.job.get());
+    if (!is_held && (used_mib || gpu.state == DeviceState::asleep || (has_seen_job_ && gpu.state == DeviceState::ok))) {
       meter = {};  // the next job has a level of its own
       continue;
     }
     const CardState state = meter.add(gpu.metrics, /*may_lack_level=*/has_seen_job_);
-    // A card of which not even the memory is known may be anyone's, or may have stopped answering.
-    if (!is_held && has_seen_job_ && gpu.state == DeviceState::ok) continue;
     cards_.push_back({&gpu, state});
     is_any_working |= state == CardState::working;
   }

@@ -95,6 +95,8 @@ class StarvationDetector final : public DetectorBase<StarvationDetector> {
 
   bool has_worked_ = false;  // the present job has
   double working_mib_ = 0;
+  bool may_be_desktop_ = true;  // no job is watched, and little memory has been in use
+  JobPresence presence_;
   Duration previous_{};
   HostObserver observer_;
   DipCounter dips_;
@@ -117,9 +119,9 @@ void StarvationDetector::add(const Observation& seen, std::vector<Finding>& /*co
   dips_.add(seen.now, percent);
   if (percent > 0) working_mib_ = mib;
 
-  const bool is_held = seen.job == nullptr && seen.processes.empty()
-                           ? !seen.used_mib || mib >= small_use_mib(seen.total_mib.value_or(0))
-                           : is_held_by_job(seen.metrics, seen.processes, seen.job);
+  // A log may have no memory, and then its utilization must do.
+  const bool is_held = presence_.add(mib, seen.processes, seen.job) || (!seen.used_mib && seen.job == nullptr);
+  may_be_desktop_ = may_be_desktop_ && seen.job == nullptr && mib < small_use_mib(seen.total_mib.value_or(0));
   if (has_worked_ && is_held) {
     if (percent > 0 && pause_.samples > 0) end_pause();
     add_to(percent > 0 ? block_ : pause_, seen);
@@ -129,7 +131,7 @@ void StarvationDetector::add(const Observation& seen, std::vector<Finding>& /*co
     present_.reset();
     observer_ = {};
   }
-  has_worked_ = has_worked_ || percent > 0;
+  has_worked_ = has_worked_ || (percent > 0 && is_held);
   previous_ = seen.now.nominal_elapsed();
 }
 
@@ -194,6 +196,7 @@ void StarvationDetector::finish(const FinishedRun& /*run*/, Conclusions& conclus
 std::optional<Finding> StarvationDetector::judge_level(const Stretch& work) const {
   if (work.time < kShortestWork || work.samples < kFewestWorkSamples || work.mean_percent() >= kOftenWaitingPercent)
     return std::nullopt;
+  if (may_be_desktop_ && work.mean_percent() < kWorkingPercent) return std::nullopt;
   return finding_of(work, std::nullopt);
 }
 

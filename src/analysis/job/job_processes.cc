@@ -39,10 +39,12 @@ const JobProcess* find_process(const JobSample& job, int pid) {
   return process != job.processes.end() && process->pid == pid ? &*process : nullptr;
 }
 
-bool is_held_by_job(const Metrics& metrics, std::span<const Process> on_gpu, const JobSample* job) {
+bool JobPresence::add(double used_mib, std::span<const Process> on_gpu, const JobSample* job) {
   if (std::ranges::any_of(on_gpu, is_of_command, &Process::identity)) return true;
-  if (job != nullptr && !on_gpu.empty() && std::ranges::none_of(on_gpu, is_unidentified)) return false;
-  return metrics.number(Field::memory_used_mib) >= small_use_mib(capacity_mib(metrics).value_or(0));
+  if (job == nullptr) return used_mib >= others_mib_.value_or(0) + kEmptyCardMib;
+  const bool are_all_identified = !on_gpu.empty() && std::ranges::none_of(on_gpu, is_unidentified);
+  others_mib_ = job->processes.empty() || are_all_identified ? used_mib : std::min(others_mib_.value_or(0), used_mib);
+  return used_mib >= *others_mib_ + kEmptyCardMib;
 }
 
 std::vector<const JobProcess*> find_feeders(const JobSample& job, std::span<const Process> on_gpu) {

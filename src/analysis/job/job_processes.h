@@ -16,9 +16,15 @@ namespace gpuvane {
 // Returns null if the job has no such process.
 const JobProcess* find_process(const JobSample& job, int pid);
 
-// Whether the job holds memory on a card or instance. Where the driver's pids cannot be matched, or no job is watched,
-// any memory beyond that of a desktop counts.
-bool is_held_by_job(const Metrics& metrics, std::span<const Process> on_gpu, const JobSample* job);
+// Tells, sample by sample, whether the job holds memory on one card or instance. Where the driver's pids cannot be
+// matched, memory counts that was not there before the job. If no job is watched, anyone's counts.
+class JobPresence {
+ public:
+  bool add(double used_mib, std::span<const Process> on_gpu, const JobSample* job);
+
+ private:
+  std::optional<double> others_mib_;
+};
 
 // Returns the processes whose main threads give a card its work. `on_gpu` are those that the driver lists on it.
 std::vector<const JobProcess*> find_feeders(const JobSample& job, std::span<const Process> on_gpu);
