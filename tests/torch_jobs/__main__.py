@@ -46,7 +46,7 @@ def score_folder(folder: Path, gpuvane: Path | None = None) -> Score:
     truth = Truth(**json.loads((folder / "truth.json").read_text()))
     if not (folder / "summary.json").exists():
         return Score("wrong", planted_label(truth), "nothing", "gpuvane left no summary")
-    if why := why_void(truth, read(folder / "stdout.log")):
+    if why := why_void(truth, read(folder / "stdout.log"), read(folder / "cpu.stat")):
         return Score("void", planted_label(truth), "", why)
     if gpuvane:
         summary = subprocess.check_output([gpuvane, "report", folder / "run.gpv", "--format", "json"])

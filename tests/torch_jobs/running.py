@@ -135,5 +135,7 @@ def run_job(job: Job, folder: Path, build: Path, python: Path) -> None:
         if job.truth.kind == "hung":
             end_once_hung(job, monitor, folder)
         monitor.wait(TIMEOUT_S)
+        if job.quota_cores:
+            (folder / "cpu.stat").write_text((group / "cpu.stat").read_text())
     (folder / "checkpoint.pt").unlink(missing_ok=True)
     (folder / "truth.json").write_text(json.dumps(dataclasses.asdict(job.truth)) + "\n")

@@ -94,8 +94,11 @@ def judge(truth: Truth, findings: list[Finding], live: list[Finding] | None) -> 
     return score
 
 
-def why_void(truth: Truth, output: str) -> str:
-    """Goes by the job's own output, and never by what gpuvane saw."""
+def why_void(truth: Truth, output: str, cpu_stat: str = "") -> str:
+    """Goes by the job's own output and its cgroup's cpu.stat, and never by what gpuvane saw."""
+    counts = {name: int(count) for name, count in map(str.split, cpu_stat.splitlines())}
+    if counts and counts["nr_throttled"] < counts["nr_periods"] / 2:
+        return "it seldom reached its quota"
     shares = [float(line.split()[1]) for line in output.splitlines() if line.startswith("busy ")]
     if truth.kind == "hung" and "event" not in output:
         return "it did not reach its hang"

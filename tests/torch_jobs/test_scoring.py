@@ -53,6 +53,8 @@ def test_what_was_told_live_counts():
 def test_a_job_is_void_unless_its_own_output_bears_the_planting_out():
     assert [bool(why_void(STARVED, output)) for output in ["busy 0.3\n", "busy 0.9\n", ""]] == [False, True, True]
     assert [bool(why_void(HUNG, output)) for output in ["event\n", "event\nbusy 1\n", ""]] == [False, True, True]
+    stats = [f"nr_periods 200\nnr_throttled {count}\n" for count in (180, 20)]
+    assert [bool(why_void(STARVED, "busy 0.3\n", stat)) for stat in stats] == [False, True]
 
 
 @pytest.mark.parametrize(
