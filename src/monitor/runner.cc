@@ -57,7 +57,10 @@ class MonitorRunner {
     // --duration and --count end only the sampling. The summary needs the command's exit status and run time.
     while (context_.command && !mailbox.stop_requested()) mailbox.receive(/*wait=*/true);
     const std::optional<CommandExit>& exit = mailbox.command_exit();
-    if (exit && exit->status != 0 && !job.was_ended_as_hung) job.last_error = output_.find_error();
+    if (exit && exit->status != 0 && !job.was_ended_as_hung) {
+      if (ends_with_command) session_.look_for_fault();
+      job.last_error = output_.find_error();
+    }
     callbacks_.on_summary(session_.finish(exit, ends_with_command, job));
     const bool is_whole = session_.close_recording();
     if (!sampled) return propagate(sampled);

@@ -1,5 +1,6 @@
 #include "monitor/session.h"
 
+#include <algorithm>
 #include <tuple>
 #include <utility>
 
@@ -8,6 +9,12 @@ namespace {
 
 // The first frame is from before the command, so one that is shorter than the interval would otherwise not be seen.
 constexpr Duration kEarlyFrame = 250ms;
+
+constexpr Duration kLongestLastLook = 500ms;
+
+std::ptrdiff_t count_lost(const Frame& frame) {
+  return std::ranges::count(frame.gpus, DeviceState::lost, &DeviceSample::state);
+}
 
 }  // namespace
 
@@ -23,10 +30,12 @@ Result<> MonitorSession::open_recording(const std::string& path, bool overwrites
 
 Result<> MonitorSession::start_sampling(Engine& engine, WatchedGpus gpus) {
   start_.expected_gpus = std::move(gpus.expected);
+  engine_ = &engine;
+  gpus_ = std::move(gpus.indices);
   const bool precedes_command =
       options_.before_first_frame && !options_.command.empty() && options_.interval >= 2 * kEarlyFrame;
-  auto watch = Watch::start(engine, {.gpus = std::move(gpus.indices),
-                                     .query = {.fields = kSummaryFields | options_.fields, .processes = true},
+  auto watch = Watch::start(engine, {.gpus = gpus_,
+                                     .query = query(),
                                      .host_load = true,
                                      .job = options_.job,
                                      .starts_afresh = options_.shares_engine,
@@ -51,6 +60,18 @@ Result<> MonitorSession::stop_sampling() {
   end_ = watch->stop();
   if (recorder_) recorder_->flush();
   return watch->result();
+}
+
+void MonitorSession::look_for_fault() {
+  if (!lost_gpus_ || !end_.elapsed) return;
+  Frame frame = Sampler(*engine_, gpus_, query()).sample_within(kLongestLastLook);
+  const auto has_xid = [](const DeviceSample& gpu) { return !gpu.xids.empty(); };
+  if (std::ranges::none_of(frame.gpus, has_xid) && count_lost(frame) <= *lost_gpus_) return;
+  frame.elapsed = end_.elapsed;
+  frame.marks = std::exchange(end_.marks, {});
+  frame.energy_readings = std::exchange(end_.energy_readings, {});
+  summarizer_.add(frame);
+  if (recorder_) recorder_->add(frame);
 }
 
 Summary MonitorSession::finish(const std::optional<CommandExit>& exit, bool ends_with_command,
@@ -79,6 +100,7 @@ bool MonitorSession::close_recording() {
 bool MonitorSession::take(const Frame& frame) {
   if (const auto ask = std::exchange(options_.before_first_frame, nullptr); ask && !ask()) return false;
   summarizer_.add(frame);
+  lost_gpus_ = count_lost(frame);
   if (file_ && !recorder_) {
     recorder_.emplace([this](std::string_view bytes) { return file_->append(bytes); }, start_, options_.interval);
   }

@@ -77,6 +77,10 @@ class MonitorSession {
   // means that sampling had already failed; the frames before that still count.
   Result<> stop_sampling();
 
+  // For a command that has just failed. A fault often ends a job before the next sample is due, so this takes one more,
+  // and keeps it if it shows an Xid or a newly lost card.
+  void look_for_fault();
+
   // Ends the run. `exit` is how the monitored command ended, if there was one.
   Summary finish(const std::optional<CommandExit>& exit = std::nullopt, bool ends_with_command = false,
                  const JobOutcome& outcome = {});
@@ -85,18 +89,22 @@ class MonitorSession {
   bool close_recording();
 
  private:
+  Query query() const { return {.fields = kSummaryFields | options_.fields, .processes = true}; }
   bool take(const Frame& frame);
   void raise_alerts(Duration now);
 
   SessionOptions options_;
   RunStart start_;
   RunEnd end_;
+  Engine* engine_ = nullptr;
+  std::vector<int> gpus_;
 
   // Only the sampling thread uses these while the watch exists.
   Summarizer summarizer_;
   std::optional<RecordingFile> file_;
   std::optional<RecordingWriter> recorder_;
   Alerts alerts_;
+  std::optional<std::ptrdiff_t> lost_gpus_;  // in the latest frame
 
   std::unique_ptr<Watch> watch_;  // last, so that its thread ends before anything that it uses is destroyed
 };

@@ -20,11 +20,11 @@ def in_own_folder(sim, tmp_path, monkeypatch):
 class Run:
     """A monitored command. `death` checks that its recording gives the same finding as its summary."""
 
-    def __init__(self, gpuvane, folder, command, **options):
+    def __init__(self, gpuvane, folder, command, interval=0.05, **options):
         self.gpuvane = gpuvane
         self.folder = folder
         self.process = gpuvane.start(
-            "monitor", "-i", 0.05, "-o", "r.gpv", "--summary", "s.json", "--", *command, **options
+            "monitor", "-i", interval, "-o", "r.gpv", "--summary", "s.json", "--", *command, **options
         )
 
     def wait_for(self, condition):
@@ -155,6 +155,14 @@ def test_a_fault_of_the_jobs_card(sim, start, kind):
     death = run.death(1)
     assert (death["cause"], death["gpu"]) == ("gpu_fault", 0)
     assert ("Xid 31" if kind == "xid" else "was lost") in death["message"]
+
+
+def test_a_card_that_is_lost_after_the_last_sample(sim, start):
+    run = start(sim.workload_path, "alloc=1G", "stdin", interval="1h")
+    run.do()
+    sim.fault("lost", gpu=0)
+    run.process.write("exit=1\n")
+    assert run.death(1)["cause"] == "gpu_fault"
 
 
 @pytest.fixture

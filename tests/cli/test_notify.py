@@ -90,7 +90,7 @@ def test_a_command_that_fails_is_reported_and_changes_nothing(gpuvane):
 
 
 def test_a_command_that_hangs_stops_neither_sampling_nor_the_exit(sim, gpuvane):
-    notify = 'read -r event; case $event in *\'"event": "end"\'*) echo "$event" > events;; *) echo $$ > pid; exec sleep 600;; esac'
+    notify = """grep '"event": "end"' > events || { echo $$ > pid; exec sleep 600; }"""
     monitor = gpuvane.start(
         "monitor", "-i", 0.02, "--notify", notify, "--", sim.workload_path, "alloc=1G", "print=", "stdin"
     )
