@@ -4,6 +4,8 @@
 
 #include <fmt/format.h>
 
+#include "text/stack_text.h"
+
 namespace gpuvane {
 namespace {
 
@@ -49,11 +51,7 @@ std::string describe_alert(const Finding& finding) {
 std::string list_stacks(std::span<const ProcessStack> stacks) {
   std::string text;
   for (const StackGroup& group : group_equal_stacks(stacks)) {
-    for (const ProcessStack* member : group.members) {
-      text += member == group.members.front() ? "\n  " : ", ";
-      text += member->rank ? fmt::format("rank {} (pid {})", *member->rank, member->pid)
-                           : fmt::format("pid {}", member->pid);
-    }
+    text += "\n  " + name_members(group);
     for (const StackFrame& frame : group.frames)
       text += fmt::format("\n    {}:{} in {}", frame.file, frame.line, frame.function);
   }

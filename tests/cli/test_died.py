@@ -158,8 +158,8 @@ def test_a_fault_of_the_jobs_card(sim, start, kind):
 
 
 def test_a_card_that_is_lost_after_the_last_sample(sim, start):
-    run = start(sim.workload_path, "alloc=1G", "stdin", interval="1h")
-    run.do()
+    run = start(sim.workload_path, "alloc=1G", "stdin", interval=2)
+    run.wait_for(saw_command)
     sim.fault("lost", gpu=0)
     run.process.write("exit=1\n")
     assert run.death(1)["cause"] == "gpu_fault"

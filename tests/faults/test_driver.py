@@ -67,7 +67,8 @@ def test_a_command_is_monitored_across_a_reload(gpuvane, sim):
     sim.heal()
     sim.wait_for_calls("nvmlDeviceGetUtilizationRates", sim.calls()["nvmlDeviceGetUtilizationRates"] + 5)
     result = monitor.finish("exit=0\n")
-    assert (result.returncode, result.stderr) == (0, "")
+    assert result.returncode == 0
+    assert result.stderr == "gpuvane: warning: GPU 0 was lost: the NVIDIA driver is not loaded (NVML error 9)\n"
     summary = json.loads(Path("live.json").read_text())
     (gpu,), (finding,) = summary["gpus"], summary["findings"]
     assert [gpu["stats"]["utilization_percent"][end] for end in ("min", "max")] == [50, 90]
