@@ -40,7 +40,7 @@ def only(summary, kind):
     [
         (leaking, {"kind": "memory_leak", "rate_mib_per_min": 120, "seconds_to_full": (24000 - 10990) / 2}),
         (lambda _: (95, 23500, 0), {"kind": "near_oom", "peak_mib": 23500}),
-        (lambda _: (60, 9000, 0), {"kind": "imbalance", "mean_utilization_percent": 60}),
+        (lambda _: (20, 9000, 0), {"kind": "imbalance", "mean_utilization_percent": 20}),
         (lambda i: (95 if i % 4 else 0, 9000, 0), {"kind": "starved", "period_s": 20, "lost_percent": 25}),
         (lambda i: (95, 9000, 0x20 * (i < 50)), {"kind": "throttled", "share_percent": 25}),
         (lambda i: (95, 19000 if i == 99 else 9000, 0), {"kind": "memory_spike", "peak_mib": 19000}),

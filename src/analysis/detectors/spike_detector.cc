@@ -37,12 +37,20 @@ bool is_sudden_end(const Span& level, const SamplePosition& end) {
 class RecentMemory {
  public:
   void add(double mib) { readings_[count_++ % readings_.size()] = static_cast<float>(mib); }
-  void clear() { count_ = 0; }
+  void clear() { count_ = measured_at_ = 0; }
   bool knows_habit() const { return count_ >= readings_.size() / 2; }
 
   // A spike must stand out from the level that memory often reaches, by `jump_mib` and by more than it often moves.
   // Amid other jumps it must be half as high again as that level.
-  double least_peak(double jump_mib, bool is_settled) const {
+  double least_peak(double jump_mib, bool is_settled) {
+    if (count_ == 0) return 0;
+    // Restless memory asks at every other reading, so the answer is kept for a while.
+    if (is_settled || count_ > measured_at_ + readings_.size() / 4) measure();
+    return usual_mib_ + std::max({jump_mib, 2 * usual_move_mib_, is_settled ? 0 : usual_mib_ / 2});
+  }
+
+ private:
+  void measure() {
     std::vector<double> levels;
     std::vector<double> moves{0};
     for (std::uint64_t i = count_ - std::min<std::uint64_t>(count_, readings_.size()); i < count_; ++i) {
@@ -50,12 +58,11 @@ class RecentMemory {
       if (!levels.empty()) moves.push_back(std::abs(mib - levels.back()));
       levels.push_back(mib);
     }
-    if (levels.empty()) return 0;
-    const double usual = upper_quartile(levels);
-    return usual + std::max({jump_mib, 2 * upper_quartile(moves), is_settled ? 0 : usual / 2});
+    usual_mib_ = upper_quartile(levels);
+    usual_move_mib_ = upper_quartile(moves);
+    measured_at_ = count_;
   }
 
- private:
   static double upper_quartile(std::vector<double>& values) {
     const auto quartile = values.begin() + (std::ssize(values) - 1) * 3 / 4;
     std::ranges::nth_element(values, quartile);
@@ -64,6 +71,9 @@ class RecentMemory {
 
   std::array<float, 128> readings_{};
   std::uint64_t count_ = 0;
+  std::uint64_t measured_at_ = 0;
+  double usual_mib_ = 0;
+  double usual_move_mib_ = 0;
 };
 
 // Finds where a running job's memory jumps far above its usual level and soon comes back. These are not spikes: a rise
