@@ -105,6 +105,11 @@ TEST_F(HostLeak, IsCriticalWhileTheJobRunsThoughReadingsAreRare) {
   EXPECT_THAT(found[0].brief, HasSubstr("host memory leaking"));
 }
 
+TEST_F(HostLeak, IsFoundInUnderAMinuteIfItIsLargeAndRegular) {
+  go(45, [&](int i) { own_mib_ = 1000 + 30 * i; });
+  EXPECT_THAT(leaks(), SizeIs(1));
+}
+
 TEST_F(HostLeak, FallsBackOnResidentSize) {
   knows_proportional_ = false;
   go(300, [&](int i) { own_mib_ = 1000 + 2 * i; });

@@ -79,6 +79,15 @@ def test_a_small_card_is_full_although_its_total_is_not_reached(gpuvane):
     assert "7775 of 7793 MiB" in result.stderr
 
 
+def test_the_check_on_a_full_card_also_trips_on_an_allocation_that_failed(gpuvane, sim, processes, tmp_path):
+    recording = tmp_path / "run.gpv"
+    job = (sim.workload_path, "alloc=60G", "load=90", "sleep=1", "alloc=30G")
+    monitor = (gpuvane.path, "monitor", "-i", "50ms", "-o", recording, "--", *job)
+    processes.run("sh", "-c", '"$@" 2>"$0"', tmp_path / "log", *monitor)
+    assert not findings(gpuvane.json("report", recording), "near_oom")
+    gpuvane.run("report", recording, "--fail-on", "near_oom", status=3)
+
+
 def test_used_and_free_are_enough_to_pass_the_check(gpuvane):
     text = log("memory.used [MiB], memory.free [MiB]", [(1000, 7000)] * 3)
     gpuvane.run("report", "-", "--fail-on", "near_oom", input=text)

@@ -94,13 +94,13 @@ class HostLeakDetector final : public JobDetectorBase<HostLeakDetector> {
 
   PhaseCursor phases_;
   HostHolders holders_;
-  LeakWatch job_;
-  LeakWatch shm_;
+  LeakWatch job_{MemoryPlace::host};
+  LeakWatch shm_{MemoryPlace::host};
   bool is_proportional_ = false;
   std::optional<double> limit_mib_;  // the cgroup's, if that is tighter than the machine's memory
 
   // An epoch is the life of one set of loader workers. Their growth ends with them, so `job_` sees only a sawtooth.
-  LeakWatch epoch_;
+  LeakWatch epoch_{MemoryPlace::host};
   std::vector<int> workers_;
   std::uint64_t epochs_ = 0;  // how many have begun
   std::optional<Leak> worst_epoch_;
@@ -115,7 +115,7 @@ void HostLeakDetector::add(const SamplePosition& now, const Frame& frame, std::v
     shm_.add(now, {*shm, job.metrics.number(Field::shm_total_mib), computes, phases_.phase()});
 
   auto mib = job.metrics.number(Field::proportional_mib);
-  if (mib && !std::exchange(is_proportional_, true)) job_ = epoch_ = {};
+  if (mib && !std::exchange(is_proportional_, true)) job_ = epoch_ = LeakWatch(MemoryPlace::host);
   if (!is_proportional_) {
     for (const JobProcess& process : job.processes) {
       if (const auto own = host_mib(process)) mib = mib.value_or(0) + *own;
@@ -148,7 +148,7 @@ void HostLeakDetector::follow_epochs(const SamplePosition& now, const JobSample&
 void HostLeakDetector::end_epoch() {
   epoch_.end_job();
   keep_worse(worst_epoch_, epoch_.worst_leak());
-  epoch_ = {};
+  epoch_ = LeakWatch(MemoryPlace::host);
 }
 
 void HostLeakDetector::report_present(std::vector<Finding>& present) const {

@@ -38,6 +38,19 @@ constexpr EvidenceThreshold kOverwhelming{.job_readings = 80,
                                           .share_of_job = 0,
                                           .mib = 128,
                                           .certainty = 20};
+// The host's memory is read about once a second whatever the interval, so there time counts for more than readings.
+constexpr EvidenceThreshold kOverwhelmingOnHost{.job_readings = 40,
+                                                .job_time = 12s,
+                                                .growth_readings = 30,
+                                                .growth_time = 10s,
+                                                .share_of_job = 0.5,
+                                                .mib = 128,
+                                                .certainty = 15};
+
+std::span<const EvidenceThreshold> thresholds_for(MemoryPlace place) {
+  static constexpr std::array kAll{kOrdinary, kOverwhelming, kOverwhelmingOnHost};
+  return std::span(kAll).first(place == MemoryPlace::host ? 3 : 2);
+}
 
 // A stretch is usually reduced to this many levels.
 constexpr std::size_t kParts = 10;
@@ -230,7 +243,7 @@ class GrowthHypothesis {
   double gain_mib_;
 };
 
-std::optional<GrowthHypothesis> best_hypothesis(Slices job, std::uint64_t readings_per_slice) {
+std::optional<GrowthHypothesis> best_hypothesis(Slices job, std::uint64_t readings_per_slice, MemoryPlace place) {
   std::optional<GrowthHypothesis> best;
   for (std::size_t size = job.size(); size >= kParts; size = size * 11 / 12) {
     // Most jobs use a steady amount of memory, and this saves the work of fitting lines to them.
@@ -238,7 +251,8 @@ std::optional<GrowthHypothesis> best_hypothesis(Slices job, std::uint64_t readin
     if (std::ranges::max_element(window, {}, &Slice::high)->high - lowest(window) < kOrdinary.mib) break;
     for (const Resolution resolution : kResolutions) {
       GrowthHypothesis hypothesis(job, readings_per_slice, size, resolution);
-      const bool has_evidence = hypothesis.meets(kOrdinary) || hypothesis.meets(kOverwhelming);
+      const bool has_evidence = std::ranges::any_of(
+          thresholds_for(place), [&](const EvidenceThreshold& each) { return hypothesis.meets(each); });
       if (has_evidence && (!best || hypothesis.merit() > best->merit()) && hypothesis.looks_like_leak()) {
         best = std::move(hypothesis);
       }
@@ -249,18 +263,18 @@ std::optional<GrowthHypothesis> best_hypothesis(Slices job, std::uint64_t readin
 
 }  // namespace
 
-bool is_long_enough_to_judge(const MemoryTrace& trace) {
+bool is_long_enough_to_judge(const MemoryTrace& trace, MemoryPlace place) {
   const auto suits = [&](const EvidenceThreshold& threshold) {
     return trace.readings() >= threshold.job_readings && length_of(trace.slices()) >= threshold.job_time;
   };
-  return suits(kOrdinary) || suits(kOverwhelming);
+  return std::ranges::any_of(thresholds_for(place), suits);
 }
 
-std::optional<Growth> find_growth(const MemoryTrace& trace, std::optional<double> ceiling_mib) {
-  if (!is_long_enough_to_judge(trace)) return std::nullopt;
+std::optional<Growth> find_growth(const MemoryTrace& trace, std::optional<double> ceiling_mib, MemoryPlace place) {
+  if (!is_long_enough_to_judge(trace, place)) return std::nullopt;
   const Slices alive = without_exit(trace.slices());
   const Slices job = ceiling_mib ? without_time_at_ceiling(alive, *ceiling_mib) : alive;
-  const auto best = best_hypothesis(job, trace.readings_per_slice());
+  const auto best = best_hypothesis(job, trace.readings_per_slice(), place);
   if (!best) return std::nullopt;
 
   Growth growth = best->growth(trace);

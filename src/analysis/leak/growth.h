@@ -21,9 +21,11 @@ struct Growth {
   bool filled_card = false;  // the growth ended because it reached the ceiling
 };
 
-bool is_long_enough_to_judge(const MemoryTrace& trace);
+enum class MemoryPlace { card, host };
+
+bool is_long_enough_to_judge(const MemoryTrace& trace, MemoryPlace place);
 
 // Finds growth that lasts to the end of the trace, or until it reaches `ceiling_mib`.
-std::optional<Growth> find_growth(const MemoryTrace& trace, std::optional<double> ceiling_mib);
+std::optional<Growth> find_growth(const MemoryTrace& trace, std::optional<double> ceiling_mib, MemoryPlace place);
 
 }  // namespace gpuvane

@@ -49,7 +49,7 @@ class LeakDetector final : public DetectorBase<LeakDetector> {
  private:
   struct Holder {
     std::optional<ProcessRef> process;  // empty for the unexplained memory
-    LeakWatch watch;
+    LeakWatch watch{MemoryPlace::card};
     std::optional<double> used_when_listed_mib;  // on the card, when the size of the process last changed
     Preallocation pool;
     bool had_pool = false;        // in a job that has ended

@@ -55,13 +55,13 @@ void LeakWatch::follow_work(const SamplePosition& now, bool computes) {
 }
 
 void LeakWatch::end_job() {
-  const auto growth = find_growth(trace_, ceiling_mib_);
+  const auto growth = find_growth(trace_, ceiling_mib_, place_);
   const auto leak = leak_of(growth);
   // A job that spent its time on loading has not yet shown whether it leaks.
   const bool only_loaded = growth && (!leak || leak->may_be_loading);
   const bool is_job = trace_.peak_mib() >= kEmptyCardMib;
   held_a_job_ |= is_job;
-  (is_job ? judged_a_job_ : judged_a_wait_) |= is_long_enough_to_judge(trace_) && !only_loaded;
+  (is_job ? judged_a_job_ : judged_a_wait_) |= is_long_enough_to_judge(trace_, place_) && !only_loaded;
   keep_worse(worst_leak_, leak);
   trace_.clear();
   works_since_.reset();
@@ -74,7 +74,7 @@ const std::optional<Leak>& LeakWatch::present_leak() const {
   if (trace_.readings() >= next_judgement_ || (present_leak_ && latest_time_ - judged_at_ >= 1min)) {
     judged_at_ = latest_time_;
     next_judgement_ = trace_.readings() + trace_.readings() / 32 + 1;
-    present_leak_ = leak_of(find_growth(trace_, ceiling_mib_));
+    present_leak_ = leak_of(find_growth(trace_, ceiling_mib_, place_));
   }
   return present_leak_;
 }

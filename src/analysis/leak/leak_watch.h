@@ -34,6 +34,8 @@ struct Leak {
 // judged by itself. Growth that mostly came before the job's GPU began to work was loading, and is no leak.
 class LeakWatch {
  public:
+  explicit LeakWatch(MemoryPlace place) : place_(place) {}
+
   void add(const SamplePosition& now, const MemoryReading& reading);
   void end_job();
 
@@ -55,6 +57,7 @@ class LeakWatch {
   bool was_loading(const Growth& growth) const;
   std::optional<Leak> leak_of(const std::optional<Growth>& growth) const;
 
+  MemoryPlace place_;
   MemoryTrace trace_;
   GrowthByPhase phases_;
   GrowthByPhase phases_before_exit_;  // as of before the latest fall, in case that is the job giving everything back
