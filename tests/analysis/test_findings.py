@@ -58,7 +58,7 @@ def test_a_log_gives_the_finding_and_no_other(gpuvane, gpu, expected):
     assert finding["advice"].endswith(".")
 
 
-def test_markdown_lists_every_finding_and_explains_the_serious_ones(gpuvane):
+def test_markdown_lists_every_finding_and_explains_it(gpuvane):
     text = gpuvane.run("report", "-", input=log(200, lambda _: (95, 2000, 0x4), leaking)).stdout
     events, explained = text.split("### Notable Events\n")[1].split("\n### ")[:2]
     assert events.splitlines() == [
@@ -67,7 +67,7 @@ def test_markdown_lists_every_finding_and_explains_the_serious_ones(gpuvane):
     ]
     assert explained.startswith("Findings\n")
     assert "from 9000 MiB to 10990 MiB" in explained
-    assert "power cap" not in explained
+    assert explained.index("Memory leak") < explained.index("power cap")
 
 
 def test_a_short_log_is_not_judged(gpuvane):
