@@ -25,9 +25,8 @@ void continue_parent_with(int parent, int pid) {
 int answer_questions(MessageChannel& channel) {
   // If the witness kept our name, `pkill gpuvane` would reach it as well as us. We would then conclude that the whole
   // group had the signal, and not pass it on to the command.
-  constexpr std::string_view kName = "signal-witness";
-  rename_process(kName);
-  replace_command_line(kName);
+  rename_process(kSignalWitnessName);
+  replace_command_line(kSignalWitnessName);
   while (const auto question = channel.receive()) {
     const MessageFields fields(*question);
     const int number = fields.integer(1).value_or(0);

@@ -1,9 +1,13 @@
 #pragma once
 
+#include <string_view>
+
 #include "base/error.h"
 #include "process/message.h"
 
 namespace gpuvane {
+
+inline constexpr std::string_view kSignalWitnessName = "signal-witness";
 
 // Tells a signal that was sent to us alone from one that our whole process group got, as from Ctrl-C, `timeout`,
 // systemd or Slurm. The kernel does not say which it was. So an idle process, the witness, stays in our group, and we

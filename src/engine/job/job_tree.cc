@@ -4,6 +4,8 @@
 #include <string_view>
 #include <utility>
 
+#include "process/signal_witness.h"
+
 namespace gpuvane {
 namespace {
 
@@ -13,8 +15,6 @@ constexpr std::size_t kMostWithOpenFiles = 96;
 // Listing /proc takes long on a machine with many processes, so it may take at most this share of the time.
 constexpr int kPeriodPerSearch = 500;
 constexpr Duration kFreeSearch = 500us;
-
-constexpr std::string_view kSignalWitnessName = "signal-witness";
 
 // PyTorch gives these names to its processes.
 constexpr std::string_view kWorkerName = "pt_data_worker";
@@ -28,7 +28,7 @@ bool is_started_as_worker(const ProcessIdentity& process, const ProcessIdentity&
 }  // namespace
 
 JobTree::JobTree(const std::string& root, const CommandTree& tree)
-    : root_(root), proc_(root), identifier_(root, tree) {}
+    : root_(root), proc_(root), tree_(tree), identifier_(root, tree) {}
 
 void JobTree::update(std::span<const int> gpu_pids, SteadyTime now) {
   for (auto entry = members_.begin(); entry != members_.end();) {
@@ -45,8 +45,9 @@ void JobTree::update(std::span<const int> gpu_pids, SteadyTime now) {
 void JobTree::find_new_processes(SteadyTime now) {
   if (now < next_search_) return;
   const std::optional<int> newest = proc_.newest_pid();
-  if (newest && newest == newest_pid_) return;
-  newest_pid_ = newest;
+  // A pid is given out a moment before its process shows in /proc, so each change is followed by two searches.
+  searches_at_newest_pid_ = std::exchange(newest_pid_, newest) == newest ? std::min(searches_at_newest_pid_ + 1, 3) : 1;
+  if (newest && searches_at_newest_pid_ > 2) return;
 
   const SteadyTime began = system_clock().steady();
   std::vector<int> pids = proc_.pids();
@@ -54,15 +55,26 @@ void JobTree::find_new_processes(SteadyTime now) {
   next_search_ = now + kPeriodPerSearch * std::clamp<Duration>(listing - kFreeSearch, 0s, 10ms);
 
   std::ranges::sort(pids);
+  std::multimap<int, int> new_children;  // by parent
+  std::vector<int> found;
   for (const int pid : pids) {
-    if (!std::ranges::binary_search(examined_pids_, pid)) add_if_of_job(pid, now);
+    const auto stat = std::ranges::binary_search(examined_pids_, pid) ? std::nullopt : proc_.stat(pid);
+    if (!stat) continue;
+    const bool may_be_root = pid == tree_.command || pid == tree_.slurm_step || stat->parent == tree_.supervisor;
+    if (members_.contains(stat->parent) || (may_be_root && identifier_.belongs_to_command(pid, stat->parent))) {
+      found.push_back(pid);
+    } else {
+      new_children.emplace(stat->parent, pid);
+    }
+  }
+  for (std::size_t next = 0; next < found.size(); ++next) {
+    add(found[next], now);
+    while (const auto child = new_children.extract(found[next])) found.push_back(child.mapped());
   }
   examined_pids_ = std::move(pids);
 }
 
-void JobTree::add_if_of_job(int pid, SteadyTime now) {
-  const auto stat = proc_.stat(pid);
-  if (!stat || !(members_.contains(stat->parent) || identifier_.belongs_to_command(pid, stat->parent))) return;
+void JobTree::add(int pid, SteadyTime now) {
   if (members_.size() == kMaxJobProcesses) {
     is_truncated_ = true;
     return;

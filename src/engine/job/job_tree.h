@@ -39,15 +39,17 @@ class JobTree {
 
  private:
   void find_new_processes(SteadyTime now);
-  void add_if_of_job(int pid, SteadyTime now);
+  void add(int pid, SteadyTime now);
   bool refresh_identity(int pid, Member& member, SteadyTime now);
   void assign_roles();
 
   std::string root_;
   ProcFs proc_;
+  CommandTree tree_;
   ProcessIdentifier identifier_;
   Members members_;
   std::optional<int> newest_pid_;
+  int searches_at_newest_pid_ = 0;
   std::vector<int> examined_pids_;  // all that existed at the last search, in order
   SteadyTime next_search_;
   bool is_truncated_ = false;
