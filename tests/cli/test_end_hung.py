@@ -107,10 +107,17 @@ def test_no_stacks(gpuvane, job):
 
 def test_a_sweep_retries_a_job_that_hung_and_logs_its_stacks(gpuvane, job):
     result = gpuvane.run("sweep", "--dir", "s", *QUICKLY, "--end-hung", "--retries", 1, *job("once"))
-    assert "; retrying" in result.stderr
+    assert ": hung; retrying" in result.stderr
     [done] = gpuvane.json("jobs", "s")["jobs"]
     assert (done["state"], done["attempts"]) == ("done", 2)
     assert "job.py:18 in <module>\n" in Path("s/logs/1.log").read_text()
+
+
+def test_jobs_gives_the_hang_as_the_reason(gpuvane, job):
+    gpuvane.run("sweep", "--dir", "s", *QUICKLY, "--end-hung", *job("polite"), status=1)
+    [failed] = gpuvane.json("jobs", "s")["jobs"]
+    assert (failed["state"], failed["ending"], failed["exit_status"]) == ("failed", "hung", 143)
+    assert "hung" in gpuvane.run("jobs", "s").stdout.split()
 
 
 @pytest.mark.parametrize("command", ["monitor", "run", "sweep"])

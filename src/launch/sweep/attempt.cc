@@ -1,5 +1,6 @@
 #include "launch/sweep/attempt.h"
 
+#include <fcntl.h>
 #include <unistd.h>
 
 #include "analysis/death/error_line.h"
@@ -27,7 +28,7 @@ Ending wait_or_kill(Keeper& keeper, std::optional<SteadyTime> deadline) {
   return Ending::exited;
 }
 
-CommandSpec command_of(const JobOrder& order) {
+CommandSpec command_of(const JobOrder& order, const Fd& hung_pipe) {
   if (!order.records && !order.diagnosis.needs_monitor()) return order.command;
   const auto path = [&](std::string_view extension) {
     return escape_percent(job_file_path(order.directory, order.job, extension));
@@ -35,6 +36,7 @@ CommandSpec command_of(const JobOrder& order) {
   std::vector<std::string> options{"--summary=" + path("md"), fmt::format("--{}={}", kSweepOption, order.directory),
                                    fmt::format("--{}={}", kSweepJobOption, order.job)};
   if (order.records) options.insert(options.end(), {"--force", "--interval=0.5", "--output=" + path("gpv")});
+  if (hung_pipe) options.push_back(fmt::format("--{}={}", kHungPipeOption, hung_pipe.get()));
   if (!order.gpus.empty()) options.push_back("--gpus=" + join_numbers(order.gpus));
   return under_monitor(order.command, std::move(options), order.diagnosis);
 }
@@ -55,7 +57,10 @@ JobAttempt make_attempt(const JobOrder& order, const LedgerHandle& handle, const
   const long attempt_start = lseek(log.get(), 0, SEEK_END);
   const SteadyTime began = context.steady();
   std::signal(SIGCHLD, SIG_DFL);
-  auto keeper = Keeper::start(command_of(order), handle, context, [&] {
+  // Without this pipe a job that is ended as hung still fails, by its exit status.
+  const Pipe hung = order.diagnosis.ends_hung ? make_pipe(O_NONBLOCK).value_or(Pipe()) : Pipe();
+  auto keeper = Keeper::start(command_of(order, hung.write_end), handle, context, [&] {
+    if (hung.write_end) fcntl(hung.write_end.get(), F_SETFD, 0);
     setpgid(0, 0);  // so that the job's own `kill 0` spares its keeper
     prepare();
     for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) dup2(log.get(), stream);
@@ -71,6 +76,8 @@ JobAttempt make_attempt(const JobOrder& order, const LedgerHandle& handle, const
   JobEnd end{wait_or_kill(*keeper, order.timeout ? std::optional(began + *order.timeout) : std::nullopt)};
   end.status = keeper->exit_status();
   end.run_time = context.steady() - began;
+  if (char byte = 0; end.ending == Ending::exited && hung.read_end && read_some(hung.read_end.get(), {&byte, 1}) == 1U)
+    end.ending = Ending::hung;
   if (end.ending == Ending::exited && end.status != 0 &&
       blames_gpu_memory(find_last_error(read_tail(log, attempt_start, kErrorTailBytes))))
     end.ending = Ending::out_of_memory;

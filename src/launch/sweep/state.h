@@ -21,9 +21,11 @@ namespace gpuvane {
 enum class JobState { pending, running, done, failed, cancelled };
 inline constexpr EnumNames<JobState, 5> kJobStateNames{{"pending", "running", "done", "failed", "cancelled"}};
 
-// How one attempt ended. `lost` means that a reboot or a killed keeper left it without an exit status.
-enum class Ending { exited, out_of_memory, timed_out, interrupted, lost };
-inline constexpr EnumNames<Ending, 5> kEndingNames{{"exited", "out_of_memory", "timed_out", "interrupted", "lost"}};
+// How one attempt ended. `lost` means that a reboot or a killed keeper left it without an exit status, and `hung` that
+// --end-hung ended it.
+enum class Ending { exited, out_of_memory, timed_out, interrupted, lost, hung };
+inline constexpr EnumNames<Ending, 6> kEndingNames{
+    {"exited", "out_of_memory", "timed_out", "interrupted", "lost", "hung"}};
 
 // The GPUs that a job was given.
 struct JobGpus {

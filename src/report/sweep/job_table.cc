@@ -173,7 +173,7 @@ std::string describe_gpus(const JobStart& start) {
 }
 
 std::string describe_ending(const JobEnd& end) {
-  constexpr EnumNames<Ending, 5> kWords{{"exit", "out of GPU memory", "timed out", "interrupted", "lost"}};
+  constexpr EnumNames<Ending, 6> kWords{{"exit", "out of GPU memory", "timed out", "interrupted", "lost", "hung"}};
   const std::string words(kWords.name(end.ending));
   return end.ending == Ending::exited ? fmt::format("{} {}", words, with_unit(end.status, "")) : words;
 }
