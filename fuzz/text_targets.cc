@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "analysis/checks/check.h"
+#include "analysis/death/last_error.h"
 #include "base/duration_text.h"
 #include "base/text.h"
 #include "base/text_decoder.h"
@@ -120,6 +121,8 @@ void monitor_mailbox(std::string_view input) {
   }
 }
 
+void job_output(std::string_view input) { require_printable(find_last_error(input)); }
+
 }  // namespace
 
 std::span<const Target> text_targets() {
@@ -130,6 +133,7 @@ std::span<const Target> text_targets() {
       {"counters", counters_csv},
       {"http", http_request},
       {"keys", terminal_keys},
+      {"job_output", job_output},
       {"mailbox", monitor_mailbox},
   });
   return kTargets;

@@ -2,10 +2,6 @@
 
 #include <utility>
 
-#include <fmt/format.h>
-
-#include "text/stack_text.h"
-
 namespace gpuvane {
 namespace {
 
@@ -46,16 +42,6 @@ Alerts::Due Alerts::take(const Finding& finding, Duration now) {
 
 std::string describe_alert(const Finding& finding) {
   return finding.cause.empty() ? finding.message : finding.message + ". " + finding.cause;
-}
-
-std::string list_stacks(std::span<const ProcessStack> stacks) {
-  std::string text;
-  for (const StackGroup& group : group_equal_stacks(stacks)) {
-    text += "\n  " + name_members(group);
-    for (const StackFrame& frame : group.frames)
-      text += fmt::format("\n    {}:{} in {}", frame.file, frame.line, frame.function);
-  }
-  return text;
 }
 
 }  // namespace gpuvane

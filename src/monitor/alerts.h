@@ -39,7 +39,4 @@ class Alerts {
 // The verdict and its cause, on one line.
 std::string describe_alert(const Finding& finding);
 
-// Every frame of the stacks, with equal stacks folded. Each line is indented, and starts with a newline.
-std::string list_stacks(std::span<const ProcessStack> stacks);
-
 }  // namespace gpuvane

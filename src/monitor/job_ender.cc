@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "host/os.h"
+#include "process/signal_witness.h"
 
 namespace gpuvane {
 namespace {
@@ -52,7 +53,7 @@ bool JobEnder::find_new_members() {
   const ProcessIdentifier identifier("", tree_);
   std::erase_if(found, [&](const Member& child) {
     const ProcessStatus status = proc_.status(child.first).value_or(ProcessStatus());
-    return std::ranges::count(ours, child.first) > 0 || status.name == "signal-witness" ||
+    return std::ranges::count(ours, child.first) > 0 || status.name == kSignalWitnessName ||
            !identifier.belongs_to_command(child.first, status.parent);
   });
   std::ranges::copy_if(members_, std::back_inserter(found), [&](const Member& member) { return is_alive(member); });

@@ -12,6 +12,7 @@
 #include "monitor/job_output.h"
 #include "monitor/session.h"
 #include "monitor/slurm_step.h"
+#include "text/stack_text.h"
 
 namespace gpuvane {
 namespace {
@@ -101,7 +102,8 @@ class MonitorRunner {
     if (alert != Alert::reminder) callbacks_.on_critical(finding);
     if (alert == Alert::late || finding.kind != FindingKind::hung) return;
     if (!settings_.diagnosis.ends_hung || !context_.command) return;
-    if (!finding.stacks.empty()) callbacks_.say("its stacks, innermost frame first:" + list_stacks(finding.stacks));
+    if (!finding.stacks.empty())
+      callbacks_.say("its stacks, innermost frame first:\n" + std::string(trim(format_folded_stacks(finding.stacks))));
     is_hung_ = true;
     context_.mailbox.post(kWakeMessage);
   }

@@ -15,6 +15,7 @@
 #include "host/procfs.h"
 #include "report/stack_json.h"
 #include "stacks/stack_reader.h"
+#include "text/stack_text.h"
 
 namespace gpuvane {
 namespace {
@@ -122,34 +123,6 @@ Result<StackSurvey> survey_gpu_processes() {
             : "no Python process of yours is using a GPU");
   }
   return survey;
-}
-
-// "rank 0 (pid 4711), rank 2 (pid 4713)"
-std::string name_group_members(const StackGroup& group) {
-  std::vector<std::string> names;
-  names.reserve(group.members.size());
-  for (const ProcessStack* member : group.members) {
-    names.push_back(member->rank ? fmt::format("rank {} (pid {})", *member->rank, member->pid)
-                                 : fmt::format("pid {}", member->pid));
-  }
-  return fmt::format("{}{}", names.size() > 1 ? fmt::format("{} processes: ", names.size()) : "",
-                     fmt::join(names, ", "));
-}
-
-std::string format_folded_stacks(std::span<const ProcessStack> stacks) {
-  std::string out;
-  for (const StackGroup& group : group_equal_stacks(stacks)) {
-    out += fmt::format("{}{}\n", out.empty() ? "" : "\n", name_group_members(group));
-    for (auto frame = group.frames.begin(); frame != group.frames.end();) {
-      const auto next =
-          std::find_if(frame, group.frames.end(), [&](const StackFrame& other) { return other != *frame; });
-      out += fmt::format("  {}:{} in {}{}\n", frame->file, frame->line, frame->function,
-                         next - frame > 1 ? fmt::format(" ({} times)", next - frame) : "");
-      frame = next;
-    }
-    if (group.frames.size() == kMostStackFrames) out += "  (any further callers are left out)\n";
-  }
-  return out;
 }
 
 std::string format_survey_json(const StackSurvey& survey) {

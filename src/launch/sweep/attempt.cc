@@ -72,7 +72,7 @@ JobAttempt make_attempt(const JobOrder& order, const LedgerHandle& handle, const
     std::ignore = write_all(log.get(), fmt::format("gpuvane: {}\n", keeper.error().message));
     return {{Ending::exited, keeper.error().status, 0s}};
   }
-  serve_memory_of_descendants();
+  if (order.diagnosis.reads_stacks) serve_memory_of_descendants();
   JobEnd end{wait_or_kill(*keeper, order.timeout ? std::optional(began + *order.timeout) : std::nullopt)};
   end.status = keeper->exit_status();
   end.run_time = context.steady() - began;
