@@ -39,8 +39,7 @@ bool repeats_instance_finding(const Finding& of_card, const Finding& of_instance
 }
 
 bool is_symptom_of(const Finding& finding, const Finding& other) {
-  return finding.kind == FindingKind::starved && finding.severity == Severity::info &&
-         other.kind == FindingKind::imbalance && finding.gpu == other.gpu && overlap_in_time(finding, other);
+  return finding.symptom_of == other.kind && finding.gpu == other.gpu && overlap_in_time(finding, other);
 }
 
 std::string describe_length(const Span& span) {

@@ -69,7 +69,8 @@ struct Finding {
   std::vector<LineShare> lines;     // where the process at fault spent the lost time, the largest share first
   std::vector<int> suspect_ranks;
   std::vector<ProcessStack> stacks;
-  bool explains_exit = false;  // it rests on how the command ended, so it could not have been shown live
+  bool explains_exit = false;             // it rests on how the command ended, so it could not have been shown live
+  std::optional<FindingKind> symptom_of;  // beside a finding of this kind it adds nothing, and is left out
 
   // Repeated findings of one kind, scope and subject are folded into the one with the greatest weight.
   int subject = 0;  // tells apart findings of one kind that must not be folded together, such as two Xid codes
@@ -85,7 +86,7 @@ struct Finding {
 // report of `of_instance`: it has the same kind, overlaps it in time, and names no other process.
 bool repeats_instance_finding(const Finding& of_card, const Finding& of_instance);
 
-// Whether a finding adds nothing to another, as `starved` without a cause does to `imbalance`.
+// Whether `other` is of the kind that the finding is a symptom of, on the same card at the same time.
 bool is_symptom_of(const Finding& finding, const Finding& other);
 
 // "42 s", or "42 samples" in a log without times.
