@@ -3,6 +3,7 @@
 import json
 import resource
 import signal
+import sys
 from pathlib import Path
 
 import pytest
@@ -29,6 +30,31 @@ def test_the_report_equals_the_live_summary(sim, gpuvane, path, name, form):
     report = gpuvane.run("report", path, "--format", form)
     assert (report.stdout, report.stderr) == ((path.parent / name).read_text(), "")
     assert path.stat().st_mode & 0o077 == 0
+
+
+def test_the_report_of_a_python_job_that_fails_equals_the_live_summary(sim, gpuvane, path):
+    sim.install_fake_cuda()
+    live, log = path.with_name("live.json"), path.with_name("log")
+    job = sys.executable, "-c", "import sys, fake_cuda; fake_cuda.alloc(2048); sys.stdin.read(); {}['key']"
+    with log.open("w") as stderr:
+        monitor = gpuvane.start("monitor", *FAST, "-o", path, "--summary", live, "--", *job, stderr=stderr)
+    wait_until(lambda: '"where"' in gpuvane.run("report", path, "--format", "jsonl", status=None).stdout, "a stack")
+    assert monitor.finish().returncode == 1
+    assert gpuvane.run("report", path, "--format", "json").stdout == live.read_text()
+    summary = json.loads(live.read_text())
+    assert [process["role"] for process in summary["job"]["processes"]] == ["rank"]
+    assert [found["last_error"] for found in summary["findings"] if found["kind"] == "died"] == ["KeyError: 'key'"]
+
+
+def test_an_excerpt_and_joined_files_keep_their_part_of_the_job(gpuvane):
+    def job_of(*arguments):
+        return gpuvane.json("report", FIXTURES / "recording-v1-job.gpv", *arguments)["job"]
+
+    whole, early, late = job_of(), job_of("--to", 15), job_of("--from", 15)
+    assert job_of("--gpus", 0) == whole
+    assert (early["oom_kills"], late["oom_kills"]) == (0, 1)
+    assert early["cpu_s"] + late["cpu_s"] == pytest.approx(whole["cpu_s"], abs=0.5)
+    assert job_of(FIXTURES / "recording-v1-job.gpv")["cpu_s"] == pytest.approx(2 * whole["cpu_s"])
 
 
 def test_it_can_be_read_while_it_grows_and_after_a_kill(sim, gpuvane, path):

@@ -38,6 +38,31 @@ def test_a_version_1_recording_opens_whole(gpuvane):
     assert [finding["xid"] for finding in summary["findings"] if finding["kind"] == "xid"] == [31]
 
 
+def test_a_version_1_recording_with_a_job_opens_whole(gpuvane):
+    """Recorded on the simulator, in a cgroup of 120 MiB. Rank 3 waited for a worker that slept at line 15, printed an
+    error, and then took memory until the kernel killed it."""
+    path = FIXTURES / "recording-v1-job.gpv"
+    assert gpuvane.run("report", path).stderr == ""
+    summary = gpuvane.json("report", path)
+    job = summary["job"]
+    assert (job["memory_limit_mib"], job["allowed_cores"], job["cpu_limit_cores"], job["oom_kills"]) == (
+        120,
+        2,
+        None,
+        1,
+    )
+    assert [(p["pid"], p["name"], p["role"], p["rank"], p["command"]) for p in job["processes"]] == [
+        (111, "python3", "rank", 3, "python3 train.py fixture"),
+        (114, "pt_data_worker", "loader_worker", 3, "python3 train.py fixture"),
+    ]
+    findings = {finding["kind"]: finding for finding in summary["findings"]}
+    assert findings["starved"]["where"] == {"file": "/tmp/test0/train.py", "line": 15, "function": "fetch"}
+    assert (findings["died"]["cause"], findings["died"]["last_error"]) == (
+        "host_oom",
+        "RuntimeError: the cache is full",
+    )
+
+
 def test_a_journal_of_version_1_is_read_whole_and_resumed(gpuvane):
     Path("s").mkdir()
     shutil.copy(FIXTURES / "journal-v1", "s/journal")
