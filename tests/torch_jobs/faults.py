@@ -101,6 +101,8 @@ def starve(
         script.epoch_steps = max(script.epoch_steps // steps, 2) * steps
         period = steps * per_step
         code = when(f"{counter} % {period} == {period // 2}", delay(random, random.uniform(2.2, 2.8)))
+        # Contention would stretch a dip of fixed CPU time into one long pause, which healthy jobs have too.
+        code = code.replace("thread_time", "monotonic")
     else:
         sharers = 1 if in_step else max(script.workers, 1)
         code = delay(random, script.step_s / random.uniform(0.15, 0.42) * sharers / per_step)
@@ -176,9 +178,16 @@ def stuck_rank(code: str, ranks: tuple[int, ...] = (2, 2, 3), start_up: str = ""
 # With two ranks, nothing would tell which of them is in the wrong collective.
 rank_skips = stuck_rank(f"nccl.barrier(everyone){MARK}", ranks=(3,), start_up="everyone = dist.new_group()")
 rank_sleeps = stuck_rank(f"while not os.path.exists('ready'):\n    time.sleep(0.5){MARK}")
-rank_loops = stuck_rank(f"tries = 0\nwhile tries >= 0:{MARK}\n    tries = (tries + 1) % 1000{MARK}")
 rank_locks = stuck_rank(f"lock = threading.Lock()\nwith lock:\n    lock.acquire(){MARK}")
 rank_queues = stuck_rank(f"results = queue.Queue()\nresults.get(){MARK}")
+
+
+def rank_loops(random: Random, contended: bool, dips: bool) -> Job:
+    """At first an endless loop looks like a long computation, so it may be told later."""
+    loop = f"tries = 0\nwhile tries >= 0:{MARK}\n    tries = (tries + 1) % 1000{MARK}"
+    job = stuck_rank(loop)(random, contended, dips)
+    job.patience_s = 10 * HANG_AFTER_S
+    return job
 
 
 def learned_wait(random: Random, contended: bool, dips: bool) -> Job:

@@ -28,5 +28,6 @@ class Job:
     cores: int = 2
     quota_cores: float | None = None
     hang_after_s: float | None = None
+    patience_s: float = 12  # how much later than its wait a hang may be told
     is_stderr_a_file: bool = True
     reads_disk: bool = False

@@ -19,7 +19,6 @@ from torch_jobs import surroundings
 from torch_jobs.job import Job
 
 LEARNED_WAIT_S = 90  # more than a run with short steps should learn
-PATIENCE_S = 12  # how much later than its wait a hang may be told
 TIMEOUT_S = 400  # only a broken job takes this long
 
 
@@ -92,7 +91,7 @@ def end_once_hung(job: Job, monitor: subprocess.Popen[bytes], folder: Path) -> N
             time.sleep(0.25)
 
     wait_for("event", "stdout.log", TIMEOUT_S)
-    wait_for('"hung"', "notified.jsonl", (job.hang_after_s or LEARNED_WAIT_S) + PATIENCE_S)
+    wait_for('"hung"', "notified.jsonl", (job.hang_after_s or LEARNED_WAIT_S) + job.patience_s)
     time.sleep(2)  # so that the recording also serves a detector that needs a little longer
     (folder / "live.jsonl").write_text(read(folder / "notified.jsonl"))
     monitor.terminate()
