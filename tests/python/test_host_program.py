@@ -38,7 +38,7 @@ def test_forked_workers_neither_hang_nor_touch_the_recording(sim, gpuvane, scrip
     report = gpuvane.run("report", tmp_path / "run.gpv")
     assert report.stderr == ""
     assert f"**Samples Collected**: {int(result.stdout)}\n" in report.stdout
-    assert "child" not in report.stdout
+    assert "### Phases" not in report.stdout
 
 
 def test_a_fork_does_not_wait_for_a_hung_gpu(sim):

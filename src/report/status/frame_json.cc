@@ -29,14 +29,15 @@ void write_process(JsonWriter& json, const Process& process) {
                           {"utilization_percent", process.metrics[Field::utilization_percent]}});
 }
 
-void write_instance(JsonWriter& json, const Instance& instance) {
+void write_instance(JsonWriter& json, const Instance& instance, const FieldSet& fields) {
   json.string_or_null("uuid", instance.uuid);
   json.string_or_null("profile", instance.profile);
   json.integer("gpu_instance", instance.gpu_instance);
   json.integer("compute_instance", instance.compute_instance);
+  const bool shows_sm = fields.contains(Field::sm_active_percent);
   write_with_notes(json, {{"memory_used_mib", instance.metrics[Field::memory_used_mib]},
                           {"memory_total_mib", instance.metrics[Field::memory_total_mib]},
-                          {"sm_active_percent", instance.metrics[Field::sm_active_percent]}});
+                          {"sm_active_percent", shows_sm ? instance.metrics[Field::sm_active_percent] : Value()}});
 }
 
 void write_frame_members(JsonWriter& json, std::string_view host, const Frame& frame, const FieldSet& shown) {
@@ -92,7 +93,7 @@ void write_sample_members(JsonWriter& json, const DeviceSample& gpu, const Field
   });
   json.objects("processes", gpu.processes, [&](const Process& process) { write_process(json, process); });
   if (!gpu.instances.empty()) {
-    json.objects("instances", gpu.instances, [&](const Instance& instance) { write_instance(json, instance); });
+    json.objects("instances", gpu.instances, [&](const Instance& instance) { write_instance(json, instance, fields); });
   }
   if (!gpu.xids.empty()) json.array("xids", gpu.xids, [&](int xid) { json.integer("", xid); });
 }

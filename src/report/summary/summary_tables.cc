@@ -102,13 +102,20 @@ Table statistics_table(const Summary& summary) {
 
 Table activity_table(const Summary& summary) {
   Table table({{"Device"}, {"Avg Util"}, {"Avg SM Activity"}, {"Avg Tensor Activity"}, {"Avg Mem Activity"}});
-  for (const GpuSummary* gpu : summary.covered_gpus()) {
-    if (!gpu->stats(Field::sm_active_percent) && !gpu->stats(Field::tensor_active_percent) &&
-        !gpu->stats(Field::dram_active_percent))
-      continue;
-    const auto mean = [&](Field field) { return stat_cell(*gpu, field, &Stats::mean); };
-    table.add({name_gpus({gpu->device.index}), mean(Field::utilization_percent), mean(Field::sm_active_percent),
+  const auto add_row = [&](const std::string& name, const auto& device) {
+    if (!device.stats(Field::sm_active_percent) && !device.stats(Field::tensor_active_percent) &&
+        !device.stats(Field::dram_active_percent))
+      return;
+    const auto mean = [&](Field field) { return stat_cell(device, field, &Stats::mean); };
+    table.add({name, mean(Field::utilization_percent), mean(Field::sm_active_percent),
                mean(Field::tensor_active_percent), mean(Field::dram_active_percent)});
+  };
+  for (const GpuSummary* gpu : summary.covered_gpus()) {
+    const std::string name = name_gpus({gpu->device.index});
+    add_row(name, *gpu);
+    for (const InstanceSummary& instance : gpu->instances) {
+      if (instance.is_covered()) add_row(fmt::format("{}, {}", name, instance.identity.label), instance);
+    }
   }
   return table;
 }
