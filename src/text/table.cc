@@ -31,6 +31,7 @@ std::vector<std::size_t> widths_of(const std::vector<TextRow>& rows) {
 
 void shorten_column(std::span<TextRow> rows, std::size_t column, std::size_t width) {
   std::vector<std::string> commands;
+  commands.reserve(rows.size());
   for (TextRow& row : rows) commands.push_back(std::move(row[column]));
   commands = shorten_commands(commands, width);
   for (std::size_t i = 0; i < rows.size(); ++i) rows[i][column] = std::move(commands[i]);

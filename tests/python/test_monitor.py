@@ -219,7 +219,7 @@ def test_a_crash_in_nvml_does_not_reach_the_job(sim):
 
 
 @pytest.mark.quick_driver
-def test_a_monitor_watches_its_own_process_tree(sim, processes, tmp_path):
+def test_a_monitor_watches_its_own_process_tree(sim, tmp_path):
     sim.load("h100")
     child = sim.workload("alloc=2G")
     with open(os.devnull, "wb") as sink:

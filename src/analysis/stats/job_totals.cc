@@ -189,6 +189,7 @@ std::optional<JobSummary> JobTotals::finish(const JobOutcome& outcome) {
     summary_.processes.push_back(std::move(track.total));
   }
   std::vector<JobGroup> groups;
+  groups.reserve(groups_.size());
   for (auto& [key, group] : groups_) {
     summary_.process_count += group.processes;
     summary_.use.merge(group.use);

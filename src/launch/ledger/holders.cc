@@ -1,5 +1,6 @@
 #include "launch/ledger/holders.h"
 
+#include "base/command_text.h"
 #include "base/text.h"
 #include "host/host.h"
 #include "host/procfs.h"
@@ -42,7 +43,7 @@ Holder holder_of(const Process& process) {
 std::string describe(const Holder& holder) {
   if (holder.pid == 0) return holder.user + " (in another pid namespace)";
   if (holder.command.empty()) return fmt::format("{} (pid {})", holder.user, holder.pid);
-  return fmt::format("{} (pid {}: {})", holder.user, holder.pid, ellipsize(holder.command, kShownCommandWidth));
+  return fmt::format("{} (pid {}: {})", holder.user, holder.pid, shorten_command(holder.command, kShownCommandWidth));
 }
 
 }  // namespace gpuvane

@@ -66,8 +66,8 @@ std::vector<std::string> cpu_clauses(const Summary& summary) {
 std::vector<std::string> memory_clauses(const Metrics& metrics) {
   std::vector<std::string> clauses;
   if (const auto peak = metrics.number(Field::proportional_mib)) {
-    const bool is_exact = metrics[Field::proportional_mib].status() == Status::ok;
-    clauses.push_back(fmt::format("a peak of {}{}", is_exact ? "" : "about ", describe_mib(*peak)));
+    const bool is_partial = metrics[Field::proportional_mib].status() == Status::partial;
+    clauses.push_back(fmt::format("a peak of {}{}", is_partial ? "at least " : "", describe_mib(*peak)));
   }
   if (const auto limit = metrics.number(Field::memory_limit_mib))
     clauses.push_back("a limit of " + describe_mib(*limit));

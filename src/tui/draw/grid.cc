@@ -31,6 +31,7 @@ std::vector<int> column_widths(std::span<const GridColumn> columns, std::span<co
 
 std::vector<std::string> shortened_cells(std::span<const GridRow> rows, std::size_t column, int width) {
   std::vector<std::string> commands;
+  commands.reserve(rows.size());
   for (const GridRow& row : rows) commands.push_back(row[column].words);
   return shorten_commands(commands, std::max(width, 0));
 }

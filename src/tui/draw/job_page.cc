@@ -28,6 +28,7 @@ void write_job_identity(Sheet& sheet, const Job& job) {
 bool is_about(const Finding& finding, const Job& job, const TreeTrack* tree) {
   if (finding.process && job.has(finding.process->pid)) return true;
   if (finding.process) return tree != nullptr && find_process(*tree->latest(), finding.process->pid) != nullptr;
+  if (finding.kind == FindingKind::starved) return std::ranges::count(job.gpus, finding.gpu.value_or(-1)) > 0;
   return !finding.gpu && job.identity != nullptr && job.identity->of_command;
 }
 
