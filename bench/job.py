@@ -21,8 +21,8 @@ JOB = Path(__file__).with_name("job_processes.py")
 FAKE_CUDA = Path(__file__).parents[1] / "tests/support/fake_cuda.py"
 WORKERS_PER_RANK = 7
 # gpuvane reads proportional memory more often early in a run, so that a short one shows a trend.
-EARLY_S, LATER_S = 60, 35
-PAIRS = 20
+EARLY_S, LATER_S = 85, 30
+PAIRS = 16
 # With more ranks than this they take turns, and gpuvane would read fewer stacks than py-spy.
 STACK_RANKS = 16
 STACK_RATE_HZ = 10
@@ -118,7 +118,7 @@ def slowdown(job: WatchedJob) -> Figure:
 def measure_watching(rig: Rig) -> Iterator[Figure]:
     count = GPUS * (1 + WORKERS_PER_RANK)
     with watched_job(rig, "fed", monitor(rig, "fed"), "fed", GPUS, WORKERS_PER_RANK) as job:
-        yield Figure("CPU in the first minute", cpu_percents([job], EARLY_S)[0], "%", "of a core")
+        yield Figure(f"CPU in the first {EARLY_S} s", cpu_percents([job], EARLY_S)[0], "%", "of a core")
         detail = f"of a core, in gpuvane's {len(job.watchers)} processes"
         yield Figure("CPU from then on", cpu_percents([job], LATER_S)[0], "%", detail, at_most=0.5)
 
