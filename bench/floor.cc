@@ -97,8 +97,34 @@ void listen_for_xids(nvmlDevice_t gpu) {
   nvmlEventSetWait_v2(events, &event, 0);
 }
 
+struct Activity {
+  nvmlGpmSample_t earlier;
+  nvmlGpmSample_t later;
+};
+
+Activity activity_by_gpu[kMost];
+
+void start_activity(nvmlDevice_t gpu, Activity& activity) {
+  nvmlGpmSampleAlloc(&activity.earlier);
+  nvmlGpmSampleAlloc(&activity.later);
+  nvmlGpmSampleGet(gpu, activity.earlier);
+}
+
+void sample_activity(nvmlDevice_t gpu, Activity& activity) {
+  static nvmlGpmMetricsGet_t query{.version = NVML_GPM_METRICS_GET_VERSION, .numMetrics = 3};
+  query.metrics[0].metricId = NVML_GPM_METRIC_SM_UTIL;
+  query.metrics[1].metricId = NVML_GPM_METRIC_ANY_TENSOR_UTIL;
+  query.metrics[2].metricId = NVML_GPM_METRIC_DRAM_BW_UTIL;
+  query.sample1 = activity.earlier;
+  query.sample2 = activity.later;
+  nvmlGpmSampleGet(gpu, activity.later);
+  nvmlGpmMetricsGet(&query);
+  activity = {activity.later, activity.earlier};
+}
+
 [[noreturn]] void monitor(const nvmlDevice_t* gpus, unsigned count) {
   for (unsigned i = 0; i < count; ++i) listen_for_xids(gpus[i]);
+  for (unsigned i = 0; i < count; ++i) start_activity(gpus[i], activity_by_gpu[i]);
   timespec tick{};
   clock_gettime(CLOCK_MONOTONIC, &tick);
   for (unsigned second = 0;; ++second, ++tick.tv_sec) {
@@ -108,6 +134,7 @@ void listen_for_xids(nvmlDevice_t gpu) {
       sample(gpus[i], listed_by_gpu[i], second, false);
       nvmlDeviceGetTotalEnergyConsumption(gpus[i], &number);
       nvmlDeviceGetCurrentClocksEventReasons(gpus[i], &number);
+      sample_activity(gpus[i], activity_by_gpu[i]);
     }
     read_file("/proc/stat");
     read_file("/proc/meminfo");

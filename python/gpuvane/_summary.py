@@ -39,7 +39,7 @@ class GpuSummary:
     vendor: str | None
     stats: dict[str, Stats]
     energy_j: float | None
-    leak_verdict: str  # "leak", "none", "too_short" or "unknown"
+    leak_verdict: str  # "leak", "none", "too_short", "hidden" or "unknown"
     notes: dict[str, str]
 
 

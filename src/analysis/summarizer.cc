@@ -3,18 +3,8 @@
 #include <algorithm>
 
 #include "analysis/stats/field_statistics.h"
-#include "analysis/thresholds.h"
 
 namespace gpuvane {
-namespace {
-
-void add_active_sample(ActiveLoad& load, const SamplePosition& now, const Metrics& metrics) {
-  extend(load.span, now);
-  load.usage.utilization_percent.add(metrics.number(Field::utilization_percent));
-  load.usage.memory_mib.add(metrics.number(Field::memory_used_mib));
-}
-
-}  // namespace
 
 // Accumulates the figures of one card and its instances, and works out whether the command used them.
 class Summarizer::GpuTotals {
@@ -29,10 +19,6 @@ class Summarizer::GpuTotals {
     statistics_.add(sample.metrics);
     phases.add(sample, energy_.add(now, sample.metrics));
     processes_.add(now, sample);
-    if (sample.metrics.number(Field::memory_used_mib).value_or(kEmptyCardMib) >= kEmptyCardMib)
-      add_active_sample(load_with_any_job_, now, sample.metrics);
-    if (saw_command() && processes_.command_seen()->end.sample == now.sample)
-      add_active_sample(load_with_command_, now, sample.metrics);
     if (!sample.instances.empty()) add_instances(sample);
   }
 
@@ -55,8 +41,7 @@ class Summarizer::GpuTotals {
                        .by_command = processes_.command(),
                        .by_others = processes_.others(),
                        .unlisted = processes_.unlisted(),
-                       .command_seen = processes_.command_seen(),
-                       .active_load = saw_command() ? load_with_command_ : load_with_any_job_};
+                       .command_seen = processes_.command_seen()};
     for (const auto& [scope, totals] : instances_.entries()) {
       GaugeSummaries gauges = totals.statistics.gauges();
       // A recording stores a field that was not sampled as `no_data`, and must give the summary that the live run gave.
@@ -116,8 +101,6 @@ class Summarizer::GpuTotals {
   FieldStatistics statistics_;
   EnergyMeter energy_;
   ProcessTotals processes_;
-  ActiveLoad load_with_any_job_;
-  ActiveLoad load_with_command_;
   PerInstance<InstanceTotals> instances_;
 };
 
@@ -156,14 +139,6 @@ std::vector<Finding> Summarizer::present_findings(const RunStart& start) const {
     const std::optional<CommandUse> use = gpu.command_use(start, recognised);
     return use && scope.instance ? std::optional(gpu.use_of_instance(*scope.instance, *use)) : use;
   });
-}
-
-std::vector<Finding> Summarizer::urgent_leaks(const RunStart& start) const {
-  std::vector<Finding> findings = present_findings(start);
-  std::erase_if(findings, [](const Finding& finding) {
-    return finding.kind != FindingKind::memory_leak || finding.severity != Severity::critical;
-  });
-  return findings;
 }
 
 Summary Summarizer::finish(const RunStart& start, const RunEnd& end) {

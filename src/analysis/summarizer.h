@@ -45,9 +45,6 @@ class Summarizer final : public FrameSink {
   // This is cheap enough to call after every frame, and must be called on the thread that adds them.
   std::vector<Finding> present_findings(const RunStart& start) const;
 
-  // Those of the present findings that are leaks which will fill their card or instance within the hour.
-  std::vector<Finding> urgent_leaks(const RunStart& start) const;
-
   // Call this once, after the last frame.
   Summary finish(const RunStart& start, const RunEnd& end);
 

@@ -54,12 +54,6 @@ struct InstanceSummary {
   std::optional<Stats> stats(Field field) const;
 };
 
-// A card's utilization and memory over the samples in which it had a job.
-struct ActiveLoad {
-  std::optional<Span> span;
-  Usage usage;
-};
-
 struct GpuSummary {
   Device device;
   std::uint64_t samples = 0;
@@ -77,7 +71,6 @@ struct GpuSummary {
   LeakVerdict leak_verdict = LeakVerdict::unknown;  // with a command, this is about its memory alone
   std::optional<ProcessUse> unlisted;  // the use beside the command that no listed process explains; it has no pid
   std::optional<Span> command_seen;    // from the first sample with a process of the command to the last
-  ActiveLoad active_load;              // while the command was on the card, or else while any job was
   std::vector<InstanceSummary> instances;
 
   bool could_judge_leaks() const { return leak_verdict == LeakVerdict::leak || leak_verdict == LeakVerdict::none; }

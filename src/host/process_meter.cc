@@ -35,6 +35,11 @@ constexpr auto kWaitChannels = std::to_array<std::pair<std::string_view, Activit
     {"ptlrpc", Activity::disk},
 });
 
+constexpr auto kIoEntries = std::to_array<std::pair<std::string_view, Field>>(
+    {{"rchar", Field::read_mib}, {"wchar", Field::written_mib}, {"read_bytes", Field::disk_read_mib}});
+
+constexpr double kRoundingMib = 1e-6;
+
 // Three decimals are a millisecond or a KiB, and a recording stores such numbers in few bytes.
 Value rounded_value(std::optional<double> number) {
   return number ? Value::known(std::round(*number * 1000) / 1000) : Value::unknown(Status::not_supported);
@@ -74,12 +79,28 @@ bool ProcessMeter::read() {
   static const auto ticks_per_second = static_cast<double>(sysconf(_SC_CLK_TCK));
   static const double page_mib = static_cast<double>(sysconf(_SC_PAGESIZE)) / kBytesPerMib;
   metrics_.set(Field::cpu_s, rounded_value(stat_.own_cpu_ticks / ticks_per_second));
+  metrics_.set(Field::kernel_s, rounded_value(stat_.own_kernel_ticks / ticks_per_second));
   metrics_.set(Field::resident_mib, rounded_value(stat_.resident_pages * page_mib));
-  const std::string_view io = text_of(File::io, buffer);
-  metrics_.set(Field::read_mib, rounded_value(find_number(io, "rchar", ':', 1 / kBytesPerMib)));
-  metrics_.set(Field::written_mib, rounded_value(find_number(io, "wchar", ':', 1 / kBytesPerMib)));
-  metrics_.set(Field::disk_read_mib, rounded_value(find_number(io, "read_bytes", ':', 1 / kBytesPerMib)));
+  read_io(buffer);
   return true;
+}
+
+void ProcessMeter::expect_to_inherit(const ProcessMeter& child) {
+  for (std::size_t i = 0; i < io_.size(); ++i) io_.at(i).expected_mib += child.io_.at(i).raw_mib;
+}
+
+void ProcessMeter::read_io(std::span<char> buffer) {
+  const std::string_view text = text_of(File::io, buffer);
+  for (std::size_t i = 0; i < io_.size(); ++i) {
+    const auto& [key, field] = kIoEntries.at(i);
+    IoCounter& counter = io_.at(i);
+    const auto raw_mib = find_number(text, key, ':', 1 / kBytesPerMib);
+    // The child's count arrives in one step, when it is waited for. A smaller step is the process's own.
+    if (raw_mib && *raw_mib - counter.raw_mib >= counter.expected_mib - kRoundingMib)
+      counter.inherited_mib += std::exchange(counter.expected_mib, 0);
+    counter.raw_mib = raw_mib.value_or(counter.raw_mib);
+    metrics_.set(field, rounded_value(raw_mib ? std::optional(*raw_mib - counter.inherited_mib) : std::nullopt));
+  }
 }
 
 // The file has the nanoseconds run, the nanoseconds queued, and the number of turns on a core. A kernel that does not

@@ -30,14 +30,22 @@ class ProcessMeter {
   const Metrics& metrics() const { return metrics_; }                // all of kJobProcessFields but proportional_mib
   bool has_main_thread_run() const { return has_main_thread_run_; }  // since the read before; true if it is not known
 
-  bool keeps_files_open() const { return keeps_files_open_; }
+  // The kernel adds the I/O of a child that has ended to its parent's. This keeps it from being counted twice.
+  void expect_to_inherit(const ProcessMeter& child);
 
  private:
   enum class File { schedstat, stat, wchan, io };
 
+  struct IoCounter {
+    double raw_mib = 0;
+    double expected_mib = 0;  // of children that have ended, and not yet in `raw_mib`
+    double inherited_mib = 0;
+  };
+
   // The text is empty if the file cannot be read, and is valid until `buffer` is used again.
   std::string_view text_of(File file, std::span<char> buffer);
   void read_schedule(std::span<char> buffer);
+  void read_io(std::span<char> buffer);
 
   std::string directory_;
   bool keeps_files_open_;
@@ -46,6 +54,7 @@ class ProcessMeter {
   bool has_main_thread_run_ = true;
   ProcessStat stat_;
   Activity activity_ = Activity::unknown;
+  std::array<IoCounter, 3> io_;
   Metrics metrics_;
 };
 

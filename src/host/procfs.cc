@@ -75,6 +75,7 @@ std::optional<ProcessStat> parse_stat(std::string_view text) {
                      .resident_pages = count(24),
                      .name = std::string(text.substr(0, name_end).substr(std::min(text.find('(') + 1, name_end))),
                      .own_cpu_ticks = count(14) + count(15),
+                     .own_kernel_ticks = count(15),
                      .page_faults = count(10) + count(12),
                      .threads = parse_integer<int>(field(20)).value_or(0)};
 }

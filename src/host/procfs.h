@@ -36,6 +36,7 @@ struct ProcessStat {
   double resident_pages = 0;
   std::string name;  // as in ProcessStatus
   double own_cpu_ticks = 0;
+  double own_kernel_ticks = 0;
   double page_faults = 0;
   int threads = 0;
 };

@@ -116,6 +116,7 @@
 #define GPUVANE_NON_GPU_FIELD_TABLE(FIELD) \
   FIELD(io_wait_percent,                   "%",     gauge,   fast,  percent,   0,    "",                                         "Share of a host's CPU time spent idle while waiting for I/O") \
   FIELD(cpu_s,                             "s",     counter, fast,  any,       0,    "",                                         "Time that all threads of a process ran") \
+  FIELD(kernel_s,                          "s",     counter, fast,  any,       0,    "",                                         "The part of that time which was spent in the kernel") \
   FIELD(running_s,                         "s",     counter, fast,  any,       0,    "",                                         "Time that the main thread of a process ran") \
   FIELD(queued_s,                          "s",     counter, fast,  any,       0,    "",                                         "Time that the main thread of a process was ready to run but had no core") \
   FIELD(read_mib,                          "MiB",   counter, fast,  any,       0,    "",                                         "Data that a process read from files, pipes and network file systems, cached or not") \

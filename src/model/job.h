@@ -56,9 +56,9 @@ struct JobProcess {
 };
 
 // The counters among these are totals since the process started.
-inline constexpr std::array kJobProcessFields{Field::cpu_s,        Field::running_s,       Field::queued_s,
-                                              Field::read_mib,     Field::written_mib,     Field::disk_read_mib,
-                                              Field::resident_mib, Field::proportional_mib};
+inline constexpr std::array kJobProcessFields{Field::cpu_s,         Field::kernel_s,     Field::running_s,
+                                              Field::queued_s,      Field::read_mib,     Field::written_mib,
+                                              Field::disk_read_mib, Field::resident_mib, Field::proportional_mib};
 
 // A job at one time.
 struct JobSample {

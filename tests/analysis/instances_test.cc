@@ -76,7 +76,7 @@ TEST_F(DividedCard, ASpikeIsJudgedByTheInstancesSizeAndReportedOnce) {
 TEST_F(DividedCard, ALeakEndsAtTheInstancesSize) {
   // After 600 s at 5 MiB/s, 5000 of the instance's 10,000 MiB are left. The card would last for over four hours.
   run_.sample(601, [&](int i) { use(0, 2000 + 5 * i); });
-  EXPECT_THAT(run_.summarizer.urgent_leaks(run_.start), SizeIs(1));
+  EXPECT_THAT(run_.urgent_leaks(), SizeIs(1));
   const Summary summary = run_.finish();
   ASSERT_THAT(messages(summary),
               ElementsAre(HasSubstr("on GPU 0 (MIG 2): use grew by 300 MiB/min, which fills the instance")));

@@ -80,7 +80,7 @@ TEST(Leak, OfANeighbourIsNamedButNotBlamedOnTheCommand) {
 
   SyntheticRun wrapping;
   wrapping.start.command = "train";
-  EXPECT_THAT(share_card(wrapping).summarizer.urgent_leaks(wrapping.start), IsEmpty());
+  EXPECT_THAT(share_card(wrapping).urgent_leaks(), IsEmpty());
   EXPECT_EQ(verdict(wrapping), LeakVerdict::none);
 }
 
@@ -205,12 +205,12 @@ TEST(Leak, IsUrgentOnlyWhileItWillFillTheCardWithinTheHour) {
   SyntheticRun run;
   std::optional<int> warned_at;
   run.sample(400, [&](int i) {
-    if (!warned_at && !run.summarizer.urgent_leaks(run.start).empty()) warned_at = i;
+    if (!warned_at && !run.urgent_leaks().empty()) warned_at = i;
     run.memory(40'400 + 10 * i);
   });
   // 36,000 MiB are free after 360 s. It is judged every 32nd of its length, and on whole slices.
   EXPECT_THAT(warned_at, testing::Optional(testing::AllOf(testing::Ge(360), testing::Le(376))));
-  EXPECT_THAT(run.sample(200).summarizer.urgent_leaks(run.start), IsEmpty());
+  EXPECT_THAT(run.sample(200).urgent_leaks(), IsEmpty());
 }
 
 }  // namespace

@@ -98,12 +98,27 @@ TEST(Starved, IsNotACardThatHiddenProcessesHeldBeforeTheJob) {
 }
 
 TEST(Starved, IsFoundInTheLastThirdOfARunAndWhileItLasts) {
-  SyntheticRun run;
-  run.memory(9000).load(95).sample(1201);
-  EXPECT_THAT(run.summarizer.present_findings(run.start), IsEmpty());
-  run.load(20).sample(600);
-  EXPECT_EQ(run.summarizer.present_findings(run.start).at(0).brief, "waits 80% of the time");
-  EXPECT_EQ(figure(starvation_in(run).at(0), "lost_s"), 480);
+  SyntheticJob job;
+  job.add_rank(0).run.load(95);
+  job.sample(1201);
+  EXPECT_THAT(job.run.summarizer.present_findings(job.run.start), IsEmpty());
+  job.run.load(20);
+  job.sample(600);
+  EXPECT_EQ(job.run.summarizer.present_findings(job.run.start).at(0).brief, "waits 80% of the time");
+  EXPECT_EQ(figure(starvation_in(job.run).at(0), "lost_s"), 480);
+}
+
+TEST(Starved, CountsTheKernelsTimeInSmallReadsAsStorage) {
+  for (const bool is_in_kernel : {true, false}) {
+    Training job(1);
+    job.sample(60, [&](int i) {
+      job.does(100, Activity::poll, taking_batch)
+          .does(101, i % 15 == 0 ? Activity::disk : Activity::running, in_dataset);
+      Training::grow(job.processes[101].metrics, Field::disk_read_mib, 10);
+      Training::grow(job.processes[101].metrics, Field::kernel_s, is_in_kernel ? 0.2 : 0.01);
+    });
+    EXPECT_EQ(verdict_on(job), is_in_kernel ? "disk at 20" : "loader_cpu at 20");
+  }
 }
 
 TEST(Starved, GoesByWhatTheWorkersDoWhileTheRankWaitsForThem) {

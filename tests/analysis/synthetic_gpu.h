@@ -57,6 +57,15 @@ class SyntheticRun {
     return *this;
   }
 
+  // The leaks that hold now and will fill their card within the hour.
+  std::vector<Finding> urgent_leaks() const {
+    std::vector<Finding> found = summarizer.present_findings(start);
+    std::erase_if(found, [](const Finding& finding) {
+      return finding.kind != FindingKind::memory_leak || finding.severity != Severity::critical;
+    });
+    return found;
+  }
+
   Summary finish(std::optional<int> exit_status = {}) {
     RunEnd end;
     if (exit_status) end.exit = {*exit_status, elapsed_};

@@ -49,6 +49,22 @@ TEST_F(JobFiles, AProcessHasItsTimesItsWaitAndItsIo) {
   }
 }
 
+TEST_F(JobFiles, AParentIsNotChargedWithTheReadsOfAChildThatItHasWaitedFor) {
+  const auto read_after = [&](ProcessMeter& meter, int mib) {
+    write("/proc/7/io", fmt::format("rchar: {}\n", mib << 20));
+    EXPECT_TRUE(meter.read());
+    return meter.metrics().number(Field::read_mib);
+  };
+  write_stat('R');
+  ProcessMeter child(root, 7, /*keeps_files_open=*/false);
+  ProcessMeter parent(root, 7, /*keeps_files_open=*/false);
+  read_after(child, 100);
+  read_after(parent, 5);
+  parent.expect_to_inherit(child);
+  EXPECT_EQ(read_after(parent, 6), 6);
+  EXPECT_EQ(read_after(parent, 107), 7);
+}
+
 TEST_F(JobFiles, WhatProcLacksIsUnknownAndAReusedPidIsAnotherProcess) {
   write_stat('S');
   write("/proc/7/wchan", "0");

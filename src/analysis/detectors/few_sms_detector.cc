@@ -1,5 +1,6 @@
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include <fmt/format.h>
@@ -41,14 +42,18 @@ class FewSmsDetector final : public DetectorBase<FewSmsDetector> {
   std::uint64_t since_many_sms_ = 0;
 
   std::uint64_t working_samples_ = 0;
+  bool looks_busy_ = false;
 };
 
 void FewSmsDetector::add(const Observation& seen, std::vector<Finding>& /*complete*/) {
+  // The SMs' activity is a mean since the previous sample, so it compares with utilization only if that was high then
+  // too.
+  const bool looked_busy = std::exchange(looks_busy_, seen.utilization_percent >= kLooksBusyPercent);
   if (seen.utilization_percent < kWorkingPercent) return;
   const auto sms = seen.metrics.number(Field::sm_active_percent);
   if (!sms) return;
   ++working_samples_;
-  if (seen.utilization_percent < kLooksBusyPercent) return;
+  if (!looks_busy_ || !looked_busy) return;
   extend(span_, seen.now);
   utilization_.add(seen.utilization_percent);
   sms_.add(sms);

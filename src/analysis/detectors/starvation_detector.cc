@@ -166,7 +166,8 @@ void StarvationDetector::end_pause() {
 }
 
 void StarvationDetector::end_block() {
-  present_ = judge_level(block_);
+  // Without a job to look into, this would only repeat the utilization that a live screen shows anyway.
+  present_ = block_.host ? judge_level(block_) : std::nullopt;
   if (block_.mean_percent() < kStarvedBlockPercent) starved_blocks_ += block_;
   earlier_blocks_ += block_;
   block_.clear();

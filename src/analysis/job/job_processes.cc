@@ -13,6 +13,7 @@ namespace {
 Effort totals_of(const JobProcess& process) {
   const auto total = [&](Field field) { return process.metrics.number(field).value_or(0); };
   return {.cpu_s = total(Field::cpu_s),
+          .kernel_s = total(Field::kernel_s),
           .running_s = total(Field::running_s),
           .queued_s = total(Field::queued_s),
           .io_mib = total(Field::read_mib) + total(Field::written_mib),
@@ -89,6 +90,7 @@ std::string describe_job_process(const JobProcess& process) {
 
 Effort& Effort::operator+=(const Effort& other) {
   cpu_s += other.cpu_s;
+  kernel_s += other.kernel_s;
   running_s += other.running_s;
   queued_s += other.queued_s;
   io_mib += other.io_mib;
@@ -102,8 +104,8 @@ Effort EffortMeter::effort_of(const JobProcess& process) const {
   const Effort before = entry != totals_->end() && entry->first == process.pid ? entry->second : Effort();
   const Effort now = totals_of(process);
   const auto growth = [&](double Effort::* counter) { return std::max(now.*counter - before.*counter, 0.0); };
-  return {growth(&Effort::cpu_s), growth(&Effort::running_s), growth(&Effort::queued_s), growth(&Effort::io_mib),
-          growth(&Effort::disk_read_mib)};
+  return {growth(&Effort::cpu_s),    growth(&Effort::kernel_s), growth(&Effort::running_s),
+          growth(&Effort::queued_s), growth(&Effort::io_mib),   growth(&Effort::disk_read_mib)};
 }
 
 void EffortMeter::restart(const JobSample& job) {

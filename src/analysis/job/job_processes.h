@@ -39,6 +39,7 @@ std::string describe_job_process(const JobProcess& process);
 // What a process did between two samples. A figure that is not known is 0.
 struct Effort {
   double cpu_s = 0;
+  double kernel_s = 0;
   double running_s = 0;
   double queued_s = 0;
   double io_mib = 0;

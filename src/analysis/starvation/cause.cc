@@ -21,6 +21,7 @@ constexpr double kLeastLead = 1.5;
 
 // Reading costs CPU time too, so storage is blamed even if it takes less of the time than that does.
 constexpr double kDiskWeight = 3;
+constexpr double kLeastDiskMibPerS = 1;
 
 constexpr double kCrowdedDemand = 1.4;  // cores that the job wants, for each that it may use
 constexpr double kMuchQueued = 0.3;
@@ -32,6 +33,13 @@ constexpr std::size_t kMostHotLines = 8;
 double share_of(double part, double whole) { return whole > 0 ? part / whole : 0; }
 
 double queued_share_of(const Effort& effort) { return share_of(effort.queued_s, effort.demand_s()); }
+
+// A fast disk leaves little to wait for, and small reads then cost mostly the kernel's CPU time. Returns the share of
+// the CPU time that goes into them.
+double share_in_reads(const Activities& seen, double seconds) {
+  const bool reads = seen.disk.count > 0 && seen.effort.disk_read_mib >= kLeastDiskMibPerS * seconds;
+  return reads ? std::min(share_of(seen.effort.kernel_s, seen.effort.cpu_s), 1.0) : 0;
+}
 
 struct Candidate {
   double share;
@@ -55,9 +63,13 @@ Diagnosis diagnose_workers(const HostEvidence& evidence) {
     return {};
   // A look that finds a thread runnable cannot tell whether it has a core. Time in the queue is no cost of the work.
   const double queued = queued_share_of(workers.effort);
-  const auto leader = clear_leader<3>({{{workers.running.count * (1 - queued), loader_cpu, &workers.running},
-                                        {workers.disk.count * kDiskWeight, disk, &workers.disk},
-                                        {workers.waiting.count, loader_wait, &workers.waiting}}});
+  const double on_cores = workers.running.count * (1 - queued);
+  const double in_reads = on_cores * share_in_reads(workers, evidence.seconds);
+  const bool has_disk_looks = workers.disk.count >= kFewestLooksAtFault;
+  const auto leader = clear_leader<3>(
+      {{{on_cores - in_reads, loader_cpu, &workers.running},
+        {workers.disk.count * kDiskWeight + in_reads, disk, has_disk_looks ? &workers.disk : &workers.running},
+        {workers.waiting.count, loader_wait, &workers.waiting}}});
   if (!leader || leader->looks->count < kFewestLooksAtFault) return {};
   return {.cause = leader->cause, .is_in_workers = true, .looks = leader->looks, .queued_share = queued};
 }

@@ -131,8 +131,11 @@ void explain_starvation(const HostEvidence& evidence, const Diagnosis& diagnosis
   finding.severity = diagnosis.cause == StarvationCause::unknown ? Severity::info : Severity::warning;
   finding.text_figures.push_back({"cause", std::string(cause_name(diagnosis.cause))});
   if (!wording.brief.empty()) finding.brief += ": " + wording.brief;
-  if (!wording.cause.empty())
-    finding.cause = wording.cause + (hot.hottest ? ", mostly at " + describe_frame(*hot.hottest) : "") + '.';
+  const bool is_outside_job =
+      diagnosis.cause == StarvationCause::too_few_cores || diagnosis.cause == StarvationCause::cpu_quota;
+  if (hot.hottest && !wording.cause.empty())
+    wording.cause += (is_outside_job ? ". It computes mostly at " : ", mostly at ") + describe_frame(*hot.hottest);
+  if (!wording.cause.empty()) finding.cause = wording.cause + '.';
   finding.advice = std::move(wording.advice);
   finding.evidence += describe_host(evidence, diagnosis);
   if (diagnosis.looks != nullptr) finding.process = diagnosis.looks->process;

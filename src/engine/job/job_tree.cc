@@ -31,9 +31,13 @@ JobTree::JobTree(const std::string& root, const CommandTree& tree)
     : root_(root), proc_(root), tree_(tree), identifier_(root, tree) {}
 
 void JobTree::update(std::span<const int> gpu_pids, SteadyTime now) {
-  for (auto entry = members_.begin(); entry != members_.end();) {
-    auto& [pid, member] = *entry;
-    entry = member.meter.read() && refresh_identity(pid, member, now) ? std::next(entry) : members_.erase(entry);
+  // Children usually have the higher pids, so that a parent has been told of a child's end by the time that it is read.
+  for (auto entry = members_.end(); entry != members_.begin();) {
+    auto& [pid, member] = *--entry;
+    if (member.meter.read() && refresh_identity(pid, member, now)) continue;
+    if (const auto parent = members_.find(member.meter.stat().parent); parent != members_.end())
+      parent->second.meter.expect_to_inherit(member.meter);
+    entry = members_.erase(entry);
   }
   find_new_processes(now);
   for (const int pid : gpu_pids) {

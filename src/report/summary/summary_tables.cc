@@ -248,6 +248,10 @@ std::vector<std::string> caveats(const Summary& summary) {
       gpus_where(summary, [](const GpuSummary& gpu) { return gpu.leak_verdict == LeakVerdict::too_short; });
   if (!brief.empty())
     notes.push_back(fmt::format("The run was too short to judge memory leaks on {}.", name_gpus(brief)));
+  const auto hidden =
+      gpus_where(summary, [](const GpuSummary& gpu) { return gpu.leak_verdict == LeakVerdict::hidden; });
+  if (!hidden.empty())
+    notes.push_back(fmt::format("Memory was taken in advance on {}, which would hide a leak.", name_gpus(hidden)));
   for (std::string& note : job_caveats(summary)) notes.push_back(std::move(note));
   if (summary.end.missed_ticks > 0) {
     notes.push_back(fmt::format("Missed {}: sampling was suspended or could not keep up.",
