@@ -20,8 +20,7 @@ from .rig import GPUS, Rig
 JOB = Path(__file__).with_name("job_processes.py")
 FAKE_CUDA = Path(__file__).parents[1] / "tests/support/fake_cuda.py"
 WORKERS_PER_RANK = 7
-# gpuvane reads proportional memory more often early in a run, so that a short one shows a trend.
-EARLY_S, LATER_S = 85, 30
+WATCH_S = 60
 PAIRS = 16
 # With more ranks than this they take turns, and gpuvane would read fewer stacks than py-spy.
 STACK_RANKS = 16
@@ -118,9 +117,8 @@ def slowdown(job: WatchedJob) -> Figure:
 def measure_watching(rig: Rig) -> Iterator[Figure]:
     count = GPUS * (1 + WORKERS_PER_RANK)
     with watched_job(rig, "fed", monitor(rig, "fed"), "fed", GPUS, WORKERS_PER_RANK) as job:
-        yield Figure(f"CPU in the first {EARLY_S} s", cpu_percents([job], EARLY_S)[0], "%", "of a core")
         detail = f"of a core, in gpuvane's {len(job.watchers)} processes"
-        yield Figure("CPU from then on", cpu_percents([job], LATER_S)[0], "%", detail, at_most=0.5)
+        yield Figure("CPU", cpu_percents([job], WATCH_S)[0], "%", detail, at_most=0.5)
 
         # The other processes share the program's pages with the largest.
         *others, largest = sorted(job.watchers, key=lambda pid: memory_mib(pid, "VmHWM"))
@@ -130,7 +128,7 @@ def measure_watching(rig: Rig) -> Iterator[Figure]:
         yield slowdown(job)
 
     samples = [len(processes) for processes in recorded_jobs(rig, "fed")]
-    if samples[: EARLY_S + LATER_S].count(count) < 0.9 * (EARLY_S + LATER_S):
+    if samples[:WATCH_S].count(count) < 0.9 * WATCH_S:
         raise RuntimeError(f"the samples do not all have {count} processes: {samples}")
     size = (rig.scratch / "fed.gpv").stat().st_size
     yield Figure("its recording, for a sample", size / len(samples), "bytes", f"with {GPUS} GPUs")

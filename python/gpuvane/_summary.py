@@ -73,6 +73,7 @@ class JobProcess:
     role: str  # "rank", "loader_worker", "launcher" or "other"
     rank: int | None
     cpu_s: float | None
+    kernel_s: float | None
     running_s: float | None
     queued_s: float | None
     running_percent: float | None

@@ -17,7 +17,7 @@ constexpr Duration kLongestDying = 3s;
 constexpr std::chrono::seconds kHostCountLag = 1s;
 
 // A kill and a failure that are this close are hardly a coincidence.
-constexpr Duration kSameMoment = 2s;
+constexpr Duration kSameMoment = 12s;
 
 constexpr std::size_t kMostDepartures = 256;
 

@@ -225,8 +225,7 @@ std::optional<Finding> DeathDetector::blame_memory_message(const Failure& failur
 std::optional<Finding> DeathDetector::blame_oom_killer(const Failure& failure) const {
   const RunEnd& end = failure.summary.end;
   const bool had_sigkill = failure.signal && failure.signal->number == SIGKILL;
-  // The counts that were read at the end say nothing about when they rose, if the frames stop long before.
-  if (end.is_excerpt || (failure.has_telling_signal() && !had_sigkill)) return std::nullopt;
+  if (failure.has_telling_signal() && !had_sigkill) return std::nullopt;
   const auto kill =
       kills_.find_kill({.time = failure.time,
                         .counts = end.ends_with_command ? end.job.metrics : Metrics(),

@@ -116,7 +116,8 @@ JobReader::JobReader(const std::string& root, JobOptions options)
 std::shared_ptr<const JobSample> JobReader::read(const JobRequest& request) {
   state_->ask(request);
   const Duration longest = request.deadline.time - request.deadline.clock.steady();
-  return worker_.wait(worker_.request(), request.deadline, longest) ? state_->take() : nullptr;
+  worker_.wait(worker_.request(), request.deadline, longest);
+  return state_->take();
 }
 
 Metrics JobReader::read_oom_kills() { return state_->read_oom_kills(); }

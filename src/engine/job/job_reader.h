@@ -31,7 +31,7 @@ class JobReader {
   // `root` stands in for "/".
   JobReader(const std::string& root, JobOptions options);
 
-  // Returns null if the sample is not ready by the deadline.
+  // If the sample is not ready by the deadline, this gives one that an earlier call missed, or null.
   std::shared_ptr<const JobSample> read(const JobRequest& request);
 
   // Reads oom_kills and host_oom_kills once more, which is still possible after the job has ended.

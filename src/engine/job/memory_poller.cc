@@ -10,10 +10,15 @@ namespace {
 
 constexpr Duration kShortestMemoryPeriod = 900ms;
 
-// The pause after a read is this many times its cost. It is shorter until the first reads have cost kEarlyAllowance,
-// so that a short run gets enough of them to show a trend.
-constexpr int kEarlyPausePerCost = 60;
-constexpr int kPausePerCost = 500;
+// The pause after a read is this many times its cost. It is shorter while that would be over kUsefulMemoryPeriod, as
+// for a job that holds hundreds of GiB.
+constexpr int kPausePerCost = 1000;
+constexpr int kLeastPausePerCost = 60;
+constexpr Duration kUsefulMemoryPeriod = 5min;
+
+// A job of few processes is cheap to watch otherwise. It gets the shortest pause until its reads have cost
+// kEarlyAllowance, so that a short trial run has enough of them to show a trend.
+constexpr std::size_t kFewProcesses = 12;
 constexpr Duration kEarlyAllowance = 1s;
 
 // With fewer faults than this, and as little change in resident size, memory cannot have moved by more than a MiB.
@@ -41,7 +46,9 @@ struct MemoryPoller::Shared {
     lock.lock();
     readings = std::move(found);
     spent += cost;
-    pause = std::max(kShortestMemoryPeriod, cost * (spent < kEarlyAllowance ? kEarlyPausePerCost : kPausePerCost));
+    const bool is_early = asked.size() <= kFewProcesses && spent < kEarlyAllowance;
+    pause = std::max({kShortestMemoryPeriod, kLeastPausePerCost * cost,
+                      is_early ? 0s : std::min(kPausePerCost * cost, kUsefulMemoryPeriod)});
     is_reading = false;
   }
 

@@ -61,7 +61,6 @@ def receive(batches):
     try:
         batches.recv()
     except EOFError:
-        time.sleep(3)  # a DataLoader takes up to 5 s to notice
         sys.exit(1)
 
 
