@@ -99,7 +99,7 @@ TEST(Starved, IsNotACardThatHiddenProcessesHeldBeforeTheJob) {
 
 TEST(Starved, IsFoundInTheLastThirdOfARunAndWhileItLasts) {
   SyntheticJob job;
-  job.add_rank(0).run.load(95);
+  job.add_rank(0).run.processes({process_of("me", 100, 9000, 95)});
   job.sample(1201);
   EXPECT_THAT(job.run.summarizer.present_findings(job.run.start), IsEmpty());
   job.run.load(20);

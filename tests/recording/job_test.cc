@@ -165,8 +165,8 @@ TEST(RecordedJob, IsNeverWrongAfterALostChunkAndIsBackWithinAMinute) {
   auto frames = RandomJobs(7).frames(125, 1s);
   // A reading that is only repeated would stay as incomplete as it was first read.
   for (const int second : {60, 120}) {
+    for (int earlier = second; !frames[second].job; --earlier) frames[second].job = frames.at(earlier).job;
     const auto old = frames[second].job;
-    ASSERT_NE(old, nullptr);
     const auto fresh = std::make_shared<const JobSample>(*old);
     for (Frame& frame : std::span(frames).subspan(second)) frame.job = frame.job == old ? fresh : frame.job;
   }
