@@ -68,6 +68,23 @@ TEST(LastError, AnOutOfMemoryThatTheJobSurvivedIsNoEvidence) {
   }
 }
 
+TEST(LastError, OnlyAnUnrelatedExceptionAfterTheMessageSpeaksAgainstARetry) {
+  const std::string oom = traceback_of(kTorchOom);
+  const std::string saving = "Saving checkpoint at step 120\n";
+  for (const std::string& output : std::vector<std::string>{
+           oom + saving, oom + "one\ntwo\nthree\n", "Training failed: CUDA out of memory. Tried to allocate\nbye\n",
+           traceback_of("KeyError: 'lr'") + oom + saving,
+           oom + saving + traceback_of("subprocess.CalledProcessError: Command 'x' returned non-zero exit status 1."),
+           oom + saving + traceback_of("RuntimeError: Connection closed by peer"),
+           oom + saving + traceback_of("torch.distributed.DistBackendError: NCCL communicator was aborted"),
+           traceback_of(kTorchOom, "[rank0]: ") + traceback_of("TimeoutError", "[rank1]: ")}) {
+    EXPECT_TRUE(may_need_more_gpu_memory(output)) << output;
+  }
+  EXPECT_FALSE(may_need_more_gpu_memory(oom + traceback_of("KeyError: 'lr'") + saving));
+  EXPECT_FALSE(may_need_more_gpu_memory(oom + saving + std::string(16'384, '.')));
+  EXPECT_FALSE(may_need_more_gpu_memory(saving));
+}
+
 TEST(LastError, KnowsTheWordsOfEachFramework) {
   for (const std::string& output : std::vector<std::string>{
            traceback_of("torch.OutOfMemoryError: HIP out of memory. Tried to allocate 2.00 GiB"),

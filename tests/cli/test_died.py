@@ -209,3 +209,10 @@ def test_a_sweep_does_not_enlarge_the_reservation_of_a_job_that_survived_the_mes
     gpuvane.run("sweep", "--dir", "s", "--mem", "10G", "--", "sh", "-c", script, status=1)
     [job] = gpuvane.json("jobs", "s")["jobs"]
     assert (job["ending"], job["attempts"]) == ("exited", 1)
+
+
+def test_a_sweep_enlarges_that_of_a_job_that_prints_more_after_the_message(gpuvane, no_stragglers):
+    script = f"[ -e tried ] && exit; touch tried; echo '{OUT_OF_MEMORY}'; echo Saving checkpoint at step 120; exit 1"
+    gpuvane.run("sweep", "--dir", "s", "--mem", "10G", "--", "sh", "-c", script)
+    [job] = gpuvane.json("jobs", "s")["jobs"]
+    assert (job["attempts"], job["claim_mib"]) == (2, 20480)

@@ -19,6 +19,7 @@ namespace gpuvane {
 namespace {
 
 constexpr std::size_t kWidestError = 400;
+constexpr std::size_t kRetryTailBytes = 16'384;
 
 // How many ordinary lines may follow an exception that ended the job. Its message may have many lines, but one that
 // names a cause is believed only if it is nearly the last.
@@ -259,6 +260,13 @@ std::string explain_ranks(OutputLines before, OutputLines table) {
   return consequence;
 }
 
+// Whether `later` is a failure of its own, and not what became of the error in `message`.
+bool is_other_exception(const OutputLine& later, const OutputLine& message) {
+  const bool is_of_other_rank = message.rank && later.rank && later.rank != message.rank;
+  return later.is_exception && !is_of_other_rank && !later.has_direct_cause && !passes_on_failure(later.text) &&
+         !reports_lost_process(later.text) && !concerns_gpu(later.text);
+}
+
 }  // namespace
 
 std::string find_last_error(std::string_view output) {
@@ -280,6 +288,15 @@ std::string find_last_error(std::string_view output) {
   while (has_cause && kept.size() > kWidestError && !names_cause(kept.substr(0, kWidestError - 1)))
     kept.remove_prefix(kWidestError / 2);
   return ellipsize(printable(kept.substr(0, 4 * kWidestError)), kWidestError);
+}
+
+bool may_need_more_gpu_memory(std::string_view output) {
+  if (blames_gpu_memory(find_last_error(output))) return true;
+  const auto lines = read_output_lines(output.substr(output.size() - std::min(output.size(), kRetryTailBytes)));
+  const auto message = std::ranges::find_if(lines.rbegin(), lines.rend(), blames_gpu_memory, &OutputLine::text);
+  return message != lines.rend() && std::none_of(lines.rbegin(), message, [&](const OutputLine& line) {
+           return is_other_exception(line, *message);
+         });
 }
 
 }  // namespace gpuvane

@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "analysis/death/error_line.h"
 #include "analysis/death/last_error.h"
 #include "base/file_creation.h"
 #include "base/file_tail.h"
@@ -79,7 +78,7 @@ JobAttempt make_attempt(const JobOrder& order, const LedgerHandle& handle, const
   if (char byte = 0; end.ending == Ending::exited && hung.read_end && read_some(hung.read_end.get(), {&byte, 1}) == 1U)
     end.ending = Ending::hung;
   if (end.ending == Ending::exited && end.status != 0 &&
-      blames_gpu_memory(find_last_error(read_tail(log, attempt_start, kErrorTailBytes))))
+      may_need_more_gpu_memory(read_tail(log, attempt_start, kErrorTailBytes)))
     end.ending = Ending::out_of_memory;
   return {end, *keeper};
 }
