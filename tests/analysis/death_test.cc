@@ -152,6 +152,23 @@ TEST_F(Death, NorIsOneLeapFromAnEmptyCard) {
   EXPECT_EQ(cause(1), "unknown");
 }
 
+TEST_F(Death, NorIsOneStepFromTheWeightsToTheTop) {
+  run_.sample(3);
+  run_.sample(2, [&](int) { hold(78'500); });
+  EXPECT_EQ(cause(1), "unknown");
+}
+
+TEST_F(Death, NorIsSuchAStepWithASampleInItsMiddle) {
+  run_.sample(3);
+  run_.sample(2, [&](int i) { hold(i == 0 ? 70'000 : 78'500); });
+  EXPECT_EQ(cause(1), "unknown");
+}
+
+TEST_F(Death, NorIsOneAfterWeightsThatLoadedSlowly) {
+  run_.sample(9, [&](int i) { hold(i < 8 ? 20'000 + 5'000 * i : 78'500); });
+  EXPECT_EQ(cause(1), "unknown");
+}
+
 TEST_F(Death, NorIsAPeakThatTheJobCameBackFrom) {
   run_.sample(8, [&](int i) { hold(i == 3 ? 79'500 : 40'000); });
   EXPECT_EQ(cause(1), "unknown");

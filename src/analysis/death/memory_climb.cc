@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/leak/preallocation.h"
 #include "analysis/thresholds.h"
 
 namespace gpuvane {
@@ -17,6 +18,9 @@ constexpr Duration kLongestAtTop = 1500ms;
 // These are shares of the capacity.
 constexpr double kSameLevel = 0.005;
 constexpr double kLeastBeforeUnseenTop = 0.7;
+
+// In a steady climb, no rise is less than this share of another.
+constexpr double kLeastSteadyRise = 0.75;
 
 }  // namespace
 
@@ -65,14 +69,22 @@ std::optional<MemoryClimb::Climb> MemoryClimb::climb_to_limit(Duration end) cons
          (start - 1)->mib < start->mib)
     --start;
   if (start == first) return std::nullopt;
+
+  // So is one large step from a model's weights, in the middle of which a sample can fall. Three alike are a climb.
+  const auto rise_before = [&](int steps) {
+    return first - start > steps ? (first - steps)->mib - (first - steps - 1)->mib : 0;
+  };
+  const double largest = std::max(rise_before(0), rise_before(1));
+  const bool is_steady = std::min({rise_before(0), rise_before(1), rise_before(2)}) >= kLeastSteadyRise * largest;
+  if (largest >= kLeastPoolStep * capacity_mib_ && !is_steady) return std::nullopt;
+
   const Climb climb{start->mib, peak, first->time - start->time};
   if (peak >= kNearlyFull * capacity_mib_) return climb;
 
   // The top may lie between the last sample and the end, if the climb was steady and went on up to that sample.
   if (first - start < 2 || &*first != &*last) return std::nullopt;
-  const Reading& before = *(first - 1);
-  const Duration step = first->time - before.time;
-  const double rise = std::min(first->mib - before.mib, before.mib - (first - 2)->mib);
+  const Duration step = first->time - (first - 1)->time;
+  const double rise = std::min(rise_before(0), rise_before(1));
   const double steps_left = std::min(to_seconds(end - first->time) / to_seconds(std::max(step, kClimbResolution)), 1.0);
   return peak + rise * steps_left >= (1 - 4 * kSameLevel) * capacity_mib_ ? std::optional(climb) : std::nullopt;
 }

@@ -7,7 +7,6 @@ namespace {
 
 // These are shares of the card. JAX takes the least, three quarters.
 constexpr double kLeastPool = 0.72;
-constexpr double kLeastPoolStep = 0.2;
 constexpr double kPoolDrift = 0.03;  // kernels, graphs and libraries take some more beside the pool
 
 // vLLM loads and tries its model before it takes the rest of the card.

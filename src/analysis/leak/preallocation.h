@@ -7,6 +7,9 @@
 
 namespace gpuvane {
 
+// A pool is taken in a step of at least this share of the card.
+inline constexpr double kLeastPoolStep = 0.2;
+
 // Tells whether a job took most of its card in one step before it had done much work, and has held that level since.
 // vLLM, JAX and TensorFlow do so. How much of that pool is really in use cannot be seen from outside.
 class Preallocation {
