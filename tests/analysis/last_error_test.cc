@@ -53,6 +53,26 @@ TEST(LastError, PassesOverWhatIsPrintedWhileTheJobGoesDown) {
   }
 }
 
+TEST(LastError, WhatFollowsAnUncaughtExceptionIsOutputThatWasHeldBack) {
+  const auto under_dash_m = [](const std::string& exception) {
+    return "Traceback (most recent call last):\n  File \"<frozen runpy>\", line 198, in _run_module_as_main\n"
+           "  File \"train.py\", line 9, in <module>\n" +
+           exception + "\n";
+  };
+  std::string held = "CUDA out of memory, skipping this batch\nValueError: bad sample\n";
+  for (int step = 0; step < 100; ++step) held += fmt::format("step {} loss 0.3\n", step);
+  EXPECT_EQ(find_last_error(under_dash_m(kTorchOom) + held), kTorchOom);
+  EXPECT_EQ(find_last_error(under_dash_m("KeyError: 'lr'") + held + "CUDA out of memory\n"), "KeyError: 'lr'");
+  EXPECT_EQ(find_last_error(traceback_of(kTorchOom, "[rank1]: ") + held), "[rank1]: " + kTorchOom);
+  EXPECT_EQ(find_last_error(under_dash_m("RuntimeError: Caught it\nOriginal " + traceback_of(kTorchOom)) + held),
+            kTorchOom);
+  EXPECT_EQ(find_last_error(under_dash_m("ResourceExhaustedError: in the graph\nOOM when allocating tensor") + held),
+            "OOM when allocating tensor");
+  // A script may start the program again.
+  EXPECT_EQ(find_last_error(under_dash_m(kTorchOom) + held + traceback_of("KeyError: 'lr'")), "KeyError: 'lr'");
+  EXPECT_EQ(find_last_error(under_dash_m(kTorchOom) + traceback_of(kTorchOom) + held), "");
+}
+
 TEST(LastError, AnOutOfMemoryThatTheJobSurvivedIsNoEvidence) {
   for (const std::string& output : std::vector<std::string>{
            traceback_of(kTorchOom) + traceback_of("KeyError: 'lr'"),

@@ -86,6 +86,13 @@ def test_so_is_one_that_the_jobs_own_script_redirects(sim, start):
     assert (death["cause"], death["gpu"]) == ("gpu_oom", 0)
 
 
+def test_so_is_one_that_python_writes_before_its_buffered_stdout(start, tmp_path):
+    (tmp_path / "train.py").write_text("print('step 4 loss 0.3')\nraise RuntimeError('CUDA out of memory')\n")
+    with open("log", "w") as log:
+        death = start("sh", "-c", '"$0" -E -m train >&2', sys.executable, stderr=log).death(1)
+    assert (death["cause"], death["last_error"]) == ("gpu_oom", "RuntimeError: CUDA out of memory")
+
+
 def test_a_leak_that_fills_the_card_needs_no_message(sim, start):
     death = start(sim.workload_path, "alloc=72G", "load=90", "leak=20G,8").death(1)
     assert (death["cause"], death["gpu"], death["last_error"]) == ("gpu_oom", 0, None)

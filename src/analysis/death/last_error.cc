@@ -32,6 +32,9 @@ struct OutputLine {
   bool is_indented = false;
   bool is_exception = false;
   bool has_direct_cause = false;  // it was raised from the exception before it
+  bool ends_traceback = false;
+  bool is_uncaught = false;
+  bool is_late = false;  // it follows an uncaught exception, and adds nothing to it
 };
 
 using OutputLines = std::span<const OutputLine>;
@@ -83,6 +86,10 @@ class TracebackFollower {
     if (body.starts_with("The above exception was the direct cause")) has_direct_cause_ = true;
     if (body.ends_with("Traceback (most recent call last):")) {
       is_inside_ = line.is_indented = true;
+      // PyTorch quotes a worker's traceback within the message of the exception that it raises for it.
+      if (!body.starts_with("Original ")) starts_in_runpy_ = false;
+    } else if (is_inside_ && body.ends_with(", in _run_module_as_main")) {
+      starts_in_runpy_ = true;
     } else if (trim(body).starts_with("what(): ")) {
       line.is_exception = true;
     } else if (!line.is_indented && names_exception(body, is_inside_)) {
@@ -90,12 +97,15 @@ class TracebackFollower {
       line.is_indented = std::exchange(is_ignored_, false);
       line.is_exception = !line.is_indented;
       line.has_direct_cause = std::exchange(has_direct_cause_, false);
-      is_inside_ = false;
+      line.ends_traceback = std::exchange(is_inside_, false) && line.is_exception;
+      // A traceback starts where the exception was caught, and PyTorch marks only one that nothing caught.
+      line.is_uncaught = line.ends_traceback && (starts_in_runpy_ || line.rank);
     }
   }
 
  private:
   bool is_inside_ = false;
+  bool starts_in_runpy_ = false;
   bool is_ignored_ = false;
   bool has_direct_cause_ = false;
 };
@@ -136,6 +146,20 @@ bool shows_recovery(std::string_view line) {
                              "reducing batch", "reducing the batch", "halving", "falling back", "smaller batch"});
 }
 
+// Under `python -m`, and among ranks, what was printed to stdout before an exception may reach the file after it.
+void mark_late_lines(std::vector<OutputLine>& lines) {
+  const OutputLine* uncaught = nullptr;
+  for (OutputLine& line : lines) {
+    if (line.ends_traceback) {
+      uncaught = line.is_uncaught ? &line : nullptr;
+    } else if (uncaught != nullptr && !find_reported_signal(line.text)) {
+      // TensorFlow and NCCL name the cause in a later line of the exception's message.
+      line.is_late = !names_cause(line.text) || names_cause(uncaught->text) || !concerns_gpu(uncaught->text) ||
+                     shows_recovery(lower_case(line.text));
+    }
+  }
+}
+
 bool shows_progress(std::string_view line) {
   return !contains_any(line, {"%|", "wandb"}) && contains_any(line, {"step", "epoch", "iter", "loss", "batch"}) &&
          std::ranges::any_of(line, is_digit);
@@ -156,6 +180,7 @@ class ErrorSearch {
  public:
   std::string run(OutputLines lines) {
     for (auto line = lines.rbegin(); line != lines.rend() && ordinary_ <= kMostLinesAfterException; ++line) {
+      if (line->is_late) continue;
       if (line->is_exception || find_reported_signal(line->text)) {
         const std::string& error = with_direct_cause(*line, lines.first(lines.rend() - line - 1));
         if (went_on_ || (names_cause(error) && ordinary_ > kMostLinesAfterCause)) break;
@@ -270,7 +295,8 @@ bool is_other_exception(const OutputLine& later, const OutputLine& message) {
 }  // namespace
 
 std::string find_last_error(std::string_view output) {
-  const std::vector<OutputLine> all = read_output_lines(output);
+  std::vector<OutputLine> all = read_output_lines(output);
+  mark_late_lines(all);
   const OutputLines lines = all;
   // Launchers that are built on torchrun may add an exception of their own to its error.
   const auto last = std::ranges::find_if(lines.rbegin(), lines.rend(), [](const OutputLine& line) {
