@@ -19,6 +19,9 @@ inline constexpr std::string_view kSweepOption = "sweep";
 inline constexpr std::string_view kHungPipeOption = "hung-pipe";
 inline constexpr std::string_view kSweepJobOption = "sweep-job";
 
+// It takes its --notify command from this variable, which other users cannot read, and does not pass that on.
+inline constexpr const char* kNotifyVariable = "GPUVANE_JOB_NOTIFY";
+
 // Returns a command that runs `command` under a monitor with these options.
 inline CommandSpec under_monitor(CommandSpec command, std::vector<std::string> options,
                                  const DiagnosisOptions& diagnosis) {
@@ -26,6 +29,7 @@ inline CommandSpec under_monitor(CommandSpec command, std::vector<std::string> o
   options.insert(options.begin(), {"gpuvane", kMonitorJobCommand});
   options.emplace_back("--");
   command.arguments.insert(command.arguments.begin(), options.begin(), options.end());
+  command.environment[kNotifyVariable] = diagnosis.notify;
   command.program = kOwnProgram;
   return command;
 }

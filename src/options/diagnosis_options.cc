@@ -9,7 +9,6 @@ std::vector<std::string> DiagnosisOptions::words() const {
   if (hang_after) words.push_back(fmt::format("--hang-after={:.6f}", to_seconds(*hang_after)));
   if (!reads_stacks) words.emplace_back("--no-stacks");
   if (ends_hung) words.emplace_back("--end-hung");
-  if (!notify.empty()) words.push_back("--notify=" + notify);
   return words;
 }
 

@@ -21,7 +21,7 @@ struct DiagnosisOptions {
   // Whether they ask for something that takes a monitor, which a launcher does not start otherwise.
   bool needs_monitor() const { return hang_after || ends_hung || !notify.empty(); }
 
-  // The words that give a monitor these options.
+  // The words that give a monitor these options, but for `notify`: it may hold a secret, and all users see the words.
   std::vector<std::string> words() const;
 };
 

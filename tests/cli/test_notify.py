@@ -131,6 +131,18 @@ def test_run_starts_a_monitor_only_when_an_option_needs_one(gpuvane):
     assert kinds() == ["died", "end"]
 
 
+@pytest.mark.parametrize("launcher", ["run", "sweep"])
+def test_a_configured_command_is_shown_neither_to_other_users_nor_to_the_job(gpuvane, tmp_path, launcher):
+    (tmp_path / "config/gpuvane").mkdir(parents=True)
+    (tmp_path / "config/gpuvane/config.toml").write_text(f'[{launcher}]\nnotify = "{KEEP} # SECRET"\n')
+    # The job's parent is the monitor's supervisor.
+    Path("job").write_text("cat /proc/$PPID/cmdline > seen; env >> seen; ulimit -c 0; kill -SEGV $$")
+    gpuvane.run(launcher, "--", "sh", "job", status=139 if launcher == "run" else 1)
+    assert kinds() == ["died", "end"]
+    assert b"monitor-job" in Path("seen").read_bytes()
+    assert b"# SECRET" not in Path("seen").read_bytes()
+
+
 def test_what_the_command_leaves_behind_does_not_keep_the_reservation(gpuvane):
     result = gpuvane.run("run", "--notify", "sleep 600 & echo $! > pid", "--", "true")
     assert "left in the background was ended" in result.stderr

@@ -1,6 +1,7 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <cstdlib>
 
 #include "cli/checks.h"
 #include "cli/console.h"
@@ -133,7 +134,13 @@ Result<int> monitor_with(const Arguments& arguments, Notifier::Leftovers leftove
 }
 
 Result<int> monitor_main(const Arguments& arguments) { return monitor_with(arguments, Notifier::Leftovers::stay); }
-Result<int> monitor_job_main(const Arguments& arguments) { return monitor_with(arguments, Notifier::Leftovers::end); }
+
+Result<int> monitor_job_main(const Arguments& given) {
+  Arguments arguments = given;
+  if (const auto notify = environment(kNotifyVariable)) arguments.settings["notify"].value = *notify;
+  unsetenv(kNotifyVariable);
+  return monitor_with(arguments, Notifier::Leftovers::end);
+}
 
 }  // namespace
 
