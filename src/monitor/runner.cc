@@ -115,6 +115,7 @@ class MonitorRunner {
       return false;
     }
     callbacks_.say("ending the job, as --end-hung asks");
+    context_.command->tell_ending_hung();
     callbacks_.on_ending_hung();
     Mailbox& mailbox = context_.mailbox;
     ender.terminate_all();

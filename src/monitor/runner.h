@@ -21,6 +21,8 @@ struct WatchedCommand {
   MemoryOpener open_memory;
   // Is called with the first frame in hand, and returns whether the command has then started.
   std::function<bool()> wait_for_start;
+  // Tells the supervisor that --end-hung is about to signal the job.
+  std::function<void()> tell_ending_hung;
 };
 
 // What differs between a monitor in the foreground, one beside a command and a detached one.

@@ -72,7 +72,7 @@ void prepare_monitor_process(Mailbox& mailbox, int supervisor) {
 }
 
 // The monitor sends "sampled" when it has its first frame. It keeps that frame, and so touches no file, only if the
-// supervisor answers "started".
+// supervisor answers "started". It sends "hung" before it ends the job, as its own exit may come too late to tell that.
 struct MonitorProcess {
   int pid = 0;
   MessageChannel channel;
@@ -94,7 +94,8 @@ Result<MonitorProcess> start_monitor(const MonitorSettings& settings, const std:
     const WatchedCommand watched{printable(quote_command(command)),
                                  {.supervisor = supervisor, .monitor = getpid(), .slurm_step = settings.slurm_step},
                                  open_memory,
-                                 wait_for_start};
+                                 wait_for_start,
+                                 [&] { ends->second.send({"hung"}); }};
     const int status = callbacks.monitor({.mailbox = *reachable.mailbox, .command = watched});
     reachable.remove();  // in case the supervisor was killed and cannot do it
     return status;
@@ -156,6 +157,8 @@ tl::expected<WrappedExit, NotStarted> run_wrapped(const MonitorSettings& setting
                     .was_interrupted = supervisor->was_interrupted(),
                     .was_group_interrupted = supervisor->was_group_interrupted()};
   if (!monitor) return ended;
+  while (const auto message = monitor->channel.receive_within(0s))
+    ended.was_ended_as_hung |= *message == Message{"hung"};
   reachable.mailbox->post(exit_message(exit));
   ended.monitor_status = wait_for_monitor(*supervisor, monitor->pid, warn);
   return ended;

@@ -25,6 +25,7 @@ struct WrappedExit {
   int command_status = 0;
   bool was_interrupted = false;  // the command died of SIGINT
   bool was_group_interrupted = false;
+  bool was_ended_as_hung = false;
   std::optional<int> monitor_status;  // none if the monitor did not start, was killed or is stuck
 };
 

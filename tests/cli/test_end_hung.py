@@ -1,6 +1,7 @@
 """--hang-after, --end-hung and --no-stacks."""
 
 import json
+import os
 import signal
 import sys
 from pathlib import Path
@@ -96,6 +97,19 @@ def test_a_job_that_ignores_sigterm_is_killed(sim, gpuvane, tmp_path):
 def test_a_job_that_exits_politely_has_still_failed(gpuvane, job):
     gpuvane.run("run", *QUICKLY, "--end-hung", *job("polite"), status=143)
     assert gpuvane.json("status")["reservations"] == []
+
+
+def test_so_it_has_if_the_summary_never_comes(sim, gpuvane):
+    script = 'trap "echo ending; read line; exit 0" TERM; "$0" alloc=4G compute=0.5 hold & wait; read line'
+    supervisor = gpuvane.start(
+        "monitor", "-q", "-i", 0.1, *QUICKLY, "--end-hung", "--", "sh", "-c", script, sim.workload_path
+    )
+    supervisor.read_until(lambda line: line == "ending")
+    # The monitor is the first child.
+    os.kill(int(Path(f"/proc/{supervisor.pid}/task/{supervisor.pid}/children").read_text().split()[0]), signal.SIGKILL)
+    result = supervisor.finish()
+    assert "there is no summary" in result.stderr
+    assert result.returncode == 143
 
 
 def test_no_stacks(gpuvane, job):

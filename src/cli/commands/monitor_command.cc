@@ -19,9 +19,8 @@ namespace gpuvane {
 namespace {
 
 // A job that hung has failed, even if it exits with 0 when it is told to end. It then has the status of one that
-// SIGTERM has killed. The monitor's process tells its supervisor with a status that it has no other use for.
+// SIGTERM has killed.
 constexpr int kHungJobStatus = 128 + SIGTERM;
-constexpr int kMonitorEndedJob = 100;
 
 // `gpuvane stop` must not give up on a monitor that only waits for its --notify command.
 constexpr Duration kLongestWaitWhenDetached = 5s;
@@ -96,7 +95,7 @@ Result<int> monitor_around_command(const MonitorSettings& settings, const std::v
     return conclude([&]() -> Result<int> {
       const auto status = monitor_and_print(settings, std::move(context), {settings, STDERR_FILENO}, events);
       if (!status) warn("monitoring failed, which does not affect the command: " + status.error().message);
-      return events.has_ended_job() ? kMonitorEndedJob : status.value_or(kFailure);
+      return status.value_or(kFailure);
     });
   };
   const auto ended = run_wrapped(settings, command, {.warn = warn, .monitor = monitor});
@@ -104,7 +103,7 @@ Result<int> monitor_around_command(const MonitorSettings& settings, const std::v
   events.tell_end(ended ? ended->command_status : ended.error().status);
   events.finish();
   if (!ended) return ended.error().status;
-  if (ended->monitor_status == kMonitorEndedJob && ended->command_status == kSuccess) return kHungJobStatus;
+  if (ended->was_ended_as_hung && ended->command_status == kSuccess) return kHungJobStatus;
   if (ended->was_interrupted) pass_on_interrupt(ended->was_group_interrupted);
   if (ended->command_status != kSuccess || settings.checks.empty()) return ended->command_status;
   const int verdict = ended->monitor_status.value_or(kFailure);

@@ -22,7 +22,6 @@ void MonitorEvents::tell_finding(const Finding& finding) {
 }
 
 void MonitorEvents::tell_ending_hung() {
-  has_ended_job_ = true;
   if (hung_pipe_) std::ignore = write_all(hung_pipe_.get(), "h");
 }
 

@@ -15,7 +15,6 @@ class MonitorEvents {
   void tell_finding(const Finding& finding);
 
   void tell_ending_hung();
-  bool has_ended_job() const { return has_ended_job_; }
 
   // Only the first of these counts. A job of a sweep tells no end, as the sweep tells its own.
   void tell_end(const Summary& summary);
@@ -27,7 +26,6 @@ class MonitorEvents {
   NoticeSource source_;
   Fd hung_pipe_;
   Notifier notifier_;
-  bool has_ended_job_ = false;
 };
 
 }  // namespace gpuvane
