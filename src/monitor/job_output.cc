@@ -10,11 +10,13 @@
 
 #include "analysis/death/last_error.h"
 #include "base/file_tail.h"
+#include "base/thread.h"
 
 namespace gpuvane {
 namespace {
 
 constexpr std::size_t kMostStreams = 64;
+constexpr Duration kLongestWaitForNotes = 1s;
 
 // A job that outlived the last line of a file by this many seconds, or went on writing another file for that many, did
 // not die of what that line says.
@@ -23,16 +25,49 @@ constexpr std::time_t kLongestOtherOutputSeconds = 5;
 
 }  // namespace
 
-void JobOutput::note(const std::string& path) {
+void JobOutput::Notes::note(const std::string& path) {
   struct stat status{};
-  if (streams_.size() == kMostStreams || stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return;
+  if (stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return;
   const Stream stream{path, {status.st_dev, status.st_ino}, status.st_size};
-  if (std::ranges::count(streams_, stream.file, &Stream::file) == 0) streams_.push_back(stream);
+  const std::scoped_lock lock(mutex);
+  if (streams.size() < kMostStreams && std::ranges::count(streams, stream.file, &Stream::file) == 0)
+    streams.push_back(stream);
+}
+
+void JobOutput::Notes::note_waiting() {
+  std::unique_lock lock(mutex);
+  while (!waiting.empty()) {
+    const std::string path = waiting.front();
+    lock.unlock();
+    note(path);
+    lock.lock();
+    waiting.pop_front();
+  }
+  done.notify_all();
+}
+
+void JobOutput::note_later(const std::string& path) {
+  const std::scoped_lock lock(notes_->mutex);
+  notes_->waiting.push_back(path);
+  if (notes_->waiting.size() > 1) return;
+  // If the thread fails, these files are only not searched for an error.
+  auto thread = start_thread([notes = notes_] { notes->note_waiting(); }, [](const Error&) {});
+  if (thread) {
+    thread->detach();
+  } else {
+    notes_->waiting.clear();
+  }
+}
+
+std::vector<JobOutput::Stream> JobOutput::noted_streams() const {
+  std::unique_lock lock(notes_->mutex);
+  notes_->done.wait_for(lock, kLongestWaitForNotes, [&] { return notes_->waiting.empty(); });
+  return notes_->streams;
 }
 
 void JobOutput::note_own_streams() {
   // The descriptors are open only for writing, but /proc opens their files anew.
-  for (const int stream : {STDERR_FILENO, STDOUT_FILENO}) note(fmt::format("/proc/self/fd/{}", stream));
+  for (const int stream : {STDERR_FILENO, STDOUT_FILENO}) notes_->note(fmt::format("/proc/self/fd/{}", stream));
 }
 
 void JobOutput::note_streams_in(const Frame& frame) {
@@ -43,7 +78,7 @@ void JobOutput::note_streams_in(const Frame& frame) {
       for (const int stream : {STDERR_FILENO, STDOUT_FILENO}) {
         std::error_code error;
         const auto target = std::filesystem::read_symlink(fmt::format("/proc/{}/fd/{}", process.pid, stream), error);
-        if (target.is_absolute()) note(target);
+        if (target.is_absolute()) note_later(target);
       }
     }
   }
@@ -56,7 +91,7 @@ std::string JobOutput::find_error() const {
   };
   std::vector<Written> files;
   std::time_t latest = 0;
-  for (const Stream& stream : streams_) {
+  for (const Stream& stream : noted_streams()) {
     const auto file = open_file(stream.path, O_RDONLY | O_NONBLOCK | O_NOCTTY);
     struct stat status{};
     if (!file || fstat(file->get(), &status) != 0 || decltype(stream.file)(status.st_dev, status.st_ino) != stream.file)

@@ -1,5 +1,9 @@
 #pragma once
 
+#include <condition_variable>
+#include <deque>
+#include <memory>
+#include <mutex>
 #include <set>
 #include <string>
 #include <vector>
@@ -15,7 +19,8 @@ class JobOutput {
   // Notes our own streams, which the command inherits. Call it before the command starts.
   void note_own_streams();
 
-  // Notes the streams of the job's GPU processes, which a script may have redirected.
+  // Notes the streams of the job's GPU processes, which a script may have redirected. It does not wait for their
+  // file system, whose server may be dead.
   void note_streams_in(const Frame& frame);
 
   // The line that names the job's failure, or "".
@@ -28,9 +33,21 @@ class JobOutput {
     long start = 0;
   };
 
-  void note(const std::string& path);
+  // The thread that looks at the files shares this, as it may be stuck for longer than we live.
+  struct Notes {
+    void note(const std::string& path);
+    void note_waiting();
 
-  std::vector<Stream> streams_;
+    std::mutex mutex;
+    std::condition_variable done;
+    std::deque<std::string> waiting;  // the thread runs while there is any, and looks at the first
+    std::vector<Stream> streams;
+  };
+
+  void note_later(const std::string& path);
+  std::vector<Stream> noted_streams() const;
+
+  std::shared_ptr<Notes> notes_ = std::make_shared<Notes>();
   std::set<int> noted_pids_;
 };
 

@@ -1,6 +1,7 @@
 // Preloaded, it shows a program the faults that a test must not cause on the machine itself. The file that
 // GPUVANE_TEST_FAULTS names holds a Faults, and tests/support/shim.py changes it while the program runs.
 // GPUVANE_TEST_THREADS is the number of threads that each process may have at once, besides its first.
+// GPUVANE_TEST_DEAD_FILE is a path whose stat() says "stuck" on stderr and never returns, as on a dead NFS server.
 
 #include <dlfcn.h>
 #include <fcntl.h>
@@ -13,6 +14,7 @@
 #include <atomic>
 #include <cerrno>
 #include <cstdlib>
+#include <cstring>
 #include <ctime>
 
 namespace {
@@ -58,6 +60,21 @@ void* run_counted(void* allocated) {
 }  // namespace
 
 extern "C" {
+
+// Before 2.33, glibc calls it __xstat.
+[[gnu::visibility("default")]] int new_stat(const char* path, struct stat* status) asm("stat");
+[[gnu::visibility("default")]] int old_stat(int version, const char* path, struct stat* status) asm("__xstat");
+
+int old_stat(int /*version*/, const char* path, struct stat* status) {
+  const char* const dead = std::getenv("GPUVANE_TEST_DEAD_FILE");
+  if (dead != nullptr && std::strcmp(path, dead) == 0) {
+    syscall(SYS_write, STDERR_FILENO, "stuck\n", 6);
+    for (;;) pause();
+  }
+  return static_cast<int>(syscall(SYS_newfstatat, AT_FDCWD, path, status, 0));
+}
+
+int new_stat(const char* path, struct stat* status) { return old_stat(0, path, status); }
 
 [[gnu::visibility("default")]] int clock_gettime(clockid_t clock_id, timespec* tp) noexcept {
   const auto result = static_cast<int>(syscall(SYS_clock_gettime, clock_id, tp));

@@ -119,3 +119,14 @@ def test_a_sweep_can_be_read_but_not_changed_there(gpuvane, disk, cause):
         journal.write(b"\n" * 100_000)  # to the end of its last block
     assert cause in gpuvane.run("jobs", "retry", sweep, status=None).stderr
     assert [job["state"] for job in gpuvane.json("jobs", sweep)["jobs"]] == ["failed"]
+
+
+def test_sampling_goes_on_when_the_server_of_the_jobs_log_is_dead(sim, gpuvane, shim, tmp_path):
+    command = ("sh", "-c", 'exec "$0" alloc=1G stdin 2> own.log', sim.workload_path)
+    environment = {**shim.environment, "GPUVANE_TEST_DEAD_FILE": tmp_path / "own.log"}
+    monitor = gpuvane.start("monitor", "-i", 0.02, "--", *command, env=environment)
+    monitor.read_until(lambda line: line == "stuck", "stderr")
+    sim.wait_for_calls("nvmlDeviceGetUtilizationRates", sim.calls()["nvmlDeviceGetUtilizationRates"] + 20)
+    monitor.write("exit=3\n")
+    result = monitor.finish()
+    assert (result.returncode, "Summary" in result.stderr) == (3, True)
