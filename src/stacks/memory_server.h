@@ -4,8 +4,9 @@
 // only at the opening, so the gpuvane that started a job opens it for its monitor, `gpuvane stacks` and `gpuvane top`,
 // and passes the descriptor on. It reads nothing from it.
 //
-// The descriptor is read-only, is of a descendant, and goes only to a process of the same user. The socket has an
-// abstract name, made from the pid and the start time, so it is found from a process's ancestry and leaves no file.
+// The descriptor is read-only, is of a descendant, and goes only to a process of the same user, in the same pid and
+// user namespaces. The socket has an abstract name, made from the pid and the start time, so it is found from a
+// process's ancestry and leaves no file.
 
 #include "base/file.h"
 

@@ -10,6 +10,7 @@
 #include <memory>
 
 #include "base/thread.h"
+#include "host/directory.h"
 #include "host/procfs.h"
 #include "process/message.h"
 #include "stacks/memory_opener.h"
@@ -55,13 +56,23 @@ int own_peer(int socket) {
   return getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 && peer.uid == geteuid() ? peer.pid : 0;
 }
 
+// An abstract name is open to the whole network namespace, and so to a container or sandbox that shares our network.
+// The kernel would not let such a process at the job's memory, even though it has our uid.
+bool shares_our_namespaces(int pid) {
+  return std::ranges::all_of(std::array{"pid", "user"}, [&](const char* kind) {
+    return read_link(fmt::format("/proc/{}/ns/{}", pid, kind).c_str()) ==
+           read_link(fmt::format("/proc/self/ns/{}", kind).c_str());
+  });
+}
+
 bool is_our_descendant(int pid) {
   const std::vector<int> ancestry = ProcFs("").ancestry(pid);
   return pid != getpid() && std::ranges::find(ancestry, getpid()) != ancestry.end();
 }
 
 void answer_request(const MessageChannel& client) {
-  if (own_peer(client.descriptor()) == 0) return;
+  const int peer = own_peer(client.descriptor());
+  if (peer == 0 || !shares_our_namespaces(peer)) return;
   set_patience(client.descriptor(), kServerPatience);
   // A request comes in one piece, and one read bounds what a client can make us hold.
   std::array<char, 64> buffer;

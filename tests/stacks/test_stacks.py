@@ -1,6 +1,7 @@
 """`gpuvane stacks` on real interpreters. What is expected comes from the interpreter itself, and from py-spy."""
 
 import contextlib
+import ctypes
 import json
 import os
 import shutil
@@ -196,6 +197,20 @@ def test_with_no_stacks_it_opens_nothing(gpuvane, sim, park, yama, no_stragglers
 
 
 @pytest.mark.release_only
+@pytest.mark.parametrize("options", [[], ["--no-stacks"]])
+def test_a_sweeps_keeper_opens_its_jobs_memory_unless_told_not_to(gpuvane, sim, yama, tmp_path, no_stragglers, options):
+    gpuvane.start("sweep", "--dir", tmp_path / "s", *options, "--", sys.executable, PARKED, "park")
+    log = wait_until(lambda: next((tmp_path / "s").glob("logs/*.log"), None))
+    wait_until(lambda: log.read_text().endswith("\n"))
+    job = json.loads(log.read_text())
+    if options:
+        assert "no gpuvane among them" in gpuvane.run("stacks", job["pid"], env=yama(1), status=1).stderr
+    else:
+        wait_until(lambda: gpuvane.run("stacks", job["pid"], env=yama(1), status=None).returncode == 0)
+        wait_until(lambda: frames_of(gpuvane, job["pid"], env=yama(1)) == job["frames"])
+
+
+@pytest.mark.release_only
 @pytest.mark.parametrize(
     ("scope", "advice"), [(1, "start the job with `gpuvane monitor"), (2, "only root may"), (3, "nobody may")]
 )
@@ -257,6 +272,26 @@ def test_another_user_gets_no_descriptor(server):
         finally:
             os._exit(2)
     assert os.waitpid(child, 0)[1] == 0
+    assert server.ask_for(server.job)
+
+
+@pytest.mark.parametrize("namespace", [pytest.param(0x10000000, id="user"), pytest.param(0x20000000, id="pid")])
+def test_a_process_in_another_namespace_gets_no_descriptor(server, namespace):
+    refused, failed, cannot_unshare = 0, 1, 2
+    child = os.fork()
+    if child == 0:
+        try:
+            if ctypes.CDLL(None).unshare(namespace) != 0:
+                os._exit(cannot_unshare)
+            if os.fork() == 0:  # only children are in a new pid namespace
+                os._exit(refused if server.ask_for(server.job) == [] else failed)
+            os._exit(os.waitstatus_to_exitcode(os.wait()[1]))
+        finally:
+            os._exit(failed)
+    status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+    if status == cannot_unshare:
+        pytest.skip("no right to make such a namespace")
+    assert status == refused
     assert server.ask_for(server.job)
 
 
