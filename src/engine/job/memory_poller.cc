@@ -13,8 +13,12 @@ constexpr Duration kShortestMemoryPeriod = 900ms;
 // The pause after a read is this many times its cost. It is shorter while that would be over kUsefulMemoryPeriod, as
 // for a job that holds hundreds of GiB.
 constexpr int kPausePerCost = 1000;
-constexpr int kLeastPausePerCost = 60;
 constexpr Duration kUsefulMemoryPeriod = 5min;
+
+// A process cannot map or unmap memory while it is read, so the pause has a floor. That is lower for a quick read.
+constexpr int kLeastPausePerCost = 200;
+constexpr int kLeastPausePerQuickCost = 60;
+constexpr Duration kLongestQuickRead = 20ms;
 
 // A job of few processes is cheap to watch otherwise. It gets the shortest pause until its reads have cost
 // kEarlyAllowance, so that a short trial run has enough of them to show a trend.
@@ -32,6 +36,12 @@ Duration thread_cpu_time() {
 
 }  // namespace
 
+Duration pause_after_memory_read(Duration cost, bool is_early) {
+  return std::max({kShortestMemoryPeriod,
+                   (cost > kLongestQuickRead ? kLeastPausePerCost : kLeastPausePerQuickCost) * cost,
+                   is_early ? 0s : std::min(kPausePerCost * cost, kUsefulMemoryPeriod)});
+}
+
 struct MemoryPoller::Shared {
   explicit Shared(const std::string& root) : proc(root) {}
 
@@ -47,8 +57,7 @@ struct MemoryPoller::Shared {
     readings = std::move(found);
     spent += cost;
     const bool is_early = asked.size() <= kFewProcesses && spent < kEarlyAllowance;
-    pause = std::max({kShortestMemoryPeriod, kLeastPausePerCost * cost,
-                      is_early ? 0s : std::min(kPausePerCost * cost, kUsefulMemoryPeriod)});
+    pause = pause_after_memory_read(cost, is_early);
     is_reading = false;
   }
 
@@ -62,7 +71,8 @@ struct MemoryPoller::Shared {
 };
 
 MemoryPoller::MemoryPoller(const std::string& root, ThreadPool& pool)
-    : shared_(std::make_shared<Shared>(root)), worker_(pool, [shared = shared_] { shared->serve(); }) {}
+    : shared_(std::make_shared<Shared>(root)),
+      worker_(pool, [shared = shared_] { shared->serve(); }, Worker::Forks::go_ahead) {}
 
 void MemoryPoller::refresh(const JobTree::Members& members, SteadyTime now) {
   Signs signs;

@@ -10,6 +10,9 @@
 
 namespace gpuvane {
 
+// How long to leave a job alone after a read of its memory that took `cost`. It is shorter early in a small job.
+Duration pause_after_memory_read(Duration cost, bool is_early);
+
 // Keeps the proportional memory of a job's processes up to date. To tell it, the kernel walks all the pages of a
 // process, which takes a second for 50 GiB. So it is read on another thread, within a budget of time, and only after
 // something has happened that can change it. All processes are read together, since a page that one of them copies

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <new>
+#include <optional>
 #include <thread>
 
 #include "base/thread.h"
@@ -29,7 +30,8 @@ struct Worker::Shared {
   void run_when_memory_allows() const {
     for (;; std::this_thread::sleep_for(100ms)) {
       try {
-        const DriverCall call;
+        std::optional<DriverCall> call;
+        if (forks == Forks::wait) call.emplace();
         return work();
       } catch (const std::bad_alloc&) {
         continue;
@@ -38,14 +40,17 @@ struct Worker::Shared {
   }
 
   std::function<void()> work;
+  Forks forks = Forks::wait;
   Condition condition;
   RequestNumber requested = 0;
   RequestNumber finished = 0;
   Result<> result;
 };
 
-Worker::Worker(ThreadPool& pool, std::function<void()> work) : pool_(pool), shared_(std::make_shared<Shared>()) {
+Worker::Worker(ThreadPool& pool, std::function<void()> work, Forks forks)
+    : pool_(pool), shared_(std::make_shared<Shared>()) {
   shared_->work = std::move(work);
+  shared_->forks = forks;
 }
 
 Worker::RequestNumber Worker::request() {

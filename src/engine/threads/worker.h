@@ -23,8 +23,11 @@ class Worker {
   // Requests are numbered from 1.
   using RequestNumber = std::uint64_t;
 
+  // Whether a run is a DriverCall. One that takes no lock but malloc's and its own need not hold up a fork or an exit.
+  enum class Forks { wait, go_ahead };
+
   // The pool must outlive the worker.
-  Worker(ThreadPool& pool, std::function<void()> work);
+  Worker(ThreadPool& pool, std::function<void()> work, Forks forks = Forks::wait);
 
   // Asks for one more run. All the requests that are made during a run are served by the next one.
   RequestNumber request();
