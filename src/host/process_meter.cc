@@ -72,21 +72,33 @@ bool ProcessMeter::read() {
   if (!stat || (!is_first_read && stat->start_ticks != stat_.start_ticks)) return false;
   // A main thread that has exited is a zombie even while the other threads go on.
   if ((stat->state == 'Z' || stat->state == 'X') && stat->threads <= 1) return false;
+  const bool has_new_size = is_first_read || stat->resident_pages != stat_.resident_pages;
   stat_ = std::move(*stat);
   if (!is_asleep || stat_.state != 'S')
     activity_ = classify_activity(stat_.state, stat_.state == 'S' ? text_of(File::wchan, buffer) : "");
 
   static const auto ticks_per_second = static_cast<double>(sysconf(_SC_CLK_TCK));
-  static const double page_mib = static_cast<double>(sysconf(_SC_PAGESIZE)) / kBytesPerMib;
   metrics_.set(Field::cpu_s, rounded_value(stat_.own_cpu_ticks / ticks_per_second));
   metrics_.set(Field::kernel_s, rounded_value(stat_.own_kernel_ticks / ticks_per_second));
-  metrics_.set(Field::resident_mib, rounded_value(stat_.resident_pages * page_mib));
+  if (has_new_size) read_resident_size();
   read_io(buffer);
   return true;
 }
 
 void ProcessMeter::expect_to_inherit(const ProcessMeter& child) {
   for (std::size_t i = 0; i < io_.size(); ++i) io_.at(i).expected_mib += child.io_.at(i).raw_mib;
+}
+
+// Cached files are left out, or a data set that is mapped into memory would look like a leak. The kernel tells them
+// apart since Linux 4.5. The shorter statm will not do, as it counts shared memory among the files.
+void ProcessMeter::read_resident_size() {
+  static const double page_mib = static_cast<double>(sysconf(_SC_PAGESIZE)) / kBytesPerMib;
+  std::array<char, 4096> buffer;
+  const std::string_view text = text_of(File::status, buffer);
+  const auto anonymous = find_number(text, "RssAnon", ':', 1024 / kBytesPerMib);
+  const auto shared = find_number(text, "RssShmem", ':', 1024 / kBytesPerMib);
+  metrics_.set(Field::resident_mib,
+               rounded_value(anonymous && shared ? *anonymous + *shared : stat_.resident_pages * page_mib));
 }
 
 void ProcessMeter::read_io(std::span<char> buffer) {
@@ -122,12 +134,12 @@ void ProcessMeter::read_schedule(std::span<char> buffer) {
 }
 
 std::string_view ProcessMeter::text_of(File file, std::span<char> buffer) {
-  constexpr std::array kNames{"schedstat", "stat", "wchan", "io"};
+  constexpr std::array kNames{"schedstat", "stat", "wchan", "io", "status"};
   const auto index = static_cast<std::size_t>(file);
   Fd& opened = files_.at(index);
   if (!opened) opened = Fd(open((directory_ + kNames.at(index)).c_str(), O_RDONLY | O_CLOEXEC));
   const ssize_t size = opened ? pread(opened.get(), buffer.data(), buffer.size(), 0) : 0;
-  if (!keeps_files_open_) opened.close();
+  if (!keeps_files_open_ || file == File::status) opened.close();
   return {buffer.data(), static_cast<std::size_t>(std::max<ssize_t>(size, 0))};
 }
 

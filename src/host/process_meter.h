@@ -34,7 +34,7 @@ class ProcessMeter {
   void expect_to_inherit(const ProcessMeter& child);
 
  private:
-  enum class File { schedstat, stat, wchan, io };
+  enum class File { schedstat, stat, wchan, io, status };
 
   struct IoCounter {
     double raw_mib = 0;
@@ -45,11 +45,12 @@ class ProcessMeter {
   // The text is empty if the file cannot be read, and is valid until `buffer` is used again.
   std::string_view text_of(File file, std::span<char> buffer);
   void read_schedule(std::span<char> buffer);
+  void read_resident_size();
   void read_io(std::span<char> buffer);
 
   std::string directory_;
   bool keeps_files_open_;
-  std::array<Fd, 4> files_;
+  std::array<Fd, 5> files_;
   std::string schedule_;
   bool has_main_thread_run_ = true;
   ProcessStat stat_;
