@@ -91,16 +91,27 @@ std::optional<double> parse_proportional_mib(std::string_view rollup) {
   const auto mib = [&](std::string_view key) { return find_number(rollup, key, ':', kMibPerKib); };
   const auto all = mib("Pss");
   if (!all) return std::nullopt;
-  return std::max(*all - mib("Pss_File").value_or(0), 0.0) + mib("SwapPss").value_or(0);
+  const auto files = mib("Pss_File");
+  const double in_ram = files ? std::max(*all - *files, 0.0) : std::min(*all, mib("Anonymous").value_or(*all));
+  return in_ram + mib("SwapPss").value_or(0);
 }
 
-std::optional<int> parse_rank(std::string_view environment) {
+std::optional<ProcessRank> parse_rank(std::string_view environment) {
   const auto variables = split(environment, '\0');
-  for (const std::string_view name : {"RANK=", "LOCAL_RANK=", "OMPI_COMM_WORLD_RANK=", "PMI_RANK="}) {
+  const auto number = [&](std::string_view name) {
     const auto found = std::ranges::find_if(variables, [&](std::string_view text) { return text.starts_with(name); });
-    const auto rank = found == variables.end() ? std::nullopt : parse_integer<int>(found->substr(name.size()));
-    if (rank >= 0) return rank;
+    const auto value = found == variables.end() ? std::nullopt : parse_integer<int>(found->substr(name.size()));
+    return value >= 0 ? value : std::nullopt;
+  };
+  if (const auto rank = number("RANK=")) return ProcessRank{*rank};
+  // MPI comes first, because the ranks of mpirun inherit the Slurm task of their node's daemon.
+  for (const std::string_view name : {"OMPI_COMM_WORLD_RANK=", "PMI_RANK="}) {
+    if (const auto rank = number(name)) return ProcessRank{*rank, /*is_of_task=*/true};
   }
+  // A batch script, and everything that it starts, is task 0.
+  if (const auto rank = number("SLURM_PROCID="); rank && number("SLURM_STEP_NUM_TASKS=") > 1)
+    return ProcessRank{*rank, /*is_of_task=*/true};
+  if (const auto rank = number("LOCAL_RANK=")) return ProcessRank{*rank};
   return std::nullopt;
 }
 
@@ -146,7 +157,7 @@ std::string ProcFs::command_line(int pid) const {
   return printable(trim(arguments));
 }
 
-std::optional<int> ProcFs::rank(int pid) const {
+std::optional<ProcessRank> ProcFs::rank(int pid) const {
   return parse_rank(read(pid, "environ", kLongestEnvironment).value_or(""));
 }
 

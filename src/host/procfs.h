@@ -41,6 +41,13 @@ struct ProcessStat {
   int threads = 0;
 };
 
+struct ProcessRank {
+  int number = 0;
+  bool is_of_task = false;  // Slurm and MPI number whatever they start, which may be a shell or a launcher
+
+  friend bool operator==(const ProcessRank&, const ProcessRank&) = default;
+};
+
 struct HostMemory {
   double total_mib = 0;
   double available_mib = 0;  // counts the cache that the kernel would give up
@@ -58,11 +65,12 @@ std::optional<ProcessStatus> parse_status(std::string_view text);
 std::optional<ProcessStat> parse_stat(std::string_view text);
 std::optional<HostMemory> parse_meminfo(std::string_view text);
 
-// From smaps_rollup. Cached files are left out where the kernel tells them apart, which it does since Linux 5.3.
+// From smaps_rollup, without cached files. Before Linux 5.3 they are not told apart, and the figure is only capped at
+// the process's anonymous memory.
 std::optional<double> parse_proportional_mib(std::string_view rollup);
 
-// From environ: RANK, or else LOCAL_RANK, or else what MPI calls it.
-std::optional<int> parse_rank(std::string_view environment);
+// From environ: RANK, or else the number of the MPI or Slurm task, or else LOCAL_RANK.
+std::optional<ProcessRank> parse_rank(std::string_view environment);
 
 // Parses a list such as "0-3,8".
 std::vector<int> parse_cpu_list(std::string_view list);
@@ -85,7 +93,7 @@ class ProcFs {
   std::string command_line(int pid) const;
 
   // These two can block like command_line(). The second takes the kernel about 20 ms for each GiB.
-  std::optional<int> rank(int pid) const;
+  std::optional<ProcessRank> rank(int pid) const;
   std::optional<double> proportional_mib(int pid) const;
 
   // Returns the CPUs on which the process's main thread may run.

@@ -30,7 +30,7 @@ std::optional<std::uint64_t> identify_program(int pid) {
 
 struct StackReader::Process {
   struct Attached {
-    LiveMemory memory;
+    std::optional<LiveMemory> memory;
     Address runtime;
     StackDecoder decoder;
   };
@@ -45,7 +45,8 @@ struct StackReader::Process {
   Duration pause = kFirstPause;
 };
 
-StackReader::StackReader(MemoryOpener open_memory) : open_memory_(std::move(open_memory)) {}
+StackReader::StackReader(MemoryOpener open_memory, bool keeps_files_open)
+    : open_memory_(std::move(open_memory)), keeps_files_open_(keeps_files_open) {}
 StackReader::StackReader(StackReader&&) noexcept = default;
 StackReader& StackReader::operator=(StackReader&&) noexcept = default;
 StackReader::~StackReader() = default;
@@ -62,8 +63,16 @@ Result<Stack> StackReader::main_thread(int pid) {
   if (process->refusal) return tl::unexpected(*process->refusal);
   if (!process->python) return Stack();
 
-  auto stack = process->python->decoder.main_thread(process->python->memory);
-  if (stack || process->python->memory.value_at(process->python->runtime)) return stack;
+  Process::Attached& python = *process->python;
+  if (!python.memory) {
+    auto file = open_memory_(pid);
+    if (!file) return propagate(file);
+    python.memory.emplace(std::move(*file));
+  }
+  auto stack = python.decoder.main_thread(*python.memory);
+  const bool is_same_program = stack || python.memory->value_at(python.runtime);
+  if (!keeps_files_open_) python.memory.reset();
+  if (is_same_program) return stack;
   forget(pid);
   return failure("it has ended, or has become another program");
 }

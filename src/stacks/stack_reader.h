@@ -19,7 +19,8 @@ namespace gpuvane {
 // kernel holds the lock on the process's memory map, as a stuck driver may.
 class StackReader {
  public:
-  explicit StackReader(MemoryOpener open_memory);
+  // Unless it `keeps_files_open`, it holds a descriptor only during a read.
+  explicit StackReader(MemoryOpener open_memory, bool keeps_files_open = true);
   StackReader(StackReader&&) noexcept;
   StackReader& operator=(StackReader&&) noexcept;
   ~StackReader();
@@ -38,6 +39,7 @@ class StackReader {
   void make_room();
 
   MemoryOpener open_memory_;
+  bool keeps_files_open_;
   std::map<int, std::unique_ptr<Process>> processes_;
 };
 

@@ -3,6 +3,7 @@
 import json
 import sys
 import textwrap
+from pathlib import Path
 
 import pytest
 
@@ -45,13 +46,18 @@ def test_roles_times_io_and_shared_memory(sim, gpuvane, tmp_path, monkeypatch, n
     def settled_processes():
         lines = gpuvane.run("report", "run.gpv", "--format", "jsonl", status=None).stdout.splitlines()
         processes = (json.loads(lines[-1]).get("job") or {}).get("processes", []) if lines else []
-        sleeping = [each for each in processes if each["activity"] == "sleep" and each["proportional_mib"] is not None]
-        return len(sleeping) == 3 and processes
+        # Where wchan reads "0", every wait is `waiting`.
+        asleep = [each for each in processes if each["activity"] in ("sleep", "child", "waiting")]
+        measured = [each for each in asleep if each["proportional_mib"] is not None]
+        return len(measured) == len(processes) == 4 and processes
 
     processes = wait_until(settled_processes)
     assert sorted(process["role"] for process in processes) == ["launcher", "loader_worker", "other", "rank"]
     launcher, worker, orphan, rank = sorted(processes, key=lambda process: process["role"])
-    assert (launcher["activity"], launcher["rank"], orphan["name"]) == ("child", None, "sleep")
+    names_waits = Path(f"/proc/{orphan['pid']}/wchan").read_text() != "0"
+    activities = [each["activity"] for each in (launcher, worker, orphan, rank)]
+    assert activities == (["child", "sleep", "sleep", "sleep"] if names_waits else ["waiting"] * 4)
+    assert (launcher["rank"], orphan["name"]) == (None, "sleep")
     assert (rank["pid"], rank["rank"], rank["parent"]) == (said["rank"]["pid"], 5, launcher["pid"])
     assert (worker["pid"], worker["parent"]) == (said["worker"]["pid"], rank["pid"])
     assert worker["running_s"] == pytest.approx(said["worker"]["cpu_s"], abs=0.05)

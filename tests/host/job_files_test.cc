@@ -49,6 +49,14 @@ TEST_F(JobFiles, AProcessHasItsTimesItsWaitAndItsIo) {
   }
 }
 
+TEST_F(JobFiles, TheResidentSizeHasSharedMemoryButNoCachedFiles) {
+  write_stat('R');
+  write("/proc/7/status", "VmRSS:\t  13312 kB\nRssAnon:\t   2048 kB\nRssFile:\t  10240 kB\nRssShmem:\t   1024 kB\n");
+  ProcessMeter meter(root, 7, /*keeps_files_open=*/true);
+  ASSERT_TRUE(meter.read());
+  EXPECT_EQ(meter.metrics().number(Field::resident_mib), 3);
+}
+
 TEST_F(JobFiles, AParentIsNotChargedWithTheReadsOfAChildThatItHasWaitedFor) {
   const auto read_after = [&](ProcessMeter& meter, int mib) {
     write("/proc/7/io", fmt::format("rchar: {}\n", mib << 20));
@@ -119,13 +127,25 @@ TEST(ProportionalMemory, LeavesOutCachedFilesAndCountsSwap) {
       parse_proportional_mib("Rss: 9000 kB\nPss: 5120 kB\nPss_Anon: 3072 kB\nPss_File: 2048 kB\nSwapPss: 1024 kB\n"),
       4);
   EXPECT_EQ(parse_proportional_mib("Rss: 9000 kB\nPss: 5120 kB\n"), 5);
+  EXPECT_EQ(parse_proportional_mib("Pss: 5120 kB\nAnonymous: 2048 kB\nSwapPss: 1024 kB\n"), 3);
+  EXPECT_EQ(parse_proportional_mib("Pss: 5120 kB\nAnonymous: 8192 kB\n"), 5);
   EXPECT_EQ(parse_proportional_mib(""), std::nullopt);
 }
 
 TEST(Rank, IsTheGlobalOneIfThereIsOne) {
-  EXPECT_EQ(parse_rank("GROUP_RANK=1\0LOCAL_RANK=2\0RANK=10\0"sv), 10);
-  EXPECT_EQ(parse_rank("LOCAL_RANK=2\0RANK=first\0"sv), 2);
+  EXPECT_EQ(parse_rank("GROUP_RANK=1\0LOCAL_RANK=2\0RANK=10\0"sv), ProcessRank{10});
+  EXPECT_EQ(parse_rank("LOCAL_RANK=2\0RANK=first\0"sv), ProcessRank{2});
   EXPECT_EQ(parse_rank("LOCAL_RANK=-1\0NOTE=RANK=3\0"sv), std::nullopt);
+}
+
+TEST(Rank, OfATaskComesBeforeTheLocalOne) {
+  const ProcessRank fifth_task{5, /*is_of_task=*/true};
+  EXPECT_EQ(parse_rank("LOCAL_RANK=1\0SLURM_PROCID=5\0SLURM_STEP_NUM_TASKS=8\0"sv), fifth_task);
+  EXPECT_EQ(parse_rank("LOCAL_RANK=1\0PMI_RANK=5\0"sv), fifth_task);
+  EXPECT_EQ(parse_rank("OMPI_COMM_WORLD_RANK=5\0SLURM_PROCID=1\0SLURM_STEP_NUM_TASKS=2\0"sv), fifth_task);
+  EXPECT_EQ(parse_rank("RANK=9\0SLURM_PROCID=1\0SLURM_STEP_NUM_TASKS=2\0"sv), ProcessRank{9});
+  EXPECT_EQ(parse_rank("LOCAL_RANK=1\0SLURM_PROCID=0\0SLURM_STEP_NUM_TASKS=1\0"sv), ProcessRank{1});
+  EXPECT_EQ(parse_rank("SLURM_PROCID=0\0"sv), std::nullopt);
 }
 
 TEST(CpuList, HasRangesAndRefusesAbsurdOnes) {

@@ -1,7 +1,11 @@
 import base64
+import contextlib
+import json
 import os
 import re
+import signal
 import sys
+import time
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -251,3 +255,29 @@ def test_a_log_has_no_job(tmp_path):
     assert log.summary.job is None
     assert log.job_to_pandas().empty
     assert list(log.processes_to_pandas().pid) == []
+
+
+@pytest.mark.quick_driver
+def test_no_file_of_a_child_stays_open_between_samples(sim, gpuvane, tmp_path):
+    def open_in_proc():
+        targets = []
+        for name in os.listdir("/proc/self/fd"):
+            with contextlib.suppress(FileNotFoundError):
+                targets.append(os.readlink(f"/proc/self/fd/{name}"))
+        return [target for target in targets if re.match(r"/proc/\d+/(mem|stat|schedstat|io|wchan)$", target)]
+
+    def has_a_stack():
+        lines = gpuvane.run("report", tmp_path / "run.gpv", "--format", "jsonl", status=None).stdout.splitlines()
+        jobs = [json.loads(line).get("job") or {} for line in lines]
+        return any(each["pid"] == child and "where" in each for job in jobs for each in job.get("processes", []))
+
+    sim.workload("alloc=1G")
+    if (child := os.fork()) == 0:
+        time.sleep(600)
+        os._exit(0)
+    try:
+        with gv.monitor(interval=0.1, output=tmp_path / "run.gpv"):
+            wait_until(has_a_stack)
+            wait_until(lambda: not open_in_proc())
+    finally:
+        os.kill(child, signal.SIGKILL)

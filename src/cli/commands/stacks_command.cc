@@ -31,7 +31,8 @@ struct StackSurvey {
 
 Result<ProcessStack> read_process_stack(int pid) {
   return StackReader(open_memory).main_thread(pid).map([&](const Stack& frames) {
-    return ProcessStack{pid, frames.empty() ? std::nullopt : ProcFs("").rank(pid), frames};
+    const auto rank = frames.empty() ? std::nullopt : ProcFs("").rank(pid);
+    return ProcessStack{pid, rank ? std::optional(rank->number) : std::nullopt, frames};
   });
 }
 

@@ -13,6 +13,8 @@ struct JobOptions {
   CommandTree tree;
   MemoryOpener open_memory;            // if empty, no stacks are read
   std::optional<Duration> hang_after;  // goes into each sample
+  // Keeping files open is cheaper. Inside the job it would use up the job's descriptors, and forks would inherit them.
+  bool keeps_files_open = true;
 };
 
 }  // namespace gpuvane

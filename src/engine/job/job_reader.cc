@@ -37,8 +37,11 @@ void add_proportional_memory(JobSample& job, const MemoryPoller::Readings& readi
 class JobReader::State {
  public:
   State(const std::string& root, JobOptions options)
-      : hang_after_(options.hang_after), tree_(root, options.tree), memory_(root, memory_pool_), limits_(root) {
-    if (options.open_memory) stacks_.emplace(std::move(options.open_memory));
+      : hang_after_(options.hang_after),
+        tree_(root, options.tree, options.keeps_files_open),
+        memory_(root, memory_pool_),
+        limits_(root) {
+    if (options.open_memory) stacks_.emplace(std::move(options.open_memory), options.keeps_files_open);
   }
 
   void ask(const JobRequest& request) {

@@ -5,7 +5,7 @@
 //   JobTree       finds the job's processes, reads what each does, and tells their roles.
 //   LimitMeter    reads its cgroups, its cores and /dev/shm.
 //   MemoryPoller  reads its proportional memory, which is slow.
-//   StackSampler  reads its Python stacks.
+//   StackSampler  reads its Python stacks, which can block.
 //   JobReader     makes a JobSample of all that, on a Worker, since /proc can block on a process that is stuck.
 //   JobWatch      adds such a sample to each frame of a Watch, and decides when stacks are worth reading.
 

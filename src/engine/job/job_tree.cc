@@ -27,8 +27,8 @@ bool is_started_as_worker(const ProcessIdentity& process, const ProcessIdentity&
 
 }  // namespace
 
-JobTree::JobTree(const std::string& root, const CommandTree& tree)
-    : root_(root), proc_(root), tree_(tree), identifier_(root, tree) {}
+JobTree::JobTree(const std::string& root, const CommandTree& tree, bool keeps_files_open)
+    : root_(root), proc_(root), tree_(tree), identifier_(root, tree), keeps_files_open_(keeps_files_open) {}
 
 void JobTree::update(std::span<const int> gpu_pids, SteadyTime now) {
   // Children usually have the higher pids, so that a parent has been told of a child's end by the time that it is read.
@@ -44,6 +44,7 @@ void JobTree::update(std::span<const int> gpu_pids, SteadyTime now) {
     if (const auto entry = members_.find(pid); entry != members_.end()) entry->second.has_used_gpu = true;
   }
   assign_roles();
+  assign_ranks();
 }
 
 void JobTree::find_new_processes(SteadyTime now) {
@@ -63,8 +64,10 @@ void JobTree::find_new_processes(SteadyTime now) {
   std::vector<int> found;
   for (const int pid : pids) {
     const auto stat = std::ranges::binary_search(examined_pids_, pid) ? std::nullopt : proc_.stat(pid);
-    if (!stat) continue;
-    const bool may_be_root = pid == tree_.command || pid == tree_.slurm_step || stat->parent == tree_.supervisor;
+    // The supervisor and Slurm's daemon are parents of the job, and no part of it.
+    if (!stat || pid == tree_.supervisor) continue;
+    const bool may_be_root = pid == tree_.command || stat->parent == tree_.supervisor ||
+                             (tree_.slurm_step != 0 && stat->parent == tree_.slurm_step);
     if (members_.contains(stat->parent) || (may_be_root && identifier_.belongs_to_command(pid, stat->parent))) {
       found.push_back(pid);
     } else {
@@ -83,7 +86,8 @@ void JobTree::add(int pid, SteadyTime now) {
     is_truncated_ = true;
     return;
   }
-  Member member{.meter = ProcessMeter(root_, pid, members_.size() < kMostWithOpenFiles), .found_at = now};
+  const bool keeps_files_open = keeps_files_open_ && members_.size() < kMostWithOpenFiles;
+  Member member{.meter = ProcessMeter(root_, pid, keeps_files_open), .found_at = now};
   if (member.meter.read() && refresh_identity(pid, member, now)) members_.emplace(pid, std::move(member));
 }
 
@@ -105,7 +109,7 @@ bool JobTree::refresh_identity(int pid, Member& member, SteadyTime now) {
   member.identified_name = name;
   member.identified_at = now;
   // A process that sets its own title overwrites its environment, so a rank that was known is kept.
-  if (const auto rank = proc_.rank(pid)) member.rank = rank;
+  if (const auto rank = proc_.rank(pid)) member.given_rank = rank;
   return true;
 }
 
@@ -117,7 +121,8 @@ void JobTree::assign_roles() {
   };
   const auto has_own_rank = [&](const Member& member) {
     const Member* const parent = parent_of(member);
-    return member.rank && (parent == nullptr || parent->rank != member.rank);
+    if (!member.given_rank) return false;
+    return parent == nullptr ? !member.given_rank->is_of_task : parent->given_rank != member.given_rank;
   };
   for (auto& [pid, member] : members_) {
     const std::string& name = member.meter.stat().name;
@@ -140,6 +145,21 @@ void JobTree::assign_roles() {
         is_started_as_worker(*member.identity, *parent->identity)) {
       member.role = loader_worker;
     }
+  }
+}
+
+// A task's number is not that of a rank if the task is a launcher, or has started several ranks that inherit it.
+void JobTree::assign_ranks() {
+  std::map<int, int> ranks_in_task;
+  for (const auto& [pid, member] : members_) {
+    if (member.role == ProcessRole::rank && member.given_rank && member.given_rank->is_of_task)
+      ++ranks_in_task[member.given_rank->number];
+  }
+  for (auto& [pid, member] : members_) {
+    const std::optional<ProcessRank>& given = member.given_rank;
+    const bool is_rank_number =
+        given && (!given->is_of_task || (member.role != ProcessRole::launcher && ranks_in_task[given->number] <= 1));
+    member.rank = is_rank_number ? std::optional(given->number) : std::nullopt;
   }
 }
 

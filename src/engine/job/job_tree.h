@@ -22,6 +22,7 @@ class JobTree {
     std::string identified_name;  // the kernel's name for it when `identity` was read
     SteadyTime identified_at;
     SteadyTime found_at;
+    std::optional<ProcessRank> given_rank;  // by its environment
     std::optional<int> rank;
     bool has_used_gpu = false;
     ProcessRole role = ProcessRole::other;
@@ -29,7 +30,7 @@ class JobTree {
 
   using Members = std::map<int, Member>;  // by pid
 
-  JobTree(const std::string& root, const CommandTree& tree);
+  JobTree(const std::string& root, const CommandTree& tree, bool keeps_files_open);
 
   // Reads every process again. `gpu_pids` are those that the driver lists now.
   void update(std::span<const int> gpu_pids, SteadyTime now);
@@ -42,11 +43,13 @@ class JobTree {
   void add(int pid, SteadyTime now);
   bool refresh_identity(int pid, Member& member, SteadyTime now);
   void assign_roles();
+  void assign_ranks();
 
   std::string root_;
   ProcFs proc_;
   CommandTree tree_;
   ProcessIdentifier identifier_;
+  bool keeps_files_open_;
   Members members_;
   std::optional<int> newest_pid_;
   int searches_at_newest_pid_ = 0;
