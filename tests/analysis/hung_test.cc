@@ -151,6 +151,67 @@ TEST(Hung, IsAJobWhoseCardsAreAllIdleButNotAServer) {
   }
 }
 
+TEST(Hung, IsNotASmallModelThatNeverDrewMorePowerUnlessARankIsInACollective) {
+  for (const bool is_collective : {false, true}) {
+    SyntheticJob job;
+    job.add_rank(0).does(100, Activity::running, is_collective ? in_all_reduce : Stack{in_script(5)});
+    set_card(job.run.set(Field::power_limit_w, 700), 0, 100, 0, 115);
+    EXPECT_EQ(findings_of(job.sample(900).run.finish(1), FindingKind::hung).size(), is_collective ? 1 : 0);
+  }
+}
+
+TEST(Hung, SeesTheWorkOfARankThatAlsoHasAContextOnAStuckCard) {
+  for (const bool computes : {true, false}) {
+    Ranks job;
+    job.run.processes({process_of("me", 100, 9000), process_of("me", 200, 500), process_of("me", 300, 500)});
+    job.wait_for_rank_1(computes ? Activity::running : Activity::lock).sample(200);
+    const std::vector<Finding> hangs = job.hangs_now();
+    EXPECT_EQ(hangs.empty() ? std::vector<int>() : hangs[0].suspect_ranks,
+              computes ? std::vector<int>() : std::vector{1});
+    EXPECT_EQ(hangs.empty(), computes);
+  }
+}
+
+TEST(Hung, InAContainerGoesByWhatTheRanksDo) {
+  for (const bool computes : {true, false}) {
+    Ranks job;
+    for (DeviceSample& gpu : job.run.frame.gpus) gpu.processes = {{.pid = 987'654}};
+    job.wait_for_rank_1(computes ? Activity::running : Activity::lock);
+    if (computes) job.does(100, Activity::lock, in_all_reduce).does(300, Activity::lock, in_all_reduce);
+    job.sample(200);
+    ASSERT_EQ(job.hangs_now().empty(), computes);
+    if (!computes) {
+      EXPECT_THAT(job.hangs_now()[0].suspect_ranks, ElementsAre(1));
+    }
+  }
+}
+
+TEST(Hung, GivesARankThatWaitsOnTheNetworkFiveMinutes) {
+  Ranks job;
+  job.wait_for_rank_1(Activity::poll)
+      .does(200, Activity::poll, {{"/usr/lib/python3.12/ssl.py", 1, "read"}, in_script(88)});
+  job.sample(290);
+  EXPECT_THAT(job.hangs_now(), IsEmpty());
+  job.sample(20);
+  EXPECT_EQ(job.hangs_now().size(), 1);
+}
+
+TEST(Hung, DoesNotBlameTheLastRankThatIsLeft) {
+  SyntheticJob job;
+  set_card(job.add_rank(0).run, 0, 100, 40, 500);
+  set_card(job.does(100, Activity::running, in_all_reduce).sample(30).run, 0, 100, 0, 110);
+  EXPECT_THAT(findings_of(job.sample(90).run.finish(1), FindingKind::hung).at(0).suspect_ranks, IsEmpty());
+}
+
+TEST(Hung, IsFoundWhenACardIsLost) {
+  Ranks job;
+  job.wait_for_rank_1(Activity::lock);
+  DeviceSample& lost = job.run.frame.gpus[1];
+  lost = {.device = lost.device, .state = DeviceState::lost};
+  job.sample(90);
+  EXPECT_THAT(job.hangs_now().at(0).suspect_ranks, ElementsAre(1));
+}
+
 TEST(Hung, InALogNeedsAFallFromTheRunsOwnLevel) {
   const auto hangs = [](double percent, double memory_busy, double power_w, int seconds) {
     SyntheticRun run;

@@ -150,6 +150,17 @@ TEST(Starved, DoesNotNameTheLineThatWaitsForTheCard) {
   EXPECT_EQ(verdict_on(job), "python at 70");
 }
 
+TEST(Starved, DoesNotBlamePythonForWaitingForItsOtherCardsOrForRequests) {
+  SyntheticJob in_turn(250ms, 3);
+  in_turn.add_rank(0).does(100, Activity::running, {in_script(70)});
+  for (int gpu = 0; gpu < 3; ++gpu) in_turn.run.processes({process_of("me", 100, 9000, 32)}, gpu);
+  for (const Finding& finding : starvation_in(in_turn.sample(60).run)) EXPECT_EQ(finding.severity, Severity::info);
+
+  Training server(0);
+  server.add(1, 0, ProcessRole::other).does(1, Activity::poll, {{"/usr/lib/python3.12/asyncio/runners.py", 1, "run"}});
+  EXPECT_EQ(verdict_on(server.waits(Activity::running, {in_script(70)})), "unknown");
+}
+
 TEST(Starved, TellsTooFewCoresFromOtherPeoplesLoad) {
   Training crowded(4);
   crowded.job.metrics.set(Field::allowed_cores, Value::known(1));

@@ -106,7 +106,8 @@ def test_a_rank_that_never_reaches_the_collective_is_named_while_the_job_runs(sc
 
 def test_a_rank_that_saves_a_checkpoint_is_no_hang(script, gpuvane):
     command, _ = script(RANKS, "[(open('ckpt', 'wb').write(bytes(1 << 18)), time.sleep(0.1)) for _ in range(60)]")
-    gpuvane.run("monitor", "-i", 0.2, "--hang-after", 3, "--fail-on", "hung", "--", *command)
+    gpuvane.run("monitor", "-i", 0.2, "--hang-after", 3, "--summary", "s.json", "--", *command)
+    assert findings("hung") == []
 
 
 def test_a_real_log_of_a_small_underfed_model_is_starved_without_a_guess(captures, gpuvane):

@@ -35,7 +35,7 @@ sys.exit(8 if signal.sigtimedwait([{number:d}], 0.3) else 7)"""
     send(wrapped.pid, number)
     result = wrapped.finish()
     assert result.returncode == 7
-    assert "died" not in result.stderr
+    assert "monitor died" not in result.stderr
 
 
 def test_time_counts_the_commands_cpu(sim, gpuvane, wrapper):

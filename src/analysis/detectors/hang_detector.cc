@@ -9,7 +9,7 @@
 #include <fmt/format.h>
 
 #include "analysis/findings/detector.h"
-#include "analysis/hang/card_state.h"
+#include "analysis/hang/hung_ranks.h"
 #include "analysis/hang/suspects.h"
 #include "analysis/job/known_frames.h"
 #include "base/duration_text.h"
@@ -22,7 +22,7 @@ namespace {
 // A job hangs once it has stood still this many times as long as it ever did before, and at least for the least wait.
 constexpr int kWaitPerLongestStall = 5;
 constexpr Duration kLeastWait = 60s;
-// This applies when the rank that the others wait for may be out of sight: in a log, or on another machine.
+// This applies when work may be going on out of sight: in a log, on another machine, or over the network.
 constexpr Duration kLeastBlindWait = 5min;
 // A rank that computes in place while other cards are stuck gets this many waits. By default that is a little less than
 // the ten minutes after which PyTorch's watchdog ends the job.
@@ -36,49 +36,12 @@ constexpr Duration kLongestProgressWindow = 10s;
 // A card seems to work for a moment while its job is killed, so it must work for longer to show that the job went on.
 constexpr Duration kLeastWorkAfterHang = 3s;
 
-struct JobCard {
-  const DeviceSample* sample;
-  CardState state;
-};
-
-bool is_stuck(const JobCard& card) { return card.state == CardState::stuck; }
-
-std::vector<HungRank> ranks_of(const JobSample& job, std::span<const JobCard> cards) {
-  std::vector<HungRank> ranks;
-  for (const JobCard& card : cards) {
-    for (const JobProcess* feeder : find_feeders(job, card.sample->processes)) {
-      auto rank = std::ranges::find(ranks, feeder, &HungRank::process);
-      if (rank == ranks.end()) rank = ranks.insert(ranks.end(), {feeder, false});
-      rank->has_stuck_card |= is_stuck(card);
-    }
-  }
-  // A rank may be stuck before it ever reaches its card.
-  for (const JobProcess& process : job.processes) {
-    const auto is_same = [&](const HungRank& rank) { return rank.process->rank == process.rank; };
-    if (process.role == ProcessRole::rank && process.rank && std::ranges::none_of(ranks, is_same))
-      ranks.push_back({&process, false});
-  }
-  return ranks;
-}
-
-// The processes whose CPU time is only that of waiting for a stuck card.
-std::vector<int> spinning_pids(std::span<const HungRank> ranks, std::span<const JobCard> cards) {
-  std::vector<int> pids;
-  std::size_t most = 0;
-  for (const JobCard& card : cards)
-    most += is_stuck(card) ? std::max<std::size_t>(card.sample->processes.size(), 1) : 0;
-  for (const HungRank& rank : ranks) {
-    if (rank.has_stuck_card && rank.process->activity == Activity::running) pids.push_back(rank.process->pid);
-  }
-  // In a container any rank may be the one on a card. If more of them run than that explains, one of them works.
-  if (pids.size() > most) return {};
-  for (const HungRank& rank : ranks) {
-    const bool is_matched = std::ranges::any_of(cards, [&](const JobCard& card) {
-      return is_stuck(card) && std::ranges::count(card.sample->processes, rank.process->pid, &Process::pid) > 0;
-    });
-    if (is_matched) pids.push_back(rank.process->pid);  // its other threads may spin, as in backward()
-  }
-  return pids;
+// A small model can work with as little power and traffic as a stuck card has. So a card that has shown no higher level
+// counts as stuck only while some rank is seen in a collective.
+bool has_rank_in_collective(const JobSample* job) {
+  return job != nullptr && std::ranges::any_of(job->processes, [](const JobProcess& process) {
+           return process.role == ProcessRole::rank && process.stack && is_in_collective(*process.stack);
+         });
 }
 
 // Finds a job in which no card works and no process gets on. Such a stretch is called a stall, and a long one a hang.
@@ -89,6 +52,12 @@ class HangDetector final : public JobDetectorBase<HangDetector> {
   void finish(const Summary& summary, std::vector<Finding>& complete) override;
 
  private:
+  struct WatchedCard {
+    JobPresence presence;
+    CardStateMeter meter;
+    bool is_held = false;
+  };
+
   bool read_cards(const Frame& frame);
   void watch_progress(const SamplePosition& now, const JobSample& job, std::span<const HungRank> ranks, Duration wait);
   void end_stall();
@@ -99,9 +68,8 @@ class HangDetector final : public JobDetectorBase<HangDetector> {
   std::string describe_cards() const;
   Finding as_passed(std::string_view how);
 
-  std::vector<JobPresence> presences_;  // by GPU index
-  std::vector<CardStateMeter> meters_;  // by GPU index
-  std::vector<JobCard> cards_;          // valid only within add()
+  std::vector<WatchedCard> watched_;  // by GPU index
+  std::vector<JobCard> cards_;        // valid only within add()
   bool has_seen_job_ = false;
   std::optional<ProgressWatch> progress_;  // since a card last worked
   std::optional<Span> stall_;
@@ -128,7 +96,7 @@ void HangDetector::add(const SamplePosition& now, const Frame& frame, std::vecto
   // A sample in which the job could not be read in time tells nothing either way.
   if (has_seen_job_ && job == nullptr) return;
 
-  const std::vector<HungRank> ranks = job != nullptr ? ranks_of(*job, cards_) : std::vector<HungRank>();
+  const std::vector<HungRank> ranks = job != nullptr ? find_hung_ranks(*job, cards_) : std::vector<HungRank>();
   const Duration wait = wait_for(job, ranks);
   if (job != nullptr) watch_progress(now, *job, ranks, wait);
   extend(stall_, now);
@@ -153,7 +121,7 @@ void HangDetector::watch_progress(const SamplePosition& now, const JobSample& jo
                                   Duration wait) {
   if (!progress_) progress_.emplace();
   const Duration window = std::clamp(wait / kProgressWindowsPerWait, kShortestProgressWindow, kLongestProgressWindow);
-  const Progress progress = progress_->add(now.nominal_elapsed(), window, job, spinning_pids(ranks, cards_));
+  const Progress progress = progress_->add(now.nominal_elapsed(), window, job, find_spinning_pids(ranks, cards_));
   if (progress != Progress::none) end_stall();
   if (progress == Progress::some) stall_or_loop_.reset();
 }
@@ -162,20 +130,23 @@ void HangDetector::watch_progress(const SamplePosition& now, const JobSample& jo
 bool HangDetector::read_cards(const Frame& frame) {
   cards_.clear();
   bool is_any_working = false;
+  const bool may_lack_level = has_rank_in_collective(frame.job.get());
   for (const DeviceSample& gpu : frame.gpus) {
-    if (gpu.index() >= std::ssize(meters_)) {
-      meters_.resize(gpu.index() + 1);
-      presences_.resize(gpu.index() + 1);
-    }
-    CardStateMeter& meter = meters_[gpu.index()];
-    // A card of which not even the memory is known may be the job's, if it is in a log or has stopped answering.
+    if (gpu.index() >= std::ssize(watched_)) watched_.resize(gpu.index() + 1);
+    WatchedCard& card = watched_[gpu.index()];
+    // A card that has stopped answering stays whose it was. In a log without memory, any card may be the job's.
     const auto used_mib = gpu.metrics.number(Field::memory_used_mib);
-    const bool is_held = presences_[gpu.index()].add(used_mib.value_or(0), gpu.processes, frame.job.get());
-    if (!is_held && (used_mib || gpu.state == DeviceState::asleep || (has_seen_job_ && gpu.state == DeviceState::ok))) {
-      meter = {};  // the next job has a level of its own
+    if (used_mib || !gpu.processes.empty()) {
+      card.is_held = card.presence.add(used_mib.value_or(0), gpu.processes, frame.job.get());
+    } else if (!has_seen_job_ && gpu.metrics.number(Field::utilization_percent)) {
+      card.is_held = true;
+    }
+    if (!card.is_held) {
+      card.meter = {};  // the next job has a level of its own
       continue;
     }
-    const CardState state = meter.add(gpu.metrics, /*may_lack_level=*/has_seen_job_);
+    const CardState state =
+        gpu.state == DeviceState::lost ? CardState::idle : card.meter.add(gpu.metrics, may_lack_level);
     cards_.push_back({&gpu, state});
     is_any_working |= state == CardState::working;
   }
@@ -202,17 +173,19 @@ Duration HangDetector::wait_for(const JobSample* job, std::span<const HungRank> 
   // Rank 0 is the one that saves and evaluates, so a machine without it may only be waiting for it.
   const auto is_later_rank = [](const HungRank& rank) { return rank.process->rank > 0; };
   const bool is_blind = ranks.empty() || std::ranges::all_of(ranks, is_later_rank);
-  return std::max(is_blind ? kLeastBlindWait : kLeastWait, kWaitPerLongestStall * longest_stall_);
+  const bool uses_network =
+      job != nullptr && progress_ && std::ranges::any_of(job->processes, [&](const JobProcess& process) {
+        const bool does_the_work = process.role == ProcessRole::rank || process.role == ProcessRole::loader_worker;
+        const Stack* const stack = does_the_work ? progress_->stack_of(process.pid) : nullptr;
+        return stack != nullptr && is_on_network(*stack);
+      });
+  return std::max(is_blind || uses_network ? kLeastBlindWait : kLeastWait, kWaitPerLongestStall * longest_stall_);
 }
 
 bool HangDetector::is_server_at_rest(const JobSample& job) const {
   if (job.hang_after || std::ranges::any_of(cards_, is_stuck)) return false;
-  // A server may do its GPU work in a child, as vLLM does. Its other children, such as loggers, do not count.
   return std::ranges::any_of(job.processes, [&](const JobProcess& process) {
-    const Stack* const stack = progress_->stack_of(process.pid);
-    const JobProcess* const parent = find_process(job, process.parent);
-    const bool is_helper = process.role != ProcessRole::rank && parent != nullptr && parent->role == ProcessRole::rank;
-    return stack != nullptr && !is_helper && is_serving(*stack);
+    return shows_server(job, process, progress_->stack_of(process.pid));
   });
 }
 
@@ -241,7 +214,7 @@ std::string HangDetector::describe_cards() const {
   if (stuck == cards_.end())
     return cards_.size() == 1 ? "The job's card was idle." : "All of the job's cards were idle.";
   const Metrics& metrics = stuck->sample->metrics;
-  const CardStateMeter& meter = meters_[stuck->sample->index()];
+  const CardStateMeter& meter = watched_[stuck->sample->index()].meter;
   std::string text = fmt::format("GPU {} stayed at {}", stuck->sample->index(),
                                  with_unit(metrics.number(Field::utilization_percent), "%"));
   const auto add_reading = [&](std::string_view words, Field field, std::optional<double> level) {
@@ -256,7 +229,9 @@ std::string HangDetector::describe_cards() const {
   const auto others = static_cast<std::size_t>(std::ranges::count_if(cards_, is_stuck) - 1);
   if (others > 0) text += fmt::format(" So did {}.", count_of(others, "more card"));
   for (const JobCard& card : cards_) {
-    if (!is_stuck(card)) text += fmt::format(" GPU {} was idle.", card.sample->index());
+    if (!is_stuck(card))
+      text += fmt::format(" GPU {} was {}.", card.sample->index(),
+                          card.sample->state == DeviceState::lost ? "lost" : "idle");
   }
   return text;
 }

@@ -154,8 +154,7 @@ void StarvationDetector::add_to(Stretch& stretch, const Observation& seen) {
     ++stretch.host_cpu_samples;
   }
   if (seen.job == nullptr) return;
-  observer_.observe(seen.now.nominal_elapsed(), *seen.job, seen.processes,
-                    stretch.host ? *stretch.host : stretch.host.emplace());
+  observer_.observe(seen, stretch.host ? *stretch.host : stretch.host.emplace());
 }
 
 void StarvationDetector::end_pause() {

@@ -24,6 +24,7 @@ struct Observation {
   std::span<const Process> processes;  // those on the card or in the instance
   const JobSample* job;                // may be null
   std::span<const Mark> marks;         // those made since the previous sample
+  std::span<const DeviceSample> all_cards;
 
   // Most detectors need these, and they run for every row of a log, so the readings are looked up only once.
   std::optional<double> utilization_percent = metrics.number(Field::utilization_percent);

@@ -52,6 +52,11 @@ std::string describe_length_so_far(const Span& span) {
 
 std::string describe_mib(double mib) { return format_number(mib, 0) + " MiB"; }
 
+std::string describe_cores(double cores) {
+  const std::string number = format_number(cores, 2);
+  return number + (number == "1" ? " core" : " cores");
+}
+
 std::string describe_share(double share) { return format_number(100 * share, 0) + '%'; }
 
 std::string describe_process(const ProcessRef& process) {

@@ -98,6 +98,9 @@ std::string describe_length_so_far(const Span& span);
 // "40210 MiB"
 std::string describe_mib(double mib);
 
+// "1 core", "0.35 cores"
+std::string describe_cores(double cores);
+
 // 0.25 is "25%".
 std::string describe_share(double share);
 

@@ -76,12 +76,14 @@ void FindingEngine::add(const SamplePosition& now, const Frame& frame) {
     std::optional<CardDetectors>& card = cards_[index];
     if (!card) card = CardDetectors{DetectorSet(Scope{sample.index()})};
 
-    card->whole.add({now, frame.host, sample, sample.metrics, sample.processes, frame.job.get(), frame.marks}, log_);
+    card->whole.add(
+        {now, frame.host, sample, sample.metrics, sample.processes, frame.job.get(), frame.marks, frame.gpus}, log_);
     card->instances.update(
         sample, [](const Scope& scope) { return DetectorSet(scope); },
         [&](DetectorSet& detectors, const Instance& instance) {
           const std::vector<Process> processes = processes_in(sample, instance.gpu_instance);
-          detectors.add({now, frame.host, sample, instance.metrics, processes, frame.job.get(), frame.marks}, log_);
+          detectors.add(
+              {now, frame.host, sample, instance.metrics, processes, frame.job.get(), frame.marks, frame.gpus}, log_);
         });
   }
   std::vector<Finding> complete;

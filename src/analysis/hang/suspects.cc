@@ -26,13 +26,25 @@ Ranks find_suspects(std::span<const HungRank> all, const ProgressWatch& progress
                     std::span<const ProcessStack> stacks) {
   Ranks ranks(all.begin(), all.end());
   narrow(ranks, [](const HungRank& rank) { return rank.process->activity == Activity::stopped; });
-  narrow(ranks, [](const HungRank& rank) { return !rank.has_stuck_card; });
-  narrow(ranks, [](const HungRank& rank) { return rank.process->activity != Activity::running; });
-  narrow(ranks, [&](const HungRank& rank) {
+  narrow(ranks, [](const HungRank& rank) { return rank.card == HungRank::Card::idle; });
+  const bool is_certain = ranks.size() < all.size();
+  const auto is_at_own_work = [&](const HungRank& rank) {
     const Stack* const stack = progress.stack_of(rank.process->pid);
-    return stack != nullptr && !is_in_collective(*stack) && !is_synchronizing(*stack) && !is_in_backward(*stack);
+    return stack == nullptr ? rank.process->activity != Activity::running : !waits_for_others(*stack);
+  };
+  if (all.size() == 1) {
+    // The only rank here that waits for others is their victim. They have ended, or are on other machines.
+    const HungRank& only = all.front();
+    const bool is_victim = only.process->rank && (only.card == HungRank::Card::stuck || !is_at_own_work(only));
+    return is_victim ? Ranks() : ranks;
+  }
+  // A rank whose card is stuck has joined a collective, wherever its main thread has got to since.
+  narrow(ranks, [](const HungRank& rank) {
+    return rank.card == HungRank::Card::either && rank.process->activity != Activity::running;
   });
-  if (ranks.size() < all.size() || all.size() == 1) return ranks;
+  narrow(ranks, [&](const HungRank& rank) { return rank.card != HungRank::Card::stuck && is_at_own_work(rank); });
+  if (is_certain || 2 * ranks.size() <= all.size()) return ranks;
+  ranks.assign(all.begin(), all.end());
 
   // All of them wait, so they may have called different collectives. A clear minority is then the likelier to be wrong.
   const std::vector<StackGroup> groups = group_equal_stacks(stacks);
@@ -90,7 +102,11 @@ void name_suspects(const JobSample& job, std::span<const HungRank> ranks, const 
   const Ranks suspects = find_suspects(ranks, progress, finding.stacks);
   if (suspects.empty()) {
     if (ranks.empty()) return;
-    finding.cause = "All ranks on this machine wait, and none stands out.";
+    finding.cause =
+        ranks.size() == 1
+            ? fmt::format("The only rank here, {}, waits for others that have ended or are on other machines.",
+                          describe_job_process(*ranks.front().process))
+            : "All ranks on this machine wait, and none stands out.";
     finding.advice =
         "Check that every rank calls the same collectives in the same order. If the job spans machines, look at the "
         "others; NCCL_DEBUG=INFO shows trouble with the network.";
@@ -111,7 +127,7 @@ void name_suspects(const JobSample& job, std::span<const HungRank> ranks, const 
   std::string who = describe_job_process(rank);
   if (&at_fault != &rank) who += fmt::format(" waits for {}, which", describe_job_process(at_fault));
   finding.cause = fmt::format("{}{} {}{}.", ranks.size() > 1 ? "The odd one out: " : "The process ", who,
-                              describe_activity(at_fault, suspects.front().has_stuck_card),
+                              describe_activity(at_fault, suspects.front().card == HungRank::Card::stuck),
                               finding.where ? ", at " + describe_frame(*finding.where) : "");
   if (suspects.size() > 1)
     finding.cause += fmt::format(" The same may go for {}.", count_of(suspects.size() - 1, "more rank"));

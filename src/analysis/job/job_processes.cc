@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "analysis/job/known_frames.h"
 #include "analysis/stats/process_totals.h"
 #include "analysis/thresholds.h"
 
@@ -80,6 +81,12 @@ std::vector<const JobProcess*> find_workers(const JobSample& job, const JobProce
       workers.push_back(&process);
   }
   return workers;
+}
+
+bool shows_server(const JobSample& job, const JobProcess& process, const Stack* stack) {
+  if (stack == nullptr || !is_serving(*stack)) return false;
+  const JobProcess* const parent = find_process(job, process.parent);
+  return process.role == ProcessRole::rank || parent == nullptr || parent->role != ProcessRole::rank;
 }
 
 std::string describe_job_process(const JobProcess& process) {

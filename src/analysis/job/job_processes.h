@@ -31,6 +31,10 @@ std::vector<const JobProcess*> find_feeders(const JobSample& job, std::span<cons
 
 std::vector<const JobProcess*> find_workers(const JobSample& job, const JobProcess& rank);
 
+// Whether a process with that stack shows the job to be a server. A server may do its GPU work in a child, as vLLM
+// does. The other children of a rank, such as loggers, do not count.
+bool shows_server(const JobSample& job, const JobProcess& process, const Stack* stack);
+
 inline ProcessRef refer_to(const JobProcess& process) { return {process.pid, process.identity}; }
 
 // "rank 1 (pid 4242)", or "python (pid 4242)" if it has no rank.

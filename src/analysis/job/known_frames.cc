@@ -50,7 +50,7 @@ bool is_idle_worker(const Stack& stack) {
 }
 
 bool is_in_collective(const Stack& stack) {
-  return has_file(frames_below_user(stack), {"/torch/distributed/distributed_c10d.py"});
+  return has_file(frames_below_user(stack), {"/torch/distributed/distributed_c10d.py", "/torch/distributed/utils.py"});
 }
 
 bool is_synchronizing(const Stack& stack) {
@@ -58,6 +58,15 @@ bool is_synchronizing(const Stack& stack) {
 }
 
 bool is_in_backward(const Stack& stack) { return has_file(frames_below_user(stack), {"/torch/autograd/"}); }
+
+bool waits_for_others(const Stack& stack) {
+  return is_in_collective(stack) || is_synchronizing(stack) || is_in_backward(stack);
+}
+
+bool is_on_network(const Stack& stack) {
+  return has_file(frames_below_user(stack),
+                  {"/socket.py", "/ssl.py", "/http/client.py", "/urllib3/", "/httpcore/", "/grpc/_channel.py"});
+}
 
 bool is_serving(const Stack& stack) {
   return has_file(frames_below_user(stack), {"/asyncio/", "/socketserver.py", "/uvloop/", "/grpc/_server.py",

@@ -26,6 +26,7 @@ constexpr double kLeastDiskMibPerS = 1;
 constexpr double kCrowdedDemand = 1.4;  // cores that the job wants, for each that it may use
 constexpr double kMuchQueued = 0.3;
 constexpr double kWellFed = 0.9;
+constexpr double kBusyOnSomeCard = 0.7;
 constexpr double kMuchThrottled = 0.15;  // seconds for each second
 
 constexpr std::size_t kMostHotLines = 8;
@@ -124,7 +125,12 @@ double feeder_demand(const HostEvidence& evidence) {
 Diagnosis diagnose(const HostEvidence& evidence, double busy_share) {
   using enum StarvationCause;
   if (evidence.feeder_looks < kFewestLooks || evidence.seconds <= 0) return {};
+  // A process that drives several cards in turn waits for one of them for as long as any works.
+  busy_share += evidence.busy_elsewhere_s / evidence.seconds;
+  if (evidence.busy_elsewhere_s > 0 && busy_share >= kBusyOnSomeCard) return {};
   Diagnosis found = diagnose_work(evidence, busy_share);
+  // A server may poll for requests as fast as it can.
+  if (found.cause == python && evidence.is_server) return {};
   const bool needs_cpu = found.cause == python || found.cause == loader_cpu;
   const bool uses_up_quota = evidence.job.cpu_s >= kWellFed * evidence.quota_cores.value_or(0) * evidence.seconds;
   if (is_held_back_by_quota(evidence) && (needs_cpu || (found.looks == nullptr && uses_up_quota))) {

@@ -19,8 +19,6 @@ struct Wording {
   std::string advice;
 };
 
-std::string describe_cores(double cores) { return format_number(cores, 1) + (cores == 1 ? " core" : " cores"); }
-
 Wording word_python(const HostEvidence& evidence) {
   if (evidence.looks_running_in_dataset > evidence.feeders.running.count / 2) {
     return {"the main process loads the data", "The main process makes the batches itself while the GPU waits",

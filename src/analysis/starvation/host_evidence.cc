@@ -29,6 +29,18 @@ bool waits_within_batch(const JobProcess& worker) {
   return worker.stack ? !is_idle_worker(*worker.stack) : worker.activity == Activity::sleep;
 }
 
+// The utilization of the other cards that only this feeder feeds, summed, from 0 to 1.
+double busy_share_elsewhere(const Observation& seen, const std::vector<const JobProcess*>& feeder) {
+  double percent = 0;
+  for (const DeviceSample& card : seen.all_cards) {
+    const auto may_be_of_job = [](const Process& process) { return !process.identity || process.identity->of_command; };
+    if (&card == &seen.card || std::ranges::none_of(card.processes, may_be_of_job)) continue;
+    if (find_feeders(*seen.job, card.processes) == feeder)
+      percent += card.metrics.number(Field::utilization_percent).value_or(0);
+  }
+  return std::min(percent / 100, 1.0);
+}
+
 }  // namespace
 
 void Looks::add(const JobProcess& seen) {
@@ -64,24 +76,32 @@ HostEvidence& HostEvidence::operator+=(const HostEvidence& other) {
   looks_running_in_dataset += other.looks_running_in_dataset;
   has_schedule |= other.has_schedule;
   is_python |= other.is_python;
+  busy_elsewhere_s += other.busy_elsewhere_s;
   workers += other.workers;
   waits_with_busy_worker += other.waits_with_busy_worker;
   most_workers = std::max(most_workers, other.most_workers);
   job += other.job;
+  is_server |= other.is_server;
   throttled_s += other.throttled_s;
   if (other.allowed_cores) allowed_cores = other.allowed_cores;
   if (other.quota_cores) quota_cores = other.quota_cores;
   return *this;
 }
 
-void HostObserver::observe(Duration now, const JobSample& job, std::span<const Process> on_gpu,
-                           HostEvidence& evidence) {
+void HostObserver::observe(const Observation& seen, HostEvidence& evidence) {
+  const JobSample& job = *seen.job;
+  const Duration now = seen.now.nominal_elapsed();
   const std::optional<double> throttled_s = job.metrics.number(Field::throttled_s);
   if (previous_) {
     const double seconds = to_seconds(now - *previous_);
     evidence.seconds += seconds;
-    for (const JobProcess* feeder : find_feeders(job, on_gpu)) observe_feeder(job, *feeder, seconds, evidence);
-    for (const JobProcess& process : job.processes) evidence.job += efforts_.effort_of(process);
+    const std::vector<const JobProcess*> feeders = find_feeders(job, seen.processes);
+    for (const JobProcess* feeder : feeders) observe_feeder(job, *feeder, seconds, evidence);
+    if (feeders.size() == 1) evidence.busy_elsewhere_s += seconds * busy_share_elsewhere(seen, feeders);
+    for (const JobProcess& process : job.processes) {
+      evidence.job += efforts_.effort_of(process);
+      evidence.is_server = evidence.is_server || shows_server(job, process, process.stack.get());
+    }
     if (throttled_s && throttled_s_) evidence.throttled_s += std::max(*throttled_s - *throttled_s_, 0.0);
     evidence.allowed_cores = job.metrics.number(Field::allowed_cores);
     evidence.quota_cores = job.metrics.number(Field::cpu_limit_cores);

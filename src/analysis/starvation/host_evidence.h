@@ -10,6 +10,7 @@
 #include <optional>
 #include <span>
 
+#include "analysis/findings/detector.h"
 #include "analysis/job/job_processes.h"
 #include "analysis/starvation/line_tally.h"
 
@@ -49,6 +50,7 @@ struct HostEvidence {
   double looks_running_in_dataset = 0;  // these are among `feeders.running`
   bool has_schedule = false;            // the kernel told the time running and queued
   bool is_python = false;
+  double busy_elsewhere_s = 0;  // other cards worked for the same process, as in model parallelism
 
   // Their loader workers. The looks are from the moments at which a feeder waited for them, and leave out idle ones.
   Activities workers;
@@ -57,6 +59,7 @@ struct HostEvidence {
 
   // The whole job.
   Effort job;
+  bool is_server = false;
   double throttled_s = 0;
   std::optional<double> allowed_cores;
   std::optional<double> quota_cores;
@@ -67,8 +70,8 @@ struct HostEvidence {
 // Turns the samples of a job into evidence about one card.
 class HostObserver {
  public:
-  // Adds what has happened since the previous call.
-  void observe(Duration now, const JobSample& job, std::span<const Process> on_gpu, HostEvidence& evidence);
+  // Adds what has happened since the previous call. The observation must have a job.
+  void observe(const Observation& seen, HostEvidence& evidence);
 
  private:
   void observe_feeder(const JobSample& job, const JobProcess& feeder, double seconds, HostEvidence& evidence) const;

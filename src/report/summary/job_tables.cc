@@ -35,11 +35,6 @@ std::string mib_cell(Value value) { return with_unit(value.number(), "MiB"); }
 
 std::string seconds_text(double seconds) { return format_duration(from_seconds(std::min(seconds, 1e12))); }
 
-std::string cores_text(double cores) {
-  const std::string number = format_number(cores, 2);
-  return number + (number == "1" ? " core" : " cores");
-}
-
 void add_remark(std::vector<std::string>& remarks, std::string_view topic, const std::vector<std::string>& clauses) {
   remarks.push_back(clauses.empty() ? fmt::format("{}: unknown.", topic)
                                     : fmt::format("{}: {}.", topic, fmt::join(clauses, "; ")));
@@ -51,12 +46,12 @@ std::vector<std::string> cpu_clauses(const Summary& summary) {
   if (const auto cpu_s = job.use[Field::cpu_s].number()) {
     clauses.push_back(fmt::format("{} in {}", seconds_text(*cpu_s), count_of(job.process_count, "process", "es")));
     if (summary.duration >= 1s)
-      clauses.back() += fmt::format(", or {} on average", cores_text(*cpu_s / to_seconds(*summary.duration)));
+      clauses.back() += fmt::format(", or {} on average", describe_cores(*cpu_s / to_seconds(*summary.duration)));
   }
   if (const auto cores = job.metrics.number(Field::allowed_cores))
-    clauses.push_back("allowed on " + cores_text(*cores));
+    clauses.push_back("allowed on " + describe_cores(*cores));
   if (const auto quota = job.metrics.number(Field::cpu_limit_cores)) {
-    clauses.push_back("a quota of " + cores_text(*quota));
+    clauses.push_back("a quota of " + describe_cores(*quota));
     if (const auto throttled_s = job.metrics.number(Field::throttled_s))
       clauses.back() += *throttled_s > 0 ? " throttled it for " + seconds_text(*throttled_s) : " never throttled it";
   }

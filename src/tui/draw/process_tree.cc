@@ -34,10 +34,10 @@ Value sum_of(const Siblings& processes, const auto& number_of) {
 }
 
 Text activity_cell(const Siblings& processes) {
-  const auto count = [&](const JobProcess* one) {
-    return std::ranges::count(processes, one->activity, &JobProcess::activity);
-  };
-  const Activity commonest = (*std::ranges::max_element(processes, {}, count))->activity;
+  std::map<Activity, int> counts;
+  for (const JobProcess* process : processes) ++counts[process->activity];
+  const Activity commonest =
+      std::ranges::max_element(counts, {}, [](const auto& entry) { return entry.second; })->first;
   return commonest == Activity::unknown ? reading({}) : Text{std::string(activity_name(commonest))};
 }
 
