@@ -18,11 +18,28 @@ bool is_inside_word(std::string_view text, std::size_t at) {
   return at > 0 && at + 1 < text.size() && is_word(at - 1) && is_word(at + 1);
 }
 
+// Returns the name, such as "__getitem__" or "<module>", with which the text starts, or nothing. Stacks are full of
+// these, and where Markdown is read as it is, as on a terminal, they are clearer as code than with escapes.
+std::string_view python_name_at(std::string_view text) {
+  for (const std::string_view name : {"<module>", "<lambda>", "<genexpr>", "<listcomp>", "<dictcomp>", "<setcomp>"}) {
+    if (text.starts_with(name)) return name;
+  }
+  if (!text.starts_with('_')) return "";
+  const std::string_view word = text.substr(0, text.find_first_not_of("_abcdefghijklmnopqrstuvwxyz0123456789"));
+  return word.ends_with('_') && !word.starts_with("__") ? "" : word;
+}
+
 }  // namespace
 
 std::string escape_markdown(std::string_view text) {
   std::string escaped;
   for (std::size_t i = 0; i < text.size(); ++i) {
+    if (const std::string_view name = i > 0 && text[i - 1] == ' ' ? python_name_at(text.substr(i)) : "";
+        !name.empty()) {
+      escaped.append("`").append(name).append("`");
+      i += name.size() - 1;
+      continue;
+    }
     const char c = text[i];
     if (std::string_view("\\`*[]|~&$").find(c) != std::string_view::npos || (c == '_' && !is_inside_word(text, i)))
       escaped += '\\';

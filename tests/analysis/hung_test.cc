@@ -78,6 +78,8 @@ TEST(Hung, IsNotOneRankThatGetsOn) {
          if (i == 0) job.add(201, 200, ProcessRole::other).does(201, Activity::running);
        }},
       {"saves", [](Ranks& job, int) { Ranks::grow(job.processes[200].metrics, Field::written_mib, 0.1); }},
+      {"uploads, and says so",
+       [](Ranks& job, int i) { Ranks::grow(job.processes[200].metrics, Field::written_mib, i % 30 == 0 ? 0.001 : 0); }},
       {"flushes", [](Ranks& job, int) { job.does(200, Activity::disk); }},
       {"evaluates", [](Ranks& job, int) { set_card(job.run, 1, 20, 5, 150); }},
       {"goes on slowly", [](Ranks& job, int i) { job.does(200, Activity::poll, {in_script(i / 30)}); }}};
@@ -93,7 +95,7 @@ TEST(Hung, IsNotHiddenByALoopThatPollsOrByALogger) {
   job.add(201, 200, ProcessRole::other);
   job.wait_for_rank_1(Activity::sleep).sample(90, [&](int i) {
     job.does(200, Activity::sleep, {in_script(88 + i % 2)});
-    Ranks::grow(job.processes[201].metrics, Field::read_mib, 0.1);
+    Ranks::grow(job.processes[201].metrics, Field::read_mib, 3);
     Ranks::grow(job.processes[201].metrics, Field::cpu_s, i % 15 == 0 ? 0.3 : 0);
   });
   EXPECT_EQ(job.hangs_now().size(), 1);

@@ -129,6 +129,15 @@ TEST(Starved, GoesByWhatTheWorkersDoWhileTheRankWaitsForThem) {
   EXPECT_EQ(verdict_on(Training(2).waits(Activity::poll, taking_batch)), "unknown");
 }
 
+TEST(Starved, GoesByTheProgramThatAWorkerCalls) {
+  for (const auto& [activity, verdict] :
+       {std::pair(Activity::running, "loader_cpu at 20"), {Activity::poll, "loader_wait at 20"}}) {
+    Training job(1);
+    job.add(150, 101, ProcessRole::other).does(150, activity);
+    EXPECT_EQ(verdict_on(job.waits_for_workers(Activity::child)), verdict);
+  }
+}
+
 TEST(Starved, DoesNotBlameBusyWorkersForARankThatWaitsElsewhere) {
   EXPECT_EQ(verdict_on(Training(2).waits(Activity::poll, {in_script(70)}, Activity::running, in_dataset)),
             "unknown at 70");

@@ -6,6 +6,7 @@ namespace gpuvane {
 namespace {
 
 TEST(Escape, TextThatStartsABulletStartsNoOtherBlock) {
+  EXPECT_EQ(escape_markdown_block("a.py:1 in __getitem__, <module> <b>"), "a.py:1 in `__getitem__`, `<module>` &lt;b>");
   EXPECT_EQ(escape_markdown_block("# node"), "\\# node");
   EXPECT_EQ(escape_markdown_block("    > node"), "\\> node");
   EXPECT_EQ(escape_markdown_block("--- "), "\\---");

@@ -201,7 +201,7 @@ Finding HangDetector::describe_hang(const JobSample* job, std::span<const HungRa
     return finding;
   }
   finding.evidence +=
-      fmt::format(" No process {}moved data or reached a new line. That counts as a hang after {}{}.",
+      fmt::format(" No process {}moved data through files or reached a new line. That counts as a hang after {}{}.",
                   is_looping ? "" : "computed, ", format_duration(is_looping ? kWaitsForLoop * wait : wait),
                   job->hang_after ? "" : ", which --hang-after can change");
   if (!job->why_no_stacks.empty()) finding.evidence += fmt::format(" Stacks are missing: {}.", job->why_no_stacks);

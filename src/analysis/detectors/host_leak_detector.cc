@@ -14,6 +14,9 @@
 namespace gpuvane {
 namespace {
 
+constexpr Duration kLeastGrowthForAlarm = 4min;
+constexpr Duration kTimeToReact = 10min;
+
 // Python's heap creeps in healthy jobs too, so growth must be this share of the job's size, and is only info while the
 // limit is further off than this.
 constexpr double kLeastHostGrowth = 0.02;
@@ -154,7 +157,11 @@ void HostLeakDetector::end_epoch() {
 void HostLeakDetector::report_present(std::vector<Finding>& present) const {
   // Every job grows while it loads, so until its GPU works it is left alone unless it gets near the limit.
   const auto unless_loading = [](const std::optional<Leak>& leak) {
-    return leak && leak->may_be_loading && !is_halfway_to_full(*leak) ? std::nullopt : leak;
+    if (!leak || is_halfway_to_full(*leak)) return leak;
+    // A cache that fills looks the same at first, so brief growth raises an alarm only if there is no time to wait.
+    const bool can_wait = leak->growth.span.nominal_duration() < kLeastGrowthForAlarm &&
+                          leak->seconds_to_full() >= to_seconds(kTimeToReact);
+    return leak->may_be_loading || can_wait ? std::nullopt : leak;
   };
   auto finding = job_finding(unless_loading(job_.present_leak()));
   if (!finding) finding = epoch_finding(unless_loading(epoch_.present_leak()));

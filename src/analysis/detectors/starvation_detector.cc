@@ -237,7 +237,7 @@ std::optional<Finding> StarvationDetector::finding_of(const Stretch& work,
                                    describe_share(busy_share), count_of(work.samples, "sample"));
   }
   if (is_timed) finding.message += fmt::format(" ({} of {})", format_duration(lost), format_duration(time));
-  if (!dips && diagnosis.cause == StarvationCause::unknown) finding.symptom_of = FindingKind::imbalance;
+  if (!dips && diagnosis.looks == nullptr) finding.symptom_of = FindingKind::imbalance;
   explain_starvation(host, diagnosis, busy_share, finding);
   return finding;
 }

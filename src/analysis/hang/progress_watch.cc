@@ -29,6 +29,13 @@ bool does_the_work(const JobProcess& process) {
   return process.role == ProcessRole::rank || process.role == ProcessRole::loader_worker;
 }
 
+bool has_moved_data(const JobProcess& process, const Effort& effort, double seconds, bool is_spinning) {
+  if (!does_the_work(process)) return effort.written_mib + effort.disk_read_mib >= kLeastHelperIoMibPerS * seconds;
+  // Traffic on sockets is not counted, so a line of output may be the only sign of an upload.
+  if (!is_spinning && effort.written_mib > 0) return true;
+  return effort.read_mib + effort.written_mib >= kLeastRankIoMibPerS * seconds;
+}
+
 }  // namespace
 
 Progress ProgressWatch::add(Duration now, Duration window, const JobSample& job, std::span<const int> spinning_pids) {
@@ -51,8 +58,7 @@ Progress ProgressWatch::add(Duration now, Duration window, const JobSample& job,
 
 Progress ProgressWatch::judge_window(const JobProcess& process, double seconds, bool is_spinning) {
   const Effort effort = efforts_.effort_of(process);
-  const double least_io = does_the_work(process) ? kLeastRankIoMibPerS : kLeastHelperIoMibPerS;
-  if (effort.io_mib >= least_io * seconds) return Progress::some;
+  if (has_moved_data(process, effort, seconds, is_spinning)) return Progress::some;
   const bool computes = effort.cpu_s >= kLeastCpuShare * seconds || effort.demand_s() >= kLeastDemandShare * seconds;
   if (is_spinning || !computes) return Progress::none;
 

@@ -84,7 +84,7 @@ std::string_view describe_activity(const JobProcess& process, bool has_stuck_car
     case Activity::unknown:
       break;
   }
-  return "waits";
+  return "is blocked";
 }
 
 void add_stack(const JobProcess& process, const ProgressWatch& progress, Finding& finding) {
@@ -126,11 +126,19 @@ void name_suspects(const JobSample& job, std::span<const HungRank> ranks, const 
 
   std::string who = describe_job_process(rank);
   if (&at_fault != &rank) who += fmt::format(" waits for {}, which", describe_job_process(at_fault));
-  finding.cause = fmt::format("{}{} {}{}.", ranks.size() > 1 ? "The odd one out: " : "The process ", who,
-                              describe_activity(at_fault, suspects.front().card == HungRank::Card::stuck),
-                              finding.where ? ", at " + describe_frame(*finding.where) : "");
+  const bool is_in_other_collective =
+      ranks.size() > 1 && at_fault.activity != Activity::stopped && stack != nullptr && is_in_collective(*stack);
+  finding.cause =
+      fmt::format("{}{} {}{}.", ranks.size() > 1 ? "The odd one out: " : "The process ", who,
+                  is_in_other_collective ? "is in a collective that the others have not called"
+                                         : describe_activity(at_fault, suspects.front().card == HungRank::Card::stuck),
+                  finding.where ? ", at " + describe_frame(*finding.where) : "");
   if (suspects.size() > 1)
     finding.cause += fmt::format(" The same may go for {}.", count_of(suspects.size() - 1, "more rank"));
+  if (at_fault.activity == Activity::stopped) {
+    finding.advice = fmt::format("Let it go on with kill -CONT {}, or detach the debugger.", at_fault.pid);
+    return;
+  }
   finding.advice = fmt::format(
       "{}{}", finding.where ? "Find out why it never gets past that line." : "Find out what that process waits for.",
       ranks.size() > 1 ? " Every rank must call the same collectives in the same order, also after an error or at the "

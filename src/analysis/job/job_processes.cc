@@ -17,7 +17,8 @@ Effort totals_of(const JobProcess& process) {
           .kernel_s = total(Field::kernel_s),
           .running_s = total(Field::running_s),
           .queued_s = total(Field::queued_s),
-          .io_mib = total(Field::read_mib) + total(Field::written_mib),
+          .read_mib = total(Field::read_mib),
+          .written_mib = total(Field::written_mib),
           .disk_read_mib = total(Field::disk_read_mib)};
 }
 
@@ -100,7 +101,8 @@ Effort& Effort::operator+=(const Effort& other) {
   kernel_s += other.kernel_s;
   running_s += other.running_s;
   queued_s += other.queued_s;
-  io_mib += other.io_mib;
+  read_mib += other.read_mib;
+  written_mib += other.written_mib;
   disk_read_mib += other.disk_read_mib;
   return *this;
 }
@@ -111,8 +113,9 @@ Effort EffortMeter::effort_of(const JobProcess& process) const {
   const Effort before = entry != totals_->end() && entry->first == process.pid ? entry->second : Effort();
   const Effort now = totals_of(process);
   const auto growth = [&](double Effort::* counter) { return std::max(now.*counter - before.*counter, 0.0); };
-  return {growth(&Effort::cpu_s),    growth(&Effort::kernel_s), growth(&Effort::running_s),
-          growth(&Effort::queued_s), growth(&Effort::io_mib),   growth(&Effort::disk_read_mib)};
+  return {growth(&Effort::cpu_s),        growth(&Effort::kernel_s), growth(&Effort::running_s),
+          growth(&Effort::queued_s),     growth(&Effort::read_mib), growth(&Effort::written_mib),
+          growth(&Effort::disk_read_mib)};
 }
 
 void EffortMeter::restart(const JobSample& job) {

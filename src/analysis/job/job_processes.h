@@ -46,7 +46,8 @@ struct Effort {
   double kernel_s = 0;
   double running_s = 0;
   double queued_s = 0;
-  double io_mib = 0;
+  double read_mib = 0;
+  double written_mib = 0;
   double disk_read_mib = 0;
 
   Effort& operator+=(const Effort& other);

@@ -64,9 +64,11 @@ bool waits_for_others(const Stack& stack) {
 }
 
 bool is_on_network(const Stack& stack) {
-  return has_file(frames_below_user(stack),
-                  {"/socket.py", "/ssl.py", "/http/client.py", "/urllib3/", "/httpcore/", "/grpc/_channel.py"});
+  return has_file(frames_below_user(stack), {"/socket.py", "/ssl.py", "/http/client.py", "/urllib3/", "/httpcore/",
+                                             "/grpc/_channel.py", "/concurrent/futures/", "/s3transfer/"});
 }
+
+bool is_running_program(const Stack& stack) { return has_file(frames_below_user(stack), {"/subprocess.py"}); }
 
 bool is_serving(const Stack& stack) {
   return has_file(frames_below_user(stack), {"/asyncio/", "/socketserver.py", "/uvloop/", "/grpc/_server.py",

@@ -27,8 +27,12 @@ bool is_in_backward(const Stack& stack);
 // In any of those three calls, in each of which a rank may be waiting for the others.
 bool waits_for_others(const Stack& stack);
 
-// In a call that sends or receives over the network, which /proc does not count as I/O.
+// In a call that sends or receives over the network, which /proc does not count as I/O, or that waits for a pool of
+// threads which may do so.
 bool is_on_network(const Stack& stack);
+
+// In a call that runs another program.
+bool is_running_program(const Stack& stack);
 
 // In the loop of a server or a notebook's kernel, which may wait for a request for as long as it likes.
 bool is_serving(const Stack& stack);

@@ -1,5 +1,6 @@
 #include "analysis/starvation/explanation.h"
 
+#include <algorithm>
 #include <string>
 
 #include <fmt/format.h>
@@ -48,12 +49,12 @@ Wording word_unknown(const HostEvidence& evidence, const Diagnosis& diagnosis) {
   }
   const bool is_waiting = diagnosis.looks == &evidence.feeders.waiting;
   const bool is_running = diagnosis.looks == &evidence.feeders.running;
-  return {.cause = is_waiting   ? "The cause is not known. The main process sleeps or waits meanwhile"
-                   : is_running ? "The cause is not known. The main process is busy meanwhile"
+  return {.cause = is_waiting   ? "The main process sleeps or waits while the GPU is idle"
+                   : is_running ? "The main process is busy while the GPU is idle"
                                 : "",
-          .advice =
-              "If the job waits for requests or for other ranks, this may be as intended. Otherwise a profiler "
-              "can tell more."};
+          .advice = diagnosis.looks != nullptr ? "If that is not as intended, do it in the background or less often."
+                                               : "If the job waits for requests or for other ranks, this may be as "
+                                                 "intended. Otherwise a profiler can tell more."};
 }
 
 Wording word(const HostEvidence& evidence, const Diagnosis& diagnosis) {
@@ -67,8 +68,7 @@ Wording word(const HostEvidence& evidence, const Diagnosis& diagnosis) {
                     "free cores."
                   : "Use more workers (num_workers), or make that work cheaper: do it in advance, or on the GPU."};
     case StarvationCause::loader_wait:
-      return {"the data loader waits",
-              "The data loader sleeps or waits, as for a server or a lock, and uses little CPU",
+      return {"the data loader waits", "The data loader uses little CPU: it sleeps, or waits for a server or a lock",
               "Use more workers (num_workers), which need no cores for waiting, or keep a local copy of the data."};
     case StarvationCause::disk:
       return {
@@ -98,7 +98,8 @@ std::string describe_host(const HostEvidence& evidence, const Diagnosis& diagnos
   std::string text = fmt::format(" The main thread was busy {} of the time", describe_share(feeder_demand(evidence)));
   if (evidence.most_workers > 0) {
     text += fmt::format(", and waited for its {} for {}", count_of(evidence.most_workers, "worker"),
-                        describe_share(evidence.looks_waiting_for_workers / evidence.feeder_looks));
+                        describe_share(std::min(evidence.looks_waiting_for_workers / evidence.feeder_looks,
+                                                1 - feeder_demand(evidence))));
   }
   text += '.';
   const Activities& workers = evidence.workers;

@@ -41,6 +41,22 @@ double busy_share_elsewhere(const Observation& seen, const std::vector<const Job
   return std::min(percent / 100, 1.0);
 }
 
+// A worker that has handed its work to a program, such as ffmpeg, does what that program does. If none is to be seen,
+// the programs are short-lived, and such ones compute.
+Activity activity_for(const JobSample& job, const JobProcess& worker) {
+  const bool is_calling = worker.activity == Activity::child || shows(worker, is_running_program);
+  if (!is_calling || worker.activity == Activity::running) return worker.activity;
+  std::vector<int> family{worker.pid};
+  bool is_on_disk = false;
+  for (const JobProcess& process : job.processes) {
+    if (std::ranges::find(family, process.parent) == family.end()) continue;
+    if (process.activity == Activity::running) return Activity::running;
+    is_on_disk |= process.activity == Activity::disk;
+    family.push_back(process.pid);
+  }
+  return family.size() == 1 ? Activity::running : is_on_disk ? Activity::disk : Activity::waiting;
+}
+
 }  // namespace
 
 void Looks::add(const JobProcess& seen) {
@@ -147,10 +163,12 @@ void HostObserver::observe_feeder(const JobSample& job, const JobProcess& feeder
     std::erase_if(workers, [](const JobProcess* worker) { return !worker->stack; });
   bool is_any_busy = false;
   for (const JobProcess* worker : workers) {
-    Looks* const looks = worker->activity == Activity::disk ? &evidence.workers.disk
-                         : is_working(*worker, seconds)     ? &evidence.workers.running
-                         : waits_within_batch(*worker)      ? &evidence.workers.waiting
-                                                            : nullptr;
+    const Activity activity = activity_for(job, *worker);
+    Looks* const looks = activity == Activity::disk ? &evidence.workers.disk
+                         : activity == Activity::running || has_busy_threads(*worker, seconds)
+                             ? &evidence.workers.running
+                         : waits_within_batch(*worker) ? &evidence.workers.waiting
+                                                       : nullptr;
     if (looks != nullptr) looks->add(*worker);
     is_any_busy |= looks != nullptr;
   }
@@ -158,8 +176,7 @@ void HostObserver::observe_feeder(const JobSample& job, const JobProcess& feeder
 }
 
 // A worker also works while its main thread waits for threads of its own, as in a decoder's pool.
-bool HostObserver::is_working(const JobProcess& worker, double seconds) const {
-  if (worker.activity == Activity::running) return true;
+bool HostObserver::has_busy_threads(const JobProcess& worker, double seconds) const {
   const Effort effort = efforts_.effort_of(worker);
   const bool has_schedule = worker.metrics.number(Field::running_s).has_value();
   return worker.activity == Activity::lock && has_schedule && effort.cpu_s - effort.running_s > seconds / 3;

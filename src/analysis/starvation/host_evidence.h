@@ -75,7 +75,7 @@ class HostObserver {
 
  private:
   void observe_feeder(const JobSample& job, const JobProcess& feeder, double seconds, HostEvidence& evidence) const;
-  bool is_working(const JobProcess& worker, double seconds) const;
+  bool has_busy_threads(const JobProcess& worker, double seconds) const;
 
   EffortMeter efforts_;
   std::optional<Duration> previous_;

@@ -14,7 +14,14 @@ class LineTally {
  public:
   void add(const Stack& stack) {
     ++stacks_;
-    if (const StackFrame* const frame = find_user_frame(stack)) add_line(*frame, 1);
+    const StackFrame* frame = find_user_frame(stack);
+    if (frame == nullptr) return;
+    // A comprehension or a lambda is a frame of its own, often on the line of the function that has it.
+    const auto is_same_line = [&](const StackFrame& outer) {
+      return outer.line == frame->line && outer.file == frame->file;
+    };
+    while (frame != &stack.back() && is_same_line(*(frame + 1))) ++frame;
+    add_line(*frame, 1);
   }
 
   LineTally& operator+=(const LineTally& other) {
