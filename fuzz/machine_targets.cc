@@ -51,7 +51,7 @@ void ioreg(std::string_view input) {
 void proc_files(std::string_view input) {
   parse_status(input);
   parse_stat(input);
-  require(parse_proportional_mib(input).value_or(0) >= 0 && parse_rank(input).value_or(0) >= 0);
+  require(parse_proportional_mib(input).value_or(0) >= 0 && parse_rank(input).value_or(ProcessRank()).number >= 0);
   parse_cpu_list(input);
   if (const auto ticks = parse_cpu_ticks(input)) require(ticks->busy <= ticks->all);
   if (const auto memory = parse_meminfo(input)) require(std::isfinite(memory->total_mib));

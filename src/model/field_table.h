@@ -122,7 +122,7 @@
   FIELD(read_mib,                          "MiB",   counter, fast,  any,       0,    "",                                         "Data that a process read from files, pipes and network file systems, cached or not") \
   FIELD(written_mib,                       "MiB",   counter, fast,  any,       0,    "",                                         "Data that a process wrote to files and pipes") \
   FIELD(disk_read_mib,                     "MiB",   counter, fast,  any,       0,    "",                                         "Data that was fetched from local storage for a process") \
-  FIELD(resident_mib,                      "MiB",   gauge,   fast,  any,       0,    "",                                         "Host memory that a process has in RAM, counting shared pages in full") \
+  FIELD(resident_mib,                      "MiB",   gauge,   fast,  any,       0,    "",                                         "Host memory that a process has in RAM, counting shared pages in full and cached files not at all") \
   FIELD(proportional_mib,                  "MiB",   gauge,   fast,  any,       0,    "",                                         "Host memory in RAM or swap without cached files, with each shared page divided among its users") \
   FIELD(memory_limit_mib,                  "MiB",   gauge,   fast,  any,       0,    "",                                         "The tightest limit on host memory among the cgroups of a job") \
   FIELD(memory_left_mib,                   "MiB",   gauge,   fast,  any,       0,    "",                                         "Host memory that a job can still take before a cgroup or the machine runs out") \

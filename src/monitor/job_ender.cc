@@ -59,6 +59,7 @@ bool JobEnder::find_new_members() {
   std::ranges::copy_if(members_, std::back_inserter(found), [&](const Member& member) { return is_alive(member); });
 
   const std::size_t known = members_.size();
+  // NOLINTNEXTLINE(modernize-loop-convert): the list grows during the loop.
   for (std::size_t next = 0; next < found.size(); ++next) take_children(found[next].first);
   members_.insert(found.begin(), found.end());
   return members_.size() > known;

@@ -90,7 +90,7 @@ std::shared_ptr<const JobSample> JobDecoder::read(ByteReader body, WallTime time
     return nullptr;
   }
   JobSample job = read_sample(body, time, texts);
-  last_ = before && number == number_before ? before : std::make_shared<const JobSample>(std::move(job));
+  last_ = before && number == number_before ? before : std::make_shared<const JobSample>(job);
   return last_;
 }
 

@@ -28,7 +28,7 @@ class HostLeak : public testing::Test {
 
   std::vector<Finding> leaks() { return findings_of(run_.finish(), FindingKind::host_memory_leak); }
 
-  std::vector<Finding> present() {
+  std::vector<Finding> present() const {
     std::vector<Finding> findings = run_.summarizer.present_findings(run_.start);
     std::erase_if(findings, [](const Finding& finding) { return finding.kind != FindingKind::host_memory_leak; });
     return findings;

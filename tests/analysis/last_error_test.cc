@@ -12,7 +12,7 @@
 namespace gpuvane {
 namespace {
 
-const std::string kTorchOom = "torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 2.00 GiB";
+const std::string torch_oom = "torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 2.00 GiB";
 
 std::string traceback_of(const std::string& exception, const std::string& prefix = "") {
   return fmt::format(
@@ -49,7 +49,7 @@ TEST(LastError, PassesOverWhatIsPrintedWhileTheJobGoesDown) {
            "Exception ignored in: <function A.__del__>\n" + traceback_of("AttributeError: x"),
            traceback_of("subprocess.CalledProcessError: Command 'x' returned non-zero exit status 1."),
            "gpuvane: warning: Xid 13 on GPU 0\n", "Job finished at noon\n"}) {
-    EXPECT_EQ(find_last_error(traceback_of(kTorchOom) + after), kTorchOom) << after;
+    EXPECT_EQ(find_last_error(traceback_of(torch_oom) + after), torch_oom) << after;
   }
 }
 
@@ -61,43 +61,43 @@ TEST(LastError, WhatFollowsAnUncaughtExceptionIsOutputThatWasHeldBack) {
   };
   std::string held = "CUDA out of memory, skipping this batch\nValueError: bad sample\n";
   for (int step = 0; step < 100; ++step) held += fmt::format("step {} loss 0.3\n", step);
-  EXPECT_EQ(find_last_error(under_dash_m(kTorchOom) + held), kTorchOom);
+  EXPECT_EQ(find_last_error(under_dash_m(torch_oom) + held), torch_oom);
   EXPECT_EQ(find_last_error(under_dash_m("KeyError: 'lr'") + held + "CUDA out of memory\n"), "KeyError: 'lr'");
-  EXPECT_EQ(find_last_error(traceback_of(kTorchOom, "[rank1]: ") + held), "[rank1]: " + kTorchOom);
-  EXPECT_EQ(find_last_error(under_dash_m("RuntimeError: Caught it\nOriginal " + traceback_of(kTorchOom)) + held),
-            kTorchOom);
+  EXPECT_EQ(find_last_error(traceback_of(torch_oom, "[rank1]: ") + held), "[rank1]: " + torch_oom);
+  EXPECT_EQ(find_last_error(under_dash_m("RuntimeError: Caught it\nOriginal " + traceback_of(torch_oom)) + held),
+            torch_oom);
   EXPECT_EQ(find_last_error(under_dash_m("ResourceExhaustedError: in the graph\nOOM when allocating tensor") + held),
             "OOM when allocating tensor");
   // A script may start the program again.
-  EXPECT_EQ(find_last_error(under_dash_m(kTorchOom) + held + traceback_of("KeyError: 'lr'")), "KeyError: 'lr'");
-  EXPECT_EQ(find_last_error(under_dash_m(kTorchOom) + traceback_of(kTorchOom) + held), "");
+  EXPECT_EQ(find_last_error(under_dash_m(torch_oom) + held + traceback_of("KeyError: 'lr'")), "KeyError: 'lr'");
+  EXPECT_EQ(find_last_error(under_dash_m(torch_oom) + traceback_of(torch_oom) + held), "");
 }
 
 TEST(LastError, AnOutOfMemoryThatTheJobSurvivedIsNoEvidence) {
   for (const std::string& output : std::vector<std::string>{
-           traceback_of(kTorchOom) + traceback_of("KeyError: 'lr'"),
-           traceback_of(kTorchOom) + "\nDuring handling of the above exception, another exception occurred:\n\n" +
+           traceback_of(torch_oom) + traceback_of("KeyError: 'lr'"),
+           traceback_of(torch_oom) + "\nDuring handling of the above exception, another exception occurred:\n\n" +
                traceback_of("KeyError: 'lr'"),
-           traceback_of(kTorchOom) + "step 12 loss 0.5\n", traceback_of(kTorchOom) + "Retrying\n",
-           traceback_of(kTorchOom) + "one\ntwo\nthree\n", traceback_of(kTorchOom) + "Segmentation fault\n",
+           traceback_of(torch_oom) + "step 12 loss 0.5\n", traceback_of(torch_oom) + "Retrying\n",
+           traceback_of(torch_oom) + "one\ntwo\nthree\n", traceback_of(torch_oom) + "Segmentation fault\n",
            "CUDA out of memory, skipping this batch\n", "CUDA out of memory\nsaved\n",
            "CUDA out of memory\nerror: no such file\n", "WARNING: CUDA out of memory\n",
-           "Traceback (most recent call last):\n  File \"t.py\", line 2, in f\n    assert 'CUDA out of memory' in "
-           "e\n"}) {
+           std::string("Traceback (most recent call last):\n  File \"t.py\", line 2, in f\n") +
+               "    assert 'CUDA out of memory' in e\n"}) {
     EXPECT_FALSE(blames_gpu_memory(find_last_error(output))) << output;
   }
 }
 
 TEST(LastError, OnlyAnUnrelatedExceptionAfterTheMessageSpeaksAgainstARetry) {
-  const std::string oom = traceback_of(kTorchOom);
+  const std::string oom = traceback_of(torch_oom);
   const std::string saving = "Saving checkpoint at step 120\n";
   for (const std::string& output : std::vector<std::string>{
            oom + saving, oom + "one\ntwo\nthree\n", "Training failed: CUDA out of memory. Tried to allocate\nbye\n",
-           traceback_of("KeyError: 'lr'") + oom + saving,
+           traceback_of("KeyError: 'lr'").append(oom).append(saving),
            oom + saving + traceback_of("subprocess.CalledProcessError: Command 'x' returned non-zero exit status 1."),
            oom + saving + traceback_of("RuntimeError: Connection closed by peer"),
            oom + saving + traceback_of("torch.distributed.DistBackendError: NCCL communicator was aborted"),
-           traceback_of(kTorchOom, "[rank0]: ") + traceback_of("TimeoutError", "[rank1]: ")}) {
+           traceback_of(torch_oom, "[rank0]: ") + traceback_of("TimeoutError", "[rank1]: ")}) {
     EXPECT_TRUE(may_need_more_gpu_memory(output)) << output;
   }
   EXPECT_FALSE(may_need_more_gpu_memory(oom + traceback_of("KeyError: 'lr'") + saving));
@@ -115,12 +115,12 @@ TEST(LastError, KnowsTheWordsOfEachFramework) {
                         "allocate 8 bytes.\n-----\nFor simplicity, JAX has removed its internal frames"),
            traceback_of("ResourceExhaustedError: 2 root error(s) found.\n  (0) Resource exhausted: OOM when allocating "
                         "tensor with shape[16] by allocator GPU_0_bfc\n\t [[{{node conv}}]]\nHint: add an option"),
-           traceback_of(kTorchOom) + "\nThe above exception was the direct cause of the following exception:\n\n" +
+           traceback_of(torch_oom) + "\nThe above exception was the direct cause of the following exception:\n\n" +
                traceback_of("RuntimeError: the forward pass failed"),
-           traceback_of(kTorchOom, "(EngineCore pid=7) ERROR 01-01 10:00:00 [core.py:70] ") +
+           traceback_of(torch_oom, "(EngineCore pid=7) ERROR 01-01 10:00:00 [core.py:70] ") +
                traceback_of("RuntimeError: Engine core initialization failed. See root cause above.", "(API pid=6) "),
-           "terminate called after throwing an instance of 'c10::Error'\n  what():  CUDA error: out of "
-           "memory\nAborted\n",
+           std::string("terminate called after throwing an instance of 'c10::Error'\n") +
+               "  what():  CUDA error: out of memory\nAborted\n",
            "allocating 9000 MiB on device 0: cudaMalloc failed: out of memory\nerror: failed to load model\n",
            std::string(5000, 'x') + " CUDA out of memory\n"}) {
     EXPECT_TRUE(blames_gpu_memory(find_last_error(output))) << output;
@@ -163,7 +163,7 @@ RC_GTEST_PROP(LastError, IsShortAndPrintableForAnyOutput, ()) {
       rc::gen::oneOf(rc::gen::arbitrary<std::string>(),
                      rc::gen::element<std::string>("\n", "\x1b[", "[rank1]:", "[rank", "ChildFailedError",
                                                    "rank  : ", "exitcode  : ", "-2147483648",
-                                                   "Traceback (most recent call last):", kTorchOom, ": line 3:"));
+                                                   "Traceback (most recent call last):", torch_oom, ": line 3:"));
   const std::string error =
       find_last_error(fmt::to_string(fmt::join(*rc::gen::container<std::vector<std::string>>(piece), "")));
   RC_ASSERT(error == printable(error));

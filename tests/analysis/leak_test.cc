@@ -153,7 +153,7 @@ TEST(Leak, IsNotHiddenByANeighboursPool) {
 
 TEST(Leak, IsNotAServerThatCalmsDown) {
   SyntheticRun run(1min);
-  std::minstd_rand random(1);
+  std::minstd_rand random(1);  // NOLINT(bugprone-random-generator-seed): tests repeat
   // It dips from its usual level ever less often and less deep.
   run.sample(1400, [&](int i) {
     const double restlessness = std::max(1 - i / 1300.0, 0.0);

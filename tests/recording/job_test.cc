@@ -161,7 +161,7 @@ TEST(RecordedJob, KeepsItsOutcome) {
   EXPECT_TRUE(outcome.was_ended_as_hung);
 }
 
-TEST(RecordedJob, IsNeverWrongAfterALostChunkAndIsBackWithinAMinute) {
+std::vector<Frame> frames_with_a_new_reading_each_minute() {
   auto frames = RandomJobs(7).frames(125, 1s);
   // A reading that is only repeated would stay as incomplete as it was first read.
   for (const int second : {60, 120}) {
@@ -170,6 +170,11 @@ TEST(RecordedJob, IsNeverWrongAfterALostChunkAndIsBackWithinAMinute) {
     const auto fresh = std::make_shared<const JobSample>(*old);
     for (Frame& frame : std::span(frames).subspan(second)) frame.job = frame.job == old ? fresh : frame.job;
   }
+  return frames;
+}
+
+TEST(RecordedJob, IsNeverWrongAfterALostChunkAndIsBackWithinAMinute) {
+  const auto frames = frames_with_a_new_reading_each_minute();
   const auto chunks = chunks_of(frames, 1s);
   const auto numbers_of = [](const std::shared_ptr<const JobSample>& job) {
     std::string text = show_metrics(job->metrics);

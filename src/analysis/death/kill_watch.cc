@@ -59,14 +59,21 @@ std::optional<KillWatch::Kill> KillWatch::find_kill(const End& end) const {
   return finished.judge(end);
 }
 
+// The largest process that vanished when the count rose.
+std::optional<JobProcess> KillWatch::find_victim() const {
+  std::optional<JobProcess> victim;
+  for (const Departure& left : departures_) {
+    const bool is_at_kill =
+        left.by + (in_cgroup_ ? 0s : kHostCountLag) > rise_->after && left.after < rise_->by + kLongestDying;
+    if (is_at_kill && (!victim || size_mib(left.process) > size_mib(*victim))) victim = left.process;
+  }
+  return victim;
+}
+
 std::optional<KillWatch::Kill> KillWatch::judge(const End& end) const {
   if (!rise_ || end.time - rise_->by > kLongestAfterKill) return std::nullopt;
   Kill kill{.is_in_cgroup = in_cgroup_.has_value()};
-  for (const Departure& left : departures_) {
-    const bool is_at_kill =
-        left.by + (kill.is_in_cgroup ? 0s : kHostCountLag) > rise_->after && left.after < rise_->by + kLongestDying;
-    if (is_at_kill && (!kill.victim || size_mib(left.process) > size_mib(*kill.victim))) kill.victim = left.process;
-  }
+  kill.victim = find_victim();
   // If the job ended before the next sample, all its processes are gone alike.
   const bool is_at_end = latest_time_ < rise_->by + kLongestDying;
   const std::size_t processes = rise_->before ? rise_->before->processes.size() : 0;

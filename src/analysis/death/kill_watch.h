@@ -54,6 +54,7 @@ class KillWatch {
 
   void take_counts(Duration time, const Metrics& counts);
   std::optional<Kill> judge(const End& end) const;
+  std::optional<JobProcess> find_victim() const;
 
   std::shared_ptr<const JobSample> latest_;  // the last that had any process
   Duration latest_time_{};

@@ -298,7 +298,8 @@ std::optional<Finding> DeathDetector::blame_memory_climb(const Failure& failure)
     const double peak = readings->peak_mib(failure.time);
     const auto climb = readings->climb_to_limit(failure.time);
     // A caching allocator lives on for a while after a leak has filled the card.
-    if (!climb && !(has_leaked && capacity > 0 && peak >= kNearlyFull * capacity)) continue;
+    const bool is_full_of_leak = has_leaked && capacity > 0 && peak >= kNearlyFull * capacity;
+    if (!climb && !is_full_of_leak) continue;
     Finding finding = death_by("gpu_oom", "The job probably ran out of memory on " + scope.name());
     finding.gpu = scope.gpu;
     finding.instance = scope.instance;

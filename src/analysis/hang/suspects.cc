@@ -56,14 +56,14 @@ Ranks find_suspects(std::span<const HungRank> all, const ProgressWatch& progress
 }
 
 // If a rank waits for its loader, the fault lies with a worker that is in the middle of a batch.
-const JobProcess& process_at_fault(const JobSample& job, const JobProcess& rank, const ProgressWatch& progress) {
+const JobProcess* find_stuck_worker(const JobSample& job, const JobProcess& rank, const ProgressWatch& progress) {
   const Stack* const stack = progress.stack_of(rank.pid);
-  if (stack == nullptr || !is_waiting_for_workers(*stack)) return rank;
+  if (stack == nullptr || !is_waiting_for_workers(*stack)) return nullptr;
   for (const JobProcess* worker : find_workers(job, rank)) {
     const Stack* const of_worker = progress.stack_of(worker->pid);
-    if (worker->activity == Activity::stopped || (of_worker != nullptr && !is_idle_worker(*of_worker))) return *worker;
+    if (worker->activity == Activity::stopped || (of_worker != nullptr && !is_idle_worker(*of_worker))) return worker;
   }
-  return rank;
+  return nullptr;
 }
 
 std::string_view describe_activity(const JobProcess& process, bool has_stuck_card) {
@@ -118,14 +118,15 @@ void name_suspects(const JobSample& job, std::span<const HungRank> ranks, const 
   }
   std::ranges::sort(finding.suspect_ranks);
   const JobProcess& rank = *suspects.front().process;
-  const JobProcess& at_fault = process_at_fault(job, rank, progress);
-  if (&at_fault != &rank) add_stack(at_fault, progress, finding);
+  const JobProcess* const worker = find_stuck_worker(job, rank, progress);
+  const JobProcess& at_fault = worker != nullptr ? *worker : rank;
+  if (worker != nullptr) add_stack(at_fault, progress, finding);
   const Stack* const stack = progress.stack_of(at_fault.pid);
   if (const StackFrame* const frame = stack == nullptr ? nullptr : find_user_frame(*stack)) finding.where = *frame;
   finding.process = refer_to(at_fault);
 
   std::string who = describe_job_process(rank);
-  if (&at_fault != &rank) who += fmt::format(" waits for {}, which", describe_job_process(at_fault));
+  if (worker != nullptr) who += fmt::format(" waits for {}, which", describe_job_process(at_fault));
   const bool is_in_other_collective =
       ranks.size() > 1 && at_fault.activity != Activity::stopped && stack != nullptr && is_in_collective(*stack);
   finding.cause =

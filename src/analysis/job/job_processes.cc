@@ -24,13 +24,13 @@ Effort totals_of(const JobProcess& process) {
 
 // A script can leave the GPU to a native program that it starts and then sends commands to. The script is then the one
 // that decides when the card works.
-const JobProcess& feeder_behind(const JobSample& job, const JobProcess& on_gpu) {
+const JobProcess* feeder_behind(const JobSample& job, const JobProcess& on_gpu) {
   const JobProcess* const parent = find_process(job, on_gpu.parent);
-  if (parent == nullptr || on_gpu.stack || on_gpu.activity == Activity::running) return on_gpu;
+  if (parent == nullptr || on_gpu.stack || on_gpu.activity == Activity::running) return &on_gpu;
   const bool has_children = std::ranges::find(job.processes, on_gpu.pid, &JobProcess::parent) != job.processes.end();
   const bool has_own_rank = on_gpu.rank != parent->rank;
   const bool parent_can_feed = parent->stack || parent->role == ProcessRole::rank;
-  return !has_children && !has_own_rank && parent_can_feed && parent->activity != Activity::child ? *parent : on_gpu;
+  return !has_children && !has_own_rank && parent_can_feed && parent->activity != Activity::child ? parent : &on_gpu;
 }
 
 bool is_unidentified(const Process& process) { return process.identity == nullptr; }
@@ -55,7 +55,7 @@ std::vector<const JobProcess*> find_feeders(const JobSample& job, std::span<cons
   for (const Process& listed : on_gpu) {
     const JobProcess* const process = is_of_command(listed.identity) ? find_process(job, listed.pid) : nullptr;
     if (process == nullptr) continue;
-    const JobProcess* const feeder = &feeder_behind(job, *process);
+    const JobProcess* const feeder = feeder_behind(job, *process);
     if (std::ranges::find(feeders, feeder) == feeders.end()) feeders.push_back(feeder);
   }
   if (!feeders.empty() || std::ranges::any_of(on_gpu, is_of_command, &Process::identity)) return feeders;

@@ -30,7 +30,7 @@ std::string describe_outlook(const Leak& leak, std::string_view container) {
 std::string describe_leak_briefly(const Leak& leak, std::string_view container) {
   const auto per_minute = leak.mib_per_min();
   if (!per_minute) return fmt::format("leaking, up {} so far", describe_mib(leak.gain_mib()));
-  std::string text = "leaking " + with_unit(*per_minute, "MiB/min", *per_minute < 10 ? 2 : 0);
+  std::string text = "leaking " + with_unit(per_minute, "MiB/min", *per_minute < 10 ? 2 : 0);
   const auto seconds = leak.seconds_to_full();
   if (!seconds || *seconds > to_seconds(kFarOff)) return text;
   if (*seconds < 1) return fmt::format("{}, and {} is full", text, container);

@@ -155,6 +155,11 @@ void HostObserver::observe_feeder(const JobSample& job, const JobProcess& feeder
   if (workers.empty() || !waits_for_workers(feeder)) return evidence.feeders.waiting.add(feeder);
 
   ++evidence.looks_waiting_for_workers;
+  observe_workers(job, std::move(workers), seconds, evidence);
+}
+
+void HostObserver::observe_workers(const JobSample& job, std::vector<const JobProcess*> workers, double seconds,
+                                   HostEvidence& evidence) const {
   // If there are many workers, only some have stacks. Counting the others too would miss their waits, but not their
   // work. A running one may lack a stack only because it changed too fast.
   const auto stacks = std::ranges::count_if(workers, [](const JobProcess* worker) { return worker->stack != nullptr; });

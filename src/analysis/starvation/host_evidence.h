@@ -75,6 +75,8 @@ class HostObserver {
 
  private:
   void observe_feeder(const JobSample& job, const JobProcess& feeder, double seconds, HostEvidence& evidence) const;
+  void observe_workers(const JobSample& job, std::vector<const JobProcess*> workers, double seconds,
+                       HostEvidence& evidence) const;
   bool has_busy_threads(const JobProcess& worker, double seconds) const;
 
   EffortMeter efforts_;

@@ -113,17 +113,19 @@ bool JobTree::refresh_identity(int pid, Member& member, SteadyTime now) {
   return true;
 }
 
+JobTree::Member* JobTree::parent_of(const Member& member) {
+  const auto entry = members_.find(member.meter.stat().parent);
+  return entry == members_.end() ? nullptr : &entry->second;
+}
+
+bool JobTree::has_own_rank(const Member& member) {
+  if (!member.given_rank) return false;
+  const Member* const parent = parent_of(member);
+  return parent == nullptr ? !member.given_rank->is_of_task : parent->given_rank != member.given_rank;
+}
+
 void JobTree::assign_roles() {
   using enum ProcessRole;
-  const auto parent_of = [&](const Member& member) {
-    const auto entry = members_.find(member.meter.stat().parent);
-    return entry == members_.end() ? nullptr : &entry->second;
-  };
-  const auto has_own_rank = [&](const Member& member) {
-    const Member* const parent = parent_of(member);
-    if (!member.given_rank) return false;
-    return parent == nullptr ? !member.given_rank->is_of_task : parent->given_rank != member.given_rank;
-  };
   for (auto& [pid, member] : members_) {
     const std::string& name = member.meter.stat().name;
     member.role = name == kWorkerName                           ? loader_worker

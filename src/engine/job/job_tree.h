@@ -42,6 +42,8 @@ class JobTree {
   void find_new_processes(SteadyTime now);
   void add(int pid, SteadyTime now);
   bool refresh_identity(int pid, Member& member, SteadyTime now);
+  Member* parent_of(const Member& member);
+  bool has_own_rank(const Member& member);
   void assign_roles();
   void assign_ranks();
 

@@ -69,19 +69,21 @@ void StackSampler::add_stacks(JobSample& job, const JobTree::Members& members, b
   auto stacks = read(std::move(pids));
   for (JobProcess* const process : chosen) {
     Known& known = known_[process->pid];
-    if (const auto entry = stacks.find(process->pid); entry != stacks.end()) {
-      Result<Stack>& stack = entry->second;
-      known.failures = stack ? 0 : known.failures + 1;
-      if (known.failures >= kFailuresToReport && job.why_no_stacks.empty()) job.why_no_stacks = stack.error().message;
-      if (!stack || stack->empty()) continue;
-      if (!known.stack || *known.stack != *stack) known.stack = std::make_shared<const Stack>(std::move(*stack));
-      known.is_current = true;
-    }
+    if (const auto entry = stacks.find(process->pid); entry != stacks.end())
+      known.update(std::move(entry->second), job);
     if (known.is_current) process->stack = known.stack;
   }
   late_samples_ = late_request_ ? std::min(late_samples_ + 1, kFailuresToReport) : 0;
   if (needs_reads && late_samples_ == kFailuresToReport)
     job.why_no_stacks = "a read of a process's memory does not return, as when the process is stuck in a driver";
+}
+
+void StackSampler::Known::update(Result<Stack> read, JobSample& job) {
+  failures = read ? 0 : failures + 1;
+  if (failures >= kFailuresToReport && job.why_no_stacks.empty()) job.why_no_stacks = read.error().message;
+  if (!read || read->empty()) return;
+  if (!stack || *stack != *read) stack = std::make_shared<const Stack>(std::move(*read));
+  is_current = true;
 }
 
 // Gives the stacks that were read in time. Those that come later are dropped, since they would not match the activities

@@ -30,6 +30,8 @@ class StackSampler {
     bool is_current = false;             // the thread has not run since then
     std::uint64_t turn = 0;              // when it was last read
     int failures = 0;                    // in a row
+
+    void update(Result<Stack> read, JobSample& job);
   };
 
   std::vector<JobProcess*> choose(JobSample& job);

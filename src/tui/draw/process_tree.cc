@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
 
 #include "analysis/job/job_processes.h"
 #include "base/text.h"
@@ -80,7 +81,7 @@ std::vector<GridRow> tree_rows(const TreeTrack& tree) {
   std::vector<std::pair<const Siblings*, std::size_t>> pending;
   const auto add_children = [&](int parent, std::size_t depth) {
     const std::vector<Siblings>& rows = children[parent];
-    for (auto row = rows.rbegin(); row != rows.rend(); ++row) pending.emplace_back(&*row, depth);
+    for (const Siblings& row : std::views::reverse(rows)) pending.emplace_back(&row, depth);
   };
   std::vector<GridRow> rows;
   // The count ends the walk in a damaged recording, whose parents may form a ring.
