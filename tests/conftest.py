@@ -81,6 +81,8 @@ def plain_crashes(monkeypatch):
     """Lets SIGSEGV end a sanitized program at once. Tests cause it on purpose, and a report of it can deadlock."""
     for name in ["ASAN_OPTIONS", "TSAN_OPTIONS"]:
         monkeypatch.setenv(name, "handle_segv=0:" + os.environ.get(name, ""))
+    # ThreadSanitizer would otherwise hold up the exit of any process that still has a thread by a second.
+    monkeypatch.setenv("TSAN_OPTIONS", "atexit_sleep_ms=0:" + os.environ["TSAN_OPTIONS"])
 
 
 @pytest.fixture
