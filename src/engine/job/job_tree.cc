@@ -15,6 +15,9 @@ constexpr std::size_t kMostWithOpenFiles = 96;
 // Listing /proc takes long on a machine with many processes, so it may take at most this share of the time.
 constexpr int kPeriodPerSearch = 500;
 constexpr Duration kFreeSearch = 500us;
+constexpr Duration kLongestSearchPause = 2s;
+// These are never put off, since a job starts most of its processes early and may be over soon.
+constexpr std::uint64_t kEarlySearches = 30;
 
 // PyTorch gives these names to its processes.
 constexpr std::string_view kWorkerName = "pt_data_worker";
@@ -57,7 +60,8 @@ void JobTree::find_new_processes(SteadyTime now) {
   const SteadyTime began = system_clock().steady();
   std::vector<int> pids = proc_.pids();
   const Duration listing = system_clock().steady() - began;
-  next_search_ = now + kPeriodPerSearch * std::clamp<Duration>(listing - kFreeSearch, 0s, 10ms);
+  if (++searches_ > kEarlySearches)
+    next_search_ = now + std::clamp<Duration>(kPeriodPerSearch * (listing - kFreeSearch), 0s, kLongestSearchPause);
 
   std::ranges::sort(pids);
   std::multimap<int, int> new_children;  // by parent

@@ -56,6 +56,7 @@ class JobTree {
   std::optional<int> newest_pid_;
   int searches_at_newest_pid_ = 0;
   std::vector<int> examined_pids_;  // all that existed at the last search, in order
+  std::uint64_t searches_ = 0;
   SteadyTime next_search_;
   bool is_truncated_ = false;
 };
