@@ -100,7 +100,10 @@ def test_a_job_that_exits_politely_has_still_failed(gpuvane, job):
 
 
 def test_so_it_has_if_the_summary_never_comes(sim, gpuvane):
-    script = 'trap "echo ending; read line; exit 0" TERM; "$0" alloc=4G compute=0.5 hold & wait; read line'
+    # The script ends its child itself, since the monitor may be killed before it has got to that one.
+    script = (
+        "trap 'kill -KILL $!; echo ending; read line; exit 0' TERM; \"$0\" alloc=4G compute=0.5 hold & wait; read line"
+    )
     supervisor = gpuvane.start(
         "monitor", "-q", "-i", 0.1, *QUICKLY, "--end-hung", "--", "sh", "-c", script, sim.workload_path
     )
