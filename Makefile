@@ -12,8 +12,8 @@ export CCACHE_BASEDIR := $(CURDIR)
 # Without this, ccache skips every file that uses precompiled headers.
 export CCACHE_SLOPPINESS := pch_defines,time_macros
 
-.PHONY: build everything run dist docs test test-torch test-vm test-install test-aarch64 check-macos fuzz bench soak \
-  hardware-check lint format clean
+.PHONY: build everything run dist docs pythons test test-torch test-vm test-install test-aarch64 check-macos fuzz bench \
+  soak hardware-check lint format clean
 .DEFAULT_GOAL := build
 
 .deps/toolchain.cmake: environment.yml scripts/setup.sh
@@ -46,6 +46,10 @@ docs: build
 	python -m venv --clear .deps/glances
 	.deps/glances/bin/pip install --quiet --disable-pip-version-check 'glances==4.5.*'
 	touch $@
+
+# Every CPython whose stacks are read. The set-up empties .deps, so it has to come first.
+pythons: .deps/toolchain.cmake
+	scripts/install_pythons.sh
 
 # Reading files takes no thread, so ThreadSanitizer could find nothing there.
 SKIPPED_tsan := --ignore tests/importers --ignore tests/report --ignore tests/cli/test_report.py

@@ -79,8 +79,8 @@ class RealPython : public testing::TestWithParam<std::string> {
     GTEST_SKIP() << "the Pythons are for another processor";
 #endif
     if (std::filesystem::exists(prefix + "/installed")) return;
-    ASSERT_FALSE(environment("GPUVANE_NEED_PYTHONS")) << "run scripts/install_pythons.sh";
-    GTEST_SKIP() << "run scripts/install_pythons.sh";
+    ASSERT_FALSE(environment("GPUVANE_NEED_PYTHONS")) << "run `make pythons`";
+    GTEST_SKIP() << "run `make pythons`";
   }
 
   std::string python(std::string_view code) const { return fmt::format("'{}/bin/python' -Sc '{}'", prefix, code); }

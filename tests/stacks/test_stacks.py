@@ -38,7 +38,7 @@ as_root = pytest.mark.skipif(os.getuid() != 0, reason="only root can be another 
 
 def installed(path):
     if not (PYTHONS / path).exists():
-        (pytest.fail if NEEDS_PYTHONS else pytest.skip)("run scripts/install_pythons.sh")
+        (pytest.fail if NEEDS_PYTHONS else pytest.skip)("run `make pythons`")
     return PYTHONS / path
 
 
