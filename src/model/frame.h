@@ -23,6 +23,7 @@
 #include "base/time.h"
 #include "model/job.h"
 #include "model/metrics.h"
+#include "model/probe.h"
 #include "model/process_identity.h"
 #include "model/value.h"
 
@@ -202,6 +203,7 @@ struct Frame {
   std::vector<Mark> marks;                     // the marks made since the previous frame
   std::vector<EnergyReading> energy_readings;  // those since the previous frame, in order
   std::shared_ptr<const JobSample> job;        // null unless a job is watched and could be read in time
+  std::shared_ptr<const ProbeReports> probe;   // null without --probe
 };
 
 // Receives the frames of a run in order. The reference is valid only during the call, so a sink copies what it keeps.

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "model/metrics.h"
+#include "model/probe.h"
 #include "model/process_identity.h"
 #include "model/stack.h"
 
@@ -81,6 +82,7 @@ struct JobOutcome {
   Metrics metrics;                 // oom_kills and host_oom_kills, read after the end
   std::string last_error;          // the line of its log or redirected stderr that names its failure, or empty
   bool was_ended_as_hung = false;  // by --end-hung
+  std::shared_ptr<const ProbeReports> probe;  // null without --probe
 };
 
 }  // namespace gpuvane
