@@ -155,7 +155,7 @@ std::vector<SlotKey> Candidates::keys(std::span<const GpuSlot> slots) const {
   for (const Candidate& candidate : list_) {
     for (const GpuSlot& slot : slots) {
       if (!candidate.covers(slot) || (slot.is_mig() && !takes_instances_)) continue;
-      if (std::ranges::find(keys, slot.key) == keys.end()) keys.push_back(slot.key);
+      if (std::ranges::count(keys, slot.key) + std::ranges::count(left_out_, slot.key) == 0) keys.push_back(slot.key);
     }
   }
   return keys;

@@ -47,6 +47,9 @@ class Candidates {
   // The keys of the slots that the job may be given, in order of preference.
   std::vector<SlotKey> keys(std::span<const GpuSlot> slots) const;
 
+  // keys() leaves these slots out from now on, in place of any that it left out before.
+  void leave_out(std::vector<SlotKey> keys) { left_out_ = std::move(keys); }
+
   Assignment assign(std::span<const GpuSlot* const> chosen) const;
 
  private:
@@ -55,6 +58,7 @@ class Candidates {
   bool takes_instances_ = true;
   EnvironmentChanges numbering_;
   std::vector<Candidate> list_;
+  std::vector<SlotKey> left_out_;
 };
 
 }  // namespace gpuvane

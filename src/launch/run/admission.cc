@@ -70,6 +70,13 @@ void Admission::watch_all_cards() {
   occupancy_.watch_all();
 }
 
+void Admission::leave_out(std::vector<SlotKey> keys) {
+  candidates_.leave_out(std::move(keys));
+  std::vector<SlotKey> left = candidates_.keys(decision_.slots);
+  if (left != keys_) cards_read_.reset();
+  keys_ = std::move(left);
+}
+
 Result<> Admission::decide(const Need& need) {
   return read_queue(need).and_then([&] { return read_cards_and_decide(need); });
 }

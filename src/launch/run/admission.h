@@ -54,6 +54,12 @@ class Admission {
   // From now on, reads every card, and not only those that matter to the decision.
   void watch_all_cards();
 
+  // Later tries neither take nor wait for these slots. It replaces the list of the last call.
+  void leave_out(std::vector<SlotKey> keys);
+
+  // The slots that the job may be given, without those that are left out.
+  const std::vector<SlotKey>& candidate_keys() const { return keys_; }
+
   // Leaves the queue.
   void withdraw() { queue_.leave(); }
 
