@@ -111,7 +111,9 @@ void Summarizer::add(const Frame& frame) {
   const SamplePosition& now = timeline_.advance(frame);
   if (frame.elapsed) {
     if (!first_elapsed_) first_elapsed_ = frame.elapsed;
-    summary_.duration = *frame.elapsed - *first_elapsed_;
+    const Duration reached = *frame.elapsed - *first_elapsed_;
+    summary_.longest_step = std::max(summary_.longest_step, reached - summary_.duration.value_or(0s));
+    summary_.duration = reached;
   }
   if (frame.time) {
     summary_.earliest = std::min(summary_.earliest.value_or(*frame.time), *frame.time);

@@ -90,6 +90,8 @@ struct Summary {
   RunEnd end;
   std::uint64_t samples = 0;
   std::optional<Duration> duration;  // from the first sample to the last
+  Duration longest_step{};           // between two samples
+  bool is_still_going = false;       // it was read from a recording that its monitor is still writing
   std::optional<WallTime> earliest;
   std::optional<WallTime> latest;
   std::vector<GpuSummary> gpus;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "analysis/stats/process_totals.h"
+
 namespace gpuvane {
 
 PhaseTotals::PhaseTotals() : phases_{{.name = "(before the first mark)", .times = 1}} {}
@@ -19,6 +21,7 @@ void PhaseTotals::add(const DeviceSample& sample, const EnergyStep& energy) {
   PhaseGpu& now = phases_[current_].gpus[sample.index()];
   now.usage.memory_mib.add(sample.metrics.number(Field::memory_used_mib));
   now.usage.utilization_percent.add(sample.metrics.number(Field::utilization_percent));
+  if (has_number(sample.process_status)) add_use_by_command(now.by_command, sample.processes);
   if (step_.empty()) return;
   if (counted_until_.empty()) return share_out(sample.index(), step_.front().start, step_.back().end, energy);
   add_counted(sample.index(), step_.back().end, energy.counted_j);

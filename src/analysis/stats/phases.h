@@ -13,6 +13,7 @@ namespace gpuvane {
 
 struct PhaseGpu {
   Usage usage;
+  Usage by_command;
   EnergyStep energy;
   EnergyStep shared_by_time;  // the part of `energy` that was measured together with other phases'
 };

@@ -28,6 +28,12 @@ double peak_of(const ProcessUse& use) { return use.usage.memory_mib.peak().value
 
 }  // namespace
 
+void add_use_by_command(Usage& usage, const std::vector<Process>& processes) {
+  usage.memory_mib.add(sum_over(processes, /*of_command=*/true, Field::memory_used_mib));
+  if (const auto percent = sum_over(processes, /*of_command=*/true, Field::utilization_percent))
+    usage.utilization_percent.add(std::min(*percent, 100.0));
+}
+
 void ProcessTotals::add(const SamplePosition& now, const DeviceSample& sample) {
   if (!has_number(sample.process_status)) {
     ++unlisted_samples_;
@@ -38,13 +44,11 @@ void ProcessTotals::add(const SamplePosition& now, const DeviceSample& sample) {
       .add(sample.metrics.number(Field::memory_used_mib));
   for (const Process& process : sample.processes) note(now, process);
   note_unlisted(now, sample);
-  for (const auto& [usage, of_command] : {std::pair(&command_, true), std::pair(&others_, false)}) {
-    if (const auto mib = sum_over(sample.processes, of_command, Field::memory_used_mib))
-      usage->memory_mib.add(*mib + (of_command ? 0 : unlisted_now_.memory_mib()));
-    if (const auto percent = sum_over(sample.processes, of_command, Field::utilization_percent))
-      usage->utilization_percent.add(
-          std::min(*percent + (of_command ? 0 : unlisted_now_.utilization_percent()), 100.0));
-  }
+  add_use_by_command(command_, sample.processes);
+  if (const auto mib = sum_over(sample.processes, /*of_command=*/false, Field::memory_used_mib))
+    others_.memory_mib.add(*mib + unlisted_now_.memory_mib());
+  if (const auto percent = sum_over(sample.processes, /*of_command=*/false, Field::utilization_percent))
+    others_.utilization_percent.add(std::min(*percent + unlisted_now_.utilization_percent(), 100.0));
   note_unexplained_memory(sample);
   if (by_pid_.size() > sample.processes.size() + 2 * kMostEnded) forget_smallest(now);
 }
