@@ -77,10 +77,7 @@ class CheckEvaluator {
   void compare(const MeasureThreshold& threshold, std::optional<double> value, std::string_view unit,
                const std::string& subject) {
     if (!value) return cannot_check(subject + " is unknown");
-    // The difference is rounded to nine decimals. Otherwise 105 against 100 could come out slightly over +5%.
-    const double excess = std::round((*value - threshold.limit) * 1e9) * (threshold.trips_above ? 1 : -1);
-    if (excess > 0 || (excess == 0 && threshold.trips_at_limit))
-      trip(fmt::format("{} is {}", subject, with_unit(value, unit, 2)));
+    if (threshold.is_tripped_by(*value)) trip(fmt::format("{} is {}", subject, with_unit(value, unit, 2)));
   }
 
   // The absence of a finding is a pass only if the detector had what it needs to find one.
@@ -139,6 +136,12 @@ class CheckEvaluator {
 };
 
 }  // namespace
+
+bool MeasureThreshold::is_tripped_by(double value) const {
+  // The difference is rounded to nine decimals. Otherwise 105 against 100 could come out slightly over +5%.
+  const double excess = std::round((value - limit) * 1e9) * (trips_above ? 1 : -1);
+  return excess > 0 || (excess == 0 && trips_at_limit);
+}
 
 CheckOutcome evaluate_checks(const std::vector<Check>& checks, const Summary& run, const Summary* baseline) {
   CheckOutcome outcome;

@@ -3,6 +3,7 @@
 // A check is one condition of --fail-on: a kind of finding, or a threshold on a measure. It is evaluated against a
 // Summary, and has three results. It trips, it passes, or it cannot be checked because the readings are missing.
 
+#include <span>
 #include <string>
 #include <string_view>
 #include <variant>
@@ -29,6 +30,7 @@ struct MeasureThreshold {
   double limit;
 
   bool needs_baseline() const { return basis == Basis::change || basis == Basis::change_percent; }
+  bool is_tripped_by(double value) const;
 };
 
 // One check of --fail-on.
@@ -38,8 +40,9 @@ struct Check {
 };
 
 // Parses a list such as "memory_leak,max_memory>70G". Thresholds on a change are refused unless there will be a
-// baseline.
-Result<std::vector<Check>> parse_checks(std::string_view list, bool has_baseline);
+// baseline. The checks point into `measures`.
+Result<std::vector<Check>> parse_checks(std::string_view list, bool has_baseline,
+                                        std::span<const Measure> measures = kMeasures);
 
 // Each string is a sentence that names its check.
 struct CheckOutcome {

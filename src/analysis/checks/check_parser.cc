@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include <fmt/ranges.h>
 
 #include "analysis/checks/check.h"
@@ -7,10 +9,10 @@
 namespace gpuvane {
 namespace {
 
-tl::unexpected<Error> refuse_name(std::string_view name) {
+tl::unexpected<Error> refuse_name(std::string_view name, std::span<const Measure> known) {
   std::vector<std::string_view> measures;
-  measures.reserve(kMeasures.size());
-  for (const Measure& measure : kMeasures) measures.push_back(measure.name);
+  measures.reserve(known.size());
+  for (const Measure& measure : known) measures.push_back(measure.name);
   return bad_input("'{}' is neither a kind of finding ({})\nnor a threshold such as 'max_memory>70G' (on {})",
                    printable(name), fmt::join(all_kind_names(), ", "), fmt::join(measures, ", "));
 }
@@ -56,12 +58,12 @@ Result<MeasureThreshold> parse_threshold(const Measure& measure, std::string_vie
   return threshold;
 }
 
-Result<Check> parse_check(std::string_view text, bool has_baseline) {
+Result<Check> parse_check(std::string_view text, bool has_baseline, std::span<const Measure> measures) {
   const auto sign = text.find_first_of("<>");
   const std::string_view name = trim(text.substr(0, sign));
   if (const auto kind = find_kind(name); kind && sign == std::string_view::npos) return Check{std::string(text), *kind};
-  const Measure* const measure = find_measure(name);
-  if (measure == nullptr) return refuse_name(text);
+  const auto measure = std::ranges::find(measures, name, &Measure::name);
+  if (measure == measures.end()) return refuse_name(text, measures);
   if (sign == std::string_view::npos) {
     return bad_input("'{0}' has no limit. The shell takes < and > for redirections, so quote it: --fail-on '{0}>LIMIT'",
                      name);
@@ -77,10 +79,10 @@ Result<Check> parse_check(std::string_view text, bool has_baseline) {
 
 }  // namespace
 
-Result<std::vector<Check>> parse_checks(std::string_view list, bool has_baseline) {
+Result<std::vector<Check>> parse_checks(std::string_view list, bool has_baseline, std::span<const Measure> measures) {
   std::vector<Check> checks;
   for (const std::string_view item : split(list, ',')) {
-    auto check = parse_check(trim(item), has_baseline);
+    auto check = parse_check(trim(item), has_baseline, measures);
     if (!check) return propagate(check);
     checks.push_back(std::move(*check));
   }
