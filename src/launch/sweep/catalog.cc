@@ -74,4 +74,24 @@ std::vector<CatalogEntry> list_sweeps() {
   return entries;
 }
 
+Result<> remove_folder(const std::string& directory) {
+  std::error_code error;
+  std::filesystem::remove(journal_path(directory), error);
+  if (!error) std::filesystem::remove_all(directory, error);
+  if (error) return failure("cannot remove {}: {}", printable(directory), error.message());
+  return {};
+}
+
+Result<bool> remove_sweep(const CatalogEntry& entry) {
+  const auto catalog = catalog_directory();
+  if (!catalog) return propagate(catalog);
+  std::error_code error;
+  if (std::filesystem::equivalent(std::filesystem::path(entry.directory).parent_path(), *catalog, error))
+    return remove_folder(entry.directory).map([] { return true; });
+  const std::string link = *catalog + '/' + sweep_name(entry.directory, entry.directory);
+  if (!std::filesystem::remove(link, error) && error)
+    return failure("cannot remove {}: {}", printable(link), error.message());
+  return false;
+}
+
 }  // namespace gpuvane

@@ -28,4 +28,10 @@ CatalogEntry enter_in_catalog(const std::string& directory);
 // The sweeps that still exist, with the most recently active at the end.
 std::vector<CatalogEntry> list_sweeps();
 
+// Deletes a folder that lies in the state directory. The journal goes first, so that what a kill leaves is not listed.
+Result<> remove_folder(const std::string& directory);
+
+// Takes a sweep off the list. Its folder is deleted too, unless it is a --dir of the user's; the result says which.
+Result<bool> remove_sweep(const CatalogEntry& entry);
+
 }  // namespace gpuvane

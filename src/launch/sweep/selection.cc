@@ -36,12 +36,12 @@ std::vector<JobNumber> JobSelection::jobs_where(const std::function<bool(JobStat
 
 bool JobSelection::is_under_way() const {
   const Liveness& alive = folder.liveness();
-  const auto& submitted = folder.state().submissions();
-  if (jobs.empty()) return alive.has_launcher || !alive.jobs.empty() || !submitted.empty();
+  const auto& with_slurm = folder.state().submissions();
+  if (jobs.empty() || submitted) return is_held || alive.has_launcher || !alive.jobs.empty() || !with_slurm.empty();
   return std::ranges::any_of(jobs, [&](JobNumber number) {
     const SweepJob& job = folder.state().job(number);
     const bool may_start = is_unfinished(job.state) || folder.state().will_be_retried(job);
-    return alive.jobs.contains(number) || submitted.contains(number) || (alive.has_launcher && may_start);
+    return alive.jobs.contains(number) || with_slurm.contains(number) || (alive.has_launcher && may_start);
   });
 }
 
@@ -52,6 +52,7 @@ Result<> JobSelection::advance() {
   const bool asks_slurm = !folder.liveness().has_launcher && !folder.state().submissions().empty();
   std::this_thread::sleep_for(asks_slurm ? kSlurmPeriod : kJournalPeriod);
   if (asks_slurm) std::ignore = slurm::catch_up(folder);  // if it does not answer now, it may next time
+  is_held = submitted && is_held_in_queue(*submitted);
   return folder.refresh();
 }
 
@@ -86,6 +87,14 @@ Result<SweepFolder> open_current(const std::string& directory, Journal::Access a
   if (caught_up) return writable;
   warn(fmt::format("the jobs of {} may be further on: {}", printable(directory), caught_up.error().message));
   return folder;
+}
+
+Result<JobSelection> select_submitted(JobId id, Journal::Access access, const LaunchContext& context) {
+  if (!job_exists(id)) return bad_input("there is no job {}; `gpuvane jobs` lists them", format_job_id(id));
+  const bool is_held = is_held_in_queue(id);
+  return SweepFolder::open(job_directory(id), access, context).map([&](SweepFolder folder) {
+    return JobSelection{format_job_id(id), std::move(folder), {kOnlyJob}, id, is_held};
+  });
 }
 
 }  // namespace gpuvane

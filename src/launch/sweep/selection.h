@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "launch/submit/job_catalog.h"
 #include "launch/sweep/catalog.h"
 #include "launch/sweep/folder.h"
 
@@ -17,6 +18,10 @@ struct JobSelection {
   std::string name;
   SweepFolder folder;
   std::vector<JobNumber> jobs;  // empty for all of them
+
+  // These are for a job of `gpuvane submit`, which is the only job of its folder.
+  std::optional<JobId> submitted;
+  bool is_held = false;  // by the queue, as of just before the folder was last read
 
   // Adds the jobs of a list such as "1,5-9".
   Result<> add(std::string_view list);
@@ -41,5 +46,8 @@ Result<CatalogEntry> find_sweep(const std::optional<std::string>& word);
 // Opens a sweep and brings it up to date with Slurm, if jobs of it are there. It only warns if Slurm cannot be asked.
 Result<SweepFolder> open_current(const std::string& directory, Journal::Access access,
                                  const std::function<void(std::string_view)>& warn, const LaunchContext& context);
+
+// The one job of a submitted job's folder. Slurm is not asked.
+Result<JobSelection> select_submitted(JobId id, Journal::Access access, const LaunchContext& context);
 
 }  // namespace gpuvane

@@ -158,7 +158,7 @@ const SweepJob& SweepState::job(JobNumber number) const {
 }
 
 bool SweepState::will_be_retried(const SweepJob& job) const {
-  return job.state == JobState::failed && !job.is_cancelled &&
+  return job.state == JobState::failed && !job.is_cancelled && !last_launch_.runs_once() &&
          (job.outgrew_its_reservation() || job.failures <= last_launch_.retries);
 }
 
@@ -232,6 +232,8 @@ void SweepState::apply_to_job(const JournalRecord& record, SweepJob& job) {
   } else if (kind == "end") {
     job.end = read_end(record);
     job.state = count_ending(job);
+    const bool has_begun = job.end->status || !commands_.empty();
+    if (job.state == JobState::pending && has_begun && last_launch_.runs_once()) job.state = JobState::failed;
     if (job.state != JobState::done || !job.end->run_time) return;
     constexpr Duration kLongestCounted = 1000h;  // so that the sum over a million jobs cannot overflow
     total_run_time_ += std::min<Duration>(*job.end->run_time, kLongestCounted);

@@ -100,6 +100,10 @@ struct Launch {
   int retries = 0;
   std::optional<Duration> job_timeout;
   DiagnosisOptions diagnosis;
+
+  // The job of `gpuvane submit` never runs again by itself once its command has begun.
+  bool runs_once() const { return options.contains(kSubmittedKey); }
+  static constexpr const char* kSubmittedKey = "submitted";
 };
 
 // These return encoded records, ready to append to the journal.
