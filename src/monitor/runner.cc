@@ -80,6 +80,7 @@ class MonitorRunner {
             .interval = settings_.interval,
             .duration = settings_.duration,
             .fields = FieldSet(settings_.fields),
+            .most_recorded_bytes = settings_.most_recorded_bytes,
             .marks = context_.mailbox.marks(),
             .job = job_options(),
             .warn = callbacks_.warn,

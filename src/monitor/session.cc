@@ -102,7 +102,8 @@ bool MonitorSession::take(const Frame& frame) {
   summarizer_.add(frame);
   lost_gpus_ = count_lost(frame);
   if (file_ && !recorder_) {
-    recorder_.emplace([this](std::string_view bytes) { return file_->append(bytes); }, start_, options_.interval);
+    recorder_.emplace([this](std::string_view bytes) { return file_->append(bytes); }, start_, options_.interval,
+                      options_.most_recorded_bytes);
   }
   if (recorder_) recorder_->add(frame);
   const bool goes_on = !options_.on_frame || options_.on_frame(frame);

@@ -39,6 +39,7 @@ struct SessionOptions {
   Duration interval = 1s;
   std::optional<Duration> duration;  // sampling ends after this long
   FieldSet fields;                   // watched besides those that the summary needs
+  std::optional<std::uint64_t> most_recorded_bytes;
   std::shared_ptr<MarkQueue> marks;
   std::optional<JobOptions> job;
   bool reads_final_energy = false;  // also without a command, the energy is counted up to the run's very end

@@ -25,6 +25,7 @@ struct MonitorSettings {
   std::optional<std::string> summary_path;
   std::optional<std::string> recording_path;
   bool overwrites = false;
+  std::optional<std::uint64_t> most_recorded_bytes;
   std::vector<Check> checks;
   DiagnosisOptions diagnosis;
   std::optional<nvml::DriverProgram> driver_program;  // if set, NVML is called in that process and not in ours

@@ -79,6 +79,16 @@ void Encoder::forget_texts() {
   job_.forget();
 }
 
+void Encoder::continue_after(std::string_view payload) {
+  try {
+    ByteReader reader(payload);
+    reader.integer();  // the version
+    chunks_ = within(reader.integer(), 0, kLargestCount) + 1;
+  } catch (const Malformed&) {
+    return;  // a reader skips this chunk too
+  }
+}
+
 std::string Encoder::take_payload() {
   std::string payload;
   put_integer(payload, kFormatVersion);

@@ -21,6 +21,9 @@ class Encoder {
   // Texts, stacks and a job's readings normally build on earlier chunks. After this call, no later record does.
   void forget_texts();
 
+  // Numbers the next chunk so that it follows this one, of another encoder.
+  void continue_after(std::string_view payload);
+
   std::size_t size() const { return out_.records().size(); }
 
   // Returns the records added since the last call, as the payload of one chunk.

@@ -4,6 +4,7 @@
 #include "recording/container.h"
 #include "recording/decoder.h"
 #include "recording/encoder.h"
+#include "recording/size_cap.h"
 
 namespace gpuvane {
 namespace {
@@ -31,6 +32,7 @@ struct RecordingWriter::State {
     const std::string chunk = packer.pack(encoder.take_payload());
     last_was_lost = chunk.empty() || !append(has_signature ? chunk : std::string(recording::kSignature) + chunk);
     has_signature |= !last_was_lost;
+    bytes += chunk.size();
     ++chunks;
     chunk_began.reset();
   }
@@ -38,21 +40,40 @@ struct RecordingWriter::State {
   Append append;
   RunStart start;
   Duration period;
+  std::optional<SizeCap> cap;
   recording::Encoder encoder;
   recording::ChunkPacker packer;
   std::uint64_t chunks = 0;
+  std::uint64_t bytes = 0;
   std::optional<Duration> chunk_began;
   bool has_signature = false;
   bool last_was_lost = false;
 };
 
-RecordingWriter::RecordingWriter(Append append, const RunStart& start, Duration period)
-    : state_(new State{.append = std::move(append), .start = start, .period = period, .encoder{}, .packer{}}) {}
+RecordingWriter::RecordingWriter(Append append, const RunStart& start, Duration period,
+                                 std::optional<std::uint64_t> most_bytes)
+    : state_(new State{.append = std::move(append), .start = start, .period = period, .encoder{}, .packer{}}) {
+  if (most_bytes) state_->cap.emplace(*most_bytes);
+}
 
 RecordingWriter::~RecordingWriter() = default;
 
+void RecordingWriter::continue_after(const ByteSource& earlier) {
+  const ByteSource counted = [&](std::span<char> buffer) {
+    auto count = earlier(buffer);
+    state_->bytes += count.value_or(0);
+    return count;
+  };
+  recording::ChunkScanner scanner(counted);
+  while (const auto payload = scanner.next().value_or(std::nullopt)) {
+    state_->encoder.continue_after(*payload);
+    state_->has_signature = true;
+  }
+}
+
 void RecordingWriter::add(const Frame& frame) {
   State& state = *state_;
+  if (state.cap && !state.cap->admits(frame, state.bytes)) return flush();
   const Duration now = frame.elapsed.value_or(0s);
   if (!state.chunk_began) {
     state.open_chunk();

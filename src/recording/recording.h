@@ -34,11 +34,15 @@ class RecordingWriter final : public FrameSink {
   using Append = std::function<bool(std::string_view bytes)>;
 
   // `period` is the time between frames. The writer closes a chunk when waiting for the next frame would leave it
-  // unwritten for too long.
-  RecordingWriter(Append append, const RunStart& start, Duration period);
+  // unwritten for too long. With `most_bytes`, it leaves out frames as size_cap.h describes.
+  RecordingWriter(Append append, const RunStart& start, Duration period,
+                  std::optional<std::uint64_t> most_bytes = std::nullopt);
   RecordingWriter(const RecordingWriter&) = delete;
   RecordingWriter& operator=(const RecordingWriter&) = delete;
   ~RecordingWriter() override;
+
+  // Makes what follows a part of the recording in `earlier`, whose writer was killed. Call it before the first frame.
+  void continue_after(const ByteSource& earlier);
 
   void add(const Frame& frame) override;
 

@@ -5,7 +5,9 @@
 #include "cli/checks.h"
 #include "cli/gpu_access.h"
 #include "cli/output.h"
+#include "launch/under_monitor.h"
 #include "recording/recording_file.h"
+#include "recording/size_cap.h"
 
 namespace gpuvane {
 namespace {
@@ -26,6 +28,7 @@ Result<MonitorSettings> read_monitor_settings(const Arguments& arguments) {
                            .summary_path = arguments.text("summary"),
                            .recording_path = arguments.text("output"),
                            .overwrites = arguments.flag("force")};
+  if (arguments.text(kSweepOption)) settings.most_recorded_bytes = kMostJobRecordingBytes;
   OptionReader options(arguments);
   options.read("gpus", settings.gpus, GpuSelection::parse);
   options.read("interval", settings.interval, parse_interval);
