@@ -11,7 +11,9 @@ namespace {
 // The interval that a threshold is compared with, or why there is none.
 Result<ConfidenceInterval> checked_interval(const MeasureThreshold& threshold, const GroupComparison& all,
                                             std::size_t group) {
-  const auto found = std::ranges::find(all.measures, threshold.measure->name, &GroupMeasure::name);
+  const auto found = std::ranges::find_if(all.measures, [&](const GroupMeasure& measure) {
+    return threshold.measure->name == measure.name || threshold.measure->name == measure.key;
+  });
   const auto measure = static_cast<std::size_t>(found - all.measures.begin());
   if (found == all.measures.end() || !all.spreads[group][measure]) return failure("it is unknown");
   if (!threshold.needs_baseline()) {

@@ -10,7 +10,7 @@
 
 namespace gpuvane {
 
-// Checks each group after the first, or the only one. A threshold finds its measure by name. Checks on a kind of
+// Checks each group after the first, or the only one. A threshold finds its measure by name or key. Checks on a kind of
 // finding or on a share of the card are about single runs, and are left to the caller.
 CheckOutcome evaluate_group_checks(const std::vector<Check>& checks, const GroupComparison& comparison);
 

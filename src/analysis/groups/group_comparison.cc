@@ -124,7 +124,7 @@ std::vector<std::optional<double>> share_error_rate(const RunGroups& all) {
     if (std::ranges::all_of(all.groups, lacks_it)) continue;
     rates[measure] = all.error_rate / static_cast<double>(std::max<std::size_t>(all.groups.size(), 2) - 1);
     if (all.measures[measure].why_no_verdict.empty()) ++judged;
-    if (all.measures[measure].why_no_verdict.empty() && all.measures[measure].key == "duration_s") time = measure;
+    if (all.measures[measure].why_no_verdict.empty() && all.measures[measure].key == kTimeKey) time = measure;
   }
   for (std::size_t measure = 0; measure < rates.size() && judged > 1; ++measure) {
     if (rates[measure]) *rates[measure] /= !time ? judged : measure == time ? 2 : 2 * (judged - 1);

@@ -22,6 +22,7 @@ struct Measure;
 inline constexpr double kDefaultMarginPercent = 2;
 inline constexpr double kVerdictErrorRate = 0.05;
 inline constexpr std::size_t kFewestRunsToJudge = 3;
+inline constexpr std::string_view kTimeKey = "duration_s";
 
 struct GroupMeasure {
   std::string name;   // in --fail-on
@@ -29,6 +30,8 @@ struct GroupMeasure {
   std::string key;    // in JSON; "metrics.NAME" for a metric
   std::string unit;
   std::string why_no_verdict;  // if set, its changes are shown but not judged: "the runs are shorter than 5 s"
+
+  bool is_metric() const { return key.starts_with("metrics."); }
 };
 
 GroupMeasure group_measure_of(const Measure& measure);

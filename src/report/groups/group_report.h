@@ -20,7 +20,7 @@ struct GroupReport {
   std::function<void(JsonWriter&)> write_json;  // writes more members of the outermost object; may be empty
 };
 
-// "B is 9.8% slower than A (8.1% to 11.6%), with 25% more GPU memory."
+// "B is slower than A, taking 9.8% more time (8.1% to 11.6%); its peak GPU memory is 25% higher."
 std::string group_answer(const GroupComparison& comparison);
 
 std::string group_text(const GroupReport& report, std::size_t width);

@@ -1,0 +1,42 @@
+#pragma once
+
+// When a comparison that grows by rounds may stop.
+//
+// Looking at a 95% interval after every round, and stopping when it seems clear, would sooner or later find a change
+// in pure noise. So the rule looks only at planned rounds, each half as many again as the last, and gives each look a
+// part of the error rate. The parts add up to the whole, however long the comparison goes on.
+
+#include <cstddef>
+#include <vector>
+
+#include "analysis/groups/group_checks.h"
+
+namespace gpuvane {
+
+inline constexpr std::size_t kUsualFirstLook = 6;
+
+class StoppingRule {
+ public:
+  // It waits for verdicts on the measures with the keys `awaited`, and for each check to trip or pass clearly.
+  StoppingRule(std::size_t first_look, std::vector<std::string> awaited, std::vector<Check> checks);
+
+  // Call it after each round.
+  bool is_settled(const RunGroups& rounds) const;
+
+  // The verdicts after any number of rounds. Between looks, as at a time limit, they take the part of the next look.
+  GroupComparison judge(RunGroups rounds) const;
+
+ private:
+  struct Look {
+    std::size_t rounds;
+    double share;  // of the error rate
+  };
+
+  Look next_look(std::size_t rounds) const;
+
+  std::size_t first_look_;
+  std::vector<std::string> awaited_;
+  std::vector<Check> checks_;
+};
+
+}  // namespace gpuvane

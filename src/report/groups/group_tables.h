@@ -1,0 +1,42 @@
+#pragma once
+
+// The parts that the reports on groups of runs share.
+
+#include <string>
+#include <vector>
+
+#include "report/groups/group_report.h"
+#include "text/table.h"
+
+namespace gpuvane {
+
+// To four digits: "1.213 s", "48.2 ms", "20480 MiB".
+std::string group_value_text(const GroupMeasure& measure, std::optional<double> value);
+
+// "+9.8%"
+std::string signed_percent_text(double percent);
+
+// A group's label, cut to fit in a column or a sentence.
+std::string short_label(const GroupComparison& comparison, std::size_t group);
+
+// The measure as a sentence names it: "peak GPU memory".
+std::string measure_noun(const GroupMeasure& measure);
+
+// "A", "A and B", "A, B and C"
+std::string join_with_and(const std::vector<std::string>& items);
+
+Table group_commands_table(const GroupComparison& comparison);
+
+// Each change with its interval and verdict. It is empty if there is only one group.
+Table group_changes_table(const GroupComparison& comparison);
+
+// The median, deviation and range of each measure in each group.
+Table group_spreads_table(const GroupComparison& comparison);
+
+// The report's setting, and how to read the table.
+std::string group_caption(const GroupReport& report);
+
+// The report's own notes, and why verdicts are missing.
+std::vector<std::string> group_notes(const GroupReport& report);
+
+}  // namespace gpuvane
