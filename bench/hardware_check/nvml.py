@@ -17,6 +17,7 @@ PROCESS_WINDOW_S = 1
 FIELD_VALUES = {
     "memory_temperature_c": ("MEMORY_TEMP", 1),
     "power_instant_w": ("POWER_INSTANT", 1e3),
+    "recovery_action": ("GET_GPU_RECOVERY_ACTION", 1),
     "ecc_mode": ("ECC_CURRENT", 1),
     "pcie_correctable_errors": ("PCIE_COUNT_CORRECTABLE_ERRORS", 1),
     "nvlink_tx_mib": ("NVLINK_THROUGHPUT_DATA_TX", 1024),

@@ -54,6 +54,7 @@ std::optional<double> modelled_value(const Gpu& gpu, unsigned id) {
     case NVML_FI_DEV_PERF_POLICY_RELIABILITY:
     case NVML_FI_DEV_CLOCKS_EVENT_REASON_HW_THERM_SLOWDOWN:
     case NVML_FI_DEV_CLOCKS_EVENT_REASON_HW_POWER_BRAKE_SLOWDOWN:
+    case NVML_FI_DEV_GET_GPU_RECOVERY_ACTION:
     case NVML_FI_DEV_PCIE_REPLAY_COUNTER:
     case NVML_FI_DEV_PCIE_COUNT_CORRECTABLE_ERRORS:
       return 0;
@@ -77,11 +78,13 @@ std::optional<double> modelled_value(const Gpu& gpu, unsigned id) {
 // Ids are handed out in order, so an old driver knows none after its last.
 bool driver_knows(unsigned id) {
   if (id >= NVML_FI_DEV_CLOCKS_EVENT_REASON_SW_THERM_SLOWDOWN) return driver_branch() >= 575;
+  if (id >= NVML_FI_DEV_GET_GPU_RECOVERY_ACTION) return driver_branch() >= 570;
   return id < NVML_FI_DEV_POWER_AVERAGE || driver_branch() >= 530;
 }
 
 bool is_narrow(unsigned id) {
   return id == NVML_FI_DEV_MEMORY_TEMP || id == NVML_FI_DEV_NVLINK_LINK_COUNT ||
+         id == NVML_FI_DEV_GET_GPU_RECOVERY_ACTION ||
          (id >= NVML_FI_DEV_RETIRED_SBE && id <= NVML_FI_DEV_RETIRED_PENDING) ||
          (id >= NVML_FI_DEV_REMAPPED_COR && id <= NVML_FI_DEV_REMAPPED_FAILURE) ||
          (id >= NVML_FI_DEV_POWER_AVERAGE && id <= NVML_FI_DEV_POWER_CURRENT_LIMIT);

@@ -15,15 +15,16 @@
 
 #include "analysis/findings/finding_engine.h"
 #include "analysis/summary.h"
+#include "model/health.h"
 
 namespace gpuvane {
 
 // The fields that a live screen and its findings need.
-inline constexpr FieldSet kLiveFields{Field::utilization_percent, Field::memory_busy_percent,
-                                      Field::memory_used_mib,     Field::memory_total_mib,
-                                      Field::temperature_c,       Field::power_w,
-                                      Field::power_limit_w,       Field::energy_j,
-                                      Field::throttle_reasons,    Field::last_xid};
+inline constexpr FieldSet kLiveFields = kHealthFields | FieldSet{Field::utilization_percent, Field::memory_busy_percent,
+                                                                 Field::memory_used_mib,     Field::memory_total_mib,
+                                                                 Field::temperature_c,       Field::power_w,
+                                                                 Field::power_limit_w,       Field::energy_j,
+                                                                 Field::throttle_reasons,    Field::last_xid};
 
 // These tell how much of a busy card is at work. Where a card has them, together they cost two driver calls a sample.
 inline constexpr FieldSet kActivityFields{Field::sm_active_percent, Field::tensor_active_percent,

@@ -7,6 +7,7 @@
 
 #include "base/units.h"
 #include "exporter/job_map.h"
+#include "model/health.h"
 
 namespace gpuvane::exporter {
 namespace {
@@ -94,6 +95,15 @@ class OwnMetrics {
       for (const auto state : {DeviceState::ok, DeviceState::asleep, DeviceState::unresponsive, DeviceState::lost})
         family.add(gpu.labels.with("state", state_name(state)), state == gpu.sample.state ? 1 : 0);
     });
+    write({"gpuvane_device_unhealthy", "gauge", "1 if the GPU has a hardware fault. Absent if that is unknown."},
+          [](Family& family, const Gpu& gpu) {
+            const auto [state, fault] = judge_health(gpu.sample);
+            if (state == HealthState::healthy) family.add(gpu.labels, 0);
+            if (!fault) return;
+            family.add(gpu.labels.with("reason", kFaultReasonNames.name(fault->reason))
+                           .with("action", kFaultActionNames.name(fault->action)),
+                       1);
+          });
     write_gauge(
         "gpuvane_data_expiry_timestamp_seconds", "When these values are stale, unless newer ones have come.",
         [&](const Gpu& /*gpu*/) { return std::ceil(to_seconds((now + settings_.max_age()).time_since_epoch())); });
@@ -192,6 +202,7 @@ Query own_metrics_query() {
                          Field::utilization_percent, Field::power_limit_w, Field::throttle_reasons, Field::last_xid},
               .processes = true};
   for (const Field field : kEngineFields) query.fields.insert(field);
+  query.fields = query.fields | kHealthFields;
   return query;
 }
 

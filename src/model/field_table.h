@@ -109,7 +109,8 @@
   FIELD(host_memory_read_mib_per_s,        "MiB/s", gauge,   fast,  any,       0,    "",                                         "Reads through the memory controller that an integrated GPU shares") \
   FIELD(host_memory_write_mib_per_s,       "MiB/s", gauge,   fast,  any,       0,    "",                                         "Writes through the memory controller that an integrated GPU shares") \
   FIELD(hotspot_temperature_c,             "°C",    gauge,   fast,  celsius,   0,    "",                                         "Temperature at the hottest point of the chip") \
-  FIELD(fan_rpm,                           "RPM",   gauge,   slow,  rpm,       0,    "",                                         "Speed of the fastest fan")
+  FIELD(fan_rpm,                           "RPM",   gauge,   slow,  rpm,       0,    "",                                         "Speed of the fastest fan") \
+  FIELD(recovery_action,                   "",      code,    rare,  any,       0,    "",                                         "What the driver needs after a fault: 0 nothing, 1 a reset, 2 a reboot, 3 peer traffic drained, 4 a drain and a reset")
 
 // The fields that no GPU has. A host, a MIG instance and a process also use the rows above: a host's
 // `utilization_percent` is the load on its CPUs, where 100 means that every core is busy.

@@ -18,6 +18,7 @@
   ROW(died,             make_death_detector,         job,     summary_only, std::nullopt,               exit_known,    memory) \
   ROW(hung,             make_hang_detector,          job,     always,       Field::utilization_percent, none,          utilization) \
   ROW(device_lost,      make_lost_detector,          card,    always,       std::nullopt,               none,          utilization) \
+  ROW(unhealthy,        make_health_detector,        card,    always,       Field::throttle_reasons,    none,          utilization) \
   ROW(xid,              make_xid_detector,           card,    always,       Field::last_xid,            none,          utilization) \
   ROW(unresponsive,     make_unresponsive_detector,  card,    always,       std::nullopt,               none,          utilization) \
   ROW(memory_leak,      make_leak_detector,          any,     always,       Field::memory_used_mib,     leaks_judged,  memory) \

@@ -74,6 +74,7 @@ enum class FieldId : unsigned {
   remapped_failure = 145,
   pcie_correctable_errors = 173,
   power_instant = 186,
+  recovery_action = 230,
 };
 
 enum class GpmId : unsigned {

@@ -162,6 +162,7 @@ constexpr auto kBatchedFields = std::to_array<BatchedField>({
     {Field::remapped_rows_uncorrectable, FieldId::remapped_uncorrectable},
     {Field::remapped_rows_pending, FieldId::remapped_pending},
     {Field::remapped_rows_failure, FieldId::remapped_failure},
+    {Field::recovery_action, FieldId::recovery_action},
     {Field::power_violation_s, FieldId::policy_power, kNano},
     {Field::thermal_violation_s, FieldId::policy_thermal, kNano},
     {Field::sync_boost_violation_s, FieldId::policy_sync_boost, kNano},

@@ -4,6 +4,7 @@
 #include "cli/output.h"
 #include "engine/sampler.h"
 #include "launch/ledger/reservations.h"
+#include "model/health.h"
 #include "report/status/fleet_status.h"
 #include "report/status/frame_json.h"
 #include "report/status/sample_printer.h"
@@ -20,7 +21,7 @@ std::string render(const Frame& frame, OutputFormat format, const std::vector<Fi
   }
   std::string out;
   JsonWriter json(out, JsonWriter::Layout::indented);
-  write_frame(json, frame.host.name, frame, read_ledger_view(frame));
+  write_frame(json, frame.host.name, frame, read_ledger_view(frame), FieldSet(fields));
   return out;
 }
 
@@ -53,8 +54,9 @@ Result<int> status_main(const Arguments& arguments) {
   const auto gpus = select_gpus(**engine, selection);
   if (!gpus) return propagate(gpus);
 
-  const Query query{.fields = FieldSet(fields) | (format == OutputFormat::text ? kStatusLineFields : FieldSet()),
-                    .processes = format != OutputFormat::csv};
+  Query query{.fields = FieldSet(fields), .processes = format != OutputFormat::csv};
+  if (format != OutputFormat::csv) query.fields = query.fields | kHealthFields;
+  if (format == OutputFormat::text) query.fields = query.fields | kStatusLineFields;
   const Frame frame = Sampler(**engine, *gpus, query).sample_patiently();
   if (const auto printed = print(render(frame, format, fields)); !printed) return propagate(printed);
   return check_some_gpu_is_left(frame).map([] { return kSuccess; });

@@ -44,6 +44,7 @@ std::vector<Option> with_limit_options(std::vector<Option> own) {
        {"policy", "spread|pack|first|round-robin", "How to choose among the GPUs that have room (default: spread)"},
        {"max-util", "PCT", "Skip a GPU that is this busy; 100 skips none (default: 90, or 10 without --mem)"},
        {"max-jobs-per-gpu", "N", "Skip a GPU that has this many jobs"},
+       {"allow-unhealthy", "", "Also choose from GPUs that report a hardware fault"},
        {"max-gpus", "N", "Wait rather than use more GPUs than this, counting your other jobs"},
        {"leave-free", "N", "Leave this many GPUs idle for others"},
        {"max-cpu", "PCT", "Wait while the host's CPU is this busy"},
@@ -60,7 +61,8 @@ std::vector<Option> with_limit_options(std::vector<Option> own) {
 Result<LaunchSettings> read_launch_settings(const Arguments& arguments, bool may_learn_memory) {
   LaunchSettings settings{.request = {.gpus = arguments.text("gpus").value_or(""),
                                       .vendor = lower_case(arguments.text("vendor").value_or("")),
-                                      .masks = !arguments.flag(kNoMaskOption.name)},
+                                      .masks = !arguments.flag(kNoMaskOption.name),
+                                      .allows_unhealthy = arguments.flag("allow-unhealthy")},
                           .is_dry_run = arguments.flag("dry-run"),
                           .learns_memory = may_learn_memory && arguments.text("mem") == "auto"};
   LaunchRequest& request = settings.request;

@@ -66,6 +66,7 @@ struct LaunchRequest {
   std::string gpus;    // as in --gpus, in order of preference; empty for all
   std::string vendor;  // empty for the first that has discrete cards
   bool masks = true;   // hide the other cards from the job
+  bool allows_unhealthy = false;
   std::optional<ShellRule> shell_rule;
 };
 

@@ -4,7 +4,9 @@
 
 #include <fmt/ranges.h>
 
+#include "model/health.h"
 #include "report/cells.h"
+#include "report/status/frame_json.h"
 #include "text/json_writer.h"
 #include "text/paragraph.h"
 #include "text/table.h"
@@ -71,6 +73,13 @@ std::string explain_state(const DeviceSample& gpu) {
   return fmt::format("It is lost: {}. The kernel log (dmesg) may say why.", gpu.error);
 }
 
+std::string explain_health(const Health& health) {
+  if (health.fault) return fmt::format("Unhealthy: {}.", health.fault->describe());
+  return health.state == HealthState::healthy
+             ? "Healthy: the driver reports no hardware fault."
+             : "Health unknown: the driver gives neither a recovery action nor a count of memory errors.";
+}
+
 // Metrics that are missing or inexact for the same reason are listed together. Those that the user can do something
 // about come first.
 std::string format_shortfalls(std::vector<Diagnosed> items, std::size_t width) {
@@ -103,6 +112,7 @@ std::string format_device_diagnosis(const DeviceSample& gpu, std::size_t width) 
   std::string text = fmt::format("GPU {}: {} ({})\n", gpu.index(), device.name.empty() ? kUnknown : device.name,
                                  fmt::join(facts, ", "));
   if (gpu.state != DeviceState::ok) return text + indented_paragraph(explain_state(gpu), 2, width);
+  text += indented_paragraph(explain_health(judge_health(gpu)), 2, width);
 
   const std::vector<Diagnosed> items = diagnose(gpu);
   Table table({{"METRIC"}, {"VALUE", Align::right}, {"SOURCE"}});
@@ -143,6 +153,7 @@ std::string format_diagnosis_json(const Frame& frame, std::span<const std::strin
       json.string_or_null("pci", gpu.device->pci);
       json.string("state", state_name(gpu.state));
       json.string_or_null("reason", explain_state(gpu));
+      write_health(json, gpu);
       json.object("metrics", [&] {
         for (const Diagnosed& item : diagnose(gpu)) json.object(item.name, [&] { write_item(json, item); });
       });

@@ -1,5 +1,6 @@
 #include "report/status/frame_json.h"
 
+#include "model/health.h"
 #include "report/job_json.h"
 
 namespace gpuvane {
@@ -40,11 +41,14 @@ void write_instance(JsonWriter& json, const Instance& instance, const FieldSet& 
                           {"sm_active_percent", shows_sm ? instance.metrics[Field::sm_active_percent] : Value()}});
 }
 
-void write_frame_members(JsonWriter& json, std::string_view host, const Frame& frame, const FieldSet& shown) {
+void write_frame_members(JsonWriter& json, std::string_view host, const Frame& frame, const FieldSet& shown,
+                         bool shows_health) {
   json.string_or_null("host", host);
   json.time("time", frame.time);
-  json.objects("gpus", frame.gpus,
-               [&](const DeviceSample& gpu) { write_sample_members(json, gpu, gpu.metrics.fields() & shown); });
+  json.objects("gpus", frame.gpus, [&](const DeviceSample& gpu) {
+    write_sample_members(json, gpu, gpu.metrics.fields() & shown);
+    if (shows_health) write_health(json, gpu);
+  });
   if (frame.job) json.object("job", [&] { write_job_members(json, *frame.job); });
 }
 
@@ -58,12 +62,13 @@ void write_holder(JsonWriter& json, const Holder& holder, WallTime since) {
 }  // namespace
 
 void write_frame(JsonWriter& json, std::string_view host, const Frame& frame, const FieldSet& shown) {
-  json.document([&] { write_frame_members(json, host, frame, shown); });
+  json.document([&] { write_frame_members(json, host, frame, shown, /*shows_health=*/false); });
 }
 
-void write_frame(JsonWriter& json, std::string_view host, const Frame& frame, const LedgerView& ledger_view) {
+void write_frame(JsonWriter& json, std::string_view host, const Frame& frame, const LedgerView& ledger_view,
+                 const FieldSet& shown) {
   json.document([&] {
-    write_frame_members(json, host, frame, FieldSet::all_of_gpu());
+    write_frame_members(json, host, frame, shown, /*shows_health=*/true);
     json.objects("reservations", ledger_view.reservations, [&](const Reservation& reservation) {
       json.integer("gpu", reservation.gpu);
       json.string_or_null("instance", reservation.instance);
@@ -96,6 +101,17 @@ void write_sample_members(JsonWriter& json, const DeviceSample& gpu, const Field
     json.objects("instances", gpu.instances, [&](const Instance& instance) { write_instance(json, instance, fields); });
   }
   if (!gpu.xids.empty()) json.array("xids", gpu.xids, [&](int xid) { json.integer("", xid); });
+}
+
+void write_health(JsonWriter& json, const DeviceSample& gpu) {
+  const Health health = judge_health(gpu);
+  const auto& fault = health.fault;
+  json.object("health", [&] {
+    json.string("state", kHealthStateNames.name(health.state));
+    json.string_or_null("reason", fault ? kFaultReasonNames.name(fault->reason) : "");
+    json.string_or_null("action", fault ? kFaultActionNames.name(fault->action) : "");
+    json.string_or_null("message", fault ? fault->describe() : "");
+  });
 }
 
 void write_device_members(JsonWriter& json, const Device& device) {

@@ -12,11 +12,15 @@ namespace gpuvane {
 void write_frame(JsonWriter& json, std::string_view host, const Frame& frame,
                  const FieldSet& shown = FieldSet::all_of_gpu());
 
-// The same object with the host's reservations and queue entries, as `status` gives it.
-void write_frame(JsonWriter& json, std::string_view host, const Frame& frame, const LedgerView& ledger_view);
+// The same object with each GPU's health, and the host's reservations and queue entries, as `status` gives it.
+void write_frame(JsonWriter& json, std::string_view host, const Frame& frame, const LedgerView& ledger_view,
+                 const FieldSet& shown = FieldSet::all_of_gpu());
 
 // Writes the members of one element of `gpus`.
 void write_sample_members(JsonWriter& json, const DeviceSample& gpu, const FieldSet& fields);
+
+// Writes the member `health`.
+void write_health(JsonWriter& json, const DeviceSample& gpu);
 
 // These members are the same in the JSON of a summary. `identity` may be null.
 void write_device_members(JsonWriter& json, const Device& device);

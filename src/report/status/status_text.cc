@@ -5,6 +5,7 @@
 #include "base/command_text.h"
 #include "base/duration_text.h"
 #include "base/text.h"
+#include "model/health.h"
 #include "model/vendor.h"
 #include "report/cells.h"
 #include "text/table.h"
@@ -22,6 +23,7 @@ std::string part_of_whole(std::optional<double> part, std::optional<double> whol
 
 std::string remark_on(const DeviceSample& gpu) {
   if (gpu.state != DeviceState::ok) return std::string(state_name(gpu.state));
+  if (judge_health(gpu).fault) return "unhealthy";
   for (const Field field : kStatusLineFields) {
     const Status status = gpu.metrics[field].status();
     if (status != Status::ok && has_number(status)) return std::string(status_name(status));
@@ -59,6 +61,7 @@ std::vector<std::string> detail_lines(const DeviceSample& gpu, std::span<const F
                                  instance.metrics.number(Field::memory_total_mib), "MiB")});
   }
   std::vector<std::string> lines;
+  if (const auto fault = judge_health(gpu).fault) lines = {fault->symptom + ':', std::string(fault->remedy())};
   append_rows(lines, fields);
   append_rows(lines, instances);
   if (gpu.process_status != Status::ok) {

@@ -107,6 +107,7 @@ constexpr auto kLabels = [] {
       {errors, remapped_rows_uncorrectable, "  uncorrectable"},
       {errors, remapped_rows_pending, "  pending"},
       {errors, remapped_rows_failure, "  failed"},
+      {errors, recovery_action, "recovery action"},
       {modes, compute_mode, "compute"},
       {modes, persistence_mode, "persistence"},
       {modes, mig_mode, "MIG"},
