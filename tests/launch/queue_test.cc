@@ -40,13 +40,13 @@ class Launchers : public testing::Test {
     for (const QueueEntry& entry : entries) names.push_back(static_cast<int>(entry.need.mib.value()));
     return names;
   }
-  std::vector<int> waiting() const { return names_of(live_entries(ledger().queue, context())); }
+  std::vector<int> waiting() const { return names_of(live_entries(ledger(), context())); }
 
   // Renews the waiter's entry, and returns those who are ahead of it.
   static std::vector<int> renew(QueuePosition& position, int name, std::vector<SlotKey> candidates = {1}) {
-    const std::vector<QueueEntry> queue = ledger().queue;
-    const std::vector<QueueEntry> ahead = position.ahead(queue);
-    EXPECT_TRUE(position.stay({.mib = name}, candidates, queue));
+    const LedgerEntries entries = ledger();
+    const std::vector<QueueEntry> ahead = position.ahead(entries);
+    EXPECT_TRUE(position.stay({.mib = name}, candidates, entries.queue));
     return names_of(ahead);
   }
 
@@ -81,7 +81,7 @@ TEST_F(Launchers, APauseBetweenReadingTheQueueAndRenewingIsNoticed) {
   QueuePosition first = newcomer();
   QueuePosition second = newcomer();
   renew(first, 1);
-  first.ahead(ledger().queue);
+  first.ahead(ledger());
   clock_.advance(10s);
   renew(second, 2);
   ASSERT_TRUE(first.stay({.mib = 1}, std::array{SlotKey{1}}, ledger().queue));
@@ -154,7 +154,7 @@ struct SimulatedJob {
     std::vector<SlotKey> keys;
     keys.reserve(slots.size());
     for (const GpuSlot& slot : slots) keys.push_back(slot.key);
-    serve_queue(slots, position.ahead(entries.queue));
+    serve_queue(slots, position.ahead(entries));
     cards = choose_slots(slots, keys, need).chosen;
     if (cards.empty()) {
       ++rounds_waited;

@@ -34,6 +34,7 @@ enum LedgerField : unsigned {
   keeper_field,            // pid, 1 if made by `pick`
   count_field,             // cards, policy
   limits_field,            // utilization, jobs or 0
+  turn_field,              // 0, 1 if it is overdue
   first_share_field = 16,  // slot key, MiB
 };
 constexpr std::size_t kMostShares = (1U << kFieldBits) - first_share_field;
@@ -59,7 +60,7 @@ std::uint32_t pid_namespace() {
 // Collects the fields of one entry. Those that both kinds of entry have are gathered in `reservation`.
 struct DecodedEntry {
   ReservationEntry reservation;
-  QueueEntry queued;
+  QueueEntry queued{{}, 0, {}, {}, /*knows_user_order=*/false};
   bool shares_our_pids = false;
 
   void take(unsigned field, std::uint32_t first, std::uint32_t second, std::uint32_t our_pid_namespace) {
@@ -84,6 +85,9 @@ struct DecodedEntry {
     } else if (field == limits_field) {
       queued.need.max_utilization = bounded(first);
       if (second > 0) queued.need.max_jobs = bounded(second);
+    } else if (field == turn_field) {
+      queued.knows_user_order = true;
+      queued.is_overdue = second == 1;
     }
   }
 
@@ -127,7 +131,7 @@ LedgerEntries decode_entries(std::span<const ByteRange> locks, std::uint32_t our
   }
   decoded.move_to(entries);
   std::ranges::stable_sort(entries.reservations, {}, &ReservationEntry::since);
-  std::ranges::sort(entries.queue, &QueueEntry::is_ahead_of);
+  std::ranges::sort(entries.queue, &QueueEntry::arrived_before);
   return entries;
 }
 
@@ -148,6 +152,7 @@ Result<> LedgerHandle::enqueue(const QueueEntry& queued) {
   return take_id(true, queued.number, queued.since)
       .and_then([&] { return write(count_field, need.count, static_cast<std::uint32_t>(need.policy)); })
       .and_then([&] { return write(limits_field, need.utilization_limit(), need.max_jobs.value_or(0)); })
+      .and_then([&] { return write(turn_field, 0, queued.is_overdue ? 1 : 0); })
       .and_then([&] { return write_shares(queued.shares); });
 }
 

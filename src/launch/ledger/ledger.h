@@ -48,13 +48,18 @@ struct QueueEntry : LedgerEntry {
   std::uint32_t number = 0;
   Need need;
   WallTime expires;
+  // False if its launcher knows only the order of arrival, as that of version 0.1 does.
+  bool knows_user_order = true;
+  bool is_overdue = false;  // other users' jobs have started so often that none may pass it any more
 
-  bool is_ahead_of(const QueueEntry& other) const { return std::pair(number, id) < std::pair(other.number, other.id); }
+  bool arrived_before(const QueueEntry& other) const {
+    return std::pair(number, id) < std::pair(other.number, other.id);
+  }
 };
 
 struct LedgerEntries {
   std::vector<ReservationEntry> reservations;
-  std::vector<QueueEntry> queue;  // first in line first
+  std::vector<QueueEntry> queue;  // in the order of arrival
 };
 
 // `locks` must be sorted by their start.

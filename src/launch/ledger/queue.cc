@@ -1,6 +1,9 @@
 #include "launch/ledger/queue.h"
 
+#include <unistd.h>
+
 #include <algorithm>
+#include <limits>
 
 #include "host/procfs.h"
 
@@ -21,35 +24,48 @@ bool is_current(const QueueEntry& entry, WallTime now) {
   return now < entry.expires && entry.expires <= now + 2 * kQueueEntryLife;
 }
 
-}  // namespace
-
-std::vector<QueueEntry> live_entries(std::span<const QueueEntry> queue, const LaunchContext& context) {
-  const WallTime now = context.wall();
-  std::vector<QueueEntry> live;
-  std::ranges::copy_if(queue, std::back_inserter(live), [&](const QueueEntry& entry) {
-    return is_current(entry, now) && !is_stopped(entry.launcher, context.processes());
-  });
-  return live;
+std::vector<QueueEntry> current_entries(std::vector<QueueEntry> queue, WallTime now) {
+  std::erase_if(queue, [&](const QueueEntry& entry) { return !is_current(entry, now); });
+  return queue;
 }
 
-std::vector<QueueEntry> QueuePosition::ahead(std::span<const QueueEntry> queue) {
+std::vector<QueueEntry> without_stopped(std::vector<QueueEntry> queue, const ProcFs& processes) {
+  std::erase_if(queue, [&](const QueueEntry& entry) { return is_stopped(entry.launcher, processes); });
+  return queue;
+}
+
+}  // namespace
+
+std::vector<QueueEntry> live_entries(const LedgerEntries& entries, const LaunchContext& context) {
+  std::vector<QueueEntry> queue = current_entries(entries.queue, context.wall());
+  sort_by_turn(queue, entries.reservations);
+  return without_stopped(std::move(queue), context.processes());
+}
+
+std::vector<QueueEntry> QueuePosition::ahead(const LedgerEntries& entries) {
   read_at_ = context_.steady();
   if (read_at_ - renewed_ >= kQueueEntryLife) leave();
-  const auto is_behind = [&](const QueueEntry& other) { return entry_ && !other.is_ahead_of(*entry_); };
-  std::vector<QueueEntry> before = live_entries({queue.begin(), std::ranges::find_if(queue, is_behind)}, context_);
-  std::erase_if(before, [&](const QueueEntry& other) { return other.id == handle_.id(); });
-  return before;
+  std::vector<QueueEntry> queue = current_entries(entries.queue, context_.wall());
+  std::erase_if(queue, [&](const QueueEntry& other) { return other.id == handle_.id(); });
+  if (entry_) passes_.observe(*entry_, queue, entries.reservations);
+  const QueueEntry newcomer{{.id = handle_.id(), .uid = geteuid()}, std::numeric_limits<std::uint32_t>::max()};
+  queue.push_back(entry_.value_or(newcomer));
+  sort_by_turn(queue, entries.reservations);
+  queue.erase(std::ranges::find(queue, handle_.id(), &QueueEntry::id), queue.end());
+  return without_stopped(std::move(queue), context_.processes());
 }
 
 Result<> QueuePosition::stay(const Need& need, std::span<const SlotKey> candidates, std::span<const QueueEntry> queue) {
   const WallTime now = context_.wall();
   QueueEntry wanted{{.since = now}, queue.empty() ? 0 : queue.back().number + 1, need};
   if (entry_) wanted = {{.since = std::min(entry_->since, now)}, entry_->number, need};
+  wanted.uid = geteuid();
+  wanted.is_overdue = passes_.is_overdue();
   for (const SlotKey key : candidates) wanted.shares.push_back({key, need.mib});
   // The size is stored in the shares, so an entry without candidates gets one that names no slot.
   if (wanted.shares.empty()) wanted.shares.push_back({0, need.mib});
 
-  if (!entry_ || entry_->need != need || entry_->since != wanted.since ||
+  if (!entry_ || entry_->need != need || entry_->since != wanted.since || entry_->is_overdue != wanted.is_overdue ||
       !std::ranges::equal(entry_->shares, wanted.shares, {}, &SlotShare::slot, &SlotShare::slot)) {
     if (const auto written = handle_.enqueue(wanted); !written) return written;
     entry_ = std::move(wanted);
@@ -62,6 +78,7 @@ Result<> QueuePosition::stay(const Need& need, std::span<const SlotKey> candidat
 }
 
 void QueuePosition::leave() {
+  passes_ = {};
   if (std::exchange(entry_, std::nullopt)) handle_.release();
 }
 

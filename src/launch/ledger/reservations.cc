@@ -26,7 +26,7 @@ LedgerView read_ledger_view(const Frame& frame) {
                                           .since = reservation.entry.since});
     }
   }
-  for (const QueueEntry& queued : live_entries(entries->queue, context)) {
+  for (const QueueEntry& queued : live_entries(*entries, context)) {
     QueuedJob waiter{.num_gpus = queued.need.count,
                      .reserved_mib = queued.need.mib,
                      .holder = holder_of(queued, context.processes()),

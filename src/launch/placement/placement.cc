@@ -70,22 +70,30 @@ std::pair<double, double> rank_of(const GpuSlot& slot, Policy policy) {
   return {};
 }
 
-// Marks the cards that would suit a waiting job once their reservations have ended, so that later jobs leave them
-// alone.
+// Whether a waiting job would have room on the slot once the reservations for which `ends` is true have ended.
+template <typename Predicate>
+bool fits_after(GpuSlot slot, const Need& need, Predicate ends) {
+  std::erase_if(slot.processes, [&](const GpuProcess& gpu_process) { return !slot.is_unreserved(gpu_process); });
+  if (std::erase_if(slot.reservations, ends) > 0) slot.utilization = 0;
+  return block_reason_at(slot, need) == BlockReason::none;
+}
+
+// Marks the cards that are to drain for a waiting job, so that later jobs leave them alone.
 void keep_cards_for(const QueueEntry& queued, std::span<GpuSlot> slots, const SlotChoice& choice) {
-  std::vector<GpuSlot*> draining;
+  std::vector<GpuSlot*> suitable;
   for (const SlotVerdict& verdict : choice.verdicts) {
-    GpuSlot drained = slots[verdict.slot];
-    if (!drained.reservations.empty()) drained.utilization = 0;
-    drained.reservations.clear();
-    std::erase_if(drained.processes,
-                  [&](const GpuProcess& gpu_process) { return !slots[verdict.slot].is_unreserved(gpu_process); });
-    if (block_reason_at(drained, queued.need) == BlockReason::none) draining.push_back(&slots[verdict.slot]);
+    if (fits_after(slots[verdict.slot], queued.need, [](const SlotReservation& /*any*/) { return true; }))
+      suitable.push_back(&slots[verdict.slot]);
   }
-  if (std::ssize(draining) < queued.need.count) return;
-  // The emptiest are kept. A kept card gets no new jobs, so it stays among the emptiest and the choice does not flip.
-  std::ranges::stable_sort(draining, {}, [](const GpuSlot* slot) { return rank_of(*slot, Policy::spread); });
-  for (GpuSlot* slot : std::span(draining).first(queued.need.count)) slot->kept_for = queued;
+  if (std::ssize(suitable) < queued.need.count) return;
+  // Nobody knows when a job will end, so the first guess is the emptiest cards. But their jobs may last for days. So
+  // any other card is kept too, once only jobs that started after this one arrived are in its way there.
+  std::ranges::stable_sort(suitable, {}, [](const GpuSlot* slot) { return rank_of(*slot, Policy::spread); });
+  const auto started_later = [&](const SlotReservation& other) { return other.entry.since > queued.since; };
+  int wanted = queued.need.count;
+  for (GpuSlot* slot : suitable) {
+    if (wanted-- > 0 || fits_after(*slot, queued.need, started_later)) slot->kept_for = queued;
+  }
 }
 
 // Whether `other` is met by every card that meets `need`. A size and a whole card cannot be compared, because an idle

@@ -71,7 +71,7 @@ struct Rivals {
 Rivals find_rivals(std::span<const SlotKey> candidates, const Need& need, std::span<const QueueEntry> ahead);
 
 // Sets room aside for the jobs that are ahead in the queue. A job that can start gets the room that it is about to
-// take. One that cannot gets the cards that will suit it soonest, which are then left to drain. A job that waits only
+// take. One that cannot gets the cards that may suit it soonest, which are then left to drain. A job that waits only
 // for unreserved processes gets nothing, because those may never end.
 void serve_queue(std::span<GpuSlot> slots, std::span<const QueueEntry> ahead);
 

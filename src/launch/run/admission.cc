@@ -34,12 +34,14 @@ constexpr Duration kSettleTime = 300ms;
 }  // namespace
 
 Admission::Admission(const LaunchRequest& request, HostLimitChecker host_limits, OccupancyReader occupancy,
-                     Candidates candidates, LedgerHandle queue_handle, const LaunchContext& context)
+                     HealthReader health, Candidates candidates, LedgerHandle queue_handle,
+                     const LaunchContext& context)
     : context_(context),
       request_(request),
       user_(request.fair_share.max_gpus ? user_name(geteuid()) : ""),
       host_limits_(std::move(host_limits)),
       occupancy_(std::move(occupancy)),
+      health_(std::move(health)),
       candidates_(std::move(candidates)),
       queue_(std::move(queue_handle), context) {}
 
@@ -56,8 +58,8 @@ Result<Admission> Admission::open(Engine& engine, const LaunchRequest& request, 
   auto candidates = Candidates::find(request, occupancy.frame(), !engine.forbidden().empty(), inherited_variable);
   if (!candidates) return propagate(candidates);
 
-  Admission admission(request, std::move(host_limits), std::move(occupancy), std::move(*candidates),
-                      std::move(*queue_handle), context);
+  Admission admission(request, std::move(host_limits), std::move(occupancy), HealthReader(engine),
+                      std::move(*candidates), std::move(*queue_handle), context);
   const auto& slots = admission.decision_.slots = admission.slots();
   admission.keys_ = admission.candidates_.keys(slots);
   if (const auto fits = check_can_ever_fit(slots, admission.keys_, request.need, request.fair_share); !fits)
@@ -82,7 +84,7 @@ Result<> Admission::decide(const Need& need) {
 }
 
 std::vector<QueueEntry> Admission::entries_ahead() {
-  std::vector<QueueEntry> ahead = queue_.ahead(occupancy_.entries().queue);
+  std::vector<QueueEntry> ahead = queue_.ahead(occupancy_.entries());
   // If we run inside a job, those who wait for its cards are waiting for us to end. They cannot go before us.
   for (QueueEntry& queued : ahead)
     std::erase_if(queued.shares, [&](const SlotShare& share) { return occupancy_.is_ours_already(share.slot); });
@@ -132,7 +134,10 @@ Result<> Admission::read_cards_and_decide(const Need& need) {
   keys_ = candidates_.keys(decision_.slots);
   std::vector<SlotKey> order = keys_;
   if (need.policy == Policy::round_robin) rotate_past_last(order);
-  serve_queue(decision_.slots, entries_ahead());
+  if (!request_.allows_unhealthy) health_.mark_unhealthy(decision_.slots, keys_, need, now);
+  const std::vector<QueueEntry> ahead = entries_ahead();
+  serve_queue(decision_.slots, ahead);
+  kept_.prolong(decision_.slots, ahead, now);
   decision_.choice = choose_slots(decision_.slots, order, need, chooser());
   if (!had_room && !decision_.choice.chosen.empty()) decision_.host = host_limits_.check(context_.steady(), true);
   return {};
@@ -168,6 +173,10 @@ Result<std::optional<Placement>> Admission::try_to_reserve(const Need& need, Led
   // no cards, so that it keeps nobody from them.
   const bool is_blocked_elsewhere = decision_.host.is_refusal() || decision_.choice.is_held_back(need);
   awaited_ = is_blocked_elsewhere ? std::vector<SlotKey>() : within_max_gpus(decision_.slots, keys_, chooser());
+  // Launchers behind ours may not have looked at an unhealthy card, and would expect our job to start there.
+  for (const GpuSlot& slot : decision_.slots) {
+    if (health_.is_unhealthy(slot.gpu())) std::erase(awaited_, slot.key);
+  }
   return stay_in_queue(need);
 }
 

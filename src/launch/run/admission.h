@@ -21,6 +21,8 @@
 #include "launch/ledger/queue.h"
 #include "launch/placement/candidates.h"
 #include "launch/placement/decision.h"
+#include "launch/placement/kept_slots.h"
+#include "launch/run/health_reader.h"
 #include "launch/run/occupancy_reader.h"
 
 namespace gpuvane {
@@ -81,7 +83,7 @@ class Admission {
   std::optional<double> largest_reservation_mib(int count) const;
 
  private:
-  Admission(const LaunchRequest& request, HostLimitChecker host_limits, OccupancyReader occupancy,
+  Admission(const LaunchRequest& request, HostLimitChecker host_limits, OccupancyReader occupancy, HealthReader health,
             Candidates candidates, LedgerHandle queue_handle, const LaunchContext& context);
 
   std::vector<GpuSlot> slots(std::optional<EntryId> ours = std::nullopt);
@@ -98,7 +100,9 @@ class Admission {
   std::string user_;
   HostLimitChecker host_limits_;
   OccupancyReader occupancy_;
+  HealthReader health_;
   Candidates candidates_;
+  KeptSlots kept_;
   QueuePosition queue_;
   ExitWatch exits_;
 
