@@ -21,9 +21,12 @@ std::size_t most_watched() {
 }  // namespace
 
 void ExitWatch::watch(std::span<const int> pids) {
-  std::erase_if(pidfds_, [&](const auto& entry) { return std::ranges::find(pids, entry.first) == pids.end(); });
+  std::vector<int> sorted(pids.begin(), pids.end());
+  std::ranges::sort(sorted);
+  std::erase_if(pidfds_, [&](const auto& entry) { return !std::ranges::binary_search(sorted, entry.first); });
+  const std::size_t most = most_watched();
   for (const int pid : pids) {
-    if (pid <= 0 || pidfds_.contains(pid) || pidfds_.size() >= most_watched()) continue;
+    if (pid <= 0 || pidfds_.contains(pid) || pidfds_.size() >= most) continue;
     Fd pidfd = os::pin_process(pid);
     has_missed_one_ |= !pidfd && errno == ESRCH;
     pidfds_.emplace(pid, std::move(pidfd));

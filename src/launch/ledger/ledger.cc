@@ -173,7 +173,8 @@ Result<> LedgerHandle::take_id(bool is_queued, std::uint32_t number, WallTime si
   constexpr int kMostTries = 100;
   for (int tries = 0; tries < kMostTries; ++tries) {
     release();
-    id_ = random_below(kQueuedBit) | (is_queued ? kQueuedBit : 0);
+    const auto preferred = std::exchange(preferred_id_, std::nullopt);
+    id_ = (preferred ? *preferred % kQueuedBit : random_reservation_id()) | (is_queued ? kQueuedBit : 0);
     if (const auto written = write(owner_field, geteuid(), number); !written) return written;
     const auto rivals = locks_.list(range_of(id_)).map_error(in_ledger_directory);
     if (!rivals) return propagate(rivals);
@@ -196,6 +197,8 @@ Result<> LedgerHandle::write_shares(std::span<const SlotShare> shares) const {
   return {};
 }
 
+EntryId random_reservation_id() { return random_below(kQueuedBit); }
+
 std::string ledger_directory() { return environment("GPUVANE_LEASE_DIR").value_or("/dev/shm"); }
 
 Result<LedgerHandle> open_ledger_handle() {
@@ -206,16 +209,30 @@ Result<Ledger> Ledger::open() {
   return open_ledger_directory().map([](Fd directory) { return Ledger(std::move(directory)); });
 }
 
-Result<LedgerEntries> Ledger::read() const {
-  const auto locks = locks_.list(kWholeLedger).map_error(in_ledger_directory);
-  if (!locks) return propagate(locks);
+// This lock is the same as the entry's first, so readers see the two as one. Alone it has no shares, and is no entry.
+Result<> Ledger::hold_id(EntryId id) const { return locks_.lock({room_of(id, owner_field).start + geteuid(), 1}); }
+
+void Ledger::release_id(EntryId id) const { locks_.unlock(range_of(id)); }
+
+Result<LedgerEntries> Ledger::read(std::span<const EntryId> skipped) const {
+  std::vector<ByteRange> locks;
+  std::uint64_t from = kWholeLedger.start;
+  for (std::size_t i = 0; i <= skipped.size(); ++i) {
+    const ByteRange gap = i < skipped.size() ? range_of(skipped[i]) : ByteRange{kWholeLedger.end(), 0};
+    if (from < gap.start) {
+      const auto found = locks_.list({from, gap.start - from}).map_error(in_ledger_directory);
+      if (!found) return propagate(found);
+      locks.insert(locks.end(), found->begin(), found->end());
+    }
+    from = gap.end();
+  }
   // A lock that spans more than one field is not ours, and hides the entries under it.
   const auto is_foreign = [](ByteRange lock) { return lock.start / kRoom != lock.end() / kRoom; };
-  if (std::ranges::any_of(*locks, is_foreign)) {
+  if (std::ranges::any_of(locks, is_foreign)) {
     return failure("another program has locked {}, so reservations cannot be read; see /proc/locks",
                    printable(ledger_directory()));
   }
-  return decode_entries(*locks, pid_namespace());
+  return decode_entries(locks, pid_namespace());
 }
 
 }  // namespace gpuvane

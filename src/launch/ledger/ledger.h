@@ -72,6 +72,9 @@ class LedgerHandle {
   // Takes over the descriptor of an entry that another process made.
   LedgerHandle(Fd descriptor, EntryId id) : locks_(std::move(descriptor)), id_(id) {}
 
+  // The next reservation gets this id, if no other has it.
+  void prefer_id(EntryId id) { preferred_id_ = id; }
+
   Result<> reserve(std::span<const SlotShare> shares, WallTime now);
   Result<> name_keeper(int pid, bool is_pick = false) const;
 
@@ -102,7 +105,10 @@ class LedgerHandle {
 
   RangeLocks locks_;
   EntryId id_;
+  std::optional<EntryId> preferred_id_;
 };
+
+EntryId random_reservation_id();
 
 // GPUVANE_LEASE_DIR, or /dev/shm.
 std::string ledger_directory();
@@ -114,7 +120,12 @@ class Ledger {
  public:
   static Result<Ledger> open();
 
-  Result<LedgerEntries> read() const;
+  // Leaves out the entries `skipped`, which must be in order.
+  Result<LedgerEntries> read(std::span<const EntryId> skipped = {}) const;
+
+  // Keeps the id of a reservation of ours from being taken again, also after that has ended.
+  Result<> hold_id(EntryId id) const;
+  void release_id(EntryId id) const;
 
  private:
   explicit Ledger(Fd directory) : locks_(std::move(directory)) {}

@@ -111,7 +111,7 @@ bool Admission::is_reading_due() const {
   return now - *cards_read_ >= rivals_.count * kReadingPeriodPerRival || *cards_read_ < entries_changed_ + kAlertTime;
 }
 
-Result<> Admission::read_cards_and_decide(const Need& need) {
+Result<> Admission::read_cards_and_decide(const Need& need, CardReading reading) {
   // The fair-share limits count all cards. Otherwise only ours matter, and those that a rival may take instead.
   if (!watches_all_cards_ && !request_.fair_share.max_gpus && request_.fair_share.leave_free == 0) {
     std::vector<int> gpus;
@@ -128,7 +128,7 @@ Result<> Admission::read_cards_and_decide(const Need& need) {
   // The host is checked before the ledger is read, so that little time passes between reading the ledger and reserving.
   const bool had_room = decision_.choice.verdicts.empty() || !decision_.choice.chosen.empty();
   HostVerdict host = host_limits_.check(now, had_room);
-  if (const auto read = occupancy_.refresh(); !read) return read;
+  if (const auto read = reading == CardReading::just_done ? Result<>() : occupancy_.refresh(); !read) return read;
 
   decision_ = {.need = need, .fair_share = request_.fair_share, .slots = slots(), .host = std::move(host)};
   keys_ = candidates_.keys(decision_.slots);
@@ -147,7 +147,7 @@ Result<std::optional<Placement>> Admission::try_to_reserve(const Need& need, Led
                                                            CardReading reading) {
   if (const auto read = read_queue(need); !read) return propagate(read);
   if (reading == CardReading::when_due && !is_reading_due()) return stay_in_queue(need);
-  if (const auto decided = read_cards_and_decide(need); !decided) return propagate(decided);
+  if (const auto decided = read_cards_and_decide(need, reading); !decided) return propagate(decided);
   if (decision_.allows_start()) {
     const auto held = reserve_and_check(handle);
     if (held && *held) {

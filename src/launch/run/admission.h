@@ -34,8 +34,12 @@ struct Placement {
   std::vector<GpuSlot> slots;
 };
 
-// Whether a try may leave the cards unread while other jobs are ahead in the queue.
-enum class CardReading { when_due, always };
+// When a try reads the cards in order to choose among them. The cards that it has chosen are always read afresh.
+enum class CardReading {
+  when_due,  // seldom, while other jobs are ahead in the queue
+  always,
+  just_done,  // the caller has read all the cards a moment ago, and that reading will do
+};
 
 class Admission {
  public:
@@ -91,7 +95,7 @@ class Admission {
   std::vector<QueueEntry> entries_ahead();
   Result<> read_queue(const Need& need);
   bool is_reading_due() const;
-  Result<> read_cards_and_decide(const Need& need);
+  Result<> read_cards_and_decide(const Need& need, CardReading reading = CardReading::always);
   Result<std::optional<Placement>> stay_in_queue(const Need& need);
   Result<bool> reserve_and_check(LedgerHandle& handle);
 

@@ -72,6 +72,7 @@ void OccupancyReader::take(Frame fresh) {
 }
 
 std::vector<GpuSlot> OccupancyReader::slots(std::optional<EntryId> ours) {
+  if (!ours) return mapper_.map(frame_, entries_.reservations);
   std::vector<ReservationEntry> reservations = entries_.reservations;
   std::erase_if(reservations, [&](const ReservationEntry& reservation) { return reservation.id == ours; });
   return mapper_.map(frame_, reservations);
@@ -80,7 +81,7 @@ std::vector<GpuSlot> OccupancyReader::slots(std::optional<EntryId> ours) {
 void OccupancyReader::ignore_own_ancestors(const ProcFs& processes) { ancestors_ = processes.ancestry(getppid()); }
 
 Result<> OccupancyReader::read_ledger() {
-  auto entries = ledger_.read();
+  auto entries = own_.read(ledger_);
   if (!entries) return propagate(entries);
   entries_ = std::move(*entries);
   const auto is_above_us = [&](const ReservationEntry& reservation) {

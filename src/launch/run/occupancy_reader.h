@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "engine/sampler.h"
+#include "launch/ledger/own_reservations.h"
 #include "launch/placement/gpu_slot.h"
 
 namespace gpuvane {
@@ -46,6 +47,12 @@ class OccupancyReader {
   // Whether one of those reservations is on this slot.
   bool is_ours_already(SlotKey slot) const { return inherited_.contains(slot); }
 
+  // For a launcher with many jobs; see own_reservations.h.
+  EntryId next_own_id() const { return own_.next_id(); }
+  void remember_own(EntryId id) { own_.remember(ledger_, id); }
+  void forget_own(EntryId id) { own_.forget(ledger_, id); }
+
+  Engine& engine() const { return engine_; }
   const Frame& frame() const { return frame_; }
   const LedgerEntries& entries() const { return entries_; }
 
@@ -55,6 +62,7 @@ class OccupancyReader {
 
   Engine& engine_;
   Ledger ledger_;
+  OwnReservations own_;
   Query query_;
   std::vector<int> watched_;
   std::unique_ptr<Sampler> sampler_;
