@@ -73,7 +73,7 @@ def test_status_doctor_and_the_exporter_name_the_action(sim, gpuvane):
 def test_the_finding_is_in_the_summary_and_in_the_recording(sim, gpuvane, tmp_path):
     sim.load("h100", SICK)
     recording = tmp_path / "run.gpv"
-    gpuvane.run("monitor", "-o", recording, "--fail-on", "unhealthy", "--", "true", status=3)
+    gpuvane.run("monitor", "-o", recording, "--fail-on", "unhealthy", "--count", 1, status=3)
     findings = json.loads(gpuvane.run("report", recording, "--format", "json").stdout)["findings"]
     assert [(f["kind"], f["gpu"], f["severity"], f["reason"], f["action"]) for f in findings] == [
         ("unhealthy", 1, "critical", "remap_pending", "reset")

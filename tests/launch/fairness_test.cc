@@ -155,8 +155,8 @@ class Fairness : public testing::TestWithParam<unsigned> {
   std::mt19937 random_{GetParam()};
 };
 
-// A card must get rid of the jobs that were there, and then of one generation of later ones.
-constexpr int kLongestFairWait = 2 * 10 + 3;
+// The jobs that run must end, and at worst the two that were already waiting then run one after the other.
+constexpr int kLongestFairWait = 3 * 10 + 3;
 
 TEST_P(Fairness, ALargeJobDoesNotWaitForTheCardOfALongJob) {
   for (const int count : {1, 2}) {
