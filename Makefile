@@ -64,6 +64,7 @@ test: everything .deps/glances/installed
 # Real PyTorch jobs with planted faults. They want two cores to themselves. ARGS=--help lists the options.
 test-torch: $(BUILD)/build.ninja .deps/torch/installed
 	cmake --build --preset $(PRESET) -j $(JOBS) --target gpuvane simulator
+	GPUVANE_BUILD=$(BUILD) pytest tests/torch_probe/check_harmless.py
 	PYTHONPATH=tests python -m torch_jobs --build $(BUILD) $(ARGS)
 
 # What needs another kernel than this machine's, under QEMU: Yama, cgroup v2 and the OOM killer.

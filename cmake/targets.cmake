@@ -26,6 +26,17 @@ function(gpuvane_find_sources variable)
   set(${variable} ${found} PARENT_SCOPE)
 endfunction()
 
+# Joins files into a variable, and configures again when one of them changes.
+function(read_assets variable)
+  set(joined "")
+  foreach(file IN LISTS ARGN)
+    file(READ ${file} text)
+    string(APPEND joined "${text}")
+  endforeach()
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${ARGN})
+  set(${variable} "${joined}" PARENT_SCOPE)
+endfunction()
+
 # gpuvane_library(<layer> [EXCLUDE regex…] [GENERATED file…] [PUBLIC …] [PRIVATE …]) declares gpuvane_<layer> from the
 # sources of one folder of src/.
 function(gpuvane_library layer)

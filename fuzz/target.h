@@ -18,7 +18,7 @@ struct Target {
 
 std::span<const Target> run_targets();      // logs, recordings and Prometheus's replies
 std::span<const Target> machine_targets();  // what the kernel and the drivers say
-std::span<const Target> stack_targets();    // the memory of a Python process
+std::span<const Target> stack_targets();    // the memory of a Python process, and what its probe sends
 std::span<const Target> launch_targets();   // what launchers leave for each other
 std::span<const Target> text_targets();     // options, keys and requests
 

@@ -83,6 +83,7 @@ class MonitorRunner {
             .most_recorded_bytes = settings_.most_recorded_bytes,
             .marks = context_.mailbox.marks(),
             .job = job_options(),
+            .probe = context_.command ? context_.command->probe : nullptr,
             .warn = callbacks_.warn,
             .on_alert = [this](const Finding& finding, Alert alert) { tell(finding, alert); },
             .before_first_frame = [this] { return wait_for_command(); },

@@ -10,6 +10,7 @@
 #include "engine/access.h"
 #include "host/process_identifier.h"
 #include "monitor/mailbox.h"
+#include "monitor/probe/probe_endpoint.h"
 #include "monitor/settings.h"
 #include "stacks/memory_opener.h"
 
@@ -23,6 +24,7 @@ struct WatchedCommand {
   std::function<bool()> wait_for_start;
   // Tells the supervisor that --end-hung is about to signal the job.
   std::function<void()> tell_ending_hung;
+  std::shared_ptr<const ProbeEndpoint> probe;  // null without --probe
 };
 
 // What differs between a monitor in the foreground, one beside a command and a detached one.

@@ -32,6 +32,7 @@ Result<> MonitorSession::start_sampling(Engine& engine, WatchedGpus gpus) {
   start_.expected_gpus = std::move(gpus.expected);
   engine_ = &engine;
   gpus_ = std::move(gpus.indices);
+  if (options_.probe) probes_.emplace(options_.probe, engine);
   const bool precedes_command =
       options_.before_first_frame && !options_.command.empty() && options_.interval >= 2 * kEarlyFrame;
   auto watch = Watch::start(engine, {.gpus = gpus_,
@@ -44,7 +45,7 @@ Result<> MonitorSession::start_sampling(Engine& engine, WatchedGpus gpus) {
                                      .period = options_.interval,
                                      .early_frame = precedes_command ? std::optional(kEarlyFrame) : std::nullopt,
                                      .length = options_.duration,
-                                     .on_frame = [this](const Frame& frame) { return take(frame); },
+                                     .on_frame = [this](const Frame& frame) { return take_with_probes(frame); },
                                      .on_end = options_.on_end,
                                      .on_slow_driver = options_.warn});
   if (!watch) return propagate(watch);
@@ -81,6 +82,13 @@ Summary MonitorSession::finish(const std::optional<CommandExit>& exit, bool ends
   end_.ends_with_command = ends_with_command;
   end_.job.last_error = outcome.last_error;
   end_.job.was_ended_as_hung = outcome.was_ended_as_hung;
+  if (probes_) {
+    ProbeReports reports = probes_->finish(options_.command);
+    // If sampling ended before the command did, these readings are not of the sampled time.
+    if (exit && !ends_with_command) reports.allocators.clear();
+    end_.job.probe = std::make_shared<const ProbeReports>(std::move(reports));
+    probes_.reset();
+  }
   if (recorder_) recorder_->finish(end_);
   recorder_.reset();
   Summary summary = summarizer_.finish(start_, end_);
@@ -95,6 +103,13 @@ bool MonitorSession::close_recording() {
   const bool is_whole = !file_ || file_->finish();
   file_.reset();
   return is_whole;
+}
+
+bool MonitorSession::take_with_probes(const Frame& frame) {
+  if (!probes_) return take(frame);
+  Frame probed = frame;
+  probed.probe = probes_->take_for(frame);
+  return take(probed);
 }
 
 bool MonitorSession::take(const Frame& frame) {

@@ -6,6 +6,7 @@
 //                   frame to the summarizer and the recording. It knows nothing of processes, signals or streams.
 //   runner.h        runs a session in a process that exists for it, until a limit or a message in its Mailbox ends it.
 //   wrapped.h       starts a command, and such a process beside it, so that no fault of ours can reach the command.
+//   probe/          hears from inside the command's Python processes, with --probe.
 //   detached.h      starts such a process in the background. The registry finds it again by its name.
 //
 // library/monitor.h runs a session inside the user's own process instead. Nothing here prints: messages, frames and
@@ -22,6 +23,7 @@
 #include "engine/access.h"
 #include "engine/watch.h"
 #include "monitor/alerts.h"
+#include "monitor/probe/probe_receiver.h"
 #include "recording/recording.h"
 #include "recording/recording_file.h"
 
@@ -42,7 +44,8 @@ struct SessionOptions {
   std::optional<std::uint64_t> most_recorded_bytes;
   std::shared_ptr<MarkQueue> marks;
   std::optional<JobOptions> job;
-  bool reads_final_energy = false;  // also without a command, the energy is counted up to the run's very end
+  std::shared_ptr<const ProbeEndpoint> probe;  // where the job's probes report, or null
+  bool reads_final_energy = false;             // also without a command, the energy is counted up to the run's very end
   bool shares_engine = false;  // the engine has been used before, so its earlier values and Xid errors must be skipped
 
   // These run on the sampling thread, and all but `warn` may be empty.
@@ -91,6 +94,7 @@ class MonitorSession {
 
  private:
   Query query() const { return {.fields = kSummaryFields | options_.fields, .processes = true}; }
+  bool take_with_probes(const Frame& frame);
   bool take(const Frame& frame);
   void raise_alerts(Duration now);
 
@@ -104,6 +108,7 @@ class MonitorSession {
   Summarizer summarizer_;
   std::optional<RecordingFile> file_;
   std::optional<RecordingWriter> recorder_;
+  std::optional<ProbeReceiver> probes_;
   Alerts alerts_;
   std::optional<std::ptrdiff_t> lost_gpus_;  // in the latest frame
 

@@ -79,7 +79,8 @@ struct MonitorProcess {
 };
 
 Result<MonitorProcess> start_monitor(const MonitorSettings& settings, const std::vector<std::string>& command,
-                                     CommandMailbox& reachable, const WrappedCallbacks& callbacks) {
+                                     CommandMailbox& reachable, const std::shared_ptr<ProbeEndpoint>& probe,
+                                     const WrappedCallbacks& callbacks) {
   if (!reachable.mailbox) return propagate(reachable.mailbox);
   auto ends = MessageChannel::make_pair();
   if (!ends) return propagate(ends);
@@ -95,9 +96,11 @@ Result<MonitorProcess> start_monitor(const MonitorSettings& settings, const std:
                                  {.supervisor = supervisor, .monitor = getpid(), .slurm_step = settings.slurm_step},
                                  open_memory,
                                  wait_for_start,
-                                 [&] { ends->second.send({"hung"}); }};
+                                 [&] { ends->second.send({"hung"}); },
+                                 probe};
     const int status = callbacks.monitor({.mailbox = *reachable.mailbox, .command = watched});
     reachable.remove();  // in case the supervisor was killed and cannot do it
+    if (probe) probe->remove();
     return status;
   });
   sigprocmask(SIG_SETMASK, &inherited_mask, nullptr);
@@ -128,11 +131,17 @@ tl::expected<WrappedExit, NotStarted> run_wrapped(const MonitorSettings& setting
                                                   const WrappedCallbacks& callbacks) {
   const OnMessage& warn = callbacks.warn;
   CommandMailbox reachable(warn);
+  const DiagnosisOptions& diagnosis = settings.diagnosis;
+  const auto probe =
+      diagnosis.probes ? std::make_shared<ProbeEndpoint>(settings.interval, diagnosis.reads_stacks) : nullptr;
   // Until the command has started, a signal ends this process as it would have ended the command.
-  auto monitor = start_monitor(settings, command, reachable, callbacks);
+  auto monitor = start_monitor(settings, command, reachable, probe, callbacks);
+  if (probe) probe->close_socket();
   if (monitor) wait_for_first_sample(*monitor, warn);
 
-  auto supervisor = Supervisor::start({.arguments = command, .environment = {{kMailboxVariable, reachable.path()}}});
+  EnvironmentChanges variables = probe && monitor ? probe->environment() : EnvironmentChanges();
+  variables[kMailboxVariable] = reachable.path();
+  auto supervisor = Supervisor::start({.arguments = command, .environment = std::move(variables)});
   if (!supervisor && monitor) {
     monitor->channel.send({"not_started"});
     reachable.mailbox->post(kStopMessage);
@@ -141,12 +150,13 @@ tl::expected<WrappedExit, NotStarted> run_wrapped(const MonitorSettings& setting
   if (!supervisor && supervisor.error().is_resource_exhaustion && settings.checks.empty()) {
     warn("the command is not monitored: " + supervisor.error().message);
     reachable.remove();
+    if (probe) probe->remove();
     return tl::unexpected(become_command({command}));
   }
   if (!supervisor) return tl::unexpected(supervisor.error());
   if (monitor) {
     supervisor->expect_helper(monitor->pid);
-    if (settings.diagnosis.reads_stacks) serve_memory_of_descendants();
+    if (diagnosis.reads_stacks) serve_memory_of_descendants();
     monitor->channel.send({"started"});
   } else {
     warn("the command is not monitored: " + monitor.error().message);

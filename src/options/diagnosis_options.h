@@ -16,10 +16,11 @@ struct DiagnosisOptions {
   std::optional<Duration> hang_after;
   bool reads_stacks = true;
   bool ends_hung = false;
+  bool probes = false;
   std::string notify;  // a line for the shell, or empty
 
   // Whether they ask for something that takes a monitor, which a launcher does not start otherwise.
-  bool needs_monitor() const { return hang_after || ends_hung || !notify.empty(); }
+  bool needs_monitor() const { return hang_after || ends_hung || probes || !notify.empty(); }
 
   // The words that give a monitor these options, but for `notify`: it may hold a secret, and all users see the words.
   std::vector<std::string> words() const;

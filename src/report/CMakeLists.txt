@@ -1,14 +1,3 @@
-# Joins files into a variable, and configures again when one of them changes.
-function(read_assets variable)
-  set(joined "")
-  foreach(file IN LISTS ARGN)
-    file(READ ${file} text)
-    string(APPEND joined "${text}")
-  endforeach()
-  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${ARGN})
-  set(${variable} "${joined}" PARENT_SCOPE)
-endfunction()
-
 read_assets(chart_css charts/chart.css)
 read_assets(sheet_css charts/sheet.css)
 read_assets(page_css html/page.css)

@@ -35,7 +35,8 @@ void send_order(const MessageChannel& keeper, const JobOrder& order, const Ledge
                order.timeout ? std::to_string(order.timeout->count()) : "", order.records ? "record" : ""});
   const DiagnosisOptions& diagnosis = order.diagnosis;
   keeper.send({"diagnosis", diagnosis.hang_after ? std::to_string(diagnosis.hang_after->count()) : "",
-               diagnosis.reads_stacks ? "stacks" : "", diagnosis.ends_hung ? "end" : "", diagnosis.notify});
+               diagnosis.reads_stacks ? "stacks" : "", diagnosis.ends_hung ? "end" : "", diagnosis.notify,
+               diagnosis.probes ? "probe" : ""});
   keeper.send(list_message("gpus", order.gpus));
   keeper.send(list_message("command", order.command.arguments));
 }
@@ -65,6 +66,7 @@ std::optional<ReceivedOrder> receive_order(MessageChannel launcher, const std::s
   const MessageFields diagnosis(*diagnosis_message);
   order.diagnosis = {.reads_stacks = diagnosis.text(2) == "stacks",
                      .ends_hung = diagnosis.text(3) == "end",
+                     .probes = diagnosis.text(5) == "probe",
                      .notify = std::string(diagnosis.text(4))};
   if (const auto microseconds = diagnosis.integer<long>(1)) order.diagnosis.hang_after = Duration(*microseconds);
   order.command.arguments.assign(command->begin() + 1, command->end());
