@@ -9,7 +9,7 @@ from typing import Any
 from .call_times import time_calls
 from .compare import Comparison, Tolerance
 from .contention import measure_contention
-from .jobs import SECONDS_BY_JOB, record_job
+from .jobs import SECONDS_BY_JOB, record_job, time_probe
 from .nvml import Nvml
 from .programs import CheckError, Gpuvane, Load, load_on
 from .results import Results, Survey
@@ -57,6 +57,7 @@ class Check:
         if not self._options.simulated and not self._options.no_jobs:
             for job in SECONDS_BY_JOB:
                 self._results.jobs.append(record_job(self._gpuvane, gpu["uuid"], job, self._options.out))
+            self._results.probe_costs = time_probe(self._gpuvane, gpu["uuid"])
 
     def _card(self) -> Any:
         gpus = self._gpuvane.gpus()

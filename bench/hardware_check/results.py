@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass, field
 from .call_times import CallTime
 from .compare import Comparison, Reading
 from .contention import Contention
-from .jobs import JobResult
+from .jobs import JobResult, ProbeCost
 from .sensors import Costs, Sensor
 from .slowdown import Slowdown
 
@@ -29,17 +29,23 @@ class Results:
     costs: Costs | None = None
     contention: list[Contention] = field(default_factory=list)
     jobs: list[JobResult] = field(default_factory=list)
+    probe_costs: list[ProbeCost] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)
 
     def failures(self) -> list[str]:
-        return self.errors + [
-            f"GPU {c.gpu} {c.field}, {survey.state}, as {survey.user}: gpuvane says {ours(c)}, "
-            f"{c.reference} says {span(c)} ({c.tolerance})"
-            for survey in self.surveys
-            for c in survey.comparisons
-            if not c.agrees
-        ]
+        faults = [job.fault for job in self.jobs if job.fault]
+        return (
+            self.errors
+            + faults
+            + [
+                f"GPU {c.gpu} {c.field}, {survey.state}, as {survey.user}: gpuvane says {ours(c)}, "
+                f"{c.reference} says {span(c)} ({c.tolerance})"
+                for survey in self.surveys
+                for c in survey.comparisons
+                if not c.agrees
+            ]
+        )
 
     def json(self) -> str:
         document = asdict(self)
@@ -65,6 +71,7 @@ class Results:
             ("How the readings follow the load", self.sensors),
             ("Waiting for other processes", self.contention),
             ("PyTorch jobs", self.jobs),
+            ("A training step with the probe", self.probe_costs),
         ):
             if records:
                 sections.append(f"{title}\n{record_table([asdict(record) for record in records])}")

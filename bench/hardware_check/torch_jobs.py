@@ -107,8 +107,16 @@ def bad_label(trainer: Trainer, seconds: float) -> None:
     trainer.step()
 
 
+def timed(trainer: Trainer, seconds: float) -> None:
+    """Prints the milliseconds that a step takes."""
+    trainer.train(1)
+    start = time.perf_counter()
+    steps = len([trainer.step() for _ in steps_for(seconds)])
+    print(1000 * (time.perf_counter() - start) / steps)
+
+
 JOBS: dict[str, Callable[[Trainer, float], None]] = {
-    job.__name__: job for job in (healthy, leak, out_of_memory, starved, hung, bad_label)
+    job.__name__: job for job in (healthy, leak, out_of_memory, starved, hung, bad_label, timed)
 }
 
 if __name__ == "__main__":

@@ -12,6 +12,8 @@ import pytest
 
 from bench.hardware_check import smi
 from bench.hardware_check.compare import Comparison, tolerance_for
+from bench.hardware_check.jobs import JobResult, judge
+from bench.hardware_check.results import Results
 from support import nvidia_smi
 
 pytestmark = pytest.mark.quick_driver
@@ -142,6 +144,22 @@ def test_root_repeats_it_as_an_ordinary_user(check, processes):
     assert {(survey["user"], survey["state"]) for survey in results["surveys"]} >= {
         (user, state) for user in ("root", "ordinary user") for state in ("idle", "loaded")
     }
+
+
+@pytest.mark.parametrize(
+    ("job", "finding", "passes"),
+    [
+        ("leak", {"kind": "memory_leak", "layer": "tensors", "where": {"file": "a.py", "function": "leak"}}, True),
+        ("leak", {"kind": "memory_leak", "layer": "tensors", "where": {"file": "a.py", "function": "step"}}, False),
+        ("out_of_memory", {"kind": "died", "cause": "gpu_oom", "where": {"file": "/kit/torch_jobs.py"}}, True),
+        ("out_of_memory", {"kind": "died", "cause": "gpu_oom", "where": None}, False),
+        ("starved", {"kind": "starved", "cause": "disk"}, False),
+        ("healthy", {"kind": "memory_leak"}, False),
+    ],
+)
+def test_a_planted_fault_that_is_missed_fails_it(job, finding, passes):
+    results = Results(jobs=[JobResult(job, 0, [finding["kind"]], judge(job, [finding]))])
+    assert results.text().splitlines()[-1].startswith("PASSED" if passes else "FAILED")
 
 
 def test_no_gpu_fails_it(sim, check):
