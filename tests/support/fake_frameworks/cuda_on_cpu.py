@@ -26,6 +26,11 @@ class _Tracker(TorchDispatchMode):  # type: ignore[misc]
         self._pid = os.getpid()
         self._known: set[int] = set()
 
+    @classmethod
+    def _should_skip_dynamo(cls) -> bool:
+        """Otherwise the first operation imports the compiler, which takes seconds."""
+        return False
+
     def __torch_dispatch__(self, operator: Any, types: Any, arguments: Any = (), options: Any = None) -> Any:
         result = operator(*arguments, **(options or {}))
         if self._pid == os.getpid():
@@ -49,6 +54,8 @@ class _Tracker(TorchDispatchMode):  # type: ignore[misc]
 def start(scale: int = 1, device: int = 0) -> fake_allocator.Allocator:
     allocator = fake_allocator.Allocator()
     fake_allocator.serve(allocator, torch.cuda, torch.cuda.memory, torch._C)
+    # PyTorch would take the stand-in's count of devices as a sign that it has CUDA.
+    torch.cuda._is_compiled = lambda: False
     # PyTorch's own start-up of CUDA would make these calls. Its own ones need a real device.
     for call, _ in list(torch.cuda._queued_calls):
         if not call.__module__.startswith("torch"):
