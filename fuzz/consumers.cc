@@ -37,6 +37,19 @@ void require_inert(std::string_view document) {
   require(document.find(kPlantedTag) == std::string_view::npos);
 }
 
+void require_sound_reading(const AllocatorReading& reading) {
+  require(std::isfinite(reading.allocated_mib) && reading.allocated_mib >= 0);
+  if (!reading.lines) return;
+  for (const LineMemory& line : *reading.lines) require_printable(describe_frame(line.where));
+}
+
+void require_sound_reports(const ProbeReports& reports) {
+  for (const AllocatorReading& reading : reports.allocators) require_sound_reading(reading);
+  for (const FailedAllocation& failure : reports.failures) require_sound_reading(failure.allocator);
+  for (const UncaughtError& error : reports.errors) require_printable(error.text);
+  for (const std::string& problem : reports.problems) require_printable(problem);
+}
+
 void check_comparisons(const Summary& summary) {
   const std::vector<NamedRun> runs{{"before", summary}, {"after", summary}};
   const Comparison comparison = compare_runs(runs);
@@ -83,6 +96,7 @@ void Consumers::add(const Frame& frame) {
     require_sound(gpu);
   }
   for (const Mark& mark : frame.marks) require_printable(mark.name);
+  if (frame.probe) require_sound_reports(*frame.probe);
   if (timeline_.samples() == 0) require_lines(format_status(frame, {}, {}, 80));
 
   live_.add(timeline_.advance(frame), frame);

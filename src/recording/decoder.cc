@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "model/stored_limits.h"
+#include "recording/probe_records.h"
 
 namespace gpuvane::recording {
 namespace {
@@ -72,6 +73,7 @@ Result<> Decoder::decode(std::string_view payload) {
   rows_.clear();
   row_entries_ = 0;
   job_body_.reset();
+  probe_.reset();
   job_.begin_chunk();
   try {
     ByteReader reader(payload);
@@ -116,12 +118,16 @@ void Decoder::read_record(Record kind, ByteReader body) {
       break;
     case Record::run_end:
       end_ = read_end(body);
+      end_->job.probe = std::exchange(probe_, nullptr);
       break;
     case Record::stack_frame:
       job_.read_stack_frame(body);
       break;
     case Record::job:
       job_body_ = body;
+      break;
+    case Record::probe:
+      probe_ = read_probe_reports(body, texts_);
       break;
   }
 }
@@ -142,6 +148,7 @@ void Decoder::read_frame(ByteReader& body) {
   frame_.energy_readings = read_energy_readings(body);
   const auto job_body = std::exchange(job_body_, std::nullopt);
   frame_.job = job_body ? job_.read(*job_body, *frame_.time, texts_) : nullptr;
+  frame_.probe = std::exchange(probe_, nullptr);
   ++frames_;
   sink_.add(frame_);
 }

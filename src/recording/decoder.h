@@ -46,7 +46,8 @@ class Decoder {
   std::vector<std::optional<Field>> fields_;  // empty for a field that only a newer gpuvane knows
   std::vector<Row> rows_;
   std::size_t row_entries_ = 0;
-  std::optional<ByteReader> job_body_;  // waits for its frame, which has the time
+  std::optional<ByteReader> job_body_;         // waits for its frame, which has the time
+  std::shared_ptr<const ProbeReports> probe_;  // waits for its frame, or for the run's end
 };
 
 }  // namespace gpuvane::recording

@@ -3,6 +3,8 @@
 #include <bit>
 #include <utility>
 
+#include "recording/probe_records.h"
+
 namespace gpuvane::recording {
 namespace {
 
@@ -58,6 +60,7 @@ void Encoder::add(const Frame& frame) {
   put_marks(body, frame.marks);
   if (!frame.energy_readings.empty()) put_energy_readings(body, frame.energy_readings);
   if (frame.job) job_.add(frame.job, out_);
+  if (frame.probe) out_.put(Record::probe, encode_probe_reports(*frame.probe, out_));
   out_.put(Record::frame, body);
 }
 
@@ -71,6 +74,7 @@ void Encoder::add(const RunEnd& end) {
   put_energy_readings(body, end.energy_readings);
   put_integer(body, end.ends_with_command ? 1 : 0);
   put_job_outcome(body, end.job);
+  if (end.job.probe) out_.put(Record::probe, encode_probe_reports(*end.job.probe, out_));
   out_.put(Record::run_end, body);
 }
 

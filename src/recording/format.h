@@ -14,7 +14,17 @@ namespace gpuvane::recording {
 
 inline constexpr std::int64_t kFormatVersion = 1;
 
-enum class Record : std::uint8_t { forget_texts = 1, text, field_names, run_start, frame, run_end, stack_frame, job };
+enum class Record : std::uint8_t {
+  forget_texts = 1,
+  text,
+  field_names,
+  run_start,
+  frame,
+  run_end,
+  stack_frame,
+  job,
+  probe
+};
 
 // A value is stored as two integers: a tag and a number. The tag is the value's Status plus one of these forms, which
 // says how to read the number.

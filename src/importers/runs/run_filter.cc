@@ -5,6 +5,7 @@
 #include "base/duration_text.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "importers/runs/probe_joining.h"
 #include "importers/text/timestamp.h"
 
 namespace gpuvane {
@@ -17,6 +18,13 @@ Duration next_time_of_day(Duration time_of_day, WallTime start) {
   const Duration earliest = start.time_since_epoch() + zone_offset_at(start.time_since_epoch()) - 1h;
   const Duration same_day = earliest - earliest % 24h + time_of_day;
   return local_to_utc(same_day < earliest ? same_day + 24h : same_day);
+}
+
+template <typename Item>
+void keep_latest(std::vector<Item>& kept, const std::vector<Item>& more) {
+  constexpr std::ptrdiff_t kMostKept = 64;
+  kept.insert(kept.end(), more.begin(), more.end());
+  if (std::ssize(kept) > kMostKept) kept.erase(kept.begin(), kept.end() - kMostKept);
 }
 
 }  // namespace
@@ -53,11 +61,16 @@ void RunFilter::add(const Frame& frame) {
   lacks_times_ |= !after_from || !after_to;
   cut_the_end_ = after_to > 0s;
   if (!frame.marks.empty() && !has_passed_any_) phase_ = frame.marks.back().name;
+  if (frame.probe && after_from < 0s && !has_passed_any_) {
+    keep_latest(told_before_.problems, frame.probe->problems);
+    keep_latest(told_before_.errors, frame.probe->errors);
+  }
   if (lacks_times_ || after_from < 0s || after_to > 0s) return;
 
   selected_ = frame;
   std::erase_if(selected_.gpus, [&](const DeviceSample& gpu) { return !selection_.gpus.selects(*gpu.device); });
   if (selected_.gpus.empty()) return;
+  selected_.probe = select(frame.probe);
   if (!has_passed_any_) selected_.energy_readings.clear();  // they are from before the excerpt
   if (!std::exchange(has_passed_any_, true) && phase_) selected_.marks = {{*phase_, length_}};
   sink_.add(selected_);
@@ -71,6 +84,7 @@ Result<> RunFilter::finish(RunStart& start, RunEnd& end) const {
     }
     if (const auto found = selection_.gpus.resolve(devices); !found) return propagate(found);
     start.expected_gpus.clear();
+    end.job.probe = select(end.job.probe);
   }
   if (!selection_.from && !selection_.to) return {};
   if (lacks_times_)
@@ -83,6 +97,18 @@ Result<> RunFilter::finish(RunStart& start, RunEnd& end) const {
   end.missed_ticks = 0;
   if (cut_the_end_) end = {.is_excerpt = true};
   return {};
+}
+
+std::shared_ptr<const ProbeReports> RunFilter::select(const std::shared_ptr<const ProbeReports>& reports) const {
+  if (!reports) return nullptr;
+  auto selected = std::make_shared<ProbeReports>(has_passed_any_ ? ProbeReports() : told_before_);
+  append_reports(*selected, *reports);
+  const auto is_left_out = [&](const AllocatorReading& reading) {
+    return reading.gpu && last_seen_[*reading.gpu] && !selection_.gpus.selects(*last_seen_[*reading.gpu]);
+  };
+  std::erase_if(selected->allocators, is_left_out);
+  std::erase_if(selected->failures, [&](const FailedAllocation& failure) { return is_left_out(failure.allocator); });
+  return selected;
 }
 
 std::optional<Duration> RunFilter::since(const TimeBound& bound, const Frame& frame) const {

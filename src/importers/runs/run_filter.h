@@ -45,12 +45,15 @@ class RunFilter final : public FrameSink {
   // How long after the bound the frame is, or nothing if the frame lacks the kind of time that the bound needs.
   std::optional<Duration> since(const TimeBound& bound, const Frame& frame) const;
 
+  std::shared_ptr<const ProbeReports> select(const std::shared_ptr<const ProbeReports>& reports) const;
+
   RunSelection selection_;
   FrameSink& sink_;
   std::optional<WallTime> first_time_;
   Duration length_{};
   std::vector<std::shared_ptr<const Device>> last_seen_{kMaxDevices};
   std::optional<std::string> phase_;  // the phase that is running when the selected time begins
+  ProbeReports told_before_;          // problems and errors from before the selected time, which still explain the run
   bool has_passed_any_ = false;
   bool cut_the_end_ = false;
   bool lacks_times_ = false;

@@ -11,6 +11,7 @@
 
 #include "base/text.h"
 #include "importers/runs/file_joiner.h"
+#include "importers/runs/probe_joining.h"
 #include "importers/runs/stored_run.h"
 
 namespace gpuvane {
@@ -36,6 +37,18 @@ std::uint64_t size_if_regular(int fd) {
 std::string describe_files(std::span<const std::string> paths) {
   const std::string first = label_of_file(paths[0].substr(paths[0].rfind('/') + 1));
   return paths.size() == 1 ? first : fmt::format("{} and {}", first, count_of(paths.size() - 1, "more file"));
+}
+
+// A command and its exit status describe one file, so a run that is joined from several has neither.
+RunEnd join_ends(const RunEnd& earlier, const RunEnd& later) {
+  RunEnd joined{.missed_ticks = earlier.missed_ticks + later.missed_ticks};
+  if (!earlier.job.probe && !later.job.probe) return joined;
+  const auto reports = std::make_shared<ProbeReports>();
+  for (const RunEnd* end : {&earlier, &later}) {
+    if (end->job.probe) append_reports(*reports, *end->job.probe);
+  }
+  joined.job.probe = reports;
+  return joined;
 }
 
 // One reading of some files.
@@ -99,9 +112,8 @@ class FileSequence {
     for (HostPipeline& host : hosts_) {
       if (!host.joiner.end_file()) continue;
       went_back |= host.joiner.went_back_in_time();
-      // A command and its exit status describe one file, so a run that is joined from several has neither.
-      host.run = host.run ? StoredRun{.end = {.missed_ticks = host.run->end.missed_ticks + stored.end.missed_ticks}}
-                          : StoredRun{stored.start, stored.end};
+      host.run =
+          host.run ? StoredRun{.end = join_ends(host.run->end, stored.end)} : StoredRun{stored.start, stored.end};
     }
     if (!options_.on_warning) return;
     for (const std::string& warning : stored.warnings) options_.on_warning(fmt::format("{}: {}", label, warning));
