@@ -59,7 +59,7 @@ class Summarizer::GpuTotals {
     if (start.command.empty()) return std::nullopt;
     if (saw_command()) return CommandUse::used;
     const bool could_hide =
-        processes_.may_have_missed_job() || (processes_.saw_unidentified_use() && !recognised_anywhere);
+        was_probed || processes_.may_have_missed_job() || (processes_.saw_unidentified_use() && !recognised_anywhere);
     return could_hide ? CommandUse::unknown : CommandUse::unused;
   }
 
@@ -74,8 +74,11 @@ class Summarizer::GpuTotals {
   }
 
   bool is_reported(const RunStart& start) const {
-    return start.expected_gpus.empty() || std::ranges::count(start.expected_gpus, device_->index) > 0 || saw_command();
+    return start.expected_gpus.empty() || std::ranges::count(start.expected_gpus, device_->index) > 0 ||
+           saw_command() || was_probed;
   }
+
+  bool was_probed = false;  // a probe in the job reported memory on this card, whatever the driver lists
 
  private:
   struct InstanceTotals {
@@ -130,6 +133,10 @@ void Summarizer::add(const Frame& frame) {
     gpus_[index]->add(now, sample, phases_);
   }
   if (frame.job) job_.add(now, *frame.job);
+  if (frame.probe) {
+    probe_.add(*frame.probe, &frame);
+    for (const DeviceSample& sample : frame.gpus) gpus_[sample.index()]->was_probed = probe_.saw_card(sample.index());
+  }
   findings_.add(now, frame);
 }
 
@@ -151,6 +158,11 @@ Summary Summarizer::finish(const RunStart& start, const RunEnd& end) {
   add_energy_readings(end.energy_readings);
   summary_.phases = phases_.finish();
   summary_.job = job_.finish(end.job);
+  if (end.job.probe) probe_.add(*end.job.probe, nullptr);
+  summary_.probe = probe_.finish();
+  for (int index = 0; index < std::ssize(gpus_); ++index) {
+    if (gpus_[index]) gpus_[index]->was_probed = probe_.saw_card(index);
+  }
 
   const bool recognised = saw_command();
   for (const auto& gpu : gpus_) {

@@ -59,6 +59,7 @@ class Summarizer final : public FrameSink {
   FindingEngine findings_;
   PhaseTotals phases_;
   JobTotals job_;
+  ProbeTotals probe_;
   std::vector<std::unique_ptr<GpuTotals>> gpus_;  // by index, with holes
   std::optional<Duration> first_elapsed_;
   Summary summary_;

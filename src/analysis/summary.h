@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "analysis/findings/finding.h"
+#include "analysis/job/probe_totals.h"
 #include "analysis/scope.h"
 #include "analysis/stats/distribution.h"
 #include "analysis/stats/energy.h"
@@ -97,8 +98,9 @@ struct Summary {
   std::vector<GpuSummary> gpus;
   std::vector<Finding> findings;
   std::vector<Phase> phases;
-  Usage host;                     // the whole machine's memory and CPU
-  std::optional<JobSummary> job;  // if a job was watched
+  Usage host;                         // the whole machine's memory and CPU
+  std::optional<JobSummary> job;      // if a job was watched
+  std::optional<ProbeSummary> probe;  // with --probe
 
   std::vector<int> gpu_indices() const;
 

@@ -8,8 +8,10 @@
 #include <fmt/format.h>
 
 #include "analysis/death/error_line.h"
+#include "analysis/death/failed_allocation.h"
 #include "analysis/death/kill_watch.h"
 #include "analysis/death/memory_climb.h"
+#include "analysis/death/probe_evidence.h"
 #include "analysis/death/signals.h"
 #include "analysis/findings/detector.h"
 #include "analysis/findings/xid.h"
@@ -32,8 +34,9 @@ struct Failure {
   const Summary& summary;
   int status = 0;
   Duration time{};
-  std::string_view error;                // its last, or empty
-  std::optional<ReportedSignal> signal;  // that ended the command, or else another of its processes
+  std::string_view error;                        // its last, or empty
+  const ProbeEvidence::Error* raised = nullptr;  // that error, if a probe saw it
+  std::optional<ReportedSignal> signal;          // that ended the command, or else another of its processes
   bool is_signal_from_error = false;
 
   const FatalSignal* fatal_signal() const { return signal ? find_fatal_signal(signal->number) : nullptr; }
@@ -46,17 +49,24 @@ struct Failure {
 };
 
 // Gives nothing for a command that succeeded, or that was told to stop.
-std::optional<Failure> read_failure(const Summary& summary) {
+std::optional<Failure> read_failure(const Summary& summary, ProbeEvidence& probe) {
   const RunEnd& end = summary.end;
   if (!end.exit || end.exit->status == 0 || end.job.was_ended_as_hung) return std::nullopt;
   const int own_signal = end.exit->status - kSignalStatusOffset;
-  if (is_request_to_stop(own_signal) || reports_interruption(end.job.last_error)) return std::nullopt;
+  const Duration time = end.ends_with_command ? end.elapsed.value_or(end.exit->run_time) : end.exit->run_time;
+  if (end.job.probe) probe.add(time, *end.job.probe);
+  const std::string_view printed = end.job.last_error;
+  const auto* const raised = probe.find_error(time, printed, find_fatal_signal(own_signal) != nullptr);
+  const std::string_view error =
+      raised == nullptr || is_same_error(printed, raised->error.text) ? printed : std::string_view(raised->error.text);
+  if (is_request_to_stop(own_signal) || reports_interruption(error)) return std::nullopt;
 
   Failure failure{.summary = summary,
                   .status = end.exit->status,
-                  .time = end.ends_with_command ? end.elapsed.value_or(end.exit->run_time) : end.exit->run_time,
-                  .error = end.job.last_error,
-                  .signal = find_reported_signal(end.job.last_error)};
+                  .time = time,
+                  .error = error,
+                  .raised = raised,
+                  .signal = find_reported_signal(error)};
   if (find_fatal_signal(own_signal) != nullptr && (!failure.signal || failure.signal->number != own_signal)) {
     failure.signal = ReportedSignal{own_signal, std::nullopt};
   } else {
@@ -70,6 +80,26 @@ Finding death_by(std::string_view cause, std::string message) {
           .severity = Severity::critical,
           .message = std::move(message),
           .text_figures = {{"cause", std::string(cause)}}};
+}
+
+void blame_process(const ProbeEvidence::Origin& origin, Finding& finding) {
+  finding.process = origin.process;
+  if (origin.rank) finding.suspect_ranks = {*origin.rank};
+}
+
+Finding unexplained_death(const Failure& failure) {
+  const std::string_view error = failure.error;
+  Finding finding = death_by("unknown", fmt::format("The command exited with status {}{}{}", failure.status,
+                                                    error.empty() ? "" : ": ", error));
+  finding.severity = Severity::info;
+  finding.evidence = "Nothing that was measured explains it.";
+  finding.advice = error.empty() ? "Read what it printed last. If stderr goes to a file, gpuvane reads that too."
+                                 : "Read its output around that line.";
+  if (failure.raised != nullptr) {
+    finding.evidence = fmt::format("Nothing caught that exception in {}.", describe_process(failure.raised->process));
+    finding.advice = "Read the traceback in its output.";
+  }
+  return finding;
 }
 
 // Says why a monitored command failed, as far as the evidence goes.
@@ -98,14 +128,20 @@ class DeathDetector final : public JobDetectorBase<DeathDetector> {
   static std::vector<const GpuSummary*> gpus_of_job(const Summary& summary);
   std::vector<Memory> memories_of_job(const Summary& summary) const;
 
+  std::optional<Finding> blame_failed_allocation(const Failure& failure) const;
   std::optional<Finding> blame_memory_message(const Failure& failure) const;
+  std::optional<Finding> blame_caught_allocation(const Failure& failure) const;
   std::optional<Finding> blame_oom_killer(const Failure& failure) const;
   std::optional<Finding> blame_fault(const Failure& failure) const;
   std::optional<Finding> blame_memory_climb(const Failure& failure) const;
   std::optional<Finding> blame_signal(const Failure& failure) const;
 
+  Finding explain_shortage(const Failure& failure, const ProbeEvidence::Shortage& shortage,
+                           std::string_view doubt) const;
+
   std::vector<Card> cards_;  // by index
   KillWatch kills_;
+  ProbeEvidence probe_;
   SamplePosition latest_;
 };
 
@@ -126,6 +162,7 @@ void DeathDetector::add(const SamplePosition& now, const Frame& frame, std::vect
     watch_faults(now, sample, card);
   }
   if (frame.job) kills_.add(time, frame.job);
+  probe_.add(time, frame);
 }
 
 void DeathDetector::watch_faults(const SamplePosition& now, const DeviceSample& sample, Card& card) {
@@ -144,26 +181,27 @@ void DeathDetector::watch_faults(const SamplePosition& now, const DeviceSample& 
 }
 
 void DeathDetector::finish(const Summary& summary, std::vector<Finding>& complete) {
-  const std::optional<Failure> failure = read_failure(summary);
+  const std::optional<Failure> failure = read_failure(summary, probe_);
   if (!failure) return;
   std::optional<Finding> found;
   for (const auto blame :
-       {&DeathDetector::blame_memory_message, &DeathDetector::blame_oom_killer, &DeathDetector::blame_fault,
-        &DeathDetector::blame_memory_climb, &DeathDetector::blame_signal}) {
+       {&DeathDetector::blame_failed_allocation, &DeathDetector::blame_memory_message, &DeathDetector::blame_oom_killer,
+        &DeathDetector::blame_fault, &DeathDetector::blame_caught_allocation, &DeathDetector::blame_memory_climb,
+        &DeathDetector::blame_signal}) {
     if (!found) found = (this->*blame)(*failure);
   }
   const std::string_view error = failure->error;
   if (!found) {
-    found = death_by("unknown", fmt::format("The command exited with status {}{}{}", failure->status,
-                                            error.empty() ? "" : ": ", error));
-    found->severity = Severity::info;
-    found->evidence = "Nothing that was measured explains it.";
-    found->advice = error.empty() ? "Read what it printed last. If stderr goes to a file, gpuvane reads that too."
-                                  : "Read its output around that line.";
+    found = unexplained_death(*failure);
   } else {
     found->evidence +=
         fmt::format("{}The command ended with status {}.", found->evidence.empty() ? "" : " ", failure->status);
     if (!error.empty()) found->evidence += fmt::format(" Its last error: {}", error);
+  }
+  // The line that noticed the loss of another process is not at fault.
+  if (failure->raised != nullptr && !failure->has_telling_signal() && !is_relayed_error(error)) {
+    if (!found->where) found->where = failure->raised->error.where;
+    if (!found->process) blame_process(*failure->raised, *found);
   }
   const FatalSignal* const signal = failure->fatal_signal();
   found->span = {latest_, latest_};
@@ -196,6 +234,39 @@ std::vector<DeathDetector::Memory> DeathDetector::memories_of_job(const Summary&
     }
   }
   return memories;
+}
+
+Finding DeathDetector::explain_shortage(const Failure& failure, const ProbeEvidence::Shortage& shortage,
+                                        std::string_view doubt) const {
+  Finding finding = death_by("gpu_oom", fmt::format("The job {}ran out of GPU memory", doubt));
+  finding.advice = kGpuMemoryAdvice;
+  blame_process(shortage, finding);
+  std::vector<Memory> memories = memories_of_job(failure.summary);
+  if (const auto gpu = shortage.failure.allocator.gpu)
+    std::erase_if(memories, [&](const Memory& memory) { return memory.scope.gpu != *gpu; });
+  if (memories.size() == 1) {
+    finding.gpu = memories.front().scope.gpu;
+    finding.instance = memories.front().scope.instance;
+    finding.message = fmt::format("The job {}ran out of memory on {}", doubt, memories.front().scope.name());
+  }
+  explain_failed_allocation(shortage.failure, memories.size() == 1 && memories.front().has_leaked, finding);
+  return finding;
+}
+
+std::optional<Finding> DeathDetector::blame_failed_allocation(const Failure& failure) const {
+  if (!blames_gpu_memory(failure.error) || failure.has_telling_signal()) return std::nullopt;
+  const auto* const shortage = probe_.find_shortage(failure.time, failure.error, failure.raised);
+  return shortage != nullptr ? std::optional(explain_shortage(failure, *shortage, "")) : std::nullopt;
+}
+
+// Many programs catch every error only to log it and exit.
+std::optional<Finding> DeathDetector::blame_caught_allocation(const Failure& failure) const {
+  if (failure.has_telling_signal() || !(failure.error.empty() || is_relayed_error(failure.error))) return std::nullopt;
+  const auto* const shortage = probe_.find_last_act(failure.time);
+  if (shortage == nullptr) return std::nullopt;
+  Finding finding = explain_shortage(failure, *shortage, "probably ");
+  finding.evidence += " The process caught the error, but ended at once.";
+  return finding;
 }
 
 std::optional<Finding> DeathDetector::blame_memory_message(const Failure& failure) const {

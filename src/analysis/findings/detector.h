@@ -25,6 +25,7 @@ struct Observation {
   const JobSample* job;                // may be null
   std::span<const Mark> marks;         // those made since the previous sample
   std::span<const DeviceSample> all_cards;
+  const ProbeReports* probe = nullptr;  // of all cards
 
   // Most detectors need these, and they run for every row of a log, so the readings are looked up only once.
   std::optional<double> utilization_percent = metrics.number(Field::utilization_percent);

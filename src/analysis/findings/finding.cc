@@ -1,6 +1,7 @@
 #include "analysis/findings/finding.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include <fmt/format.h>
 
@@ -51,6 +52,11 @@ std::string describe_length_so_far(const Span& span) {
 }
 
 std::string describe_mib(double mib) { return format_number(mib, 0) + " MiB"; }
+
+std::string describe_mib_per_min(double rate) {
+  const double size = std::abs(rate);
+  return format_number(rate, size < 1 ? 3 : size < 100 ? 1 : 0) + " MiB/min";
+}
 
 std::string describe_cores(double cores) {
   const std::string number = format_number(cores, 2);

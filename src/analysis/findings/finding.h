@@ -39,6 +39,12 @@ struct LineShare {
   double share = 0;
 };
 
+// A line of the user's code, with the live blocks that were allocated there.
+struct HeldLine {
+  LineMemory memory;
+  std::optional<double> mib_per_min;  // how fast they grew, in a leak
+};
+
 // The process that a finding is about.
 struct ProcessRef {
   int pid = 0;
@@ -65,8 +71,10 @@ struct Finding {
   std::vector<Figure> figures;
   std::vector<TextFigure> text_figures;
   std::optional<ProcessRef> process;
-  std::optional<StackFrame> where;  // the line of the user's code that is at fault
-  std::vector<LineShare> lines;     // where the process at fault spent the lost time, the largest share first
+  std::optional<StackFrame> where;       // the line of the user's code that is at fault
+  std::vector<LineShare> lines;          // where the process at fault spent the lost time, the largest share first
+  std::vector<HeldLine> memory_lines;    // those that grew fastest in a leak, or held the most when memory ran out
+  std::optional<bool> is_fragmentation;  // whether that is why memory ran out
   std::vector<int> suspect_ranks;
   std::vector<ProcessStack> stacks;
   bool explains_exit = false;             // it rests on how the command ended, so it could not have been shown live
@@ -97,6 +105,9 @@ std::string describe_length_so_far(const Span& span);
 
 // "40210 MiB"
 std::string describe_mib(double mib);
+
+// "35.2 MiB/min"
+std::string describe_mib_per_min(double rate);
 
 // "1 core", "0.35 cores"
 std::string describe_cores(double cores);

@@ -76,14 +76,16 @@ void FindingEngine::add(const SamplePosition& now, const Frame& frame) {
     std::optional<CardDetectors>& card = cards_[index];
     if (!card) card = CardDetectors{DetectorSet(Scope{sample.index()})};
 
-    card->whole.add(
-        {now, frame.host, sample, sample.metrics, sample.processes, frame.job.get(), frame.marks, frame.gpus}, log_);
+    card->whole.add({now, frame.host, sample, sample.metrics, sample.processes, frame.job.get(), frame.marks,
+                     frame.gpus, frame.probe.get()},
+                    log_);
     card->instances.update(
         sample, [](const Scope& scope) { return DetectorSet(scope); },
         [&](DetectorSet& detectors, const Instance& instance) {
           const std::vector<Process> processes = processes_in(sample, instance.gpu_instance);
-          detectors.add(
-              {now, frame.host, sample, instance.metrics, processes, frame.job.get(), frame.marks, frame.gpus}, log_);
+          detectors.add({now, frame.host, sample, instance.metrics, processes, frame.job.get(), frame.marks, frame.gpus,
+                         frame.probe.get()},
+                        log_);
         });
   }
   std::vector<Finding> complete;

@@ -38,7 +38,8 @@ constexpr EvidenceThreshold kOverwhelming{.job_readings = 80,
                                           .share_of_job = 0,
                                           .mib = 128,
                                           .certainty = 20};
-// The host's memory is read about once a second whatever the interval, so there time counts for more than readings.
+// The host's memory and a probe are read at their own pace, whatever the interval, so there time counts for more than
+// readings.
 constexpr EvidenceThreshold kOverwhelmingOnHost{.job_readings = 40,
                                                 .job_time = 12s,
                                                 .growth_readings = 30,
@@ -49,7 +50,7 @@ constexpr EvidenceThreshold kOverwhelmingOnHost{.job_readings = 40,
 
 std::span<const EvidenceThreshold> thresholds_for(MemoryPlace place) {
   static constexpr std::array kAll{kOrdinary, kOverwhelming, kOverwhelmingOnHost};
-  return std::span(kAll).first(place == MemoryPlace::host ? 3 : 2);
+  return std::span(kAll).first(place == MemoryPlace::card ? 2 : 3);
 }
 
 // A stretch is usually reduced to this many levels.

@@ -21,7 +21,8 @@ struct Growth {
   bool filled_card = false;  // the growth ended because it reached the ceiling
 };
 
-enum class MemoryPlace { card, host };
+// `allocator` is the live memory within one process, as --probe reports it.
+enum class MemoryPlace { card, host, allocator };
 
 bool is_long_enough_to_judge(const MemoryTrace& trace, MemoryPlace place);
 

@@ -2,12 +2,11 @@
 #include <optional>
 #include <vector>
 
-#include <fmt/format.h>
-
 #include "analysis/findings/detector.h"
-#include "analysis/leak/leak_finding.h"
+#include "analysis/leak/card_leak_finding.h"
 #include "analysis/leak/leak_watch.h"
 #include "analysis/leak/preallocation.h"
+#include "analysis/leak/probed_processes.h"
 
 namespace gpuvane {
 namespace {
@@ -35,7 +34,8 @@ bool process_computes(const Observation& seen, const Process& process) {
 
 // Finds leaks on one card or instance. Each process is judged by itself, so that its growth is neither hidden by
 // another process nor blamed on one. The memory that no listed process explains is judged like one more process; in a
-// log, that is all the memory.
+// log, that is all the memory. With --probe the live tensors of each process are judged too, as a cache or a pool can
+// hide their growth from the driver.
 class LeakDetector final : public DetectorBase<LeakDetector> {
  public:
   using DetectorBase::DetectorBase;
@@ -56,6 +56,10 @@ class LeakDetector final : public DetectorBase<LeakDetector> {
     std::uint64_t last_seen = 0;  // the number of the sample, counted from 1
 
     bool is_command() const { return is_of_command(process->identity); }
+    // Empty if the pid means nothing here.
+    std::optional<int> known_pid() const {
+      return process && process->identity ? std::optional(process->pid) : std::nullopt;
+    }
     void add(const Observation& seen, MemoryReading reading);
   };
 
@@ -64,16 +68,27 @@ class LeakDetector final : public DetectorBase<LeakDetector> {
     bool was_judged = false;
     bool had_pool = false;
     std::optional<Finding> worst_leak;
+
+    void keep_if_worse(std::optional<Finding> leak) {
+      if (leak && (!worst_leak || leak->weight > worst_leak->weight)) worst_leak = std::move(leak);
+    }
   };
+
+  using Probed = ProbedProcesses::Entry;
+  using TensorLeakOf = std::optional<Leak> (AllocatorWatch::*)() const;
 
   Holder* follow(const Process& process);
   void retire(Holder& holder);
+  void retire(const Probed& probed);
   bool unexplained_counts(std::optional<CommandUse> use) const;
-  Finding finding_of(const Holder& holder, const Leak& leak) const;
+  std::optional<Finding> finding_of(const Holder& holder, const Leak& leak, TensorLeakOf leak_of) const;
+  Finding finding_of(const Probed& probed, const Leak& leak) const;
 
   PhaseCursor phases_;
   std::vector<Holder> followed_;
   Holder unexplained_;
+  ProbedProcesses probed_;
+  Outcome of_tensors_;
   Outcome of_command_;
   Outcome of_others_;
   Outcome of_unidentified_;  // processes whose pids mean nothing here, so that they may be the command's
@@ -104,6 +119,7 @@ void LeakDetector::add(const Observation& seen, std::vector<Finding>& /*complete
   const auto& usable = seen.usable_mib;
   phases_.advance(seen.marks);
   card_answers_ = seen.card.state == DeviceState::ok;
+  for (const Probed& gone : probed_.add(seen, scope(), phases_.phase())) retire(gone);
   // The most that a holder of `mib` could have, if all the others keep what they have now.
   const auto ceiling_for = [&](double mib) {
     return usable && used && *usable > 0 ? std::optional(*usable - std::max(*used - mib, 0.0)) : std::nullopt;
@@ -146,8 +162,13 @@ void LeakDetector::report_present(std::optional<CommandUse> use, std::vector<Fin
   const auto collect = [&](const Holder& holder) {
     // Loading from a slow disk looks like a leak until it ends.
     const auto& leak = holder.watch.present_leak();
-    if (leak && !leak->may_be_loading) present.push_back(finding_of(holder, *leak));
+    if (!leak || leak->may_be_loading) return;
+    if (auto finding = finding_of(holder, *leak, &AllocatorWatch::present_leak)) present.push_back(std::move(*finding));
   };
+  for (const Probed& probed : probed_.entries()) {
+    const auto leak = probed.is_running ? probed.watch.present_leak() : std::nullopt;
+    if (leak && !leak->may_be_loading) present.push_back(finding_of(probed, *leak));
+  }
   for (const Holder& holder : followed_) {
     if (!use || may_be_of_command(*holder.process, *use)) collect(holder);
   }
@@ -158,6 +179,7 @@ void LeakDetector::finish(const FinishedRun& run, Conclusions& conclusions) {
   const std::optional<CommandUse> use = run.use;
   for (Holder& holder : followed_) retire(holder);
   retire(unexplained_);
+  for (const Probed& probed : probed_.entries()) retire(probed);
 
   bool was_judged = false;
   bool had_pool = false;
@@ -168,6 +190,7 @@ void LeakDetector::finish(const FinishedRun& run, Conclusions& conclusions) {
     leaks |= outcome.worst_leak.has_value();
     if (outcome.worst_leak) conclusions.findings.push_back(*outcome.worst_leak);
   };
+  count(of_tensors_);
   count(of_command_);
   if (!use || use == CommandUse::unknown) count(of_unidentified_);
   if (!use) count(of_others_);
@@ -214,11 +237,15 @@ void LeakDetector::retire(Holder& holder) {
                      : holder.is_command()       ? of_command_
                                                  : of_others_;
   outcome.was_judged |= holder.watch.was_judged();
-  outcome.had_pool |= holder.had_pool || holder.pool.holds();
+  outcome.had_pool |= (holder.had_pool || holder.pool.holds()) && !probed_.sees_into_pool(holder.known_pid());
   const auto& leak = holder.watch.worst_leak();
-  if (!leak || looks_like_loading(*leak)) return;
-  if (!outcome.worst_leak || leak->gain_mib() > outcome.worst_leak->weight)
-    outcome.worst_leak = finding_of(holder, *leak);
+  if (leak && !looks_like_loading(*leak)) outcome.keep_if_worse(finding_of(holder, *leak, &AllocatorWatch::final_leak));
+}
+
+void LeakDetector::retire(const Probed& probed) {
+  of_tensors_.was_judged |= probed.watch.was_judged();
+  const auto leak = probed.watch.final_leak();
+  if (leak && !looks_like_loading(*leak)) of_tensors_.keep_if_worse(finding_of(probed, *leak));
 }
 
 // Unexplained memory may be the command's only as long as the driver has not told how much the command holds.
@@ -226,17 +253,20 @@ bool LeakDetector::unexplained_counts(std::optional<CommandUse> use) const {
   return use != CommandUse::unused && !(use && knows_command_memory_);
 }
 
-Finding LeakDetector::finding_of(const Holder& holder, const Leak& leak) const {
-  Finding finding = leak_finding(FindingKind::memory_leak, leak,
-                                 {.heading = "Memory leak on " + scope().name(),
-                                  .holder = holder.process ? describe_process(*holder.process) : "use",
-                                  .container = fmt::format("the {}", scope().noun())});
-  if (leak.phase) finding.cause = fmt::format("Memory that is taken in '{}' is not given back.", leak.phase->name);
-  finding.advice =
-      "Look for tensors that outlive their step, such as losses or outputs kept without .item() or .detach(), and "
-      "for caches with no limit. In PyTorch, compare two torch.cuda.memory_snapshot() results.";
-  finding.process = holder.process;
-  return finding;
+// Gives nothing for growth that is only the driver's view of a leak of live tensors, which has a finding of its own.
+std::optional<Finding> LeakDetector::finding_of(const Holder& holder, const Leak& leak, TensorLeakOf leak_of) const {
+  const bool is_neighbour = holder.process && holder.process->identity && !holder.is_command();
+  const Probed* const probed = is_neighbour ? nullptr : probed_.find_behind(holder.known_pid(), leak.growth);
+  if (probed == nullptr) return card_leak_finding(scope(), leak, holder.process, std::nullopt);
+  const auto source = probed->watch.find_source(leak.growth);
+  const auto of_tensors = (probed->watch.*leak_of)();
+  if (of_tensors && !looks_like_loading(*of_tensors) && (!source || source->layer != LeakLayer::outside))
+    return std::nullopt;
+  return card_leak_finding(scope(), leak, holder.known_pid() ? holder.process : probed->process, source);
+}
+
+Finding LeakDetector::finding_of(const Probed& probed, const Leak& leak) const {
+  return card_leak_finding(scope(), leak, probed.process, probed.watch.find_lines(leak.growth));
 }
 
 }  // namespace

@@ -16,8 +16,7 @@ constexpr Duration kBriefGrowth = 4min;
 
 std::string describe_rate(const Leak& leak) {
   const auto per_minute = leak.mib_per_min();
-  if (!per_minute) return describe_mib(leak.gain_mib());
-  return format_number(*per_minute, *per_minute < 1 ? 3 : *per_minute < 100 ? 1 : 0) + " MiB/min";
+  return per_minute ? describe_mib_per_min(*per_minute) : describe_mib(leak.gain_mib());
 }
 
 std::string describe_outlook(const Leak& leak, std::string_view container) {

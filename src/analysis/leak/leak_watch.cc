@@ -25,7 +25,8 @@ std::optional<double> Leak::seconds_to_full() const {
 }
 
 void LeakWatch::add(const SamplePosition& now, const MemoryReading& reading) {
-  if (trace_.is_of_another_job(reading.mib)) end_job();
+  // Live memory that falls was given back, where a card's falls because a job has ended.
+  if (place_ != MemoryPlace::allocator && trace_.is_of_another_job(reading.mib)) end_job();
   if (trace_.readings() == 0) started_ = now.nominal_elapsed();
   trace_.add(now, reading.mib);
   follow_phases(reading.mib + reading.unlisted_mib, reading.phase);

@@ -39,6 +39,7 @@ class LeakWatch {
   void add(const SamplePosition& now, const MemoryReading& reading);
   void end_job();
 
+  const MemoryTrace& trace() const { return trace_; }  // of the job that runs now
   double latest_mib() const { return latest_mib_; }
   // Whether a job was long enough to judge. A long time with next to no memory counts only if there was no job at all,
   // since waiting before or after a short job does not make that job any longer.

@@ -97,6 +97,7 @@ void Collector::add(const Frame& frame) {
     job_rates_.add(now.nominal_elapsed(), frame.job);
     add_job_sample(run_.job, slot, job_rates_);
   }
+  allocators_.add(now, frame, slot, run_.allocators);
   for (const Mark& mark : frame.marks) begin_phase(mark);
 }
 
@@ -114,6 +115,7 @@ void Collector::make_room() {
                          &job.other_percent, &job.queued_percent, &job.memory_mib}) {
     series->regroup(grouping);
   }
+  for (auto& [index, allocator] : run_.allocators) allocator.regroup(grouping);
   for (auto& [index, gpu] : run_.gpus) {
     for (Series* series : {&gpu.utilization_percent, &gpu.memory_mib, &gpu.power_w, &gpu.temperature_c}) {
       series->regroup(grouping);

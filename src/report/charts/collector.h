@@ -8,6 +8,7 @@
 
 #include "analysis/stats/job_rates.h"
 #include "model/run.h"
+#include "report/charts/allocator_series.h"
 #include "report/charts/series.h"
 
 namespace gpuvane::charts {
@@ -54,6 +55,7 @@ struct RunSeries {
   TimeAxis axis;
   std::optional<Duration> origin;  // the first frame's `elapsed`; without one, positions count samples
   std::map<int, GpuSeries> gpus;
+  std::map<int, AllocatorSeries> allocators;  // by GPU
   Series host_cpu_percent;
   JobSeries job;
   std::vector<Stretch> phases;  // the longest only, in order
@@ -75,6 +77,7 @@ class Collector final : public FrameSink {
 
   Timeline timeline_;
   JobRates job_rates_{450ms};
+  AllocatorCollector allocators_;
   RunSeries run_;
 };
 

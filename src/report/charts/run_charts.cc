@@ -1,4 +1,5 @@
 #include "base/units.h"
+#include "report/charts/allocator_charts.h"
 #include "report/charts/job_charts.h"
 #include "report/charts/memory_stack.h"
 #include "report/charts/topic.h"
@@ -60,11 +61,12 @@ void add_growth_chart(ChartSet& set, const Summary& summary, const RunSeries& se
   std::vector<Lane> lanes;
   for (std::size_t i = 0; i < summary.findings.size(); ++i) {
     const Finding& finding = summary.findings[i];
-    if (finding.kind != FindingKind::memory_leak || !finding.gpu) continue;
+    // The driver may have seen nothing of a leak of tensors, which the probe's charts show.
+    if (finding.kind != FindingKind::memory_leak || !finding.gpu || finding.where) continue;
     const Flag flag = flag_of(summary, series, i);
     const Series leaking = within(series.gpus.at(*finding.gpu).memory_mib, series.axis, flag);
     const Bucket all = leaking.whole();
-    if (!all.known() || all.high - all.low >= least_visible_mib) continue;
+    if (!all.known() || all.high == all.low || all.high - all.low >= least_visible_mib) continue;
     lanes.push_back({.label = fmt::format("GPU {}", *finding.gpu),
                      .readout = "peak " + with_unit(all.high, kMemory.unit),
                      .traces = {{.name = "In use", .color = std::string(kMemory.id), .series = leaking}},
@@ -102,7 +104,9 @@ ChartSet chart_run(const Summary& summary, const RunSeries& series) {
     if (lanes.size() == 1 && summary.gpus.size() > 1 && legend.empty())
       legend.push_back({std::string(topic.id), lanes[0].label});
     add_chart(set, topic, std::move(lanes), std::move(legend));
-    if (topic.id == kMemory.id) add_growth_chart(set, summary, series);
+    if (topic.id != kMemory.id) continue;
+    add_growth_chart(set, summary, series);
+    add_allocator_charts(set, summary, series, [&](int gpu) { return flags_of(summary, series, kMemory, gpu); });
   }
   add_job_charts(set, series.job, flags_of(summary, series, kJobMemory));
   add_chart(set, kHostCpu, {lane_of(kHostCpu, "All cores", series.host_cpu_percent)});

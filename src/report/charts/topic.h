@@ -37,6 +37,10 @@ inline constexpr Topic kMemory{.id = "memory",
                                .room = 352};
 inline constexpr Topic kGrowth{
     .id = "growth", .title = "Memory growth, close up", .unit = "MiB", .starts_at_zero = false};
+inline constexpr Topic kAllocator{
+    .id = "allocator", .title = "Allocated and reserved", .unit = "MiB", .tallest_lane = 128, .room = 320};
+inline constexpr Topic kMemoryLines{
+    .id = "memory-lines", .title = "Live tensors by line", .unit = "MiB", .tallest_lane = 152, .room = 352};
 inline constexpr Topic kPower{.id = "power",
                               .title = "Power",
                               .unit = "W",

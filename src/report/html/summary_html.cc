@@ -3,6 +3,7 @@
 #include "report/html/page.h"
 #include "report/summary/finding_text.h"
 #include "report/summary/job_tables.h"
+#include "report/summary/probe_report.h"
 #include "report/summary/run_heading.h"
 #include "report/summary/summary_charts.h"
 #include "report/summary/summary_tables.h"
@@ -90,6 +91,7 @@ std::string summary_html(const Summary& summary, const charts::RunSeries& series
            html::section("Phases", phase_table(summary).html()) +
            html::section("Temperature, power and energy", power_table(summary).html()) +
            html::section("The command", html::bullets(command_remarks(summary)) + command_table(summary).html()) +
+           html::section("Memory inside the job", allocator_table(summary).html()) +
            html::section("The job on the host",
                          html::bullets(job_remarks(summary)) + job_process_table(summary).html()) +
            html::section("Processes", process_table(summary).html()) +

@@ -4,6 +4,7 @@
 
 #include <fmt/ranges.h>
 
+#include "base/text.h"
 #include "text/stack_text.h"
 
 namespace gpuvane {
@@ -27,6 +28,16 @@ std::string outline(const Stack& stack) {
   return fmt::to_string(fmt::join(frames, ", from "));
 }
 
+std::string describe_memory_lines(std::span<const HeldLine> lines) {
+  std::vector<std::string> texts;
+  for (const auto& [memory, mib_per_min] : lines.first(std::min(lines.size(), kMostLinesInText))) {
+    texts.push_back(fmt::format("{} holds {} in {}{}", describe_frame(memory.where), describe_mib(memory.mib),
+                                count_of(memory.blocks, "block"),
+                                mib_per_min ? " and grew by " + describe_mib_per_min(*mib_per_min) : ""));
+  }
+  return fmt::to_string(fmt::join(texts, "; "));
+}
+
 void add_stacks(std::vector<FindingPart>& parts, const std::vector<ProcessStack>& stacks) {
   const std::vector<StackGroup> groups = group_equal_stacks(stacks);
   for (const StackGroup& group : std::span(groups).first(std::min(groups.size(), kMostStackGroups)))
@@ -40,6 +51,7 @@ void add_stacks(std::vector<FindingPart>& parts, const std::vector<ProcessStack>
 std::vector<FindingPart> finding_parts(const Finding& finding) {
   std::vector<FindingPart> parts{{"Cause", finding.cause},
                                  {"Where", finding.where ? describe_frame(*finding.where) : ""},
+                                 {"Live tensors", describe_memory_lines(finding.memory_lines)},
                                  {"Try", finding.advice},
                                  {"Evidence", finding.evidence}};
   std::erase_if(parts, [](const FindingPart& part) { return part.text.empty(); });

@@ -1,6 +1,7 @@
 #include "report/job_json.h"
 #include "report/stack_json.h"
 #include "report/status/frame_json.h"
+#include "report/summary/probe_report.h"
 #include "report/summary/summary_report.h"
 
 namespace gpuvane {
@@ -113,8 +114,15 @@ void write_places_in_code(JsonWriter& json, const Finding& finding) {
   const bool is_hung = finding.kind == FindingKind::hung;
   if (finding.where) {
     json.object("where", [&] { write_line_members(json, *finding.where); });
-  } else if (is_starved || is_hung || finding.kind == FindingKind::memory_leak) {
+  } else if (is_starved || is_hung || finding.kind == FindingKind::memory_leak || finding.kind == FindingKind::died) {
     json.null("where");
+  }
+  if (finding.is_fragmentation) json.boolean("fragmentation", finding.is_fragmentation);
+  if (!finding.memory_lines.empty()) {
+    json.objects("memory_lines", finding.memory_lines, [&](const HeldLine& line) {
+      write_line_memory_members(json, line.memory);
+      if (line.mib_per_min) json.number("rate_mib_per_min", line.mib_per_min);
+    });
   }
   if (is_starved || !finding.lines.empty()) {
     json.objects("lines", finding.lines, [&](const LineShare& line) {
@@ -171,6 +179,7 @@ void write_summary_members(JsonWriter& json, const Summary& summary) {
   json.objects("gpus", summary.gpus, [&](const GpuSummary& gpu) { write_gpu(json, gpu, has_command); });
   json.object("host_load", [&] { write_usage(json, summary.host); });
   if (summary.job) json.object("job", [&] { write_job_members(json, *summary.job); });
+  if (summary.probe) json.object("probe", [&] { write_probe_members(json, *summary.probe); });
   json.objects("phases", summary.phases, [&](const Phase& phase) { write_phase(json, summary, phase); });
   json.objects("findings", summary.findings, [&](const Finding& finding) { write_finding(json, finding); });
 }

@@ -8,6 +8,7 @@
 #include "base/units.h"
 #include "report/summary/finding_text.h"
 #include "report/summary/job_tables.h"
+#include "report/summary/probe_report.h"
 #include "report/summary/summary_report.h"
 #include "report/summary/summary_tables.h"
 #include "text/escape.h"
@@ -64,6 +65,7 @@ std::string summary_markdown(const Summary& summary) {
          section("Phases", spaced(phase_table(summary))) +
          section("Temperature, Power and Energy", spaced(power_table(summary))) +
          section("The Command", bullets(command_remarks(summary)) + spaced(command_table(summary))) +
+         section("Memory Inside the Job", spaced(allocator_table(summary))) +
          section("The Job on the Host", bullets(job_remarks(summary)) + spaced(job_process_table(summary))) +
          section("Processes", spaced(process_table(summary))) +  //
          section("Notes", bullets(caveats(summary)));

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "report/cells.h"
 #include "report/summary/job_tables.h"
+#include "report/summary/probe_report.h"
 
 namespace gpuvane {
 namespace {
@@ -253,6 +254,7 @@ std::vector<std::string> caveats(const Summary& summary) {
   if (!hidden.empty())
     notes.push_back(fmt::format("Memory was taken in advance on {}, which would hide a leak.", name_gpus(hidden)));
   for (std::string& note : job_caveats(summary)) notes.push_back(std::move(note));
+  for (std::string& note : probe_caveats(summary)) notes.push_back(std::move(note));
   if (summary.end.missed_ticks > 0) {
     notes.push_back(fmt::format("Missed {}: sampling was suspended or could not keep up.",
                                 count_of(summary.end.missed_ticks, "tick")));
