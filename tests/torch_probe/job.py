@@ -36,6 +36,7 @@ def main():
         kept.append(torch.zeros(1024))
         if os.environ.get("RANK", "0") == "0":
             print(f"{loss.item():.6f} {weight.grad.sum().item():.6f} {torch.cuda.memory_allocated()}", flush=True)
+    assert "torch._inductor" not in sys.modules
     if is_rank:
         dist.destroy_process_group()
     if sys.argv[2] == "out_of_memory":

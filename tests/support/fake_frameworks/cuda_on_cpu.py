@@ -44,7 +44,8 @@ class _Tracker(TorchDispatchMode):  # type: ignore[misc]
         if storage.nbytes() and id(storage) not in self._known:
             block = self._allocator.allocate(storage.nbytes() * self._scale, self._device)
             self._known.add(id(storage))
-            weakref.finalize(storage, self._forget, id(storage), block).atexit = False
+            finalizer: Any = weakref.finalize(storage, self._forget, id(storage), block)
+            finalizer.atexit = False
 
     def _forget(self, key: int, block: fake_allocator.Block) -> None:
         self._known.discard(key)

@@ -116,6 +116,7 @@ class Allocator:
             frames = [{"filename": file, "line": line, "name": name} for file, line, name in block.stack]
             return {"size": block.size, "state": "active_allocated" if block.is_live else "inactive", "frames": frames}
 
+        hasattr(sys.modules["torch"], "_inductor")  # as PyTorch does, for the frames of generated code
         with self._lock:
             self._take_freed()
             segments = [

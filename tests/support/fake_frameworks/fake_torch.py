@@ -45,6 +45,13 @@ def _record(*arguments: Any, **options: Any) -> None:
     cuda.memory._record_memory_history_impl(*arguments, **options)
 
 
+def __getattr__(name: str) -> object:
+    if name != "_inductor":
+        raise AttributeError(name)
+    print("importing the compiler")
+    return SimpleNamespace()
+
+
 _C = SimpleNamespace()
 cuda = SimpleNamespace(is_initialized=_is_initialized, _lazy_call=_lazy_call, init=_init)
 cuda.memory = SimpleNamespace(_record_memory_history=_record)

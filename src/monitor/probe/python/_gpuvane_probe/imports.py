@@ -1,8 +1,9 @@
-"""Tells when the job has imported a package, with no thread that polls and no frame of ours in the import."""
+"""Follows the job's imports, and keeps the probe from causing any."""
 
 from __future__ import annotations
 
 import sys
+from _thread import get_ident
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -11,7 +12,10 @@ if TYPE_CHECKING:
 
 
 class ImportWatcher:
-    """A finder that passes on what the other finders find."""
+    """Tells when a package has been imported, with no thread that polls and no frame of ours in the import.
+
+    It is a finder that passes on what the other finders find.
+    """
 
     def __init__(self, callbacks: dict[str, Callable[[Any], None]]) -> None:
         """Each callback is called once with its package, on the thread that imported it. It must not raise."""
@@ -53,7 +57,26 @@ class ImportWatcher:
             callback(package)
 
 
-def is_importing(package: str) -> bool:
-    """Whether some thread is in the middle of importing a part of the package."""
-    locks = getattr(sys.modules.get("_frozen_importlib"), "_module_locks", {})
-    return any(name.partition(".")[0] == package for name in list(locks))
+class WithoutLazyImport:
+    """Within its block, this thread finds no attribute `name` that the package would first have to import."""
+
+    def __init__(self, package: Any, name: str) -> None:
+        self._members = vars(package)
+        self._name = name
+        self._original = None if name in self._members else self._members.get("__getattr__")
+        self._thread: int | None = None
+
+    def __enter__(self) -> None:
+        if self._original:
+            self._thread = get_ident()
+            self._members["__getattr__"] = self._get
+
+    def __exit__(self, *exception: object) -> None:
+        if self._original:
+            self._thread = None
+            self._members["__getattr__"] = self._original
+
+    def _get(self, name: str) -> object:
+        if not self._original or (name == self._name and get_ident() == self._thread):
+            raise AttributeError(name)
+        return self._original(name)

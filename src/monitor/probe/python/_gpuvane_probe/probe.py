@@ -144,8 +144,8 @@ class Probe:
             self._send("failure", *self._torch.describe_failure(device, asked, free, self._main_thread))
 
     def _pause(self) -> None:
-        if self._ticker:
-            self._ticker, ticker = None, self._ticker
+        if ticker := self._ticker:
+            self._ticker = None
             ticker.stop()
         # By now the job may have freed its tensors, so this reading is only better than none.
         if not self._has_reported and self._period_s():

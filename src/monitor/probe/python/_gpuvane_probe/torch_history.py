@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import sys
 from time import monotonic, thread_time
 
-from .imports import is_importing
+from .imports import WithoutLazyImport
 from .lines import UserCode, live_lines
 
 TYPE_CHECKING = False
@@ -54,9 +53,6 @@ class History:
         now = monotonic()
         if now - self._listed_at < max(least_gap_s, min((now - self._began) / 100, _LONGEST_GAP_S)):
             return None
-        # The first snapshot imports torch._inductor, and PyTorch's circular imports can fail if two threads make them.
-        if "torch._inductor" not in sys.modules and is_importing("torch"):
-            return None
         return self._lines(least_credit_s=0)
 
     def lines_at_failure(self) -> dict[int, list[Line]] | None:
@@ -67,10 +63,12 @@ class History:
         credit_s = min(self._credit_s + (now - self._listed_at) * _SHARE, _ADVANCE_S)
         if not self._is_readable or credit_s < least_credit_s:
             return None
-        began, had_inductor = thread_time(), "torch._inductor" in sys.modules
-        lines = live_lines(self._segments(), self._code)
-        has_imported = not had_inductor and "torch._inductor" in sys.modules
-        self._listed_at, self._credit_s = now, credit_s - (0 if has_imported else thread_time() - began)
+        began = thread_time()
+        # A snapshot looks for this. Importing it takes a second, and can fail if the job imports its parts meanwhile.
+        with WithoutLazyImport(self._torch, "_inductor"):
+            segments = self._segments()
+        lines = live_lines(segments, self._code)
+        self._listed_at, self._credit_s = now, credit_s - (thread_time() - began)
         return lines
 
     def _segments(self) -> Any:
