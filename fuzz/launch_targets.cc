@@ -7,7 +7,9 @@
 #include "launch/placement/placement.h"
 #include "launch/slurm/client.h"
 #include "launch/sweep/journal.h"
+#include "launch/sweep/placeholder_check.h"
 #include "launch/sweep/state.h"
+#include "options/toml_file.h"
 #include "process/shell_line.h"
 #include "process/shell_scanner.h"
 #include "target.h"
@@ -28,6 +30,7 @@ void journal(std::string_view input) {
     if (!*number) continue;
     state.plan().line_of(**number);
     if (const auto& start = state.job(**number).start) require_printable(start->gpus.text + start->node);
+    if (const auto& end = state.job(**number).end) require_printable(end->cause + end->last_error + end->last_line);
   }
   std::size_t jobs = 0;
   for (std::size_t i = 0; i < kJobStateNames.names.size(); ++i) jobs += state.count(static_cast<JobState>(i));
@@ -42,7 +45,9 @@ void sweep_plan(std::string_view input) {
   if (!succeeded(parameter) || !succeeded(lines)) return;
   const Plan plan{.parameters = {*parameter}, .shell_lines = *lines};
   if (!succeeded(plan.check())) return;
-  plan.unused_parameters();
+  const auto warn = [](std::string_view text) { require_printable(text); };
+  succeeded(check_placeholders(plan, warn));
+  succeeded(check_placeholders({.parameters = plan.parameters, .command = *lines}, warn));
   for (const JobNumber job : {JobNumber{1}, plan.size()}) {
     plan.line_of(job);
     plan.command_of(job, {});
@@ -55,6 +60,8 @@ void sweep_plan(std::string_view input) {
   }
   require(resumed.has_plan() && resumed.plan() == plan);
 }
+
+void toml(std::string_view input) { succeeded(parse_toml_entries(input, "sweep.toml")); }
 
 // Whatever the line, its pieces are all of it, and no value gets into the text that the shell parses.
 void shell_line(std::string_view line) {
@@ -125,6 +132,7 @@ std::span<const Target> launch_targets() {
   static constexpr auto kTargets = std::to_array<Target>({
       {"journal", journal},
       {"sweep_plan", sweep_plan},
+      {"toml", toml},
       {"shell_line", shell_line},
       {"ledger", ledger},
       {"slurm", slurm_replies},

@@ -12,6 +12,7 @@ namespace gpuvane {
 namespace {
 
 constexpr std::int64_t kFormatVersion = 1;
+constexpr int kDeepestToml = 64;
 
 std::optional<std::string> as_typed(const toml::node& node) {
   if (const auto* text = node.as_string()) return text->get();
@@ -38,11 +39,38 @@ TomlEntry entry_of(std::string_view table, std::string_view key, const toml::nod
   return entry;
 }
 
-Result<toml::table> parse_toml(const std::string& path) {
-  const auto text = read_text_file(path);
-  if (!text) return propagate(text);
+// The length of the string or comment that the text starts with, or 1 for any other character.
+std::size_t token_length(std::string_view text) {
+  const char first = text.front();
+  if (first == '#') return std::min(text.find('\n'), text.size());
+  if (first != '"' && first != '\'') return 1;
+  const bool is_multiline = text.starts_with(std::string(3, first));
+  const std::string_view quote = text.substr(0, is_multiline ? 3 : 1);
+  std::size_t at = quote.size();
+  while (at < text.size() && !text.substr(at).starts_with(quote)) at += first == '"' && text[at] == '\\' ? 2 : 1;
+  // A multi-line string may end in quotes of its own.
+  return std::min(is_multiline ? text.find_first_not_of(first, at) : at + 1, text.size());
+}
+
+// The library recurses once for each part of a dotted key, without a limit, so this must be known before it parses.
+bool is_nested_too_deep(std::string_view text) {
+  std::vector<int> open{0};  // the depth within each bracket
+  for (int depth = 0; !text.empty(); text.remove_prefix(token_length(text))) {
+    const char c = text.front();
+    if (c == '.') ++depth;
+    if (c == '[' || c == '{') open.push_back(++depth);
+    if ((c == ']' || c == '}') && open.size() > 1) open.pop_back();
+    if (c == ',' || c == '\n') depth = open.back();
+    if (depth > kDeepestToml) return true;
+  }
+  return false;
+}
+
+Result<toml::table> parse_toml(std::string_view text, const std::string& path) {
+  if (is_nested_too_deep(text))
+    return bad_input("{} is past the limit of {} levels of keys and lists", printable(path), kDeepestToml);
   try {
-    return toml::parse(*text);
+    return toml::parse(text);
   } catch (const toml::parse_error& error) {
     return bad_input("{}, line {}: {}", printable(path), error.source().begin.line, printable(error.description()));
   }
@@ -51,7 +79,11 @@ Result<toml::table> parse_toml(const std::string& path) {
 }  // namespace
 
 Result<std::vector<TomlEntry>> read_toml_file(const std::string& path) {
-  const auto file = parse_toml(path);
+  return read_text_file(path).and_then([&](const std::string& text) { return parse_toml_entries(text, path); });
+}
+
+Result<std::vector<TomlEntry>> parse_toml_entries(std::string_view text, const std::string& path) {
+  const auto file = parse_toml(text, path);
   if (!file) return propagate(file);
   if ((*file)["version"].value_or(kFormatVersion) > kFormatVersion) {
     return bad_input("{} is for a newer gpuvane; this one reads version {}", printable(path), kFormatVersion);

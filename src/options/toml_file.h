@@ -3,6 +3,7 @@
 // Only toml_file.cc knows the parsing library, which is slow to compile.
 
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "base/error.h"
@@ -20,5 +21,8 @@ struct TomlEntry {
 
 // Gives all keys in the order of the file. Refuses a file whose `version` is above 1.
 Result<std::vector<TomlEntry>> read_toml_file(const std::string& path);
+
+// The same for the text of such a file. `path` is only for errors.
+Result<std::vector<TomlEntry>> parse_toml_entries(std::string_view text, const std::string& path);
 
 }  // namespace gpuvane

@@ -22,6 +22,10 @@ void JsonWriter::number(std::string_view key, std::optional<double> value) {
   literal(key, value && std::isfinite(*value) ? format_number(*value, 6) : "null");
 }
 
+void JsonWriter::exact(std::string_view key, std::optional<double> value) {
+  literal(key, value && std::isfinite(*value) ? fmt::to_string(*value) : "null");
+}
+
 void JsonWriter::fixed(std::string_view key, double value) { literal(key, fmt::format("{:f}", value)); }
 
 void JsonWriter::boolean(std::string_view key, std::optional<bool> value) {

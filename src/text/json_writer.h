@@ -60,7 +60,8 @@ class JsonWriter {
 
   // These write null for an absent value.
   void number(std::string_view key, std::optional<double> value);
-  void fixed(std::string_view key, double value);  // always six decimals
+  void exact(std::string_view key, std::optional<double> value);  // with every digit, however small it is
+  void fixed(std::string_view key, double value);                 // always six decimals
   void integer(std::string_view key, std::integral auto value) { literal(key, std::to_string(value)); }
   void boolean(std::string_view key, std::optional<bool> value);
   void time(std::string_view key, std::optional<WallTime> value);

@@ -129,6 +129,49 @@ TEST(LastError, KnowsTheWordsOfEachFramework) {
   EXPECT_FALSE(blames_gpu_memory("MemoryError: out of memory"));
 }
 
+TEST(LastError, TakesARefusalOfVllmToStartForALackOfMemory) {
+  for (const char* refusal :
+       {"No available memory for the cache blocks. Try increasing `gpu_memory_utilization` when initializing the "
+        "engine.",
+        "To serve at least one request with the model's max seq len (8192), (4.00 GiB KV cache is needed, which is "
+        "larger than the available KV cache memory (1.50 GiB).",
+        "The model's max seq len (8192) is larger than the maximum number of tokens that can be stored in KV cache "
+        "(96).",
+        "Free memory on device (3.1/79.1 GiB) on startup is less than desired GPU memory utilization (0.9, 71.2 "
+        "GiB)."}) {
+    const std::string output =
+        traceback_of(fmt::format("ValueError: {}", refusal), "(EngineCore pid=7) ") +
+        traceback_of("RuntimeError: Engine process failed to start. See stack trace for the root cause.");
+    EXPECT_EQ(find_last_error(output), fmt::format("ValueError: {}", refusal));
+    EXPECT_TRUE(may_need_more_gpu_memory(output)) << output;
+  }
+}
+
+TEST(LastError, TakesARefusalOfJaxToStartForALackOfMemoryOnlyIfItsLogSaysSo) {
+  const auto without_device = [](const std::string& code) {
+    return "W platform_util.cc:200] unable to create StreamExecutor for CUDA:0: INTERNAL: failed call to "
+           "cuDevicePrimaryCtxRetain: " +
+           code + "\n" +
+           traceback_of(
+               "RuntimeError: Unable to initialize backend 'cuda': INTERNAL: no supported devices found for "
+               "platform CUDA");
+  };
+  const auto without_cudnn = [](const std::string& free_bytes) {
+    return "E0101 10:00:00.1 42 cuda_dnn.cc:536] Memory usage: " + free_bytes +
+           " bytes free, 16928342016 bytes total.\n" +
+           traceback_of(
+               "jaxlib.xla_extension.XlaRuntimeError: FAILED_PRECONDITION: DNN library initialization failed.");
+  };
+  for (const std::string& output :
+       {without_device("CUDA_ERROR_OUT_OF_MEMORY: out of memory"), without_cudnn("9043968"),
+        traceback_of(
+            "XlaRuntimeError: RESOURCE_EXHAUSTED: Failed to allocate request for 8B (8B) on device ordinal 0")})
+    EXPECT_TRUE(blames_gpu_memory(find_last_error(output))) << output;
+  for (const std::string& output :
+       {without_device("CUDA_ERROR_UNKNOWN"), without_cudnn("1844314112"), without_cudnn("16601251840")})
+    EXPECT_FALSE(may_need_more_gpu_memory(output)) << output;
+}
+
 TEST(LastError, BehindTorchrunIsThatOfTheRankWhichFailedFirst) {
   const std::string lost_peer = traceback_of("RuntimeError: Connection closed by peer", "[rank0]: ");
   const std::string bad_key = traceback_of("KeyError: 'lr'", "[rank1]: ");

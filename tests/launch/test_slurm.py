@@ -87,6 +87,35 @@ def test_a_value_reaches_a_tasks_shell_as_data(cluster):
     assert not Path("ran").exists()
 
 
+def test_a_sweep_is_widened_and_its_tasks_report_metrics_errors_and_ports(cluster, monkeypatch):
+    monkeypatch.delenv("PYTHONUNBUFFERED", raising=False)
+    Path("job.py").write_text(
+        "import os, socket, sys\n"
+        "x, port, fraction = sys.argv[1:]\n"
+        "socket.socket().bind(('127.0.0.1', int(port)))\n"
+        "print('score', int(x) * 1e-9, 'share', fraction)\n"
+        "if x == '2': raise KeyError('lr')\n"
+        "if x == '3': os.kill(os.getpid(), 11)\n"
+    )
+    metrics = ("--metric", r"score=score (\S+)", "--metric", r"share=share (\S+)")
+    command = (sys.executable, "job.py", "{x}", "{port}", "{mem_fraction}")
+
+    def sweep(values):
+        return cluster.start(
+            "sweep", "--slurm", "--detach", "--dir", "s", *metrics, "-p", values, "--", *command
+        ).finish()
+
+    assert sweep("x=4,2").returncode == 0
+    assert "added 1 job to the 2" in sweep("x=2..4").stderr
+    jobs = cluster.jobs("wait", status=1)
+    assert [(job["attempts"], job["metrics"], job["cause"]) for job in jobs] == [
+        (1, {"score": x * 1e-9, "share": 0.9}, cause) for x, cause in ((4, None), (2, "unknown"), (3, "signal"))
+    ]
+    assert jobs[1]["last_error"] == "KeyError: 'lr'"
+    assert jobs[2]["last_line"].startswith("score")
+    assert "nothing is left to run" in sweep("x=2..4").stderr
+
+
 def test_a_sweep_is_split_into_arrays_whose_tasks_are_monitored_failed_cancelled_and_retried(cluster, sim):
     script = f'{sim.workload_path} alloc={{i}}G load=80 sleep=1.2 && echo "note $SBATCH_NOTE"; {WAITS_FOR_GO}'
     words = (

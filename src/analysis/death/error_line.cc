@@ -39,10 +39,18 @@ std::optional<ReportedSignal> find_shells_report(std::string_view line) {
   return ReportedSignal{signal->number, pid};
 }
 
+// XLA logs the free memory whenever cuDNN does not start, which a wrong version of it causes too.
+bool shows_no_room_for_cudnn(std::string_view line) {
+  constexpr int kTooFewBytes = 128 << 20;
+  const auto free_bytes = integer_after(line, "] Memory usage: ");
+  return free_bytes && *free_bytes < kTooFewBytes && contains_any(line, {"cuda_dnn.cc"});
+}
+
 }  // namespace
 
 bool blames_gpu_memory(std::string_view line) {
   if (contains_any(line, {"by allocator cpu", "by allocator mklcpu", "/device:CPU:"})) return false;
+  if (shows_no_room_for_cudnn(line)) return true;
   return contains_any(line, {"CUDA out of memory",
                              "CUDA error: out of memory",
                              "CUDA_ERROR_OUT_OF_MEMORY",
@@ -65,7 +73,11 @@ bool blames_gpu_memory(std::string_view line) {
                              "RESOURCE_EXHAUSTED: Out of memory",
                              "Resource exhausted: Out of memory",
                              "OOM when allocating tensor",
-                             "is less than desired GPU memory utilization"});
+                             "RESOURCE_EXHAUSTED: Failed to allocate request for",
+                             "is less than desired GPU memory utilization",
+                             "No available memory for the cache blocks",
+                             "is larger than the available KV cache memory",
+                             "tokens that can be stored in KV cache"});
 }
 
 bool blames_gpu_fault(std::string_view line) {

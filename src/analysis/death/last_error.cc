@@ -137,7 +137,13 @@ bool passes_on_failure(std::string_view line) {
   const auto signal = find_reported_signal(line);
   return (signal && signal->number == SIGABRT) ||
          contains_any(line, {"ChildFailedError", "returned non-zero exit status", "terminated with exit code",
-                             "See root cause above"});
+                             "See root cause above", "See stack trace for"});
+}
+
+// JAX raises these whenever it cannot start on a card, and only XLA's log before them says why.
+bool hides_its_cause(std::string_view error) {
+  return !names_cause(error) &&
+         contains_any(error, {"no supported devices found for platform", "DNN library initialization failed"});
 }
 
 // These take a line in lower case.
@@ -308,12 +314,21 @@ std::string find_last_error(std::string_view output) {
     error = explain_ranks(lines.first(at), lines.subspan(at));
   }
   if (error.empty()) error = ErrorSearch().run(lines);
+  if (hides_its_cause(error)) {
+    const auto reason = std::ranges::find_if(lines.rbegin(), lines.rend(), blames_gpu_memory, &OutputLine::text);
+    if (reason != lines.rend()) error = reason->text;
+  }
   // A long line is cut at its start if the cause would otherwise be lost.
   std::string_view kept = error;
   const bool has_cause = names_cause(kept);
   while (has_cause && kept.size() > kWidestError && !names_cause(kept.substr(0, kWidestError - 1)))
     kept.remove_prefix(kWidestError / 2);
   return ellipsize(printable(kept.substr(0, 4 * kWidestError)), kWidestError);
+}
+
+std::string find_last_line(std::string_view output) {
+  const auto lines = read_output_lines(output.substr(output.size() - std::min(output.size(), kRetryTailBytes)));
+  return lines.empty() ? "" : ellipsize(printable(lines.back().text), kWidestError);
 }
 
 bool may_need_more_gpu_memory(std::string_view output) {

@@ -14,6 +14,9 @@ inline constexpr std::size_t kErrorTailBytes = std::size_t{256} << 10;
 // error after which the job went on is not returned. The line is printable, and cut to a few hundred characters.
 std::string find_last_error(std::string_view output);
 
+// The last line that the job itself wrote, in the same form, or "" if there is none.
+std::string find_last_line(std::string_view output);
+
 // Whether a failed job is worth another try with more GPU memory. A needless try costs little, so this asks less than
 // find_last_error(): a message near the end will do, unless an exception of another kind follows it.
 bool may_need_more_gpu_memory(std::string_view output);

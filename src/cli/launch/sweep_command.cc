@@ -15,12 +15,17 @@
 #include "launch/slurm/launcher.h"
 #include "launch/slurm/task.h"
 #include "launch/sweep/catalog.h"
+#include "launch/sweep/control.h"
 #include "launch/sweep/job_keeper.h"
 #include "launch/sweep/job_meter.h"
+#include "launch/sweep/rerun.h"
+#include "launch/sweep/widening.h"
 #include "monitor/notices.h"
 #include "monitor/notifier.h"
+#include "options/metric_option.h"
 #include "process/detach.h"
 #include "process/shell_quote.h"
+#include "report/sweep/job_order.h"
 
 namespace gpuvane {
 namespace {
@@ -35,14 +40,21 @@ slurm::ArrayRequest array_pattern(const SweepSettings& settings, const CatalogEn
   return pattern;
 }
 
-Result<int> print_dry_run(const SweepSetup& sweep) {
-  const Plan& plan = sweep.plan;
+// Of a sweep that has run before, this lists the jobs that would be added, if there are any.
+Result<int> print_dry_run(const SweepSetup& sweep, const std::optional<SweepFolder>& earlier) {
   const SweepSettings& settings = sweep.settings;
+  Plan plan = earlier ? earlier->state().plan() : sweep.plan;
+  auto addition = find_addition(plan, sweep.plan);
+  if (!addition) return propagate(addition);
+  const std::size_t kept = addition->positions.empty() ? 0 : plan.size();
+  if (kept > 0) plan.additions.push_back(std::move(*addition));
+  const std::size_t count = plan.size() - kept;
   constexpr std::size_t kMostListed = 1000;
-  std::string text = count_of(plan.size(), "job") + ":\n";
-  for (JobNumber job = 1; job <= std::min(plan.size(), kMostListed); ++job)
+  std::string text = kept > 0 ? fmt::format("{}, beside the sweep's {}:\n", count_of(count, "new job"), kept)
+                              : count_of(count, "job") + ":\n";
+  for (JobNumber job = kept + 1; job <= kept + std::min(count, kMostListed); ++job)
     text += fmt::format("  {}\n", printable(plan.line_of(job)));
-  if (plan.size() > kMostListed) text += fmt::format("  and {} more\n", plan.size() - kMostListed);
+  if (count > kMostListed) text += fmt::format("  and {} more\n", count - kMostListed);
   if (!settings.slurm) {
     return explain_dry_run(settings.launch.request).and_then([&](const std::string& decision) {
       return print(text + "the first " + decision);
@@ -50,47 +62,75 @@ Result<int> print_dry_run(const SweepSetup& sweep) {
   }
   return slurm::read_largest_array().and_then([&](std::size_t largest) {
     slurm::ArrayRequest first = array_pattern(settings, {sweep.directory, sweep.directory});
-    first.size = std::min(largest, plan.size());
+    first.size = std::min(largest, count);
     std::vector<std::string> words = sbatch_command(first);
     words.pop_back();  // the task's command, which has no tag yet
     return print(fmt::format("{}would submit {}, as in\n  {} …\n", text,
-                             count_of((plan.size() + largest - 1) / largest, "array"),
-                             printable(quote_command(words))));
+                             count_of((count + largest - 1) / largest, "array"), printable(quote_command(words))));
   });
 }
 
-int sweep_status(const SweepState& state, const SweepResult& result) {
-  if (state.count(JobState::done) == state.size()) return kSuccess;
+// It goes by the jobs that were given this time.
+int sweep_status(const SweepState& state, const SweepChanges& changes, const SweepResult& result) {
+  bool are_all_done = true;
+  for (JobNumber job = 1; job <= changes.is_given.size(); ++job)
+    are_all_done &= !changes.is_given[job - 1] || state.job(job).state == JobState::done;
+  if (are_all_done) return kSuccess;
   if (result.end == SweepEnd::interrupted) return 128 + result.signal;
   return result.end == SweepEnd::timed_out ? kTimedOut : kFailure;
 }
 
-std::string sweep_end_notice(const std::string& name, const SweepFolder& folder, const Result<SweepResult>& result) {
+std::string sweep_end_notice(const std::string& name, const SweepFolder& folder, const Result<SweepResult>& result,
+                             int status) {
   const SweepState& state = folder.state();
   const std::string message = fmt::format("Sweep {}: {}{}", printable(name), describe_counts(folder),
                                           result ? "" : "; " + result.error().message);
   const auto write_counts = [&](JsonWriter& json) {
     json.object("counts", [&] {
-      for (const std::string_view word : kJobStateNames.names)
-        json.integer(word, state.count(*kJobStateNames.find(word)));
+      const JobStateCounts counts = count_states(folder);
+      for (std::size_t i = 0; i < counts.size(); ++i) json.integer(kJobStateNames.names.at(i), counts.at(i));
     });
   };
   return end_notice({.command = printable(quote_command(state.plan().command)), .sweep = folder.directory()}, message,
-                    result ? sweep_status(state, *result) : kFailure, write_counts);
+                    status, write_counts);
 }
 
-Result<int> conclude_sweep(const std::string& name, const SweepFolder& folder, OutputFormat format,
-                           const SweepResult& result) {
-  if (const auto printed = print(format_jobs(name, folder, {}, format, job_table_width())); !printed) return printed;
+std::string how_to_run_again(const std::string& name, const SweepFolder& folder) {
+  const SweepState& state = folder.state();
+  const std::string retry = "gpuvane jobs retry " + printable(quote_command({name}));
+  const std::string all = fmt::format("{} {}", retry, state.size() == 1 ? "1" : fmt::format("1-{}", state.size()));
+  if (state.count(JobState::done) == state.size())
+    return fmt::format("`{}` runs it again; to keep these results, give another --dir", all);
+  if (state.count(JobState::done) == 0) return fmt::format("`{}` runs it again", retry);
+  return fmt::format("`{}` runs the others again, and `{}` all of it", retry, all);
+}
+
+Result<int> conclude_sweep(const std::string& name, const SweepFolder& folder, const SweepSetup& sweep,
+                           OutputFormat format, bool had_work) {
+  const auto printed = sort_jobs(folder, {}, sweep.settings.sort).and_then([&](std::vector<JobNumber> jobs) {
+    return print(format_jobs(name, folder, std::move(jobs), format, job_table_width()));
+  });
+  if (!printed) return printed;
   const SweepState& state = folder.state();
   std::string advice;
-  if (state.count(JobState::pending) + state.count(JobState::running) > 0) {
+  if (has_work_left(state)) {
     advice = "; the same command resumes it";
+  } else if (!had_work) {
+    advice = ", and nothing is left to run\n" + how_to_run_again(name, folder);
   } else if (state.count(JobState::done) < state.size()) {
     advice = fmt::format("; `gpuvane jobs retry {}` runs the others again", printable(name));
   }
   say(fmt::format("sweep {}: {}{}", printable(name), describe_counts(folder), advice));
-  return sweep_status(state, result);
+  return printed;
+}
+
+void say_changes(const SweepState& state, const SweepChanges& changes) {
+  if (changes.added > 0)
+    say(fmt::format("added {} to the {} that the sweep had", count_of(changes.added, "job"),
+                    state.size() - changes.added));
+  if (changes.left_out > 0)
+    say(fmt::format("cancelled {} whose values were left out; giving those again brings them back",
+                    count_of(changes.left_out, "job")));
 }
 
 // `on_start` is called once nothing is left that could refuse the sweep.
@@ -101,20 +141,28 @@ Result<int> launch_with(const Launcher& launcher, const SweepSetup& sweep, Outpu
   if (!folder) return propagate(folder);
   const CatalogEntry entry = enter_in_catalog(directory);
   const bool is_new = folder->state().last_launch().host.empty();
-  if (const auto written = folder->record(launch_record(sweep.settings.record)); !written) return propagate(written);
-  say(fmt::format("{} sweep {} in {}: {}", is_new ? "starting" : "resuming", printable(entry.name),
-                  printable(directory), is_new ? count_of(folder->state().size(), "job") : describe_counts(*folder)));
-  if (const auto started = on_start(entry); !started) return propagate(started);
+  const auto changes = record_launch(*folder, sweep);
+  if (!changes) return propagate(changes);
+  say_changes(folder->state(), *changes);
+  // With nothing to run, --detach stays in the foreground to say so. The launcher is still called, because `gpuvane
+  // jobs retry` counts on whoever holds the lock.
+  const bool has_work = has_work_left(folder->state());
+  if (has_work) {
+    say(fmt::format("{} sweep {} in {}: {}", is_new ? "starting" : "resuming", printable(entry.name),
+                    printable(directory), is_new ? count_of(folder->state().size(), "job") : describe_counts(*folder)));
+    if (const auto started = on_start(entry); !started) return propagate(started);
+  }
 
   const auto result = [&] {
     SweepProgressPrinter printer(*folder);
     return launcher(*folder, entry, printer);
   }();
   if (!result && result.error().kind == Error::Kind::bad_input) return propagate(result);
-  if (notifier) notifier.send_end(sweep_end_notice(entry.name, *folder, result));
+  const int status = result ? sweep_status(folder->state(), *changes, *result) : kFailure;
+  if (notifier) notifier.send_end(sweep_end_notice(entry.name, *folder, result, status));
   if (!result)
     return failure("{}\nJobs that have started go on, and the same command resumes the sweep", result.error().message);
-  return conclude_sweep(entry.name, *folder, format, *result);
+  return conclude_sweep(entry.name, *folder, sweep, format, has_work).map([&](int /*printed*/) { return status; });
 }
 
 Result<int> launch_here_or_on_slurm(const SweepSetup& sweep, OutputFormat format, const OnStart& on_start,
@@ -154,6 +202,29 @@ Result<int> launch_sweep(const SweepSetup& sweep, OutputFormat format, const OnS
   return status;
 }
 
+// Hands the new jobs to the launcher that is running the sweep, and gives the exit status. It gives nothing if the
+// sweep is to be launched as usual after all.
+Result<std::optional<int>> join_running_launcher(const SweepSetup& sweep, OutputFormat format, bool detaches) {
+  auto folder = SweepFolder::open(sweep.directory, Journal::Access::append, live_context());
+  if (!folder) return std::nullopt;
+  const auto changes = add_for_launcher(*folder, sweep);
+  if (!changes) return propagate(changes);
+  say_changes(folder->state(), *changes);
+  if (changes->added == 0 || !folder->liveness().has_launcher) return std::nullopt;
+  JobSelection whole{enter_in_catalog(sweep.directory).name, std::move(*folder)};
+  say(fmt::format("the launcher that is running takes them; see `gpuvane jobs {}`", printable(whole.name)));
+  if (detaches) return kSuccess;
+  return wait_for_jobs(whole, std::nullopt)
+      .and_then([&](WaitOutcome /*outcome*/) { return conclude_sweep(whole.name, whole.folder, sweep, format, true); })
+      .map([&](int /*printed*/) { return std::optional(sweep_status(whole.folder.state(), *changes, {})); });
+}
+
+Result<> check_sweep_sort(const SweepSetup& sweep, const std::optional<SweepFolder>& earlier) {
+  std::vector<std::string> names = earlier ? earlier->state().metric_names() : std::vector<std::string>();
+  for (const std::string& metric : sweep.settings.record.metrics) add_metric_name(metric, names);
+  return check_sort(sweep.settings.sort, sweep.plan, names);
+}
+
 Result<int> keep_job_main(const Arguments& arguments) {
   return keep_job(arguments.operands, live_context()).map([] { return kSuccess; });
 }
@@ -169,7 +240,16 @@ Result<int> sweep_main(const Arguments& given) {
   const auto format = choose_format(arguments, kJobTableFormats);
   if (!format) return propagate(format);
 
-  if (sweep->settings.launch.is_dry_run) return print_dry_run(*sweep);
+  auto earlier = open_earlier_run(*sweep, live_context());
+  if (const auto checked = check_sweep_sort(*sweep, earlier); !checked) return propagate(checked);
+  if (sweep->settings.launch.is_dry_run) return print_dry_run(*sweep, earlier);
+  const bool is_running = earlier && earlier->liveness().has_launcher;
+  earlier.reset();
+  if (is_running) {
+    const auto status = join_running_launcher(*sweep, *format, arguments.flag("detach"));
+    if (!status) return propagate(status);
+    if (*status) return **status;
+  }
   if (arguments.flag("detach")) return launch_detached(*sweep, *format);
   return launch_sweep(*sweep, *format, [](const CatalogEntry&) { return Result<>(); });
 }
@@ -210,6 +290,8 @@ Command sweep_command() {
                {"file", "FILE",
                 "Read the jobs from a .toml file, or from a file with a shell command on each line (- is stdin)", 'f'},
                {"dir", "DIR", "Keep the journal and the logs here (default: a folder in the state directory)"},
+               kMetricOption,
+               kSortOption,
                {"retries", "N", "Run a failed job again, up to this many times"},
                {"max-parallel", "N", "Run no more jobs than this at once", 'j'},
                {"job-timeout", "TIME", "End a job that runs for longer than this"},

@@ -41,8 +41,10 @@ void SweepProgressPrinter::on_job_end(JobNumber number, const SweepJob& job, boo
                                       const SweepProgress& progress) {
   std::string line = fmt::format("job {} {}", number, what_became_of(job, runs_again));
   if (!is_live_) line += fmt::format(" ({})", progress_text(progress, false));
-  if (job.state == JobState::failed && !runs_again)
+  if (job.state == JobState::failed && !runs_again) {
+    if (!job.end->last_error.empty()) line += "\n  " + job.end->last_error;
     line += "\n  see " + printable(job_file_path(folder_.directory(), number, "log"));
+  }
   on_message(line);
 }
 

@@ -17,12 +17,13 @@
 #include "launch/slurm/client.h"
 #include "launch/sweep/attempt.h"
 #include "launch/sweep/folder.h"
+#include "launch/sweep/outcome.h"
 #include "recording/recording.h"
 
 namespace gpuvane::slurm {
 namespace {
 
-JobUsage usage_in_recording(const std::string& path) {
+std::optional<Summary> summarize_task(const std::string& path) {
   const auto file = open_file(path, O_RDONLY);
   if (!file) return {};
   Summarizer summarizer;
@@ -31,7 +32,10 @@ JobUsage usage_in_recording(const std::string& path) {
   };
   const auto run = read_recording(source, summarizer);
   if (!run) return {};
-  Summary summary = summarizer.finish(run->start, run->end);
+  return summarizer.finish(run->start, run->end);
+}
+
+JobUsage usage_in(Summary summary) {
   // Slurm gave these cards to the job alone, so all use of them counts, whether or not its processes were seen there.
   for (GpuSummary& gpu : summary.gpus) gpu.command_use = CommandUse::unknown;
   const auto measured = [&](std::string_view name) { return take_measure(*find_measure(name), summary); };
@@ -58,7 +62,8 @@ JobOrder order_for(const SweepFolder& folder, JobNumber job) {
           .timeout = folder.state().last_launch().job_timeout,
           .records = true,
           .diagnosis = folder.state().last_launch().diagnosis,
-          .command = folder.state().plan().command_of(job, values)};
+          .command = folder.state().plan().command_of(job, values),
+          .metrics = folder.state().last_launch().metrics};
 }
 
 }  // namespace
@@ -92,8 +97,13 @@ Result<int> run_task(const std::string& directory, const std::string& tag, const
   if (const auto written = write(start_record(*job, start)); !written) return propagate(written);
 
   const LedgerHandle nothing(Fd(), 0);  // Slurm has reserved the cards
-  const JobEnd end = make_attempt(order, nothing, *log, context).end;
-  const JobUsage usage = usage_in_recording(job_file_path(directory, *job, "gpv"));
+  JobEnd end = make_attempt(order, nothing, *log, context).end;
+  const auto summary = summarize_task(job_file_path(directory, *job, "gpv"));
+  // The recording knows more than the log, such as the card's faults.
+  if (const std::string cause = summary ? cause_of_death(*summary) : "";
+      !end.cause.empty() && !cause.empty() && cause != "unknown")
+    end.cause = cause;
+  const JobUsage usage = summary ? usage_in(*summary) : JobUsage();
   return write(end_record(*job, end) + usage_record(*job, usage)).map([&] { return end.status.value_or(1); });
 }
 

@@ -43,6 +43,7 @@ JobEnd conclude_end(const TaskReport& report, std::optional<TaskState> state) {
   if (state == TaskState::timed_out) end.ending = Ending::timed_out;
   if (state == TaskState::lost) end.ending = Ending::lost;
   if (!report.end && (state == TaskState::failed || state == TaskState::completed)) end.ending = Ending::exited;
+  if (end.ending != Ending::exited && end.ending != Ending::out_of_memory) end.cause.clear();
   return end;
 }
 

@@ -3,22 +3,25 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "analysis/death/last_error.h"
+#include <cstdlib>
+
 #include "base/file_creation.h"
-#include "base/file_tail.h"
 #include "launch/placement/candidates.h"
 #include "launch/sweep/folder.h"
+#include "launch/sweep/outcome.h"
+#include "launch/sweep/port.h"
 #include "launch/under_monitor.h"
 #include "stacks/memory_server.h"
 
 namespace gpuvane {
 namespace {
 
-Ending wait_or_kill(Keeper& keeper, std::optional<SteadyTime> deadline) {
+Ending wait_or_kill(Keeper& keeper, std::optional<SteadyTime> deadline, RecentOomKills& kills) {
   while (!keeper.exit_status()) {
-    const auto left = deadline ? std::optional(*deadline - keeper.context().steady()) : std::nullopt;
-    const bool is_late = left && *left <= 0s;
-    if (!is_late && keeper.wait(left, {SIGTERM}) == 0) continue;
+    const SteadyTime wake = std::min(kills.update(), deadline.value_or(SteadyTime::max()));
+    const SteadyTime now = keeper.context().steady();
+    const bool is_late = deadline && *deadline <= now;
+    if (!is_late && keeper.wait(wake - now, {SIGTERM}) == 0) continue;
     // The command may have succeeded in the same moment, and then it counts as done.
     if (keeper.exit_status() == 0) break;
     end_all(keeper);
@@ -40,6 +43,11 @@ CommandSpec command_of(const JobOrder& order, const Fd& hung_pipe) {
   return under_monitor(order.command, std::move(options), order.diagnosis);
 }
 
+JobAttempt fail_to_start(const Fd& log, const NotStarted& why) {
+  std::ignore = write_all(log.get(), fmt::format("gpuvane: {}\n", why.message));
+  return {{.status = why.status, .run_time = 0s, .cause = "unknown", .last_error = printable(why.message)}};
+}
+
 }  // namespace
 
 Result<Fd> open_job_log(const JobOrder& order) {
@@ -50,15 +58,22 @@ Result<Fd> open_job_log(const JobOrder& order) {
 JobAttempt make_attempt(const JobOrder& order, const LedgerHandle& handle, const Fd& log, const LaunchContext& context,
                         const std::function<void()>& prepare) {
   if (lseek(log.get(), 0, SEEK_END) > 0) {
-    std::ignore =
-        write_all(log.get(), fmt::format("\ngpuvane: the job starts again, at {}\n", format_local(context.wall())));
+    std::ignore = write_all(log.get(), fmt::format("\n{}{}\n", kRestartLine, format_local(context.wall())));
   }
   const long attempt_start = lseek(log.get(), 0, SEEK_END);
   const SteadyTime began = context.steady();
   std::signal(SIGCHLD, SIG_DFL);
   // Without this pipe a job that is ended as hung still fails, by its exit status.
   const Pipe hung = order.diagnosis.ends_hung ? make_pipe(O_NONBLOCK).value_or(Pipe()) : Pipe();
-  auto keeper = Keeper::start(command_of(order, hung.write_end), handle, context, [&] {
+  CommandSpec command = command_of(order, hung.write_end);
+  // Python keeps what it prints to a file until 8 KiB have gathered, and loses that if it is killed.
+  if (getenv("PYTHONUNBUFFERED") == nullptr) command.environment.try_emplace("PYTHONUNBUFFERED", "1");
+  const auto port = fill_in_port(command.arguments);
+  if (!port) {
+    handle.release();
+    return fail_to_start(log, {kCannotRun, port.error().message});
+  }
+  auto keeper = Keeper::start(command, handle, context, [&] {
     if (hung.write_end) fcntl(hung.write_end.get(), F_SETFD, 0);
     setpgid(0, 0);  // so that the job's own `kill 0` spares its keeper
     prepare();
@@ -67,19 +82,16 @@ JobAttempt make_attempt(const JobOrder& order, const LedgerHandle& handle, const
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, nullptr);
   });
-  if (!keeper) {
-    std::ignore = write_all(log.get(), fmt::format("gpuvane: {}\n", keeper.error().message));
-    return {{Ending::exited, keeper.error().status, 0s}};
-  }
+  if (!keeper) return fail_to_start(log, keeper.error());
   if (order.diagnosis.reads_stacks) serve_memory_of_descendants();
-  JobEnd end{wait_or_kill(*keeper, order.timeout ? std::optional(began + *order.timeout) : std::nullopt)};
+  RecentOomKills kills(context);
+  JobEnd end{wait_or_kill(*keeper, order.timeout ? std::optional(began + *order.timeout) : std::nullopt, kills)};
   end.status = keeper->exit_status();
   end.run_time = context.steady() - began;
   if (char byte = 0; end.ending == Ending::exited && hung.read_end && read_some(hung.read_end.get(), {&byte, 1}) == 1U)
     end.ending = Ending::hung;
-  if (end.ending == Ending::exited && end.status != 0 &&
-      may_need_more_gpu_memory(read_tail(log, attempt_start, kErrorTailBytes)))
-    end.ending = Ending::out_of_memory;
+  explain_failure(end, log, attempt_start, kills);
+  end.metrics = read_job_metrics(log, attempt_start, order.metrics);
   return {end, *keeper};
 }
 

@@ -24,6 +24,7 @@ struct JobOrder {
   bool records = false;
   DiagnosisOptions diagnosis;
   CommandSpec command;
+  std::vector<std::string> metrics;  // as --metric takes them
 };
 
 Result<Fd> open_job_log(const JobOrder& order);

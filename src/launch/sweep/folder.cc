@@ -12,6 +12,7 @@
 #include "base/text.h"
 #include "host/procfs.h"
 #include "launch/sweep/job_keeper.h"
+#include "launch/sweep/widening.h"
 
 namespace gpuvane {
 namespace {
@@ -65,7 +66,7 @@ Result<SweepFolder> SweepFolder::take(const std::string& directory, const Plan& 
                     .and_then([&] { return load(directory, std::move(locks), Journal::Access::append, context); });
   if (const auto ours = folder ? folder->check_is_ours(folder->locks_.descriptor()) : Result<>(); !ours)
     return propagate(ours);
-  if (folder && folder->state().plan() != plan) {
+  if (folder && !is_same_sweep(folder->state().plan(), plan)) {
     return bad_input(
         "{0} holds a different sweep. Choose another --dir, or resume that one with `gpuvane sweep --dir {0}`",
         printable(directory));

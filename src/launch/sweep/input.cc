@@ -11,6 +11,7 @@
 #include "base/file_creation.h"
 #include "base/text_decoder.h"
 #include "launch/sweep/catalog.h"
+#include "launch/sweep/placeholder_check.h"
 #include "options/config.h"
 
 namespace gpuvane {
@@ -18,12 +19,50 @@ namespace {
 
 constexpr std::size_t kLargestJobFile = std::size_t{1} << 30;
 
+constexpr std::size_t kMostParameters = 1000;
+
+// A parameter whose ranges are not expanded yet, so that a sweep past the limit is refused before it takes memory.
+struct TypedParameter {
+  std::string name;
+  std::string origin;
+  std::optional<std::string> text;  // as after "NAME="
+  std::vector<std::string> listed;  // its values, if it has no text
+};
+
+// The jobs as the arguments give them. The plan has no parameters yet.
+struct PlanDraft {
+  Plan plan;
+  std::vector<TypedParameter> parameters;
+};
+
+// Counts the commands in a file as it is read. It passes over zero bytes, so that UTF-16 counts the same.
+class CommandCounter {
+ public:
+  void add(std::string_view bytes) {
+    for (const char c : bytes) {
+      if (c == '\n') {
+        has_text_ = false;
+      } else if (c != '\0' && !is_space(c) && !std::exchange(has_text_, true) && c != '#') {
+        ++commands_;
+      }
+    }
+  }
+
+  // A byte order mark makes a comment in the first line count.
+  bool is_past_limit() const { return commands_ > kMaxJobs + 1; }
+
+ private:
+  std::size_t commands_ = 0;
+  bool has_text_ = false;
+};
+
 // Unlike read_file(), this takes pipes too.
 Result<std::string> read_job_file(const std::string& path) {
   const auto file = path == "-" ? Result<Fd>() : open_file(path, O_RDONLY);
   if (!file) return propagate(file);
   std::string text;
   std::array<char, 65'536> buffer;
+  CommandCounter counter;
   for (;;) {
     const auto count = read_some(*file ? file->get() : STDIN_FILENO, buffer);
     if (!count) return bad_input("cannot read {}: {}", printable(path), errno_text(count.error()));
@@ -31,6 +70,8 @@ Result<std::string> read_job_file(const std::string& path) {
     text += piece;
     // No text, even in UTF-16, has four zero bytes in a row. It is refused later, and /dev/zero has no end.
     if (piece.empty() || piece.find(std::string_view("\0\0\0\0", 4)) != std::string_view::npos) return text;
+    counter.add(piece);
+    if (counter.is_past_limit()) return too_many_jobs();
     if (text.size() > kLargestJobFile) return bad_input("{} is past the limit of 1 GiB", printable(path));
   }
 }
@@ -44,12 +85,12 @@ Result<> add_shell_lines(const std::string& path, Plan& plan) {
   return {};
 }
 
-Result<> add_toml_parameter(const TomlEntry& entry, const std::string& origin, Plan& plan) {
+Result<> add_toml_parameter(const TomlEntry& entry, const std::string& origin, PlanDraft& draft) {
   if (entry.kind == TomlEntry::Kind::other)
     return bad_input("{} must be a list of numbers or texts, or a text such as \"0..4\"", origin);
-  auto values = entry.kind == TomlEntry::Kind::text ? parse_values(entry.items.front()) : entry.items;
-  if (!values) return bad_input("{}: {}", origin, values.error().message);
-  plan.parameters.push_back({entry.key, std::move(*values)});
+  const bool is_text = entry.kind == TomlEntry::Kind::text;
+  draft.parameters.push_back(
+      {entry.key, origin, is_text ? std::optional(entry.items.front()) : std::nullopt, entry.items});
   return {};
 }
 
@@ -63,10 +104,11 @@ bool may_stand_in_table(const TomlEntry& entry) {
          std::ranges::count(with_limit_options({kNoMaskOption}), entry.key, &Option::name) > 0;
 }
 
-Result<> add_toml_entry(const TomlEntry& entry, const std::string& path, std::span<const Option> options, Plan& plan,
-                        Arguments& arguments) {
+Result<> add_toml_entry(const TomlEntry& entry, const std::string& path, std::span<const Option> options,
+                        PlanDraft& draft, Arguments& arguments) {
+  Plan& plan = draft.plan;
   const std::string origin = origin_of(entry, path);
-  if (entry.table == "params") return add_toml_parameter(entry, origin, plan);
+  if (entry.table == "params") return add_toml_parameter(entry, origin, draft);
   if (entry.table.empty() && entry.key == "command") {
     if (!plan.command.empty()) return bad_input("{} is given after `--` as well", origin);
     if (entry.kind != TomlEntry::Kind::list && entry.kind != TomlEntry::Kind::text)
@@ -85,28 +127,49 @@ Result<> add_toml_entry(const TomlEntry& entry, const std::string& path, std::sp
   });
 }
 
-Result<> add_toml_file(const std::string& path, std::span<const Option> options, Plan& plan, Arguments& arguments) {
+Result<> add_toml_file(const std::string& path, std::span<const Option> options, PlanDraft& draft,
+                       Arguments& arguments) {
   const auto entries = read_toml_file(path);
   if (!entries) return propagate(entries);
   for (const TomlEntry& entry : *entries) {
-    if (const auto added = add_toml_entry(entry, path, options, plan, arguments); !added) return added;
+    if (const auto added = add_toml_entry(entry, path, options, draft, arguments); !added) return added;
   }
-  if (plan.command.empty() && plan.shell_lines.empty()) return bad_input("{} has no `command`", printable(path));
+  if (draft.plan.command.empty() && draft.plan.shell_lines.empty())
+    return bad_input("{} has no `command`", printable(path));
   return {};
 }
 
 // A flag replaces the file's values for its parameter.
-Result<> add_parameters(const Arguments::Setting& given, Plan& plan) {
-  const auto from_file = std::ssize(plan.parameters);
+Result<> add_parameters(const Arguments::Setting& given, std::vector<TypedParameter>& parameters) {
+  const auto from_file = std::ssize(parameters);
   for (const std::string& text : given.values) {
-    auto parameter = parse_parameter(text);
-    if (!parameter) return bad_input("{}: {}", given.origin, parameter.error().message);
-    const auto same = std::ranges::find(plan.parameters, parameter->name, &Parameter::name);
-    if (same - plan.parameters.begin() < from_file) {
-      *same = std::move(*parameter);
+    const auto parts = split_parameter(text);
+    if (!parts) return bad_input("{}: {}", given.origin, parts.error().message);
+    TypedParameter parameter{std::string(parts->first), given.origin, std::string(parts->second)};
+    const auto same =
+        std::ranges::find(parameters.begin(), parameters.begin() + from_file, parameter.name, &TypedParameter::name);
+    if (same - parameters.begin() < from_file) {
+      *same = std::move(parameter);
     } else {
-      plan.parameters.push_back(std::move(*parameter));
+      parameters.push_back(std::move(parameter));
     }
+  }
+  return {};
+}
+
+Result<> expand_parameters(PlanDraft& draft) {
+  if (draft.parameters.size() > kMostParameters) return bad_input("the sweep is past the limit of 1,000 parameters");
+  std::size_t jobs = std::max<std::size_t>(draft.plan.shell_lines.size(), 1);
+  for (const TypedParameter& parameter : draft.parameters) {
+    const auto count = parameter.text ? count_values(*parameter.text) : parameter.listed.size();
+    if (!count) return bad_input("{}: {}", parameter.origin, count.error().message);
+    jobs *= std::max<std::size_t>(*count, 1);
+    if (jobs > kMaxJobs) return too_many_jobs();
+  }
+  for (TypedParameter& parameter : draft.parameters) {
+    auto values = parameter.text ? parse_values(*parameter.text) : std::move(parameter.listed);
+    if (!values) return propagate(values);
+    draft.plan.parameters.push_back({parameter.name, std::move(*values)});
   }
   return {};
 }
@@ -122,19 +185,20 @@ Result<std::optional<Plan>> read_plan(Arguments& arguments, std::span<const Opti
     }
     path = arguments.operands.front();
   }
-  Plan plan{.command = arguments.command};
+  PlanDraft draft{{.command = arguments.command}};
+  Plan& plan = draft.plan;
   Result<> read;
   if (path)
-    read = names_toml_file(*path) ? add_toml_file(*path, options, plan, arguments) : add_shell_lines(*path, plan);
+    read = names_toml_file(*path) ? add_toml_file(*path, options, draft, arguments) : add_shell_lines(*path, plan);
   const auto given = arguments.settings.find("param");
-  if (read && given != arguments.settings.end()) read = add_parameters(given->second, plan);
+  if (read && given != arguments.settings.end()) read = add_parameters(given->second, draft.parameters);
+  if (read) read = expand_parameters(draft);
   if (!read) return propagate(read);
 
   if (plan == Plan() && arguments.text("dir")) return std::nullopt;
   if (const auto checked = plan.check(); !checked) return propagate(checked);
-  for (const std::string& name : plan.unused_parameters())
-    warn(fmt::format("the command has no {{{}}}, so that parameter only repeats it", name));
-  return plan;
+  if (const auto checked = check_placeholders(plan, warn); !checked) return propagate(checked);
+  return std::move(plan);
 }
 
 // Adds the options of the sweep's last launch to `arguments`, where flags take precedence.
@@ -152,7 +216,7 @@ Result<SweepSetup> recall_with(Arguments& arguments, const std::string& director
     return failure("cannot enter {}, where the sweep's jobs run: {}", printable(launch.directory), why);
   }
   return read_sweep_settings(arguments, warn, context).map([&](SweepSettings settings) {
-    return SweepSetup{directory, folder->state().plan(), std::move(settings)};
+    return SweepSetup{directory, folder->state().plan(), std::move(settings), /*is_recalled=*/true};
   });
 }
 

@@ -17,6 +17,7 @@ struct SweepSetup {
   std::string directory;  // absolute
   Plan plan;
   SweepSettings settings;
+  bool is_recalled = false;  // the plan is the journal's, as no jobs were given
 };
 
 // `options` are those that a TOML file may set. What it sets is added to `arguments`, where flags take precedence.

@@ -26,7 +26,7 @@ struct ReceivedOrder {
   RangeLocks job_lock;
 };
 
-// The order is these five messages. The command's variables are not in them, as they are the keeper's own.
+// The order is these messages. The command's variables are not in them, as they are the keeper's own.
 void send_order(const MessageChannel& keeper, const JobOrder& order, const LedgerHandle& handle,
                 const RangeLocks& job_lock) {
   keeper.send({"locks", std::to_string(handle.id()), std::to_string(handle.descriptor()),
@@ -37,6 +37,7 @@ void send_order(const MessageChannel& keeper, const JobOrder& order, const Ledge
   keeper.send({"diagnosis", diagnosis.hang_after ? std::to_string(diagnosis.hang_after->count()) : "",
                diagnosis.reads_stacks ? "stacks" : "", diagnosis.ends_hung ? "end" : "", diagnosis.notify,
                diagnosis.probes ? "probe" : ""});
+  keeper.send(list_message("metrics", order.metrics));
   keeper.send(list_message("gpus", order.gpus));
   keeper.send(list_message("command", order.command.arguments));
 }
@@ -51,6 +52,7 @@ std::optional<ReceivedOrder> receive_order(MessageChannel launcher, const std::s
   const auto locks_message = launcher.receive();
   const auto options_message = launcher.receive();
   const auto diagnosis_message = launcher.receive();
+  const auto metrics = launcher.receive();
   const auto gpus = launcher.receive();
   const auto command = launcher.receive();
   if (!locks_message || !options_message || !diagnosis_message || !gpus || !command || command->size() < 2)
@@ -70,6 +72,7 @@ std::optional<ReceivedOrder> receive_order(MessageChannel launcher, const std::s
                      .notify = std::string(diagnosis.text(4))};
   if (const auto microseconds = diagnosis.integer<long>(1)) order.diagnosis.hang_after = Duration(*microseconds);
   order.command.arguments.assign(command->begin() + 1, command->end());
+  if (metrics) order.metrics.assign(metrics->begin() + 1, metrics->end());
   const MessageFields locks(*locks_message);
   return ReceivedOrder{std::move(order),
                        LedgerHandle(adopt_descriptor(locks.integer(2)), locks.integer<EntryId>(1).value_or(0)),

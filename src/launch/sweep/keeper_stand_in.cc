@@ -3,6 +3,7 @@
 #include <csignal>
 
 #include "launch/sweep/attempt.h"
+#include "launch/sweep/outcome.h"
 
 namespace gpuvane {
 
@@ -19,8 +20,9 @@ void KeeperStandIn::end_command(Ending reason) {
 void KeeperStandIn::note_exit(int pid, int exit_status, Duration run_time) {
   const auto& commands = folder_->state().commands();
   const auto command = commands.find(job_);
-  if (command != commands.end() && command->second.pid == pid)
-    seen_end_ = {ended_as_.value_or(Ending::exited), exit_status, run_time};
+  if (command == commands.end() || command->second.pid != pid) return;
+  seen_end_ = {ended_as_.value_or(Ending::exited), exit_status, run_time};
+  add_outcome(*seen_end_, *folder_, job_);
 }
 
 }  // namespace gpuvane

@@ -252,6 +252,7 @@ class SweepLauncher {
                    .records = options_.records,
                    .diagnosis = state_.last_launch().diagnosis,
                    .command = state_.plan().command_of(job, assignment.placeholders())};
+    order.metrics = state_.last_launch().metrics;
     order.command.environment.insert(assignment.environment.begin(), assignment.environment.end());
     const auto keeper = folder_.lock_job(job).and_then([&](const RangeLocks& lock) {
       return spawn_job_keeper(order, state_.plan().shown_arguments_of(job, assignment.placeholders()), handle, lock);

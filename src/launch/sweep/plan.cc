@@ -5,7 +5,8 @@
 #include <algorithm>
 #include <cctype>
 
-#include "base/units.h"
+#include "base/text.h"
+#include "launch/sweep/port.h"
 #include "process/shell_line.h"
 #include "process/shell_quote.h"
 
@@ -14,44 +15,6 @@ namespace {
 
 // The kernel's limit on one argument.
 constexpr std::size_t kLongestShellLine = 128 * 1024 - 1;
-
-// Every value of a range is padded to the width of the first, so this bounds the memory that a million of them take.
-constexpr std::size_t kWidestNumber = 32;
-
-tl::unexpected<Error> too_many_jobs() { return bad_input("the sweep is past the limit of 1,000,000 jobs"); }
-
-std::vector<std::string> split_values(std::string_view text) {
-  std::vector<std::string> values(1);
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    if (text[at] == ',') {
-      values.emplace_back();
-    } else {
-      at += text.substr(at).starts_with("\\,") ? 1 : 0;
-      values.back() += text[at];
-    }
-  }
-  return values;
-}
-
-// As in bash, both ends count, and a leading zero sets the width. Anything else, such as "../data", is a plain value.
-Result<> append_range_or_value(std::string item, std::vector<std::string>& values) {
-  const auto parts = split(item, '.');
-  const bool has_dots = (parts.size() == 3 || (parts.size() == 5 && parts[3].empty())) && parts[1].empty();
-  const auto first = has_dots && parts[0].size() <= kWidestNumber ? parse_integer<int>(parts[0]) : std::nullopt;
-  const auto last = has_dots ? parse_integer<int>(parts[2]) : std::nullopt;
-  const auto step = parts.size() == 5 ? parse_integer<int>(parts[4]) : 1;
-  if (!first || !last || !step) {
-    values.push_back(std::move(item));
-    return {};
-  }
-  if (*step <= 0) return bad_input("the step of {} must be 1 or more", item);
-  const std::int64_t count = std::abs(std::int64_t{*last} - *first) / *step + 1;
-  if (values.size() + count > kMaxJobs) return too_many_jobs();
-  const std::size_t width = parts[0].starts_with('0') ? parts[0].size() : 1;
-  const std::int64_t stride = *last < *first ? -*step : *step;
-  for (std::int64_t i = 0; i < count; ++i) values.push_back(fmt::format("{:0{}}", *first + i * stride, width));
-  return {};
-}
 
 Result<> check_parameter(const Parameter& parameter) {
   const std::string& name = parameter.name;
@@ -79,8 +42,32 @@ const char* shell_path() {
   return path;
 }
 
+// Where a job stands: in the plan's own grid or in an addition's, and at which of that grid's combinations.
+struct GridPosition {
+  const std::vector<Parameter>& parameters;
+  const std::vector<std::string>& shell_lines;
+  std::size_t index;
+};
+
+GridPosition position_of(const Plan& plan, JobNumber job) {
+  const auto addition = std::ranges::upper_bound(plan.additions, job, {}, &PlanAddition::first_job);
+  if (addition == plan.additions.begin()) return {plan.parameters, plan.shell_lines, job - 1};
+  const PlanAddition& own = *std::prev(addition);
+  return {own.parameters, own.shell_lines, own.positions[job - own.first_job]};
+}
+
 const std::string& shell_line_of(const Plan& plan, JobNumber job) {
-  return plan.shell_lines[(job - 1) / combinations(plan.parameters)];
+  const GridPosition position = position_of(plan, job);
+  return position.shell_lines[position.index / combinations(position.parameters)];
+}
+
+// The mark cannot pass through the keeper's environment, so the line itself sets the variable that would hold it.
+void move_port_into_line(ShellLine& line) {
+  const auto variable =
+      std::ranges::find_if(line.environment, [](const auto& each) { return each.second == kPortMark; });
+  if (variable == line.environment.end()) return;
+  line.text = fmt::format("{}={}; {}", variable->first, kPortMark, line.text);
+  line.environment.erase(variable);
 }
 
 Placeholders with_values_of(const Plan& plan, JobNumber job, Placeholders placeholders) {
@@ -92,21 +79,19 @@ Placeholders with_values_of(const Plan& plan, JobNumber job, Placeholders placeh
 
 }  // namespace
 
-Result<std::vector<std::string>> parse_values(std::string_view text) {
-  std::vector<std::string> values;
-  for (std::string& item : split_values(text)) {
-    if (const auto appended = append_range_or_value(std::move(item), values); !appended) return propagate(appended);
-  }
-  return values;
-}
-
-Result<Parameter> parse_parameter(std::string_view text) {
+Result<std::pair<std::string_view, std::string_view>> split_parameter(std::string_view text) {
   const std::size_t equals = text.find('=');
   if (equals == std::string_view::npos || equals + 1 == text.size()) {
     return bad_input("'{}' is not a name with values, as in lr=1e-3,1e-4 or seed=0..4", printable(text));
   }
-  return parse_values(text.substr(equals + 1)).map([&](std::vector<std::string> values) {
-    return Parameter{std::string(text.substr(0, equals)), std::move(values)};
+  return std::pair(text.substr(0, equals), text.substr(equals + 1));
+}
+
+Result<Parameter> parse_parameter(std::string_view text) {
+  const auto parts = split_parameter(text);
+  if (!parts) return propagate(parts);
+  return parse_values(parts->second).map([&](std::vector<std::string> values) {
+    return Parameter{std::string(parts->first), std::move(values)};
   });
 }
 
@@ -144,23 +129,31 @@ Result<> Plan::check() const {
   return {};
 }
 
-std::size_t Plan::size() const { return combinations(parameters) * std::max<std::size_t>(shell_lines.size(), 1); }
+std::size_t Plan::size() const {
+  if (!additions.empty()) return additions.back().first_job - 1 + additions.back().positions.size();
+  return combinations(parameters) * std::max<std::size_t>(shell_lines.size(), 1);
+}
 
 std::vector<std::string_view> Plan::values_of(JobNumber job) const {
   std::vector<std::string_view> values(parameters.size());
-  std::size_t rest = job - 1;
-  for (std::size_t i = values.size(); i-- > 0; rest /= parameters[i].values.size()) {
-    values[i] = parameters[i].values[rest % parameters[i].values.size()];
+  const GridPosition position = position_of(*this, job);
+  std::size_t rest = position.index;
+  for (std::size_t i = values.size(); i-- > 0;) {
+    const std::vector<std::string>& choices = position.parameters[i].values;
+    values[i] = choices[rest % choices.size()];
+    rest /= choices.size();
   }
   return values;
 }
 
 CommandSpec Plan::command_of(JobNumber job, Placeholders extra) const {
   CommandSpec filled;
+  extra["port"] = kPortMark;
   if (shell_lines.empty()) {
     filled.arguments = shown_arguments_of(job, std::move(extra));
   } else {
     ShellLine line = fill_shell_line(shell_line_of(*this, job), with_values_of(*this, job, std::move(extra)));
+    move_port_into_line(line);
     filled = {{shell_path(), "-c", std::move(line.text)}, std::move(line.environment)};
   }
   filled.environment["GPUVANE_JOB"] = std::to_string(job);

@@ -7,12 +7,14 @@
 
 #include "base/units.h"
 #include "host/host.h"
+#include "options/metric_option.h"
 
 namespace gpuvane {
 namespace {
 
 // These say how this one call behaves. The others are kept in the journal, for a resumed sweep to start from.
-constexpr std::array<std::string_view, 6> kOptionsOfOneCall{"param", "file", "dir", "detach", "dry-run", "format"};
+constexpr std::array<std::string_view, 7> kOptionsOfOneCall{"param",   "file",   "dir", "detach",
+                                                            "dry-run", "format", "sort"};
 
 constexpr std::string_view kSbatchOption = "sbatch-arg";
 
@@ -50,8 +52,8 @@ Result<SweepSettings> read_sweep_settings(const Arguments& arguments, const std:
                          .record = {context.wall(), host_name(), std::filesystem::current_path(error).string()}};
   for (const auto& [name, setting] : arguments.settings) {
     if (std::ranges::count(kOptionsOfOneCall, name) > 0) continue;
-    settings.record.options[name] =
-        name == kSbatchOption ? fmt::to_string(fmt::join(setting.values, "\n")) : setting.value;
+    const bool is_list = name == kSbatchOption || name == kMetricOption.name;
+    settings.record.options[name] = is_list ? fmt::to_string(fmt::join(setting.values, "\n")) : setting.value;
   }
   OptionReader options(arguments);
   options.read("retries", settings.record.retries, parse_natural);
@@ -62,6 +64,14 @@ Result<SweepSettings> read_sweep_settings(const Arguments& arguments, const std:
   const auto diagnosis = read_diagnosis_options(arguments);
   if (!diagnosis) return propagate(diagnosis);
   settings.record.diagnosis = *diagnosis;
+  const auto metrics = read_metric_options(arguments);
+  if (!metrics) return propagate(metrics);
+  for (const OutputMetric& metric : *metrics) {
+    if (metric.text.find('\n') != std::string::npos)
+      return bad_input("--metric {}: a match lies within one line, so it cannot hold a line break", metric.name);
+    settings.record.metrics.push_back(metric.text);
+  }
+  settings.sort = arguments.text("sort").value_or("");
 
   const auto extra = arguments.settings.find(kSbatchOption);
   if (arguments.flag("slurm")) {

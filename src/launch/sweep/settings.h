@@ -16,6 +16,7 @@ struct SweepSettings {
   SweepOptions options;
   std::optional<slurm::ArrayRequest> slurm;  // with --slurm; it lacks what depends on the sweep's directory
   Launch record;                             // what to write to the journal when the launcher starts
+  std::string sort;                          // as --sort takes it, or empty
 };
 
 // The jobs will run in the current working directory.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/units.h"
+#include "launch/sweep/widening.h"
 
 namespace gpuvane {
 namespace {
@@ -15,6 +16,23 @@ constexpr int kMostLosses = 10;
 
 std::string number_field(std::optional<double> number) { return number ? format_number(*number) : ""; }
 std::string time_field_of(WallTime time) { return format_number(to_seconds(time.time_since_epoch())); }
+
+// "loss=0.25 accuracy=", with every digit of each value.
+std::string metrics_field(std::span<const JobMetric> metrics) {
+  std::string text;
+  for (const auto& [name, value] : metrics)
+    text += fmt::format("{}{}={}", text.empty() ? "" : " ", name, value ? fmt::to_string(*value) : "");
+  return text;
+}
+
+void merge_metrics(std::string_view field, std::vector<JobMetric>& metrics) {
+  for (const std::string_view item : split(field, ' ')) {
+    const auto parts = split(item, '=');
+    if (parts.size() != 2) continue;
+    std::erase_if(metrics, [&](const JobMetric& known) { return known.name == parts[0]; });
+    if (const auto value = parse_quantity(parts[1])) metrics.push_back({std::string(parts[0]), value->number});
+  }
+}
 
 // Adds the journal's figures and times to what MessageFields reads. A field that is missing or empty is unknown.
 class RecordFields : public MessageFields {
@@ -43,6 +61,9 @@ Launch read_launch(const JournalRecord& record) {
   Arguments stored;
   for (const auto& [name, value] : launch.options) stored.settings[name].value = value;
   launch.diagnosis = read_diagnosis_options(stored).value_or(DiagnosisOptions());
+  if (const auto metrics = stored.text("metric"); metrics && !metrics->empty()) {
+    for (const std::string_view metric : split(*metrics, '\n')) launch.metrics.emplace_back(metric);
+  }
   return launch;
 }
 
@@ -70,6 +91,16 @@ JobGpus JobGpus::parse(std::string_view text) {
   return gpus;
 }
 
+std::optional<double> JobEnd::metric(std::string_view name) const {
+  const auto found = std::ranges::find(metrics, name, &JobMetric::name);
+  return found == metrics.end() ? std::nullopt : found->value;
+}
+
+void add_metric_name(std::string_view metric, std::vector<std::string>& names) {
+  const std::string name = printable(metric.substr(0, metric.find('=')));
+  if (std::ranges::count(names, name) == 0) names.push_back(name);
+}
+
 std::string plan_records(const Plan& plan) {
   const auto listed = [](JournalRecord record, const std::vector<std::string>& items) {
     record.insert(record.end(), items.begin(), items.end());
@@ -79,13 +110,29 @@ std::string plan_records(const Plan& plan) {
   for (const Parameter& parameter : plan.parameters) text += listed({"parameter", parameter.name}, parameter.values);
   if (!plan.command.empty()) text += listed({"command"}, plan.command);
   for (const std::string& line : plan.shell_lines) text += encode_message({"shell", line});
-  return text + encode_message({"jobs", std::to_string(plan.size())});
+  const std::size_t jobs = plan.additions.empty() ? plan.size() : plan.additions.front().first_job - 1;
+  text += encode_message({"jobs", std::to_string(jobs)});
+  for (const PlanAddition& addition : plan.additions) text += addition_record(addition);
+  return text;
+}
+
+// The record holds the whole grid, and the reader works out which of its jobs are new. So two processes that add the
+// same jobs at the same time add them once.
+std::string addition_record(const PlanAddition& addition) {
+  JournalRecord record{"more"};
+  const auto add_list = [&](const std::vector<std::string>& items) {
+    record.push_back(std::to_string(items.size()));
+    record.insert(record.end(), items.begin(), items.end());
+  };
+  add_list(addition.shell_lines);
+  for (const Parameter& parameter : addition.parameters) add_list(parameter.values);
+  return encode_message(record);
 }
 
 std::string launch_record(const Launch& launch) {
   JournalRecord record{"launch", time_field_of(launch.time), launch.host, launch.directory};
   for (const auto& [name, value] : launch.options) record.insert(record.end(), {name, value});
-  return encode_message(record);
+  return encode_message(record) + encode_message({"reads-more"});
 }
 
 std::string start_record(JobNumber job, const JobStart& start) {
@@ -100,7 +147,12 @@ std::string process_record(JobNumber job, const CommandProcess& command) {
 
 std::string end_record(JobNumber job, const JobEnd& end) {
   return encode_message({"end", std::to_string(job), std::string(kEndingNames.name(end.ending)),
-                         number_field(end.status), end.run_time ? number_field(to_seconds(*end.run_time)) : ""});
+                         number_field(end.status), end.run_time ? number_field(to_seconds(*end.run_time)) : "",
+                         end.cause, end.last_error, end.last_line, metrics_field(end.metrics)});
+}
+
+std::string metrics_record(JobNumber job, std::span<const JobMetric> metrics) {
+  return encode_message({"metrics", std::to_string(job), metrics_field(metrics)});
 }
 
 std::string usage_record(JobNumber job, const JobUsage& usage) {
@@ -109,6 +161,8 @@ std::string usage_record(JobNumber job, const JobUsage& usage) {
 }
 
 std::string cancel_record(JobNumber job) { return encode_message({"cancel", std::to_string(job)}); }
+
+std::string left_out_record(JobNumber job) { return encode_message({"cancel", std::to_string(job), "left-out"}); }
 
 std::string retry_record(JobNumber job) { return encode_message({"retry", std::to_string(job)}); }
 
@@ -130,15 +184,24 @@ JobEnd read_end(const JournalRecord& record) {
   const RecordFields fields(record);
   JobEnd end{kEndingNames.find(fields.text(2)).value_or(Ending::exited), fields.integer(3)};
   if (const auto seconds = fields.number(4)) end.run_time = from_seconds(*seconds);
+  end.cause = printable(fields.text(5));
+  end.last_error = printable(fields.text(6));
+  end.last_line = printable(fields.text(7));
+  merge_metrics(fields.text(8), end.metrics);
   return end;
 }
 
 Result<std::optional<JobNumber>> SweepState::apply(const JournalRecord& record) {
   if (!has_plan()) return apply_to_plan(record).map([] { return std::optional<JobNumber>(); });
   if (record.front() == "launch") {
-    last_launch_ = read_launch(record);
+    apply_launch(read_launch(record));
     return std::nullopt;
   }
+  if (record.front() == "more") {
+    apply_addition(record);
+    return std::nullopt;
+  }
+  if (record.front() == "reads-more") last_launch_.runs_added_jobs = true;
   const bool is_of_slurm = apply_to_submissions(record);
   const auto number = RecordFields(record).integer<JobNumber>(1);
   if (!number || *number == 0 || *number > size_) return std::nullopt;
@@ -146,7 +209,9 @@ Result<std::optional<JobNumber>> SweepState::apply(const JournalRecord& record) 
   if (jobs_.size() < *number) jobs_.resize(*number);
   SweepJob& job = jobs_[*number - 1];
   --counts_.at(static_cast<std::size_t>(job.state));
+  awaiting_retry_ -= will_be_retried(job) ? 1 : 0;
   apply_to_job(record, job);
+  awaiting_retry_ += will_be_retried(job) ? 1 : 0;
   ++counts_.at(static_cast<std::size_t>(job.state));
   apply_to_commands(record, *number);
   return number;
@@ -186,6 +251,33 @@ Result<> SweepState::apply_to_plan(const JournalRecord& record) {
     counts_.front() = size_ = plan_.size();
   }
   return {};
+}
+
+// An addition that is damaged, or would take the sweep past its limit, adds nothing.
+void SweepState::apply_addition(const JournalRecord& record) {
+  std::span rest = std::span(record).subspan(1);
+  const auto take_list = [&] {
+    const auto count = rest.empty() ? std::nullopt : parse_integer<std::size_t>(rest.front());
+    const bool is_whole = count && *count < rest.size();
+    const auto items = is_whole ? rest.subspan(1, *count) : rest.first(0);
+    rest = rest.subspan(is_whole ? *count + 1 : rest.size());
+    return std::vector(items.begin(), items.end());
+  };
+  Plan given{.command = plan_.command, .shell_lines = take_list()};
+  for (const Parameter& parameter : plan_.parameters) given.parameters.push_back({parameter.name, take_list()});
+  if (!given.check()) return;
+  auto addition = find_addition(plan_, given);
+  if (!addition || addition->positions.empty()) return;
+  counts_.front() += addition->positions.size();
+  plan_.additions.push_back(std::move(*addition));
+  size_ = plan_.size();
+}
+
+void SweepState::apply_launch(Launch launch) {
+  const int retries_before = std::exchange(last_launch_, std::move(launch)).retries;
+  if (last_launch_.retries != retries_before)
+    awaiting_retry_ = std::ranges::count_if(jobs_, [&](const SweepJob& job) { return will_be_retried(job); });
+  for (const std::string& metric : last_launch_.metrics) add_metric_name(metric, metric_names_);
 }
 
 bool SweepState::apply_to_submissions(const JournalRecord& record) {
@@ -241,11 +333,14 @@ void SweepState::apply_to_job(const JournalRecord& record, SweepJob& job) {
   } else if (kind == "usage") {
     job.usage = {fields.number(2), fields.number(3), fields.number(4)};
     if (job.state == JobState::done) largest_peak_mib_ = std::max(largest_peak_mib_, job.usage.peak_mib);
+  } else if (kind == "metrics" && job.end) {
+    merge_metrics(fields.text(2), job.end->metrics);
   } else if (kind == "cancel") {
     job.is_cancelled = true;
+    job.is_left_out = fields.text(2) == "left-out";
     if (job.state == JobState::pending) job.state = JobState::cancelled;
   } else if (kind == "retry") {
-    job.is_cancelled = false;
+    job.is_cancelled = job.is_left_out = false;
     job.failures = job.losses = 0;
     if (job.state != JobState::running) job.state = JobState::pending;
   }

@@ -50,10 +50,24 @@ struct CommandProcess {
   std::uint64_t start_ticks = 0;  // tells it from a later process with the same pid
 };
 
+struct JobMetric {
+  std::string name;
+  std::optional<double> value;
+};
+
 struct JobEnd {
   Ending ending = Ending::exited;
   std::optional<int> status;
   std::optional<Duration> run_time;
+
+  // These three are printable, and empty unless the job failed by itself.
+  std::string cause;  // as in the `died` finding
+  std::string last_error;
+  std::string last_line;  // of its output, if no line of that reads as an error
+
+  std::vector<JobMetric> metrics;
+
+  std::optional<double> metric(std::string_view name) const;
 };
 
 struct JobUsage {
@@ -66,6 +80,7 @@ struct JobUsage {
 struct SweepJob {
   JobState state = JobState::pending;
   bool is_cancelled = false;  // it may still be running
+  bool is_left_out = false;   // it was cancelled only because the sweep was run without its values
   int attempts = 0;
   int failures = 0;  // not counting those that more memory may mend
   int losses = 0;
@@ -100,20 +115,29 @@ struct Launch {
   int retries = 0;
   std::optional<Duration> job_timeout;
   DiagnosisOptions diagnosis;
+  std::vector<std::string> metrics;  // each NAME=REGEX
+
+  bool runs_added_jobs = false;  // false for a launcher of version 0.1, which does not see them
 
   // The job of `gpuvane submit` never runs again by itself once its command has begun.
   bool runs_once() const { return options.contains(kSubmittedKey); }
   static constexpr const char* kSubmittedKey = "submitted";
 };
 
+// Adds the NAME of NAME=REGEX, unless it is there.
+void add_metric_name(std::string_view metric, std::vector<std::string>& names);
+
 // These return encoded records, ready to append to the journal.
 std::string plan_records(const Plan& plan);
+std::string addition_record(const PlanAddition& addition);
 std::string launch_record(const Launch& launch);
 std::string start_record(JobNumber job, const JobStart& start);
 std::string process_record(JobNumber job, const CommandProcess& command);
 std::string end_record(JobNumber job, const JobEnd& end);
 std::string usage_record(JobNumber job, const JobUsage& usage);
+std::string metrics_record(JobNumber job, std::span<const JobMetric> metrics);
 std::string cancel_record(JobNumber job);
+std::string left_out_record(JobNumber job);
 std::string retry_record(JobNumber job);
 std::string submit_record(const std::string& tag, std::span<const JobNumber> jobs);
 std::string array_record(const std::string& tag, const std::string& array_id);
@@ -142,6 +166,10 @@ class SweepState {
   // Whether a failed job runs again, given the --retries of the last launch.
   bool will_be_retried(const SweepJob& job) const;
   bool should_run(const SweepJob& job) const { return job.state == JobState::pending || will_be_retried(job); }
+  std::size_t awaiting_retry() const { return awaiting_retry_; }  // of those that count as failed
+
+  // The names of the metrics of every launch, the earliest first.
+  const std::vector<std::string>& metric_names() const { return metric_names_; }
 
   // These two are over the jobs that have succeeded.
   std::optional<double> largest_peak_mib() const { return largest_peak_mib_; }
@@ -149,6 +177,8 @@ class SweepState {
 
  private:
   Result<> apply_to_plan(const JournalRecord& record);
+  void apply_addition(const JournalRecord& record);
+  void apply_launch(Launch launch);
   bool apply_to_submissions(const JournalRecord& record);
   void apply_to_commands(const JournalRecord& record, JobNumber number);
   void apply_to_job(const JournalRecord& record, SweepJob& job);
@@ -157,6 +187,8 @@ class SweepState {
   Plan plan_;
   std::size_t size_ = 0;
   Launch last_launch_;
+  std::vector<std::string> metric_names_;
+  std::size_t awaiting_retry_ = 0;
 
   std::map<JobNumber, Submission> submissions_;
   std::map<JobNumber, CommandProcess> commands_;

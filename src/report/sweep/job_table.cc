@@ -1,5 +1,6 @@
 #include "report/sweep/job_table.h"
 
+#include <algorithm>
 #include <functional>
 #include <numeric>
 
@@ -32,6 +33,7 @@ std::string parameter_csv_cell(std::string_view value) {
 struct JobRow {
   JobRow(const SweepFolder& folder, JobNumber job_number)
       : number(job_number), job(folder.state().job(job_number)), state(folder.state_of(job_number)) {
+    will_retry = folder.state().will_be_retried(job);
     if (job.end) run_time = job.end->run_time;
     if (state == JobState::running) run_time = folder.age_of(number);
   }
@@ -39,24 +41,69 @@ struct JobRow {
   std::optional<double> status() const { return job.end ? job.end->status : std::nullopt; }
   std::string_view ending() const { return job.end ? kEndingNames.name(job.end->ending) : ""; }
   JobGpus gpus() const { return job.start ? job.start->gpus : JobGpus(); }
+  std::optional<double> metric(std::string_view name) const { return job.end ? job.end->metric(name) : std::nullopt; }
+
+  // Its texts are empty unless the job has failed.
+  const JobEnd& failure() const {
+    static const JobEnd none;
+    return state == JobState::failed ? *job.end : none;
+  }
 
   JobNumber number;
   const SweepJob& job;
   JobState state;
+  bool will_retry = false;
   std::optional<Duration> run_time;
 };
+
+bool has_several_lines(const Plan& plan) {
+  const auto has_several = [](const auto& grid) { return grid.shell_lines.size() > 1; };
+  return has_several(plan) || std::ranges::any_of(plan.additions, has_several);
+}
 
 std::string job_state_cell(const JobRow& row) {
   const bool is_special = row.state == JobState::failed && row.job.end->ending != Ending::exited;
   const std::string text = is_special ? describe_ending(*row.job.end) : std::string(kJobStateNames.name(row.state));
+  if (row.will_retry) return text + " (to be retried)";
   return row.job.attempts > 1 ? fmt::format("{} (try {})", text, row.job.attempts) : text;
+}
+
+std::string error_cell(const JobEnd& end) {
+  return end.last_line.empty() ? end.last_error : "last line: " + end.last_line;
+}
+
+std::string metric_cell(const JobRow& row, std::string_view name) {
+  if (const auto value = row.metric(name)) return fmt::to_string(*value);
+  return row.job.end ? std::string(kUnknown) : "";
+}
+
+// The errors are a last column if all of that fits the width. Otherwise each has a line of its own below its row.
+std::string table_with_errors(const Table& table, const std::vector<std::string>& errors, std::size_t width) {
+  std::vector<std::string> lines = table.lines(width);
+  std::size_t table_width = 0;
+  std::size_t error_width = 0;
+  for (const std::string& line : lines) table_width = std::max(table_width, display_width(line));
+  for (const std::string& error : errors) error_width = std::max(error_width, display_width(error));
+  const std::string title = error_width > 0 ? "ERROR" : "";
+  const bool fits = table_width + 2 + std::max(error_width, title.size()) <= width;
+  for (std::size_t i = 0; i < lines.size(); ++i) {
+    const std::string& error = i == 0 ? title : errors[i - 1];
+    if (error.empty()) continue;
+    if (fits) lines[i] = pad(lines[i], table_width + 2, Align::left) + error;
+    if (!fits && i > 0) lines[i] += '\n' + ellipsize("     " + error, width);
+  }
+  return fmt::format("{}\n", fmt::join(lines, "\n"));
 }
 
 std::string jobs_as_text(const SweepFolder& folder, const std::vector<JobNumber>& jobs, std::size_t width) {
   const Plan& plan = folder.state().plan();
-  const bool shows_command = plan.shell_lines.size() > 1 || plan.parameters.empty();
+  const bool shows_command = has_several_lines(plan) || plan.parameters.empty();
+  const bool shows_cause =
+      std::ranges::any_of(jobs, [&](JobNumber job) { return !JobRow(folder, job).failure().cause.empty(); });
+  const std::vector<std::string>& metrics = folder.state().metric_names();
   std::vector<Table::Column> columns{{"JOB", Align::right}};
   for (const Parameter& parameter : plan.parameters) columns.push_back({parameter.name, Align::left, /*shrinks=*/true});
+  for (const std::string& name : metrics) columns.push_back({name, Align::right});
   columns.insert(columns.end(), {{"GPU"},
                                  {"STATE"},
                                  {"EXIT", Align::right},
@@ -64,24 +111,29 @@ std::string jobs_as_text(const SweepFolder& folder, const std::vector<JobNumber>
                                  {"PEAK MEM", Align::right},
                                  {"UTIL", Align::right},
                                  {"ENERGY", Align::right}});
+  if (shows_cause) columns.push_back({"CAUSE"});
   if (shows_command) columns.push_back({.title = "COMMAND", .shrinks = true, .holds_commands = true});
 
   Table table(std::move(columns));
+  std::vector<std::string> errors;
   for (const JobNumber number : jobs) {
     const JobRow row(folder, number);
     const JobUsage& usage = row.job.usage;
     std::vector<std::string> cells{std::to_string(number)};
     for (const std::string_view value : plan.values_of(number)) cells.push_back(printable(value));
+    for (const std::string& name : metrics) cells.push_back(metric_cell(row, name));
     cells.insert(cells.end(), {row.job.start ? describe_gpus(*row.job.start) : "", job_state_cell(row),
                                number_or_blank(row.status()), row.run_time ? format_duration(*row.run_time) : ""});
     if (row.job.end)
       cells.insert(cells.end(), {with_unit(usage.peak_mib, "MiB"), with_unit(usage.utilization_percent, "%"),
                                  energy_cell(usage.energy_j)});
     cells.resize(cells.size() + (row.job.end ? 0 : 3));
+    if (shows_cause) cells.push_back(row.failure().cause);
     if (shows_command) cells.push_back(printable(plan.line_of(number)));
     table.add(std::move(cells));
+    errors.push_back(error_cell(row.failure()));
   }
-  return job_table_text(table, width);
+  return table_with_errors(table, errors, width);
 }
 
 std::string jobs_as_csv(const SweepFolder& folder, const std::vector<JobNumber>& jobs) {
@@ -89,19 +141,26 @@ std::string jobs_as_csv(const SweepFolder& folder, const std::vector<JobNumber>&
   std::vector<std::string> cells{"job"};
   for (const Parameter& parameter : plan.parameters) cells.push_back(csv_cell(parameter.name));
   cells.emplace_back(
-      "node,gpus,state,ending,exit_status,attempts,duration_s,peak_memory_mib,utilization_percent,energy_j,command");
+      "node,gpus,state,ending,exit_status,attempts,duration_s,peak_memory_mib,utilization_percent,energy_j,command,"
+      "cause,last_error,last_line");
+  // The prefix keeps a metric apart from a parameter or a column of the same name.
+  for (const std::string& name : folder.state().metric_names()) cells.push_back(csv_cell("metrics." + name));
   std::string text = job_csv_line(cells);
   for (const JobNumber number : jobs) {
     const JobRow row(folder, number);
     const JobUsage& usage = row.job.usage;
     cells = {std::to_string(number)};
     for (const std::string_view value : plan.values_of(number)) cells.push_back(parameter_csv_cell(value));
-    cells.insert(cells.end(),
-                 {csv_cell(row.job.start ? row.job.start->node : ""), csv_cell(row.gpus().text),
-                  std::string(kJobStateNames.name(row.state)), std::string(row.ending()), number_or_blank(row.status()),
-                  std::to_string(row.job.attempts), row.run_time ? number_or_blank(to_seconds(*row.run_time)) : "",
-                  number_or_blank(usage.peak_mib), number_or_blank(usage.utilization_percent),
-                  number_or_blank(usage.energy_j), csv_cell(printable(plan.line_of(number)))});
+    cells.insert(
+        cells.end(),
+        {csv_cell(row.job.start ? row.job.start->node : ""), csv_cell(row.gpus().text),
+         std::string(kJobStateNames.name(row.state)), std::string(row.ending()), number_or_blank(row.status()),
+         std::to_string(row.job.attempts), row.run_time ? number_or_blank(to_seconds(*row.run_time)) : "",
+         number_or_blank(usage.peak_mib), number_or_blank(usage.utilization_percent), number_or_blank(usage.energy_j),
+         csv_cell(printable(plan.line_of(number))), csv_cell(row.failure().cause), csv_cell(row.failure().last_error),
+         csv_cell(row.failure().last_line)});
+    for (const std::string& name : folder.state().metric_names())
+      cells.push_back(row.metric(name) ? metric_cell(row, name) : "");
     text += job_csv_line(cells);
   }
   return text;
@@ -119,7 +178,14 @@ void write_job(JsonWriter& json, const SweepFolder& folder, const JobRow& row) {
   json.string_or_null("state", kJobStateNames.name(row.state));
   json.string_or_null("ending", row.ending());
   json.number("exit_status", row.status());
+  json.string_or_null("cause", row.failure().cause);
+  json.string_or_null("last_error", row.failure().last_error);
+  json.string_or_null("last_line", row.failure().last_line);
+  json.object("metrics", [&] {
+    for (const std::string& name : folder.state().metric_names()) json.exact(name, row.metric(name));
+  });
   json.integer("attempts", job.attempts);
+  json.boolean("will_retry", row.will_retry);
   json.array("gpus", row.gpus().indices, [&](int index) { json.integer("", index); });
   json.string_or_null("node", job.start ? job.start->node : "");
   json.number("claim_mib", job.start ? job.start->reserved_mib : std::nullopt);
@@ -129,13 +195,6 @@ void write_job(JsonWriter& json, const SweepFolder& folder, const JobRow& row) {
   json.number("utilization_percent", job.usage.utilization_percent);
   json.number("energy_j", job.usage.energy_j);
   json.string_or_null("log", job.start ? printable(job_file_path(folder.directory(), row.number, "log")) : "");
-}
-
-JobStateCounts count_states(const SweepFolder& folder) {
-  JobStateCounts counts{};
-  for (JobNumber job = 1; job <= folder.state().size(); ++job)
-    ++counts.at(static_cast<std::size_t>(folder.state_of(job)));
-  return counts;
 }
 
 std::string counts_in_words(const JobStateCounts& counts) {
@@ -190,6 +249,15 @@ std::string format_jobs(const std::string& name, const SweepFolder& folder, std:
     write_overview(json, overview_of(name, folder));
     json.objects("jobs", jobs, [&](JobNumber number) { write_job(json, folder, JobRow(folder, number)); });
   });
+}
+
+JobStateCounts count_states(const SweepFolder& folder) {
+  JobStateCounts counts{};
+  for (JobNumber job = 1; job <= folder.state().size(); ++job) {
+    const bool will_retry = folder.state().will_be_retried(folder.state().job(job));
+    ++counts.at(static_cast<std::size_t>(will_retry ? JobState::pending : folder.state_of(job)));
+  }
+  return counts;
 }
 
 SweepOverview overview_of(const std::string& name, const SweepFolder& folder) {

@@ -30,6 +30,9 @@ std::string format_jobs(const std::string& name, const SweepFolder& folder, std:
 // The number of jobs in each JobState.
 using JobStateCounts = std::array<std::size_t, kJobStateNames.names.size()>;
 
+// A failed job that will be retried counts as pending.
+JobStateCounts count_states(const SweepFolder& folder);
+
 // What the list of sweeps says about one. Its text is printable.
 struct SweepOverview {
   std::string name;
