@@ -25,7 +25,7 @@ tl::expected<Fd, int> reserve_port(int port) {
   const std::string name = fmt::format("{}gpuvane-port-{}", '\0', port);
   sockaddr_un address{.sun_family = AF_UNIX};
   name.copy(address.sun_path, name.size());
-  const socklen_t size = offsetof(sockaddr_un, sun_path) + name.size();
+  const auto size = static_cast<socklen_t>(offsetof(sockaddr_un, sun_path) + name.size());
   if (!holder || bind(holder.get(), reinterpret_cast<const sockaddr*>(&address), size) != 0)
     return tl::unexpected(errno);
   return holder;
@@ -40,8 +40,9 @@ bool is_address_taken(int family, const Address& address) {
 }
 
 bool is_port_taken(int port) {
-  return is_address_taken(AF_INET, sockaddr_in{.sin_family = AF_INET, .sin_port = htons(port)}) ||
-         is_address_taken(AF_INET6, sockaddr_in6{.sin6_family = AF_INET6, .sin6_port = htons(port)});
+  const in_port_t number = htons(static_cast<in_port_t>(port));
+  return is_address_taken(AF_INET, sockaddr_in{.sin_family = AF_INET, .sin_port = number}) ||
+         is_address_taken(AF_INET6, sockaddr_in6{.sin6_family = AF_INET6, .sin6_port = number});
 }
 
 }  // namespace

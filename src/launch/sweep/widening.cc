@@ -49,7 +49,7 @@ void mark_shared(GridView grid, GridView other, std::vector<bool>& is_shared) {
     if (axis.size() == 1 && axis.front()) continue;
     for (const std::uint32_t outer : std::exchange(shared, {})) {
       for (std::size_t i = 0; i < axis.size(); ++i) {
-        if (axis[i]) shared.push_back(outer * axis.size() + i);
+        if (axis[i]) shared.push_back(static_cast<std::uint32_t>(outer * axis.size() + i));
       }
     }
   }
