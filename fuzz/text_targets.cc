@@ -16,6 +16,7 @@
 #include "model/stored_limits.h"
 #include "monitor/mailbox.h"
 #include "monitor/mark_client.h"
+#include "options/metric_option.h"
 #include "target.h"
 #include "tui/terminal/keys.h"
 
@@ -121,6 +122,18 @@ void monitor_mailbox(std::string_view input) {
   }
 }
 
+void output_metric(std::string_view input) {
+  const auto metric = parse_metric(take_line(input));
+  if (!succeeded(metric)) return;
+  // A line that is longer than this is searched in parts, whose edges depend on the pieces.
+  input = input.substr(0, 4096);
+  MetricReader whole({*metric});
+  MetricReader trickled({*metric});
+  whole.feed(input);
+  for (const char& byte : input) trickled.feed({&byte, 1});
+  require(whole.values() == trickled.values() && std::isfinite(whole.values().front().value_or(0)));
+}
+
 void job_output(std::string_view input) { require_printable(find_last_error(input)); }
 
 }  // namespace
@@ -134,6 +147,7 @@ std::span<const Target> text_targets() {
       {"http", http_request},
       {"keys", terminal_keys},
       {"job_output", job_output},
+      {"metric", output_metric},
       {"mailbox", monitor_mailbox},
   });
   return kTargets;
