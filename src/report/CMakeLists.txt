@@ -4,9 +4,9 @@ read_assets(page_css html/page.css)
 read_assets(page_js html/series.js html/axis.js html/plot.js html/tooltip.js html/page.js)
 configure_file(assets.cc.in assets.cc @ONLY)
 
-# Sweeps exist only where the launcher does.
+# Benchmarks and sweeps exist only where the launcher does.
 if(NOT CMAKE_SYSTEM_NAME STREQUAL Linux)
-  set(left_out "^sweep/")
+  set(left_out "^(bench|sweep)/")
 endif()
 
 gpuvane_library(report EXCLUDE ${left_out} GENERATED ${CMAKE_CURRENT_BINARY_DIR}/assets.cc

@@ -43,6 +43,8 @@ inline constexpr std::array kReportFormats{OutputFormat::markdown, OutputFormat:
                                            OutputFormat::svg,      OutputFormat::trace, OutputFormat::csv,
                                            OutputFormat::jsonl};
 inline constexpr std::array kFleetReportFormats{OutputFormat::markdown, OutputFormat::json, OutputFormat::html};
+inline constexpr std::array kBenchFormats{OutputFormat::text, OutputFormat::markdown, OutputFormat::json,
+                                          OutputFormat::html};
 inline constexpr std::array kComparisonFormats{OutputFormat::markdown, OutputFormat::json, OutputFormat::html};
 
 std::string_view format_name(OutputFormat format);

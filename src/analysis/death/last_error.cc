@@ -39,18 +39,6 @@ struct OutputLine {
 
 using OutputLines = std::span<const OutputLine>;
 
-std::string without_colours(std::string_view line) {
-  std::string text;
-  for (std::size_t at = 0; at < line.size(); ++at) {
-    if (!line.substr(at).starts_with("\x1b[")) {
-      text += line[at];
-      continue;
-    }
-    for (at += 2; at < line.size() && line[at] < '@';) ++at;
-  }
-  return text;
-}
-
 // Ray and vLLM start a child's lines with "(Name pid=42) ", vLLM those of its log with "ERROR … [core.py:7] ", and
 // torchrun --tee a rank's with "[default0]:".
 std::string_view without_prefixes(std::string_view line) {
@@ -299,6 +287,18 @@ bool is_other_exception(const OutputLine& later, const OutputLine& message) {
 }
 
 }  // namespace
+
+std::string without_colours(std::string_view line) {
+  std::string text;
+  for (std::size_t at = 0; at < line.size(); ++at) {
+    if (!line.substr(at).starts_with("\x1b[")) {
+      text += line[at];
+      continue;
+    }
+    for (at += 2; at < line.size() && line[at] < '@';) ++at;
+  }
+  return text;
+}
 
 std::string find_last_error(std::string_view output) {
   std::vector<OutputLine> all = read_output_lines(output);

@@ -89,8 +89,11 @@ Verdict verdict_on(const ConfidenceInterval& change, double margin) {
 
 std::string why_not_judged(const GroupComparison& all, const GroupChange& change, const TwoSamples& samples) {
   for (const std::size_t position : {std::size_t{0}, change.group}) {
+    if (!all.groups[position].why_no_verdict.empty()) return all.groups[position].why_no_verdict;
+  }
+  if (!all.measures[change.measure].why_no_verdict.empty()) return all.measures[change.measure].why_no_verdict;
+  for (const std::size_t position : {std::size_t{0}, change.group}) {
     const RunGroup& group = all.groups[position];
-    if (!group.why_no_verdict.empty()) return group.why_no_verdict;
     if (const Spread spread = all.spreads[position][change.measure].value_or(Spread()); !spread.is_enough_of(group)) {
       return fmt::format("it is unknown in {} of the {} runs of {}", group.runs.size() - spread.count,
                          group.runs.size(), all.label(position));
@@ -98,7 +101,7 @@ std::string why_not_judged(const GroupComparison& all, const GroupChange& change
   }
   if (std::min(samples.before.size(), samples.after.size()) < kFewestRunsToJudge)
     return fmt::format("it takes at least {} runs of each", kFewestRunsToJudge);
-  return all.measures[change.measure].why_no_verdict;
+  return "";
 }
 
 GroupChange judge_change(const GroupComparison& all, std::size_t group, std::size_t measure, double error_rate) {
@@ -154,8 +157,11 @@ const GroupChange* GroupComparison::find_change(std::size_t group, std::size_t m
 }
 
 std::string GroupComparison::label(std::size_t group) const {
-  if (!groups[group].name.empty()) return groups[group].name;
-  return groups.size() <= 26 ? std::string(1, static_cast<char>('A' + group)) : fmt::format("#{}", group + 1);
+  return groups[group].name.empty() ? group_letter(group, groups.size()) : groups[group].name;
+}
+
+std::string group_letter(std::size_t position, std::size_t count) {
+  return count <= 26 ? std::string(1, static_cast<char>('A' + position)) : fmt::format("#{}", position + 1);
 }
 
 GroupComparison compare_groups(RunGroups groups) {

@@ -99,6 +99,9 @@ struct GroupComparison : RunGroups {
   std::string label(std::size_t group) const;
 };
 
+// "A", "B", …, or "#1", "#2", … if there are more than 26.
+std::string group_letter(std::size_t position, std::size_t count);
+
 GroupComparison compare_groups(RunGroups groups);
 
 }  // namespace gpuvane

@@ -25,8 +25,7 @@ StoppingRule::StoppingRule(std::size_t first_look, std::vector<std::string> awai
     : first_look_(std::max(first_look, kFewestRunsToJudge)), awaited_(std::move(awaited)), checks_(std::move(checks)) {}
 
 bool StoppingRule::is_settled(const RunGroups& rounds) const {
-  const std::size_t count = rounds.groups.front().runs.size();
-  if (next_look(count).rounds != count) return false;
+  if (!looks_after(rounds.groups.front().runs.size())) return false;
   const GroupComparison all = judge(rounds);
   for (std::size_t measure = 0; measure < all.measures.size(); ++measure) {
     if (std::ranges::count(awaited_, all.measures[measure].key) > 0 && needs_more_rounds(all, measure)) return false;

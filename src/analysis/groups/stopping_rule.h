@@ -20,7 +20,9 @@ class StoppingRule {
   // It waits for verdicts on the measures with the keys `awaited`, and for each check to trip or pass clearly.
   StoppingRule(std::size_t first_look, std::vector<std::string> awaited, std::vector<Check> checks);
 
-  // Call it after each round.
+  bool looks_after(std::size_t rounds) const { return next_look(rounds).rounds == rounds; }
+
+  // It is false between looks.
   bool is_settled(const RunGroups& rounds) const;
 
   // The verdicts after any number of rounds. Between looks, as at a time limit, they take the part of the next look.

@@ -3,7 +3,7 @@
 namespace gpuvane {
 
 std::vector<Command> launch_commands() {
-  return {run_command(),        pick_command(),         sweep_command(),    jobs_command(),
+  return {bench_command(),      run_command(),          pick_command(),     sweep_command(),     jobs_command(),
           shell_init_command(), shell_helper_command(), keep_job_command(), slurm_task_command()};
 }
 

@@ -4,6 +4,7 @@
 
 namespace gpuvane {
 
+Command bench_command();
 Command run_command();
 Command pick_command();
 Command sweep_command();

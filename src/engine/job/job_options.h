@@ -8,6 +8,8 @@
 
 namespace gpuvane {
 
+inline constexpr Duration kShortestMemoryPeriod = 900ms;
+
 // Says which job to watch, and how closely.
 struct JobOptions {
   CommandTree tree;
@@ -15,6 +17,7 @@ struct JobOptions {
   std::optional<Duration> hang_after;  // goes into each sample
   // Keeping files open is cheaper. Inside the job it would use up the job's descriptors, and forks would inherit them.
   bool keeps_files_open = true;
+  Duration shortest_memory_period = kShortestMemoryPeriod;  // between reads of its proportional memory
 };
 
 }  // namespace gpuvane

@@ -39,7 +39,7 @@ class JobReader::State {
   State(const std::string& root, JobOptions options)
       : hang_after_(options.hang_after),
         tree_(root, options.tree, options.keeps_files_open),
-        memory_(root, memory_pool_),
+        memory_(root, memory_pool_, options.shortest_memory_period),
         limits_(root) {
     if (options.open_memory) stacks_.emplace(std::move(options.open_memory), options.keeps_files_open);
   }

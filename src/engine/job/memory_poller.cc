@@ -8,8 +8,6 @@
 namespace gpuvane {
 namespace {
 
-constexpr Duration kShortestMemoryPeriod = 900ms;
-
 // The pause after a read is this many times its cost. It is shorter while that would be over kUsefulMemoryPeriod, as
 // for a job that holds hundreds of GiB.
 constexpr int kPausePerCost = 1000;
@@ -36,14 +34,13 @@ Duration thread_cpu_time() {
 
 }  // namespace
 
-Duration pause_after_memory_read(Duration cost, bool is_early) {
-  return std::max({kShortestMemoryPeriod,
-                   (cost > kLongestQuickRead ? kLeastPausePerCost : kLeastPausePerQuickCost) * cost,
+Duration pause_after_memory_read(Duration cost, bool is_early, Duration shortest) {
+  return std::max({shortest, (cost > kLongestQuickRead ? kLeastPausePerCost : kLeastPausePerQuickCost) * cost,
                    is_early ? 0s : std::min(kPausePerCost * cost, kUsefulMemoryPeriod)});
 }
 
 struct MemoryPoller::Shared {
-  explicit Shared(const std::string& root) : proc(root) {}
+  Shared(const std::string& root, Duration shortest) : proc(root), shortest_period(shortest) {}
 
   void serve() {
     std::unique_lock lock(mutex);
@@ -57,11 +54,12 @@ struct MemoryPoller::Shared {
     readings = std::move(found);
     spent += cost;
     const bool is_early = asked.size() <= kFewProcesses && spent < kEarlyAllowance;
-    pause = pause_after_memory_read(cost, is_early);
+    pause = pause_after_memory_read(cost, is_early, shortest_period);
     is_reading = false;
   }
 
   const ProcFs proc;
+  const Duration shortest_period;
   std::mutex mutex;
   std::vector<int> pids;
   bool is_reading = false;
@@ -70,8 +68,8 @@ struct MemoryPoller::Shared {
   std::shared_ptr<const Readings> readings = std::make_shared<const Readings>();
 };
 
-MemoryPoller::MemoryPoller(const std::string& root, ThreadPool& pool)
-    : shared_(std::make_shared<Shared>(root)),
+MemoryPoller::MemoryPoller(const std::string& root, ThreadPool& pool, Duration shortest_period)
+    : shared_(std::make_shared<Shared>(root, shortest_period)),
       worker_(pool, [shared = shared_] { shared->serve(); }, Worker::Forks::go_ahead) {}
 
 void MemoryPoller::refresh(const JobTree::Members& members, SteadyTime now) {

@@ -5,13 +5,14 @@
 #include <optional>
 #include <string>
 
+#include "engine/job/job_options.h"
 #include "engine/job/job_tree.h"
 #include "engine/threads/worker.h"
 
 namespace gpuvane {
 
 // How long to leave a job alone after a read of its memory that took `cost`. It is shorter early in a small job.
-Duration pause_after_memory_read(Duration cost, bool is_early);
+Duration pause_after_memory_read(Duration cost, bool is_early, Duration shortest = kShortestMemoryPeriod);
 
 // Keeps the proportional memory of a job's processes up to date. To tell it, the kernel walks all the pages of a
 // process, which takes a second for 50 GiB. So it is read on another thread, within a budget of time, and only after
@@ -22,7 +23,7 @@ class MemoryPoller {
   using Readings = std::map<int, std::optional<double>>;  // MiB by pid
 
   // The pool must outlive the poller.
-  MemoryPoller(const std::string& root, ThreadPool& pool);
+  MemoryPoller(const std::string& root, ThreadPool& pool, Duration shortest_period = kShortestMemoryPeriod);
 
   // Starts a new read if one is due, and does not wait for it.
   void refresh(const JobTree::Members& members, SteadyTime now);

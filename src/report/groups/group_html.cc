@@ -78,7 +78,7 @@ std::string runs_figure(const GroupComparison& all, std::size_t position) {
     svg += fmt::format(R"(<line class="grid" x2="100%" y1="{0:.1f}" y2="{0:.1f}"/>)"
                        R"(<text class="value" x="-8" y="{0:.1f}" dy="4">{1}</text>)"
                        "\n",
-                       y(tick.at), escape_markup(group_value_text(measure, tick.at)));
+                       y(tick.at), escape_markup(group_value_text(measure, tick.at, 3)));
   }
   const auto xs = run_positions_percent(all);
   for (std::size_t group = 0; group < all.groups.size(); ++group) {

@@ -18,20 +18,20 @@ void write_by_measure(JsonWriter& json, const GroupComparison& all, Write write)
 
 void write_interval(JsonWriter& json, const std::optional<ConfidenceInterval>& interval, std::string_view estimate,
                     std::string_view low, std::string_view high) {
-  json.number(estimate, interval ? std::optional(interval->estimate) : std::nullopt);
-  json.number(low, interval ? std::optional(interval->low) : std::nullopt);
-  json.number(high, interval ? std::optional(interval->high) : std::nullopt);
+  json.exact(estimate, interval ? std::optional(interval->estimate) : std::nullopt);
+  json.exact(low, interval ? std::optional(interval->low) : std::nullopt);
+  json.exact(high, interval ? std::optional(interval->high) : std::nullopt);
 }
 
 void write_spread(JsonWriter& json, std::string_view key, const std::optional<Spread>& spread) {
   if (!spread) return json.null(key);
   json.object(key, [&] {
     json.integer("count", spread->count);
-    json.number("median", spread->median);
-    json.number("mean", spread->mean);
-    json.number("stddev", spread->deviation);
-    json.number("min", spread->min);
-    json.number("max", spread->max);
+    json.exact("median", spread->median);
+    json.exact("mean", spread->mean);
+    json.exact("stddev", spread->deviation);
+    json.exact("min", spread->min);
+    json.exact("max", spread->max);
     write_interval(json, spread->level, "trimmed_mean", "low", "high");
   });
 }
@@ -47,7 +47,7 @@ void write_run_group(JsonWriter& json, const GroupComparison& all, const RunGrou
     if (!run.name.empty()) json.string("name", run.name);
     if (run.start_s) json.number("start_s", run.start_s);
     write_by_measure(json, all,
-                     [&](const std::string& key, std::size_t measure) { json.number(key, run.values[measure]); });
+                     [&](const std::string& key, std::size_t measure) { json.exact(key, run.values[measure]); });
   });
   json.object("spread", [&] {
     write_by_measure(json, all, [&](const std::string& key, std::size_t measure) {
@@ -68,7 +68,7 @@ std::string group_json(const GroupReport& report) {
       json.string("verdict", verdict_name(change.verdict));
       write_interval(json, change.percent, "change_percent", "low_percent", "high_percent");
       write_interval(json, change.difference, "change", "low", "high");
-      json.number("confidence", 1 - change.error_rate);
+      json.exact("confidence", 1 - change.error_rate);
       json.string_or_null("why_no_verdict", change.why_no_verdict);
     });
     json.boolean("paired", all.is_paired);

@@ -45,11 +45,12 @@ Table changes_table_with(std::vector<Table::Column> columns) {
 
 }  // namespace
 
-std::string group_value_text(const GroupMeasure& measure, std::optional<double> value) {
+std::string group_value_text(const GroupMeasure& measure, std::optional<double> value, int decimals) {
   if (!value) return std::string(kUnknown);
   if (measure.unit == "s" && std::abs(*value) < 1) return four_digits(std::round(*value * 1e5) / 100) + " ms";
   if (measure.unit == "s") return four_digits(*value) + " s";
-  return measure.unit.empty() ? four_digits(*value) : with_unit(value, measure.unit, std::abs(*value) < 1000 ? 1 : 0);
+  if (measure.unit.empty()) return four_digits(*value);
+  return with_unit(value, measure.unit, std::abs(*value) < 1000 ? decimals : 0);
 }
 
 std::string signed_percent_text(double percent) {
@@ -147,6 +148,11 @@ std::vector<std::string> group_notes(const GroupReport& report) {
       reasons.push_back(change.why_no_verdict);
   }
   std::vector<std::string> notes = report.notes;
+  for (std::size_t measure = 0; measure < all.measures.size() && all.groups.size() == 1; ++measure) {
+    const std::string& doubt = all.measures[measure].why_no_verdict;
+    if (!doubt.empty() && all.spreads[0][measure])
+      notes.push_back(fmt::format("The {} is only rough: {}.", measure_noun(all.measures[measure]), doubt));
+  }
   for (const std::string& reason : reasons) {
     std::vector<std::string> nouns;
     for (const GroupChange& change : all.changes) {

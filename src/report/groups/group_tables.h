@@ -10,8 +10,8 @@
 
 namespace gpuvane {
 
-// To four digits: "1.213 s", "48.2 ms", "20480 MiB".
-std::string group_value_text(const GroupMeasure& measure, std::optional<double> value);
+// "1.213 s", "48.2 ms", "20480 MiB". Times and metrics get four digits, and other values under 1000 get `decimals`.
+std::string group_value_text(const GroupMeasure& measure, std::optional<double> value, int decimals = 1);
 
 // "+9.8%"
 std::string signed_percent_text(double percent);
