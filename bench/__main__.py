@@ -24,6 +24,7 @@ from . import (
     sweep,
     ticks,
     top,
+    verdicts,
 )
 from .figure import Figure, table_row
 from .rig import GPUS, PROCESSES_PER_GPU, set_up
@@ -48,6 +49,7 @@ BENCHMARKS = {
         nodes,
         handover,
         sweep,
+        verdicts,
         python,
         top,
         scrape,
@@ -67,7 +69,7 @@ def main() -> int:
         f"{GPUS} SIMULATED GPUs with {PROCESSES_PER_GPU * GPUS} processes; "
         f"{os.cpu_count()} CPUs at load {os.getloadavg()[0]:.1f}"
     )
-    for peer in ("nvtop", "tsp", "parallel"):
+    for peer in ("nvtop", "tsp", "parallel", "hyperfine"):
         if not shutil.which(peer):
             print(f"{peer} is not on PATH, and is left out")
     print("\n" + table_row("MEASURE", "RESULT", "", "GOAL", "DETAIL"))
