@@ -10,6 +10,7 @@
 #include <atomic>
 #include <cerrno>
 #include <csignal>
+#include <utility>
 
 #include "base/text.h"
 #include "base/units.h"
@@ -87,11 +88,17 @@ void Mailbox::handle(const Message& message) {
     const Duration run_time(fields.integer<long>(2).value_or(0));
     command_exit_ = {fields.integer<std::uint8_t>(1).value_or(0), std::clamp(run_time, {}, kLongestRun)};
   }
+  if (fields.kind() == "rank") marking_rank_ = fields.integer(1);
   if (fields.kind() == "mark") {
     // The mark has the sender's time, since the message may have waited in the pipe. A sender in another time
     // namespace may have a clock that is ahead of ours, so the time is capped at the present.
-    const SteadyTime time(Duration(fields.integer<long>(1).value_or(0)));
-    marks_->add(printable(fields.text(2).substr(0, kLongestMark)), std::min(time, system_clock().steady()));
+    const auto time = std::min(SteadyTime(Duration(fields.integer<long>(1).value_or(0))), system_clock().steady());
+    const std::string name = printable(fields.text(2).substr(0, kLongestMark));
+    if (const auto rank = std::exchange(marking_rank_, std::nullopt)) {
+      for (const auto& mark : rank_marks_.add(*rank, name, time)) marks_->add(mark.name, mark.time);
+    } else {
+      marks_->add(name, time);
+    }
   }
   stop_requested_ |= fields.kind() == "stop" || fields.kind() == "exit";
 }

@@ -10,6 +10,7 @@
 #include "engine/mark_queue.h"
 #include "model/run.h"
 #include "monitor/mark_client.h"
+#include "monitor/rank_marks.h"
 #include "process/message.h"
 
 namespace gpuvane {
@@ -57,6 +58,8 @@ class Mailbox {
   LineBuffer lines_;
   bool stop_requested_ = false;
   std::optional<CommandExit> command_exit_;
+  std::optional<int> marking_rank_;  // of the next mark, which comes in the same write
+  RankMarks rank_marks_;
   std::shared_ptr<MarkQueue> marks_ = std::make_shared<MarkQueue>();
 };
 

@@ -8,6 +8,8 @@
 #include <cerrno>
 
 #include "base/text.h"
+#include "base/units.h"
+#include "process/message.h"
 
 namespace gpuvane {
 
@@ -19,7 +21,9 @@ Result<std::string> parse_phase_name(std::string_view text) {
 }
 
 std::string mark_message(std::string_view printable_name, SteadyTime time) {
-  return fmt::format("mark {} {}\n", time.time_since_epoch().count(), printable_name);
+  const auto rank = parse_integer<int>(environment("RANK").value_or(environment("LOCAL_RANK").value_or("")));
+  const std::string sender = rank ? encode_message({"rank", std::to_string(*rank)}) : "";
+  return fmt::format("{}mark {} {}\n", sender, time.time_since_epoch().count(), printable_name);
 }
 
 bool post_to(const Fd& mailbox, std::string_view message) {
