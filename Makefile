@@ -57,14 +57,15 @@ test: everything .deps/glances/installed
 	ctest --preset $(PRESET) -j $(JOBS)
 	GPUVANE_BUILD=$(BUILD) pytest -n 4 $(SKIPPED_$(PRESET))
 
-.deps/torch/installed: .deps/toolchain.cmake
+.deps/torch/installed: .deps/toolchain.cmake scripts/install_torch.sh
 	scripts/install_torch.sh
 	touch $@
 
 # Real PyTorch jobs with planted faults. They want two cores to themselves. ARGS=--help lists the options.
 test-torch: $(BUILD)/build.ninja .deps/torch/installed
-	cmake --build --preset $(PRESET) -j $(JOBS) --target gpuvane simulator
+	cmake --build --preset $(PRESET) -j $(JOBS) --target gpuvane simulator _native
 	GPUVANE_BUILD=$(BUILD) pytest tests/torch_probe/check_harmless.py
+	GPUVANE_BUILD=$(BUILD) pytest -n 2 tests/training/check_frameworks.py
 	PYTHONPATH=tests python -m torch_jobs --build $(BUILD) $(ARGS)
 
 # What needs another kernel than this machine's, under QEMU: Yama, cgroup v2 and the OOM killer.

@@ -11,6 +11,7 @@ nanobind_add_module(_native STABLE_ABI NB_SUPPRESS_WARNINGS NOMINSIZE
   native/dcgm.cc
   native/frames.cc
   native/module.cc
+  native/monitors.cc
   native/reserve.cc
   native/runs.cc
   native/sampling.cc

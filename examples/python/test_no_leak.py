@@ -9,13 +9,11 @@ import subprocess
 
 import pytest
 
-import gpuvane
+pytest_plugins = ["gpuvane.pytest_plugin"]  # in a larger suite, this goes into conftest.py
 
 
 # A run that is too short to judge only warns. Here that must not pass for "no leak".
 @pytest.mark.filterwarnings("error:.*too short to judge")
+@pytest.mark.gpuvane("memory_leak", interval=0.02)
 def test_the_job_does_not_leak() -> None:
-    # `only_mine` keeps other people's jobs on a shared machine out of the verdict.
-    with gpuvane.monitor(interval=0.02, only_mine=True) as run:
-        subprocess.run(shlex.split(os.environ["JOB"]), check=True)  # or call your own code
-    run.summary.check("memory_leak")
+    subprocess.run(shlex.split(os.environ["JOB"]), check=True)  # or call your own code

@@ -10,22 +10,63 @@ from ._calls import duration_text, fields_text, gpus_text, utf8, wait, warn
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
+    from typing import Any, TypeAlias
 
     from ._calls import Duration, Fields, Gpus
+    from ._node_client import SharedMonitor
     from ._summary import Summary
+
+    # The arguments of _native.MonitorOptions, with text in place of bytes so that they can be sent as JSON.
+    Settings: TypeAlias = dict[str, Any]
+    # The figures of the latest sample, and the JSON of each critical finding that is new since the last call.
+    Progress: TypeAlias = tuple[dict[str, float], list[str]]
 
 _running: set[Run] = set()
 
 
-class Run:
-    """A monitor that is running, or has run, in this process."""
+class OwnMonitor:
+    """A monitor whose threads are in this process."""
 
-    def __init__(self, native: _native.Monitor) -> None:
-        self._native = native
+    def __init__(self, settings: Settings) -> None:
+        self._native = wait(_native.monitor(native_options(settings)))
+        self.output: str = settings["output"]
+        self.is_inherited = self._native.is_inherited
+        self.mark = self._native.mark
+
+    def take_progress(self) -> Progress:
+        from ._metrics import frame_metrics
+
+        frame, alerts = self._native.take_progress()
+        return frame_metrics(frame), alerts
+
+    def last_sampled(self) -> float:
+        """In seconds since 1970. Like take_progress(), it needs `tracks_progress`."""
+        frame, _ = self._native.take_progress()
+        return frame.time_us() / 1e6 if frame else 0
+
+    def finish(self) -> list[str]:
+        """Returns the run's warnings."""
+        self._report = wait(self._native.finish())
+        return self._report.warnings()
+
+    def report(self) -> _native.Report:
+        return self._report
+
+
+class Run:
+    """A monitor that is running, or has run, for this process."""
+
+    def __init__(self, monitor: OwnMonitor | SharedMonitor) -> None:
+        self._monitor = monitor
         self._phase = _native.BETWEEN_PHASES
-        self._report: _native.Report | None = None
+        self._has_ended = False
         self._summary: Summary | None = None
         _running.add(self)
+
+    @property
+    def output(self) -> str | None:
+        """The path of the recording. Under torchrun, each node but the first adds its number to the name."""
+        return self._monitor.output or None
 
     def phase(self, name: str) -> PhaseBlock:
         """Starts a phase, which lasts until the next one; or, in a `with`, until the block ends."""
@@ -35,20 +76,21 @@ class Run:
 
     def stop(self) -> None:
         """Ends the run and completes its recording. In a forked child it does nothing."""
-        if self._report is None and not self._native.is_inherited():
-            self._report = wait(self._native.finish())
+        if not self._has_ended and not self._monitor.is_inherited():
+            warnings = self._monitor.finish()
+            self._has_ended = True
             _running.discard(self)
-            warn(self._report.warnings())
+            warn(warnings)
 
     @property
     def summary(self) -> Summary:
         if self._summary is None:
             from ._summary import Summary
 
-            if self._report is None:
-                reason = "belongs to the parent process" if self._native.is_inherited() else "is still going on"
+            if not self._has_ended:
+                reason = "belongs to the parent process" if self._monitor.is_inherited() else "is still going on"
                 raise _native.Error(f"this run {reason}; its summary is ready after its `with` block, or after stop()")
-            self._summary = Summary(self._report)
+            self._summary = Summary(self._monitor.report())
         return self._summary
 
     def __enter__(self) -> Run:
@@ -59,7 +101,7 @@ class Run:
 
     def _begin(self, phase: str) -> None:
         self._phase = phase
-        self._native.mark(phase)
+        self._monitor.mark(phase)
 
 
 class PhaseBlock:
@@ -84,33 +126,74 @@ def monitor(
     overwrite: bool = False,
     only_mine: bool = False,
     stacks: bool = True,
+    per_node: bool | None = None,
 ) -> Run:
     """Starts monitoring, and returns once the first sample has been taken. The run ends with its `with` block.
 
     `output` is the path of a recording, and `fields` are watched besides those of the summary. With `only_mine`,
     findings and checks cover only the GPUs that this process and its descendants use, and only their leaks.
     Those processes are watched as the job. Their Python stacks are read while a GPU waits, unless `stacks` is false.
+
+    With `per_node`, the ranks that torchrun has started on a node share one run, whose job is all of them. That is the
+    default if there is an `output`.
     """
-    path = b"" if output is None else os.fsencode(output)
-    if output is not None and (not path or b"\0" in path):
+    settings = make_settings(gpus, interval, output, fields, overwrite, only_mine, stacks)
+    return start(settings, per_node=output is not None if per_node is None else per_node)
+
+
+def make_settings(
+    gpus: Gpus | None = None,
+    interval: Duration = 1.0,
+    output: str | os.PathLike[str] | None = None,
+    fields: Fields | None = None,
+    overwrite: bool = False,
+    only_mine: bool = False,
+    stacks: bool = True,
+    tracks_progress: bool = False,
+) -> Settings:
+    """Raises InputError for a bad argument."""
+    path = "" if output is None else os.fsdecode(output)
+    if output is not None and (not path or "\0" in path):
         raise _native.InputError(f"output: {output!r} cannot name a file")
-    command = os.fsencode(" ".join(sys.orig_argv) or "python") if only_mine else b""
-    task = _native.monitor(
-        gpus_text(gpus),
-        fields_text(fields),
-        duration_text(interval),
-        path,
-        overwrite,
-        command,
-        stacks,
-        _driver_command(),
-    )
-    return Run(wait(task))
+    settings = {
+        "gpus": gpus_text(gpus),
+        "fields": fields_text(fields),
+        "interval": duration_text(interval),
+        "output": path,
+        "overwrite": overwrite,
+        "command": (" ".join(sys.orig_argv) or "python") if only_mine else "",
+        "stacks": stacks,
+        "tracks_progress": tracks_progress,
+    }
+    native_options(settings)
+    return settings
+
+
+def native_options(settings: Settings) -> _native.MonitorOptions:
+    encoded: Settings = {name: os.fsencode(settings[name]) for name in ("output", "command")}
+    return _native.MonitorOptions(**(settings | encoded), driver_command=_driver_command())
+
+
+def start(settings: Settings, *, per_node: bool) -> Run:
+    if per_node and is_under_torchrun():
+        from ._node_client import join_node
+
+        return Run(join_node(settings))
+    return Run(OwnMonitor(settings))
+
+
+def is_under_torchrun() -> bool:
+    is_rank = all(os.environ.get(name, "").isdecimal() for name in ("RANK", "LOCAL_RANK"))
+    return is_rank and ("LOCAL_WORLD_SIZE" in os.environ or "TORCHELASTIC_RUN_ID" in os.environ)
+
+
+def can_start_python() -> bool:
+    return not getattr(sys, "frozen", False) and os.path.basename(sys.executable or "").lower().startswith("python")
 
 
 def _driver_command() -> list[bytes]:
     """The command of the process that calls NVML for a monitor. It is empty where there is no Python to start."""
-    if getattr(sys, "frozen", False) or not os.path.basename(sys.executable or "").lower().startswith("python"):
+    if not can_start_python():
         return []
     # Only the extension module is loaded, and no site packages, so that the process starts quickly.
     code = "import sys; sys.path[0:0] = sys.argv[1:]; import _native; _native.serve_driver()"

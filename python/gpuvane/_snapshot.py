@@ -47,6 +47,11 @@ class Snapshot:
         gpus = "".join(f"\n  {gpu!r}" for gpu in self.gpus)
         return f"<Snapshot {self.time.isoformat(timespec='milliseconds')}{gpus}>"
 
+    def _repr_html_(self) -> str:
+        from ._notebook import snapshot_html
+
+        return snapshot_html(self)
+
 
 def snapshot(fields: Fields | None = None, *, gpus: Gpus | None = None, processes: bool = True) -> Snapshot:
     """Reads the GPUs now.

@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 
 from . import _native
 from ._calls import warn
+from ._metrics import summary_metrics
 
 T = TypeVar("T")
 
@@ -190,7 +191,7 @@ def _job(members: dict[str, Any]) -> JobSummary:
     return _build(JobSummary, members, processes=[_build(JobProcess, process) for process in members["processes"]])
 
 
-def _finding(members: dict[str, Any]) -> Finding:
+def parse_finding(members: dict[str, Any]) -> Finding:
     details = {key: value for key, value in members.items() if key not in Finding.__dataclass_fields__}
     return _build(Finding, members, start=_time(members["start"]), end=_time(members["end"]), details=details)
 
@@ -209,7 +210,7 @@ class Summary:
         self.gpus: list[GpuSummary] = [_gpu(gpu) for gpu in members["gpus"]]
         self.phases: dict[str, Phase] = {phase["name"]: _phase(phase) for phase in members["phases"]}
         self.job: JobSummary | None = _job(members["job"]) if "job" in members else None
-        self.findings: list[Finding] = [_finding(finding) for finding in members["findings"]]
+        self.findings: list[Finding] = [parse_finding(finding) for finding in members["findings"]]
 
     @property
     def energy_j(self) -> float | None:
@@ -232,6 +233,10 @@ class Summary:
         """The object that `gpuvane report --format json` prints."""
         document: dict[str, Any] = json.loads(self._report.json())
         return document
+
+    def to_metrics(self, prefix: str = "gpuvane/") -> dict[str, float]:
+        """The figures as a flat dict, with keys that wandb, MLflow and TensorBoard accept. Unknowns are left out."""
+        return summary_metrics(self, prefix)
 
     def to_html(self) -> str:
         """The page that `gpuvane report --format html` writes."""

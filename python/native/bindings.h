@@ -24,6 +24,7 @@ namespace nb = nanobind;
 void bind_task(nb::module_& module);
 void bind_frames(nb::module_& module);
 void bind_sampling(nb::module_& module);
+void bind_monitors(nb::module_& module);
 void bind_runs(nb::module_& module);
 void bind_reserve(nb::module_& module);
 void bind_dcgm(nb::module_& module);

@@ -40,6 +40,7 @@ NB_MODULE(_native, module) {  // NOLINT: the macro's names and casts are nanobin
   bind_frames(module);
   bind_sampling(module);
   bind_runs(module);
+  bind_monitors(module);
   bind_reserve(module);
   bind_dcgm(module);
 }

@@ -1,19 +1,20 @@
-// Monitors, stored runs, and the reports of both.
+// Stored runs, and reports.
+
+#include "runs.h"
 
 #include <fcntl.h>
+#include <unistd.h>
 
+#include <algorithm>
 #include <limits>
 #include <mutex>
 
 #include "analysis/checks/check.h"
 #include "arguments.h"
-#include "engine/threads/fork_guard.h"
 #include "frames.h"
 #include "importers/runs/stored_run.h"
 #include "library/columns.h"
-#include "library/monitor.h"
 #include "recording/compressed_frames.h"
-#include "recording/recording_file.h"
 #include "report/html/page.h"
 #include "report/summary/finding_text.h"
 #include "report/summary/job_tables.h"
@@ -24,47 +25,6 @@
 
 namespace gpuvane::python {
 namespace {
-
-struct ReportView {
-  std::shared_ptr<const RunReport> report;
-};
-
-using MonitorHandle = ProcessLocal<InProcessMonitor>;
-
-std::optional<nvml::DriverProgram> driver_program(const std::vector<nb::bytes>& words) {
-  if (words.empty()) return std::nullopt;
-  nvml::DriverProgram program{.path = to_string(words.front())};
-  for (const nb::bytes& word : words) program.arguments.push_back(to_string(word));
-  return program;
-}
-
-Task monitor(std::string_view gpus, const std::optional<std::string>& fields, std::string_view interval,
-             const nb::bytes& output, bool overwrites, const nb::bytes& command, bool reads_stacks,
-             const std::vector<nb::bytes>& driver_command) {
-  const MonitorOptions options{.gpus = gpus_argument(gpus),
-                               .interval = argument("interval", parse_interval(interval)),
-                               .fields = fields ? fields_argument(fields) : FieldSet(),
-                               .recording_path = output.size() > 0 ? std::optional(to_string(output)) : std::nullopt,
-                               .overwrites = overwrites,
-                               .command = to_string(command),
-                               .reads_stacks = reads_stacks,
-                               .driver_program = driver_program(driver_command)};
-  return Task([options](const std::stop_token& stop) -> Result<MonitorHandle> {
-    // The monitor would refuse this too, but its message names the command line's option.
-    if (const auto& path = options.recording_path; path && !RecordingFile::check_is_free(*path, options.overwrites)) {
-      return bad_input("{} exists; choose another name, or pass overwrite=True", printable(*path));
-    }
-    return InProcessMonitor::start(options, stop).map([](auto started) { return MonitorHandle(std::move(started)); });
-  });
-}
-
-Task finish_monitor(const MonitorHandle& handle) {
-  const auto finish = [running = handle.get()](const std::stop_token& /*stop*/) -> Result<ReportView> {
-    if (!running) return failure("this monitor has no summary here: {}", kInheritedMessage);
-    return ReportView{running->finish()};
-  };
-  return Task(finish, Task::IfNoThread::run_here);
-}
 
 // A job's processes would take many times the memory of its GPUs as a table, so they stay packed until it is asked for.
 struct PackedJob {
@@ -125,6 +85,29 @@ Task load(int fd, const nb::bytes& name, const std::string& columns, const std::
   const auto file = std::make_shared<Fd>(fcntl(fd, F_DUPFD_CLOEXEC, 0));
   return Task([file, label = printable(to_string(name)), options](const std::stop_token& stop) {
     return read_file_whole(*file, label, options, stop);
+  });
+}
+
+// Reports on the first `size` bytes of a recording. It leaves the file's offset alone, which other processes share.
+Task summarize(int fd, std::size_t size) {
+  const auto file = std::make_shared<Fd>(fcntl(fd, F_DUPFD_CLOEXEC, 0));
+  return Task([file, size](const std::stop_token& stop) -> Result<ReportView> {
+    std::size_t done = 0;
+    const ByteSource source = [&](std::span<char> buffer) -> Result<std::size_t> {
+      if (stop.stop_requested()) return failure("stopped");
+      const auto count =
+          pread(file->get(), buffer.data(), std::min(buffer.size(), size - done), static_cast<off_t>(done));
+      if (count < 0) return failure("{}", errno_text(errno));
+      done += static_cast<std::size_t>(count);
+      return static_cast<std::size_t>(count);
+    };
+    RunReporter reporter;
+    const auto run = read_recording(source, reporter);
+    if (!run) return failure("cannot read the run's temporary file: {}", run.error().message);
+    RunReport report = reporter.finish(run->start, run->end);
+    report.source = run->start.host;
+    report.warnings = run->warnings;
+    return ReportView{std::make_shared<const RunReport>(std::move(report))};
   });
 }
 
@@ -211,17 +194,8 @@ void bind_columns(nb::module_& module) {
 void bind_runs(nb::module_& module) {
   bind_report(module);
   bind_columns(module);
-  nb::class_<MonitorHandle>(module, "Monitor")
-      .def("is_inherited", &MonitorHandle::is_inherited)
-      .def("mark",
-           [](const MonitorHandle& handle, const std::string& name) {
-             if (const auto running = handle.get()) running->mark(name);
-           })
-      .def("finish", finish_monitor);
-  module
-      .def("monitor", monitor, nb::arg("gpus"), nb::arg("fields").none(), nb::arg("interval"), nb::arg("output"),
-           nb::arg("overwrite"), nb::arg("command"), nb::arg("stacks"), nb::arg("driver_command"))
-      .def("load", load, nb::arg("fd"), nb::arg("name"), nb::arg("columns"), nb::arg("interval").none());
+  module.def("load", load, nb::arg("fd"), nb::arg("name"), nb::arg("columns"), nb::arg("interval").none())
+      .def("summarize", summarize);
 }
 
 }  // namespace gpuvane::python

@@ -1,8 +1,7 @@
 #include "library/monitor.h"
 
-#include <unistd.h>
-
 #include <tuple>
+#include <utility>
 
 #include "base/text.h"
 #include "base/thread.h"
@@ -13,21 +12,32 @@ namespace gpuvane {
 InProcessMonitor::InProcessMonitor(const MonitorOptions& options) : session_(session_options(options)) {}
 
 SessionOptions InProcessMonitor::session_options(const MonitorOptions& options) {
-  const auto on_frame = [this](const Frame& frame) {
+  const auto on_frame = [this, pass_on = options.on_frame, tracks = options.tracks_progress](const Frame& frame) {
     charts_.add(frame);
+    if (pass_on) pass_on(frame);
+    if (tracks) {
+      const std::lock_guard lock(progress_mutex_);
+      progress_.latest = std::make_shared<const Frame>(frame);
+    }
     return true;
+  };
+  const std::function on_alert = [this](const Finding& finding, Alert alert) {
+    constexpr std::size_t kMostAlerts = 100;
+    const std::lock_guard lock(progress_mutex_);
+    if (alert == Alert::first && progress_.alerts.size() < kMostAlerts) progress_.alerts.push_back(finding);
   };
   return {.host = host_name(),
           .command = printable(options.command),
           .interval = options.interval,
           .fields = options.fields,
           .marks = marks_,
-          .job = JobOptions{.tree = {.command = getpid()},
-                            .open_memory = options.reads_stacks ? open_memory_directly : MemoryOpener(),
-                            .keeps_files_open = false},
+          .job =
+              JobOptions{
+                  .tree = {.command = options.job_pid}, .open_memory = options.open_memory, .keeps_files_open = false},
           .reads_final_energy = true,
           .shares_engine = true,
           .warn = [this](std::string_view message) { warnings_.emplace_back(message); },
+          .on_alert = options.tracks_progress ? on_alert : nullptr,
           .on_frame = on_frame};
 }
 
@@ -38,7 +48,8 @@ Result<std::unique_ptr<InProcessMonitor>> InProcessMonitor::start(const MonitorO
   if (const auto& path = options.recording_path) {
     if (const auto opened = session.open_recording(*path, options.overwrites); !opened) return propagate(opened);
   }
-  const auto engine = options.driver_program ? isolated_engine(*options.driver_program, stop) : process_engine(stop);
+  const auto engine =
+      options.driver_program ? isolated_engine(*options.driver_program, options.job_pid, stop) : process_engine(stop);
   if (!engine) return propagate(engine);
   const auto gpus = (*engine)->select(options.gpus);
   if (!gpus) return propagate(gpus);
@@ -51,6 +62,11 @@ Result<std::unique_ptr<InProcessMonitor>> InProcessMonitor::start(const MonitorO
 // A monitor that is dropped still completes its recording. Nobody is left to be told if that fails.
 InProcessMonitor::~InProcessMonitor() {
   if (is_running_) std::ignore = catch_exceptions([&] { finish(); });
+}
+
+RunProgress InProcessMonitor::take_progress() {
+  const std::lock_guard lock(progress_mutex_);
+  return {progress_.latest, std::exchange(progress_.alerts, {})};
 }
 
 std::shared_ptr<const RunReport> InProcessMonitor::finish() {

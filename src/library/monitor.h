@@ -1,5 +1,8 @@
 #pragma once
 
+#include <unistd.h>
+
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -19,10 +22,19 @@ struct MonitorOptions {
   FieldSet fields;  // watched besides those that the summary needs
   std::optional<std::string> recording_path;
   bool overwrites = false;
-  // If not empty, the summary tells this process's use of the GPUs from other processes', under this name.
+  int job_pid = getpid();  // the job is this process and its descendants; the same for all monitors of a process
+  // If not empty, the summary tells the job's use of the GPUs from other processes', under this name.
   std::string command;
-  bool reads_stacks = true;                           // of this process and its descendants, while a GPU waits
+  MemoryOpener open_memory = open_memory_directly;    // if empty, the job's stacks are not read
   std::optional<nvml::DriverProgram> driver_program;  // without one, NVML is called in this process
+  bool tracks_progress = false;
+  std::function<void(const Frame&)> on_frame;  // runs on the sampling thread, and may be empty
+};
+
+// What is known of a run before it ends.
+struct RunProgress {
+  std::shared_ptr<const Frame> latest;
+  std::vector<Finding> alerts;  // the critical findings that have begun to hold since the last call
 };
 
 // Runs a MonitorSession inside the calling process. It adds what a library's user needs:
@@ -37,7 +49,12 @@ class InProcessMonitor {
   InProcessMonitor& operator=(const InProcessMonitor&) = delete;
   ~InProcessMonitor();
 
-  void mark(std::string printable_name) { marks_->add(std::move(printable_name), system_clock().steady()); }
+  void mark(std::string printable_name, SteadyTime time = system_clock().steady()) {
+    marks_->add(std::move(printable_name), time);
+  }
+
+  // Empty without `tracks_progress`.
+  RunProgress take_progress();
 
   // Ends the run and waits for the disk. Later calls return the same report. If sampling failed during the run, the
   // report covers the time before that and has a warning.
@@ -53,6 +70,9 @@ class InProcessMonitor {
   // Only the sampling thread uses these until sampling has stopped.
   std::vector<std::string> warnings_;
   charts::Collector charts_;
+
+  std::mutex progress_mutex_;
+  RunProgress progress_;
 
   std::mutex finishing_;
   bool is_running_ = false;

@@ -34,13 +34,13 @@ EngineHolder& holder_of_this_process() {
   return *seen;
 }
 
-Result<Engine*> start_once(std::unique_ptr<Engine>& engine, std::vector<Backend> backends, const std::stop_token& stop,
-                           const std::function<bool()>& give_up) {
+Result<Engine*> start_once(std::unique_ptr<Engine>& engine, std::vector<Backend> backends, int job_pid,
+                           const std::stop_token& stop, const std::function<bool()>& give_up) {
   if (engine) return engine.get();
   const auto keep_waiting = [&](Duration /*waited*/) { return !stop.stop_requested() && !(give_up && give_up()); };
   auto started = Engine::start({.backends = std::move(backends),
                                 .platform = {.root = system_root()},
-                                .command = CommandTree{.command = getpid()},
+                                .command = CommandTree{.command = job_pid},
                                 .keep_waiting = keep_waiting});
   if (!started) return propagate(started);
   guard_exit();
@@ -54,14 +54,14 @@ Result<Engine*> process_engine(const std::stop_token& stop, const std::function<
   guard_forks();
   EngineHolder& holder = holder_of_this_process();
   const std::lock_guard lock(holder.mutex);
-  return start_once(holder.engine, all_backends(), stop, give_up);
+  return start_once(holder.engine, all_backends(), getpid(), stop, give_up);
 }
 
-Result<Engine*> isolated_engine(const nvml::DriverProgram& program, const std::stop_token& stop) {
+Result<Engine*> isolated_engine(const nvml::DriverProgram& program, int job_pid, const std::stop_token& stop) {
   guard_forks();
   EngineHolder& holder = holder_of_this_process();
   const std::lock_guard lock(holder.isolated_mutex);
-  return start_once(holder.isolated_engine, all_backends(program), stop, {});
+  return start_once(holder.isolated_engine, all_backends(program), job_pid, stop, {});
 }
 
 Result<Frame> take_snapshot(const GpuSelection& gpus, const Query& query, const std::stop_token& stop) {

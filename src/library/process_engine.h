@@ -17,7 +17,8 @@ namespace gpuvane {
 Result<Engine*> process_engine(const std::stop_token& stop = {}, const std::function<bool()>& give_up = {});
 
 // Like process_engine(), but this second engine calls NVML in a process of its own, where a crash cannot reach ours.
-Result<Engine*> isolated_engine(const nvml::DriverProgram& program, const std::stop_token& stop = {});
+// It marks the first call's `job_pid` and its descendants as `of_command`.
+Result<Engine*> isolated_engine(const nvml::DriverProgram& program, int job_pid, const std::stop_token& stop = {});
 
 Result<Frame> take_snapshot(const GpuSelection& gpus, const Query& query, const std::stop_token& stop = {});
 

@@ -114,6 +114,7 @@ void Decoder::read_record(Record kind, ByteReader body) {
       start_ = read_start(body);
       break;
     case Record::frame:
+      end_.reset();  // the run was taken up again
       read_frame(body);
       break;
     case Record::run_end:

@@ -1,0 +1,11 @@
+"""A callback for the package `pytorch_lightning`: `Trainer(callbacks=[GpuvaneCallback()])`."""
+
+from pytorch_lightning import Callback
+
+from ._lightning_hooks import LightningHooks
+
+__all__ = ["GpuvaneCallback"]
+
+
+class GpuvaneCallback(LightningHooks, Callback):
+    """Monitors the GPUs, marks the phases, and logs figures and findings through the trainer's loggers."""
