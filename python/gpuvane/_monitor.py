@@ -32,6 +32,7 @@ class OwnMonitor:
         self.output: str = settings["output"]
         self.is_inherited = self._native.is_inherited
         self.mark = self._native.mark
+        self.probe_access = [os.fsdecode(text) for text in self._native.probe_access()]
 
     def take_progress(self) -> Progress:
         from ._metrics import frame_metrics
@@ -61,6 +62,11 @@ class Run:
         self._phase = _native.BETWEEN_PHASES
         self._has_ended = False
         self._summary: Summary | None = None
+        self._detach_probe: Callable[[], None] | None = None
+        if monitor.probe_access:
+            from ._probe import attach_probe
+
+            self._detach_probe = attach_probe(*monitor.probe_access)
         _running.add(self)
 
     @property
@@ -77,6 +83,8 @@ class Run:
     def stop(self) -> None:
         """Ends the run and completes its recording. In a forked child it does nothing."""
         if not self._has_ended and not self._monitor.is_inherited():
+            if self._detach_probe:
+                self._detach_probe()
             warnings = self._monitor.finish()
             self._has_ended = True
             _running.discard(self)
@@ -126,6 +134,7 @@ def monitor(
     overwrite: bool = False,
     only_mine: bool = False,
     stacks: bool = True,
+    probe: bool = False,
     per_node: bool | None = None,
 ) -> Run:
     """Starts monitoring, and returns once the first sample has been taken. The run ends with its `with` block.
@@ -133,11 +142,12 @@ def monitor(
     `output` is the path of a recording, and `fields` are watched besides those of the summary. With `only_mine`,
     findings and checks cover only the GPUs that this process and its descendants use, and only their leaks.
     Those processes are watched as the job. Their Python stacks are read while a GPU waits, unless `stacks` is false.
+    `probe` looks inside PyTorch or JAX, in this process and in those that it starts during the run.
 
     With `per_node`, the ranks that torchrun has started on a node share one run, whose job is all of them. That is the
     default if there is an `output`.
     """
-    settings = make_settings(gpus, interval, output, fields, overwrite, only_mine, stacks)
+    settings = make_settings(gpus, interval, output, fields, overwrite, only_mine, stacks, probe=probe)
     return start(settings, per_node=output is not None if per_node is None else per_node)
 
 
@@ -150,6 +160,7 @@ def make_settings(
     only_mine: bool = False,
     stacks: bool = True,
     tracks_progress: bool = False,
+    probe: bool = False,
 ) -> Settings:
     """Raises InputError for a bad argument."""
     path = "" if output is None else os.fsdecode(output)
@@ -164,6 +175,7 @@ def make_settings(
         "command": (" ".join(sys.orig_argv) or "python") if only_mine else "",
         "stacks": stacks,
         "tracks_progress": tracks_progress,
+        "probe": probe,
     }
     native_options(settings)
     return settings

@@ -146,6 +146,7 @@ class SharedMonitor:
             raise (_native.InputError if reply["is_bad_input"] else _native.Error)(reply["message"])
         if copy is None:
             raise OSError(reply.get("message", "no descriptor is left"))
+        self.probe_access: list[str] = reply["probe_access"] if request["settings"]["probe"] else []
         return copy
 
 

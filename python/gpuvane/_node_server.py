@@ -46,6 +46,7 @@ class NodeRun:
     def sample_for(self, wanted: Settings) -> None:
         """Sees to it that the run is sampled, with the GPUs and fields that a further rank wants too."""
         settings = {**self.settings, **{key: _union(self.settings[key], wanted[key]) for key in ("gpus", "fields")}}
+        settings["probe"] = settings["probe"] or wanted["probe"]
         if self._is_sampling and settings == self.settings:
             return
         was_sampling, self._is_sampling = self._is_sampling, False
@@ -165,7 +166,8 @@ class Server:
             self._runs[key] = run
             run.ranks.add(rank)
             member.run, member.rank = run, rank
-            member.tell({"kind": "joined"}, run.copy.fileno())
+            probe_access = [os.fsdecode(text) for text in run.monitor.probe_access()]
+            member.tell({"kind": "joined", "probe_access": probe_access}, run.copy.fileno())
             self._forget_old_runs()
         finally:
             if memory is not None:

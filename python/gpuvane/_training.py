@@ -34,10 +34,11 @@ class TrainingMonitor:
         overwrite: bool = False,
         only_mine: bool = False,
         stacks: bool = True,
+        probe: bool = False,
         prefix: str = "gpuvane/",
     ) -> None:
         """Takes the arguments of `gpuvane.monitor()`, and a `prefix` for the names of what it logs."""
-        self._settings = make_settings(gpus, interval, output, fields, overwrite, only_mine, stacks, True)
+        self._settings = make_settings(gpus, interval, output, fields, overwrite, only_mine, stacks, True, probe)
         self._prefix = prefix
         self._run: Run | None = None
         self._ended: Run | None = None

@@ -27,7 +27,8 @@ std::optional<nvml::DriverProgram> driver_program(const std::vector<nb::bytes>& 
 
 void construct_options(MonitorOptions* place, std::string_view gpus, const std::optional<std::string>& fields,
                        std::string_view interval, const nb::bytes& output, bool overwrites, const nb::bytes& command,
-                       bool reads_stacks, bool tracks_progress, const std::vector<nb::bytes>& driver_command) {
+                       bool reads_stacks, bool tracks_progress, bool probes,
+                       const std::vector<nb::bytes>& driver_command) {
   new (place) MonitorOptions{.gpus = gpus_argument(gpus),
                              .interval = argument("interval", parse_interval(interval)),
                              .fields = fields ? fields_argument(fields) : FieldSet(),
@@ -36,7 +37,8 @@ void construct_options(MonitorOptions* place, std::string_view gpus, const std::
                              .command = to_string(command),
                              .open_memory = reads_stacks ? open_memory_directly : MemoryOpener(),
                              .driver_program = driver_program(driver_command),
-                             .tracks_progress = tracks_progress};
+                             .tracks_progress = tracks_progress,
+                             .probes = probes};
 }
 
 // The monitor would refuse this too, but its message names the command line's option.
@@ -69,6 +71,13 @@ std::tuple<std::optional<FrameView>, std::vector<std::string>> progress_view(con
   return {progress.latest ? std::optional(FrameView{progress.latest}) : std::nullopt, std::move(alerts)};
 }
 
+// The folder of the probe's package and the address to attach it to, or nothing.
+std::vector<nb::bytes> probe_access(const ProbeEndpoint* probe) {
+  if (probe == nullptr || !probe->problem().empty()) return {};
+  const auto bytes = [](const std::string& text) { return nb::bytes(text.data(), text.size()); };
+  return {bytes(probe->code_folder()), bytes(probe->address())};
+}
+
 Fd duplicate(int fd) { return Fd(fcntl(fd, F_DUPFD_CLOEXEC, 0)); }
 
 void bind_node_monitor(nb::module_& module) {
@@ -88,6 +97,7 @@ void bind_node_monitor(nb::module_& module) {
       .def("leave", &NodeMonitor::leave)
       .def("borrow_memory", [](NodeMonitor& node, int pid, int fd) { node.borrow_memory(pid, duplicate(fd)); })
       .def("take_progress", [](NodeMonitor& node) { return progress_view(node.take_progress()); })
+      .def("probe_access", [](const NodeMonitor& node) { return probe_access(node.probe()); })
       .def("bytes_to_last_end", &NodeMonitor::bytes_to_last_end)
       .def("warnings", &NodeMonitor::warnings);
 }
@@ -98,7 +108,7 @@ void bind_monitors(nb::module_& module) {
   nb::class_<MonitorOptions>(module, "MonitorOptions")
       .def("__init__", construct_options, nb::arg("gpus"), nb::arg("fields").none(), nb::arg("interval"),
            nb::arg("output"), nb::arg("overwrite"), nb::arg("command"), nb::arg("stacks"), nb::arg("tracks_progress"),
-           nb::arg("driver_command"));
+           nb::arg("probe"), nb::arg("driver_command"));
   nb::class_<MonitorHandle>(module, "Monitor")
       .def("is_inherited", &MonitorHandle::is_inherited)
       .def("mark",
@@ -110,6 +120,7 @@ void bind_monitors(nb::module_& module) {
              const auto running = handle.get();
              return progress_view(running ? running->take_progress() : RunProgress());
            })
+      .def("probe_access", [](const MonitorHandle& handle) { return probe_access(handle.get()->probe()); })
       .def("finish", finish_monitor);
   module.def("monitor", monitor);
   bind_node_monitor(module);

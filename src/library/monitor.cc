@@ -9,7 +9,16 @@
 
 namespace gpuvane {
 
-InProcessMonitor::InProcessMonitor(const MonitorOptions& options) : session_(session_options(options)) {}
+std::shared_ptr<ProbeEndpoint> make_probe_endpoint(const MonitorOptions& options) {
+  if (!options.probes) return nullptr;
+  return std::make_shared<ProbeEndpoint>(options.interval, static_cast<bool>(options.open_memory),
+                                         ProbeStart::from_within);
+}
+
+InProcessMonitor::InProcessMonitor(const MonitorOptions& options)
+    : probe_(options.probe ? options.probe : make_probe_endpoint(options)),
+      owns_probe_(probe_ != options.probe),
+      session_(session_options(options)) {}
 
 SessionOptions InProcessMonitor::session_options(const MonitorOptions& options) {
   const auto on_frame = [this, pass_on = options.on_frame, tracks = options.tracks_progress](const Frame& frame) {
@@ -34,6 +43,7 @@ SessionOptions InProcessMonitor::session_options(const MonitorOptions& options) 
           .job =
               JobOptions{
                   .tree = {.command = options.job_pid}, .open_memory = options.open_memory, .keeps_files_open = false},
+          .probe = probe_,
           .reads_final_energy = true,
           .shares_engine = true,
           .warn = [this](std::string_view message) { warnings_.emplace_back(message); },
@@ -76,6 +86,7 @@ std::shared_ptr<const RunReport> InProcessMonitor::finish() {
   if (const auto sampled = session_.stop_sampling(); !sampled) warnings_.push_back(sampled.error().message);
   RunReport report{.summary = session_.finish(), .series = charts_.finish(), .source = host_name()};
   session_.close_recording();
+  if (owns_probe_) probe_->remove();
   report.warnings = std::move(warnings_);
   return report_ = std::make_shared<const RunReport>(std::move(report));
 }

@@ -28,8 +28,12 @@ struct MonitorOptions {
   MemoryOpener open_memory = open_memory_directly;    // if empty, the job's stacks are not read
   std::optional<nvml::DriverProgram> driver_program;  // without one, NVML is called in this process
   bool tracks_progress = false;
+  bool probes = false;
+  std::shared_ptr<ProbeEndpoint> probe;        // with `probes`, one that outlasts this monitor, or null
   std::function<void(const Frame&)> on_frame;  // runs on the sampling thread, and may be empty
 };
+
+std::shared_ptr<ProbeEndpoint> make_probe_endpoint(const MonitorOptions& options);
 
 // What is known of a run before it ends.
 struct RunProgress {
@@ -53,6 +57,9 @@ class InProcessMonitor {
     marks_->add(std::move(printable_name), time);
   }
 
+  // Null without `probes`. The caller attaches the Python package to it.
+  const ProbeEndpoint* probe() const { return probe_.get(); }
+
   // Empty without `tracks_progress`.
   RunProgress take_progress();
 
@@ -65,6 +72,8 @@ class InProcessMonitor {
 
   SessionOptions session_options(const MonitorOptions& options);
 
+  std::shared_ptr<ProbeEndpoint> probe_;
+  bool owns_probe_;
   std::shared_ptr<MarkQueue> marks_ = std::make_shared<MarkQueue>();
 
   // Only the sampling thread uses these until sampling has stopped.

@@ -23,6 +23,15 @@ void move_events(std::vector<Event>& from, Duration start, std::vector<Event>& t
   from.clear();
 }
 
+// What came after the last frame of a stretch goes into the first of the next, which annuls that stretch's end.
+std::shared_ptr<const ProbeReports> join_probe_reports(const ProbeReports& earlier, ProbeReports later) {
+  const auto put_first = [](const auto& from, auto& to) { to.insert(to.begin(), from.begin(), from.end()); };
+  put_first(earlier.allocators, later.allocators);
+  put_first(earlier.failures, later.failures);
+  put_first(earlier.errors, later.errors);
+  return std::make_shared<const ProbeReports>(std::move(later));
+}
+
 }  // namespace
 
 Result<> NodeMonitor::resume(MonitorOptions options) {
@@ -39,6 +48,8 @@ Result<> NodeMonitor::resume(MonitorOptions options) {
                       RunStart{.host = host_name(), .command = printable(options.command)}, options.interval);
   }
   options.job_pid = launcher_;
+  if (!probe_) probe_ = make_probe_endpoint(options);
+  options.probe = probe_;
   if (options.open_memory) options.open_memory = [borrowed = borrowed_](int pid) { return borrowed->open(pid); };
   options.on_frame = [this](const Frame& frame) { take(frame); };
   auto started = InProcessMonitor::start(options);
@@ -106,6 +117,8 @@ void NodeMonitor::take(Frame frame) {
   move_events(frame.energy_readings, *stretch_start_, earlier_.energy_readings);
   frame.marks = std::exchange(earlier_.marks, {});
   frame.energy_readings = std::exchange(earlier_.energy_readings, {});
+  if (const auto probed = std::exchange(earlier_.job.probe, nullptr); probed && frame.probe)
+    frame.probe = join_probe_reports(*probed, *frame.probe);
   frame.elapsed = *stretch_start_ + frame.elapsed.value_or(0s);
   // A frame is dated from before it was read, and the first may have taken long.
   origin_ = std::min(*origin_, now - *frame.elapsed);

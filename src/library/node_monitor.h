@@ -46,6 +46,7 @@ class NodeMonitor {
   void borrow_memory(int pid, Fd memory);
 
   RunProgress take_progress() { return stretch_ ? stretch_->take_progress() : RunProgress(); }
+  const ProbeEndpoint* probe() const { return probe_.get(); }
   std::uint64_t bytes_to_last_end() const { return bytes_to_last_end_; }
   std::vector<std::string> warnings() const;
 
@@ -65,6 +66,7 @@ class NodeMonitor {
 
   int launcher_;
   RankMarks rank_marks_;
+  std::shared_ptr<ProbeEndpoint> probe_;  // the ranks stay attached to it from one stretch to the next
   std::uint64_t bytes_to_last_end_ = 0;
   std::shared_ptr<BorrowedMemory> borrowed_ = std::make_shared<BorrowedMemory>();
 

@@ -132,8 +132,9 @@ tl::expected<WrappedExit, NotStarted> run_wrapped(const MonitorSettings& setting
   const OnMessage& warn = callbacks.warn;
   CommandMailbox reachable(warn);
   const DiagnosisOptions& diagnosis = settings.diagnosis;
-  const auto probe =
-      diagnosis.probes ? std::make_shared<ProbeEndpoint>(settings.interval, diagnosis.reads_stacks) : nullptr;
+  const auto probe = diagnosis.probes ? std::make_shared<ProbeEndpoint>(settings.interval, diagnosis.reads_stacks,
+                                                                        ProbeStart::with_command)
+                                      : nullptr;
   // Until the command has started, a signal ends this process as it would have ended the command.
   auto monitor = start_monitor(settings, command, reachable, probe, callbacks);
   if (probe) probe->close_socket();

@@ -32,7 +32,8 @@ std::string parent_for_socket() {
 
 }  // namespace
 
-ProbeEndpoint::ProbeEndpoint(Duration interval, bool wants_stacks) : wants_stacks_(wants_stacks) {
+ProbeEndpoint::ProbeEndpoint(Duration interval, bool wants_stacks, ProbeStart start)
+    : wants_stacks_(wants_stacks), start_(start) {
   if (const auto opened = open(interval); !opened) {
     problem_ = "the probe could not be set up: " + opened.error().message;
     remove();

@@ -17,15 +17,21 @@
 
 namespace gpuvane {
 
+enum class ProbeStart {
+  with_command,  // every process of the job inherits environment()
+  from_within,   // a process that is already running attaches itself
+};
+
 class ProbeEndpoint {
  public:
   // `interval` is the monitor's. A failure is only noted in problem(), as the job runs in any case.
-  ProbeEndpoint(Duration interval, bool wants_stacks);
+  ProbeEndpoint(Duration interval, bool wants_stacks, ProbeStart start);
   ProbeEndpoint(const ProbeEndpoint&) = delete;
   ProbeEndpoint& operator=(const ProbeEndpoint&) = delete;
   ~ProbeEndpoint() { remove(); }
 
   const std::string& problem() const { return problem_; }
+  ProbeStart start() const { return start_; }
   bool wants_stacks() const { return wants_stacks_; }
 
   // These are empty if there is a problem.
@@ -46,6 +52,7 @@ class ProbeEndpoint {
   std::string socket_path() const { return directory_ + "/probe"; }
 
   bool wants_stacks_;
+  ProbeStart start_;
   std::string problem_;
   std::string code_folder_;
   std::string address_;

@@ -123,7 +123,8 @@ std::shared_ptr<const ProbeReports> ProbeReceiver::take_for(const Frame& frame) 
 ProbeReports ProbeReceiver::finish(std::string_view command) {
   const std::scoped_lock lock(mutex_);
   ProbeReports reports = take();
-  if (endpoint_->problem().empty()) std::ranges::copy(roll_.problems(command), std::back_inserter(reports.problems));
+  if (endpoint_->problem().empty())
+    std::ranges::copy(roll_.problems(command, endpoint_->start()), std::back_inserter(reports.problems));
   return reports;
 }
 

@@ -34,8 +34,9 @@ std::string why_no_probe(std::string_view command) {
   return "it needs Python 3.9 or later, and a PYTHONPATH that the job has not replaced";
 }
 
-std::string describe_silent(std::string_view command) {
-  const std::string why = why_no_probe(command);
+std::string describe_silent(std::string_view command, ProbeStart start) {
+  const std::string why =
+      start == ProbeStart::from_within ? "it neither entered the run nor was started within it" : why_no_probe(command);
   return fmt::format("the probe did not load in `{}`: {}", ellipsize(command, kWidestSilentCommand),
                      why.empty() ? "it is not Python, or it does not get PYTHONPATH" : why);
 }
@@ -66,17 +67,17 @@ void ProbeRoll::note_processes(const Frame& frame) {
   }
 }
 
-std::vector<std::string> ProbeRoll::problems(std::string_view command) const {
+std::vector<std::string> ProbeRoll::problems(std::string_view command, ProbeStart start) const {
   std::vector<std::string> problems;
   for (const auto& [pid, line] : silent_on_gpu_.empty() && heard_.empty() ? silent_pythons_ : silent_on_gpu_) {
-    std::string problem = describe_silent(line);
+    std::string problem = describe_silent(line, start);
     if (problems.size() < kMostNamedSilent && std::ranges::count(problems, problem) == 0)
       problems.push_back(std::move(problem));
   }
   if (!problems.empty() || has_news_) return problems;
   if (!heard_.empty()) return {"the probe loaded, but no process used a GPU through PyTorch or JAX"};
   return {why_no_probe(command).empty() ? "the probe did not load: no Python process of the job was seen"
-                                        : describe_silent(command)};
+                                        : describe_silent(command, start)};
 }
 
 }  // namespace gpuvane

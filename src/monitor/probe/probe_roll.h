@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "model/frame.h"
+#include "monitor/probe/probe_endpoint.h"
 
 namespace gpuvane {
 
@@ -17,7 +18,7 @@ class ProbeRoll {
   void note_processes(const Frame& frame);
 
   // For the end of the run: why there are no readings, or none from a process that used a GPU.
-  std::vector<std::string> problems(std::string_view command) const;
+  std::vector<std::string> problems(std::string_view command, ProbeStart start = ProbeStart::with_command) const;
 
  private:
   void note_silent(std::map<int, std::string>& silent, int pid, const ProcessIdentity& identity) const;

@@ -1,0 +1,48 @@
+"""Attaches the package of `--probe` to a monitor, from within a process that is already running."""
+
+from __future__ import annotations
+
+import importlib.machinery
+import importlib.util
+import os
+import sys
+from collections.abc import Callable
+from typing import Any
+
+PACKAGE = "_gpuvane_probe"
+
+
+def attach_probe(folder: str, address: str) -> Callable[[], None]:
+    """Returns what undoes it. Until then, the processes that this one starts load the probe too."""
+    package = sys.modules.get(PACKAGE) or _load(folder)
+    package.attach(address)
+    undo = [_put_first("PYTHONPATH", folder, ":"), _put_first("GPUVANE_PROBE", address, "\n")]
+
+    def detach() -> None:
+        package.detach(address)
+        while undo:
+            undo.pop()()
+
+    return detach
+
+
+def _load(folder: str) -> Any:
+    spec: Any = importlib.machinery.PathFinder.find_spec(PACKAGE, [folder])
+    package = sys.modules[PACKAGE] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(package)
+    return package
+
+
+def _put_first(variable: str, entry: str, separator: str) -> Callable[[], None]:
+    """Returns what takes the entry out of the list again, and keeps whatever else has changed in it meanwhile."""
+    os.environ[variable] = separator.join(filter(None, [entry, os.environ.get(variable)]))
+
+    def take_out() -> None:
+        entries = os.environ.get(variable, "").split(separator)
+        if entries == [entry]:
+            del os.environ[variable]
+        elif entry in entries:
+            entries.remove(entry)
+            os.environ[variable] = separator.join(entries)
+
+    return take_out
