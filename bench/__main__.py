@@ -25,6 +25,7 @@ from . import (
     ticks,
     top,
     verdicts,
+    wide_sweep,
 )
 from .figure import Figure, table_row
 from .rig import GPUS, PROCESSES_PER_GPU, set_up
@@ -50,6 +51,7 @@ BENCHMARKS = {
         handover,
         sweep,
         verdicts,
+        wide_sweep,
         python,
         top,
         scrape,

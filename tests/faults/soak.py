@@ -173,11 +173,14 @@ def test_sweep(gpuvane, sim, soak):
         )
     wait_until(Path("done").exists)
 
+    def children_of(pid):
+        return Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+
     def kill_a_keeper():
-        for child in Path(f"/proc/{launcher.pid}/task/{launcher.pid}/children").read_text().split()[:1]:
-            with contextlib.suppress(OSError):
-                if Path(f"/proc/{child}/comm").read_text() == "job-keeper\n":
-                    os.kill(int(child), signal.SIGKILL)
+        with contextlib.suppress(OSError):
+            for keeper in [pid for starter in children_of(launcher.pid) for pid in children_of(starter)][:1]:
+                if Path(f"/proc/{keeper}/comm").read_text() == "job-keeper\n":
+                    os.kill(int(keeper), signal.SIGKILL)
 
     soak.run("sweep", launcher, [kill_a_keeper])
     launcher.kill()

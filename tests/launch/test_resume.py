@@ -125,6 +125,19 @@ def test_a_job_whose_keeper_is_killed_runs_once(gpuvane, end, expected):
     assert (job["state"], job["ending"], job["exit_status"], job["attempts"]) == (*expected, 1)
 
 
+def test_the_process_that_starts_keepers_may_be_killed(gpuvane):
+    command = ("sh", "-c", "cut -d' ' -f4 /proc/$PPID/stat > starter{i}; " + WAITS_FOR_GO[-1])
+    launcher = gpuvane.start("sweep", "--dir", "s", "-p", "i=1,2", "--", *command)
+    wait_for_start(1)
+    starter = int(Path("starter1").read_text())
+    assert Path(f"/proc/{starter}/comm").read_text() == "keeper-starter\n"
+    os.kill(starter, signal.SIGKILL)
+    go(1)
+    go(2)
+    assert launcher.finish().returncode == 0
+    assert [job["attempts"] for job in gpuvane.json("jobs", "s")["jobs"]] == [1, 1]
+
+
 def test_a_job_without_keeper_or_launcher_is_adopted_and_keeps_its_time_limit(gpuvane, states):
     first = gpuvane.start("sweep", "--dir", "s", "-p", "i=1", "--", *WITHOUT_LOCKS, *WAITS_FOR_GO)
     wait_for_start(1)

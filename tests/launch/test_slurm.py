@@ -113,6 +113,7 @@ def test_a_sweep_is_widened_and_its_tasks_report_metrics_errors_and_ports(cluste
     ]
     assert jobs[1]["last_error"] == "KeyError: 'lr'"
     assert jobs[2]["last_line"].startswith("score")
+    assert "KeyError: 'lr'" in cluster.run(cluster.binary, "jobs", "report", "s", 2).stdout
     assert "nothing is left to run" in sweep("x=2..4").stderr
 
 

@@ -185,6 +185,20 @@ def test_mem_auto_packs_by_the_first_jobs_peak(sim, sweep):
     assert jobs[0]["peak_memory_mib"] == 20000
 
 
+@pytest.mark.quick_driver
+def test_mem_auto_lets_a_large_job_raise_only_those_like_it(sim, gpuvane):
+    script = 'until [ -e go{job} ]; do sleep 0.01; done | "$0" alloc={gib}G print=held stdin'
+    words = ("--mem", "auto", "-j", 1, "-p", "gib=40,10,10,40", "--", "sh", "-c", script, sim.workload_path)
+    launcher = gpuvane.start("sweep", "--dir", "s", "--no-record", "--format", "json", *words)
+    for job in range(1, 5):
+        wait_until(lambda job=job: Path(f"s/logs/{job}.log").exists() and "held" in log(job))
+        readings = sum(count for name, count in sim.calls().items() if name.startswith("nvmlDeviceGetMemoryInfo"))
+        sim.wait_for_calls("nvmlDeviceGetMemoryInfo", readings + 4)
+        Path(f"go{job}").touch()
+    jobs = json.loads(launcher.finish().stdout)["jobs"]
+    assert [job["claim_mib"] for job in jobs] == [None, 45056, 11264, 45056]
+
+
 def test_a_job_that_runs_out_of_memory_is_retried_with_a_larger_reservation(sim, gpuvane):
     # It fails as PyTorch does until it has been tried three times.
     script = 'echo >> tries; [ $(wc -l < tries) -ge 3 ] || exec "$0" alloc=200G'

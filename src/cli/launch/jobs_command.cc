@@ -4,8 +4,10 @@
 #include <array>
 
 #include "base/units.h"
+#include "cli/checks.h"
 #include "cli/console.h"
 #include "cli/launch/commands.h"
+#include "cli/launch/job_report.h"
 #include "cli/launch/sweep.h"
 #include "launch/sweep/control.h"
 #include "launch/sweep/logs.h"
@@ -96,7 +98,20 @@ Result<int> wait_for_selected(JobSelection& selection, std::optional<Duration> t
   return *outcome == WaitOutcome::all_done ? kSuccess : kFailure;
 }
 
+Result<int> report_named_job(std::span<const std::string> words, const Arguments& arguments) {
+  return select_jobs(words, arguments.text("dir"), Journal::Access::read).and_then([&](const JobSelection& selection) {
+    return report_job(selection, arguments);
+  });
+}
+
 Result<int> jobs_main(const Arguments& arguments) {
+  if (!arguments.operands.empty() && arguments.operands.front() == "report")
+    return report_named_job(std::span(arguments.operands).subspan(1), arguments);
+  for (const std::string_view name : {kOutputOption.name, kFailOnOption.name}) {
+    const auto given = arguments.settings.find(name);
+    if (given != arguments.settings.end() && !given->second.is_default)
+      return bad_input("--{} is for `jobs report`", name);
+  }
   const auto format = choose_format(arguments, kJobTableFormats);
   if (!format) return propagate(format);
   std::optional<Duration> timeout;
@@ -128,21 +143,28 @@ Result<int> jobs_main(const Arguments& arguments) {
 }  // namespace
 
 Command jobs_command() {
-  return {.name = "jobs",
-          .summary = "List sweeps and their jobs; read their logs; cancel, retry or wait for them",
-          .examples =
-              "  gpuvane jobs                       # the sweeps\n"
-              "  gpuvane jobs train --format csv    # the jobs of one, by the start of its name or by its directory\n"
-              "  gpuvane jobs logs -f 3             # job 3 of the latest sweep\n"
-              "  gpuvane jobs cancel train 5-9\n"
-              "  gpuvane jobs retry train && gpuvane jobs wait train\n",
-          .options = {{"dir", "DIR", "The sweep's directory, in place of its name"},
-                      format_option<kJobTableFormats>(),
-                      {"follow", "", "With logs: go on until the jobs have ended", 'f'},
-                      {"timeout", "TIME", "With wait: give up after this long, and exit 4"}},
-          .operands = {"WORD", "[list|logs|cancel|retry|wait] [SWEEP] [JOB...]", 0, kAnyNumber,
-                       "list|logs|cancel|retry|wait"},
-          .run = jobs_main};
+  return {
+      .name = "jobs",
+      .summary = "List sweeps and their jobs; read their logs and reports; cancel, retry or wait for them",
+      .examples =
+          "  gpuvane jobs                       # the sweeps\n"
+          "  gpuvane jobs train --format csv    # the jobs of one, by the start of its name or by its directory\n"
+          "  gpuvane jobs logs -f 3             # job 3 of the latest sweep\n"
+          "  gpuvane jobs report train 3        # why it was slow, or died\n"
+          "  gpuvane jobs cancel train 5-9\n"
+          "  gpuvane jobs retry train && gpuvane jobs wait train\n",
+      .options = {{"dir", "DIR", "The sweep's directory, in place of its name"},
+                  {"format", "FORMAT", "text (the default), csv or json; with report, the formats of `gpuvane report`"},
+                  {kOutputOption.name, "FILE", "With report: write to this file; its extension picks the format", 'o'},
+                  {.name = kFailOnOption.name,
+                   .value = "CHECKS",
+                   .help = "With report: exit with status 3 on these, as `gpuvane report` does",
+                   .repeats = true},
+                  {"follow", "", "With logs: go on until the jobs have ended", 'f'},
+                  {"timeout", "TIME", "With wait: give up after this long, and exit 4"}},
+      .operands = {"WORD", "[list|logs|report|cancel|retry|wait] [SWEEP] [JOB...]", 0, kAnyNumber,
+                   "list|logs|report|cancel|retry|wait"},
+      .run = jobs_main};
 }
 
 }  // namespace gpuvane

@@ -16,8 +16,8 @@
 #include "launch/slurm/task.h"
 #include "launch/sweep/catalog.h"
 #include "launch/sweep/control.h"
-#include "launch/sweep/job_keeper.h"
 #include "launch/sweep/job_meter.h"
+#include "launch/sweep/keeper_starter.h"
 #include "launch/sweep/rerun.h"
 #include "launch/sweep/widening.h"
 #include "monitor/notices.h"
@@ -226,7 +226,7 @@ Result<> check_sweep_sort(const SweepSetup& sweep, const std::optional<SweepFold
 }
 
 Result<int> keep_job_main(const Arguments& arguments) {
-  return keep_job(arguments.operands, live_context()).map([] { return kSuccess; });
+  return start_keepers(arguments.operands, live_context()).map([] { return kSuccess; });
 }
 
 Result<int> slurm_task_main(const Arguments& arguments) {
@@ -296,7 +296,8 @@ Command sweep_command() {
                {"max-parallel", "N", "Run no more jobs than this at once", 'j'},
                {"job-timeout", "TIME", "End a job that runs for longer than this"},
                {"fail-fast", "", "Start no more jobs once one has failed"},
-               {"record", "", "Record each job, for `report` and `compare`"},
+               {"record", "", "Record each job with a monitor of its own, which also takes marks and leaves a summary"},
+               {"no-record", "", "Keep no recording of the jobs, and so nothing for `jobs report`"},
                {"detach", "", "Go on in the background, even after logout"},
                {"slurm", "", "Submit the jobs to Slurm, as arrays"},
                {.name = "sbatch-arg",
@@ -316,8 +317,7 @@ Command slurm_task_command() {
 }
 
 Command keep_job_command() {
-  return {
-      .name = kKeepJobCommand, .operands = {"ORDER", "", 0, kAnyNumber}, .wraps_a_command = true, .run = keep_job_main};
+  return {.name = kKeepJobCommand, .operands = {"ORDER", "", 0, kAnyNumber}, .run = keep_job_main};
 }
 
 }  // namespace gpuvane

@@ -60,7 +60,7 @@ JobOrder order_for(const SweepFolder& folder, JobNumber job) {
   return {.directory = folder.directory(),
           .job = job,
           .timeout = folder.state().last_launch().job_timeout,
-          .records = true,
+          .records = !folder.state().last_launch().options.contains("no-record"),
           .diagnosis = folder.state().last_launch().diagnosis,
           .command = folder.state().plan().command_of(job, values),
           .metrics = folder.state().last_launch().metrics};

@@ -16,11 +16,20 @@
 namespace gpuvane {
 namespace {
 
-Ending wait_or_kill(Keeper& keeper, std::optional<SteadyTime> deadline, RecentOomKills& kills) {
+// Nobody asks for the stacks of a job that is over in this time, so it is spared the thread that serves its memory.
+constexpr Duration kTimeBeforeServing = 20ms;
+
+Ending wait_or_kill(Keeper& keeper, const JobOrder& order, SteadyTime began, RecentOomKills& kills) {
+  const SteadyTime deadline = order.timeout ? began + *order.timeout : SteadyTime::max();
+  SteadyTime serve_at = order.diagnosis.reads_stacks ? began + kTimeBeforeServing : SteadyTime::max();
   while (!keeper.exit_status()) {
-    const SteadyTime wake = std::min(kills.update(), deadline.value_or(SteadyTime::max()));
     const SteadyTime now = keeper.context().steady();
-    const bool is_late = deadline && *deadline <= now;
+    if (now >= serve_at) {
+      serve_memory_of_descendants();
+      serve_at = SteadyTime::max();
+    }
+    const SteadyTime wake = std::min({kills.update(), deadline, serve_at});
+    const bool is_late = deadline <= now;
     if (!is_late && keeper.wait(wake - now, {SIGTERM}) == 0) continue;
     // The command may have succeeded in the same moment, and then it counts as done.
     if (keeper.exit_status() == 0) break;
@@ -83,9 +92,8 @@ JobAttempt make_attempt(const JobOrder& order, const LedgerHandle& handle, const
     sigprocmask(SIG_SETMASK, &none, nullptr);
   });
   if (!keeper) return fail_to_start(log, keeper.error());
-  if (order.diagnosis.reads_stacks) serve_memory_of_descendants();
   RecentOomKills kills(context);
-  JobEnd end{wait_or_kill(*keeper, order.timeout ? std::optional(began + *order.timeout) : std::nullopt, kills)};
+  JobEnd end{wait_or_kill(*keeper, order, began, kills)};
   end.status = keeper->exit_status();
   end.run_time = context.steady() - began;
   if (char byte = 0; end.ending == Ending::exited && hung.read_end && read_some(hung.read_end.get(), {&byte, 1}) == 1U)

@@ -1,7 +1,8 @@
 #include "launch/sweep/backlog.h"
 
 #include <algorithm>
-#include <cmath>
+
+#include "launch/sweep/memory_forecast.h"
 
 namespace gpuvane {
 
@@ -39,7 +40,5 @@ std::optional<double> reservation_for(const SweepJob& job, std::optional<double>
   const double mib = std::max({*usual, 2 * *job.outgrown_mib, reservation_for_peak(job.usage.peak_mib.value_or(0))});
   return mib <= largest ? std::optional(mib) : std::nullopt;
 }
-
-double reservation_for_peak(double peak_mib) { return std::ceil(peak_mib + std::max(peak_mib / 10, 256.0)); }
 
 }  // namespace gpuvane

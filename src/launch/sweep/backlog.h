@@ -38,8 +38,4 @@ class Backlog {
 // reserve, and `largest` the most that the cards could give.
 std::optional<double> reservation_for(const SweepJob& job, std::optional<double> usual, std::optional<double> largest);
 
-// What --mem auto reserves for a measured peak. It adds a margin, because jobs differ a little and samples can miss the
-// very peak.
-double reservation_for_peak(double peak_mib);
-
 }  // namespace gpuvane

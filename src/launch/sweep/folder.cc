@@ -103,15 +103,35 @@ Result<> SweepFolder::check_is_ours(int own_file) const {
 
 Result<> SweepFolder::refresh() {
   if (const auto read = read_locks(); !read) return read;
-  const auto read = journal_.read_new([&](const JournalRecord& record) {
-    return state_.apply(record).map([&](std::optional<JobNumber> job) {
-      if (job && is_loaded_) changes_.insert(*job);
-    });
-  });
+  const auto read = read_journal();
   for (const auto& [job, command] : state_.commands()) {
     if (!liveness_.jobs.contains(job) && is_alive(command)) liveness_.jobs.insert(job);
   }
   return read;
+}
+
+Result<> SweepFolder::refresh_ends() {
+  if (const auto read = read_journal(); !read) return read;
+  std::vector<JobNumber> over;
+  for (const JobNumber job : liveness_.jobs) {
+    if (state_.job(job).state == JobState::running) continue;
+    if (const auto held = locks_.list({job, 1}); held && held->empty()) over.push_back(job);
+  }
+  if (over.empty()) return {};
+  if (const auto read = read_journal(); !read) return read;
+  // A job that has started in between, and has lost its keeper already, is left for refresh() to judge.
+  for (const JobNumber job : over) {
+    if (state_.job(job).state != JobState::running) liveness_.jobs.erase(job);
+  }
+  return {};
+}
+
+Result<> SweepFolder::read_journal() {
+  return journal_.read_new([&](const JournalRecord& record) {
+    return state_.apply(record).map([&](std::optional<JobNumber> job) {
+      if (job && is_loaded_) changes_.insert(*job);
+    });
+  });
 }
 
 Result<> SweepFolder::read_locks() {
@@ -147,12 +167,13 @@ Result<> SweepFolder::check_ends_can_be_written() const {
   return std::ranges::any_of(liveness_.jobs, has_ended) ? journal_.append(encode_message({"probe"})) : Result<>();
 }
 
-Result<RangeLocks> SweepFolder::lock_job(JobNumber job) const {
+Result<RangeLocks> SweepFolder::lock_job(JobNumber job) {
   auto file = open_file(lock_path(directory_), O_RDONLY | O_NOFOLLOW);
   if (!file) return propagate(file);
   RangeLocks locks(std::move(*file));
   if (const auto locked = locks.lock({job, 1}); !locked)
     return failure("cannot lock {}: {}", printable(lock_path(directory_)), locked.error().message);
+  liveness_.jobs.insert(job);
   return locks;
 }
 

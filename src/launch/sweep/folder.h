@@ -39,6 +39,13 @@ class SweepFolder {
   // Reads the locks and then the journal. In this order, a job that is not alive and has no end is certainly lost.
   Result<> refresh();
 
+  // The same for a launcher, at a cost that stays small with hundreds of jobs. It reads only the locks of the live jobs
+  // that the journal does not show as running, so it misses that a job was lost.
+  Result<> refresh_ends();
+
+  // Appends these records without refreshing.
+  Result<> append(std::string_view records) const { return journal_.append(records); }
+
   // Appends these records to the journal, and refreshes.
   Result<> record(std::string_view records);
 
@@ -49,8 +56,8 @@ class SweepFolder {
   // to the journal too, so that there is an error to show.
   Result<> check_ends_can_be_written() const;
 
-  // The job's lock, on a descriptor of its own for its keeper to inherit.
-  Result<RangeLocks> lock_job(JobNumber job) const;
+  // The job's lock, on a descriptor of its own for its keeper to inherit. The job counts as alive from now on.
+  Result<RangeLocks> lock_job(JobNumber job);
 
   // Waits until no other process is dealing with Slurm for this sweep. The others then wait until the result is
   // destroyed.
@@ -89,6 +96,7 @@ class SweepFolder {
                                   const LaunchContext& context);
 
   Result<> read_locks();
+  Result<> read_journal();
   bool is_alive(const CommandProcess& command) const;
 
   std::string directory_;

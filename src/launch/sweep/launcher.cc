@@ -1,6 +1,7 @@
 #include "launch/sweep/launcher.h"
 
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -9,10 +10,13 @@
 #include "base/units.h"
 #include "launch/run/overuse_watcher.h"
 #include "launch/sweep/backlog.h"
+#include "launch/sweep/bad_cards.h"
 #include "launch/sweep/interrupts.h"
-#include "launch/sweep/job_keeper.h"
 #include "launch/sweep/job_meter.h"
+#include "launch/sweep/job_recorder.h"
 #include "launch/sweep/keeper_stand_in.h"
+#include "launch/sweep/keeper_starter.h"
+#include "launch/sweep/memory_forecast.h"
 #include "process/child.h"
 #include "process/process_control.h"
 
@@ -23,6 +27,12 @@ namespace {
 // within these bounds. So a short job still gets several samples, and long jobs cost the driver little.
 constexpr Duration kShortestSamplePeriod = 25ms;
 constexpr Duration kLongestSamplePeriod = 500ms;
+// A sample costs more with each job, so the shortest period is at least this much for each.
+constexpr Duration kSamplePeriodPerJob = 1ms;
+
+// Reading the locks of all jobs costs the square of their number, and is needed only to notice one that was lost.
+constexpr Duration kLockPeriodPerSquaredJob = 20us;
+constexpr Duration kLongestLockPeriod = 5s;
 
 constexpr Duration kDiskCheckPeriod = 2s;
 
@@ -37,7 +47,16 @@ struct ActiveJob {
   bool is_adopted = false;
   std::optional<OveruseWatcher> overuse;
   bool is_told_to_end = false;
+  std::optional<EntryId> reservation;  // if we made it
+  JobTraits traits;                    // with --mem auto
 };
+
+AttemptResult result_of(const SweepJob& job, bool runs_again) {
+  if (job.state == JobState::done) return AttemptResult::succeeded;
+  if (job.state != JobState::failed || job.end->ending == Ending::lost || job.outgrew_its_reservation())
+    return AttemptResult::no_evidence;
+  return runs_again ? AttemptResult::failed : AttemptResult::failed_for_good;
+}
 
 class SweepLauncher {
  public:
@@ -49,13 +68,17 @@ class SweepLauncher {
         options_(options),
         observer_(observer),
         interrupts_(std::move(interrupts)),
-        backlog_(folder, [this](JobNumber job) { return active_.contains(job); }) {}
+        backlog_(folder, [this](JobNumber job) { return active_.contains(job); }),
+        bad_cards_(admission.candidate_keys(), options.need.count),
+        recorder_(folder, admission.occupancy().engine(),
+                  [this](const std::string& text) { observer_.on_warning(text); }) {}
 
   Result<SweepResult> run() {
     // If a keeper is killed, its command becomes our child, and we get its exit status.
     adopt_orphans();
     if (const auto read = folder_.refresh(); !read) return propagate(read);
     adopt();
+    for (JobNumber job = 1; options_.learns_memory && job <= state_.size(); ++job) learn_memory(job);
     while (interrupts_.urgency() < Interrupts::kLeave) {
       if (const auto caught_up = catch_up(); !caught_up) return propagate(caught_up);
       const auto job = next_job();
@@ -79,6 +102,8 @@ class SweepLauncher {
       if (known.state != JobState::running && !alive.contains(job)) continue;
       active_.emplace(job, ActiveJob{JobMeter(now()), now(), KeeperStandIn(folder_, job),
                                      known.attempts - (known.state == JobState::running ? 1 : 0), /*is_adopted=*/true});
+      if (options_.learns_memory) active_.at(job).traits = JobTraits::of(state_.plan(), job);
+      if (options_.records_from_samples && alive.contains(job)) recorder_.adopt(job);
     }
     if (!active_.empty()) admission_.watch_all_cards();
     if (!alive.empty()) observer_.on_message(fmt::format("adopted {}", count_of(alive.size(), "running job")));
@@ -86,25 +111,39 @@ class SweepLauncher {
 
   Result<> catch_up() {
     obey_signals();
-    if (const auto read = folder_.refresh(); !read) return read;
+    if (const auto read = read_folder(); !read) return read;
     reap();
 
     std::vector<JobNumber> ended;
     for (auto& [job, active] : active_) {
       if (!folder_.liveness().jobs.contains(job)) {
         ended.push_back(job);
+        if (active.reservation) admission_.occupancy().forget_own(*active.reservation);
       } else if (keeper_of(job) != 0) {
         end_if_due(job, active);
       }
     }
-    if (!ended.empty() && now() - last_sample_ >= kShortestSamplePeriod) {
+    if (!ended.empty() && !is_sample_recent()) {
       if (const auto sampled = sample(); !sampled) return sampled;
     }
     for (const JobNumber job : ended) {
       if (const auto settled = settle(job); !settled) return settled;
     }
+    if (const auto due = recorder_.next_sample(); due && now() >= *due) recorder_.sample();
     if (now() >= next_disk_check_) check_disk();
     return {};
+  }
+
+  Result<> read_folder() {
+    const auto jobs = std::ssize(active_);
+    if (now() - locks_read_ < std::min(jobs * jobs * kLockPeriodPerSquaredJob, kLongestLockPeriod))
+      return folder_.refresh_ends();
+    locks_read_ = now();
+    return folder_.refresh();
+  }
+
+  Result<> record(std::string_view records) {
+    return records.empty() ? Result<>() : folder_.append(records).and_then([&] { return folder_.refresh_ends(); });
   }
 
   void check_disk() {
@@ -144,6 +183,8 @@ class SweepLauncher {
     const ActiveJob active = std::move(active_.extract(number).mapped());
     const SweepJob& job = state_.job(number);
     if (job.attempts == active.attempts_before) {
+      recorder_.finish(number, std::nullopt);
+      bad_cards_.note_end(number, AttemptResult::no_evidence, now());
       backlog_.reconsider(number);
       if (active.is_adopted || ++false_starts_ < kMostFalseStarts) return {};
       return failure("job {} could not be started; the sweep can be resumed", number);
@@ -152,13 +193,38 @@ class SweepLauncher {
     std::string records = job.state == JobState::running ? end_record(number, active.stand_in.end()) : "";
     const JobUsage usage = active.meter.usage();
     if (usage.peak_mib || usage.utilization_percent || usage.energy_j) records += usage_record(number, usage);
-    if (const auto written = records.empty() ? Result<>() : folder_.record(records); !written) return written;
+    if (const auto written = record(records); !written) return written;
+    recorder_.finish(number, job.end);
+    if (usage.peak_mib) can_reuse_sample_ = false;
+    if (options_.learns_memory) learn_memory(number);
+    const CardVerdict verdict = bad_cards_.note_end(number, result_of(job, state_.should_run(job)), now());
+    std::string excuses;
+    for (const JobNumber excused : verdict.excused) excuses += excuse_record(excused);
+    const bool goes_on = end_ != SweepEnd::failed_fast;
+    if (const auto written = goes_on ? record(excuses) : Result<>(); !written) return written;
 
     backlog_.reconsider(number);
     const bool runs_again = state_.should_run(job);
     observer_.on_job_end(number, job, runs_again, progress());
+    if (goes_on) announce(verdict);
     if (options_.fails_fast) stop_if_failed(job);
     return {};
+  }
+
+  void announce(const CardVerdict& verdict) {
+    if (!verdict.to_check.empty()) observer_.on_message(verdict.describe_checks());
+    if (verdict.bad.empty()) return;
+    std::vector<std::string> names;
+    for (const GpuSlot& slot : admission_.decision().slots) {
+      if (std::ranges::count(verdict.bad, slot.key) > 0) names.push_back(slot.name());
+    }
+    observer_.on_warning(verdict.describe_bad(names));
+  }
+
+  void learn_memory(JobNumber number) {
+    const SweepJob& job = state_.job(number);
+    if (job.state == JobState::done && job.usage.peak_mib)
+      forecast_.add(JobTraits::of(state_.plan(), number), *job.usage.peak_mib);
   }
 
   void stop_if_failed(const SweepJob& job) {
@@ -183,27 +249,36 @@ class SweepLauncher {
     return true;
   }
 
-  std::optional<double> usual_reservation_mib() const {
+  std::optional<double> usual_reservation_mib(JobNumber job) const {
     if (!options_.learns_memory) return options_.need.mib;
-    auto peak = state_.largest_peak_mib();
+    std::vector<MeasuredPeak> running;
+    for (const auto& [number, active] : active_) {
+      if (const auto mib = active.meter.usage().peak_mib) running.push_back({&active.traits, *mib});
+    }
+    const auto peak = forecast_.peak_of(JobTraits::of(state_.plan(), job), running);
     if (!peak) return std::nullopt;
-    for (const auto& [job, active] : active_) peak = std::max(peak, active.meter.usage().peak_mib);
     const double mib = reservation_for_peak(*peak);
     return mib <= admission_.largest_reservation_mib(options_.need.count) ? std::optional(mib) : std::nullopt;
   }
 
   Result<> try_to_start(JobNumber job) {
+    admission_.leave_out(bad_cards_.left_out(job, now()));
     Need need = options_.need;
     need.mib =
-        reservation_for(state_.job(job), usual_reservation_mib(), admission_.largest_reservation_mib(need.count));
+        reservation_for(state_.job(job), usual_reservation_mib(job), admission_.largest_reservation_mib(need.count));
     auto handle = open_ledger_handle();
     if (!handle) return propagate(handle);
+    handle->prefer_id(admission_.occupancy().next_own_id());
     const bool is_late = options_.timeout && waiting_since_ && now() - *waiting_since_ >= *options_.timeout;
     // Running jobs are measured from the same readings.
-    const CardReading reading = is_late || !active_.empty() ? CardReading::always : CardReading::when_due;
+    CardReading reading = is_late || !active_.empty() ? CardReading::always : CardReading::when_due;
+    if (can_reuse_sample_ && is_sample_recent()) reading = CardReading::just_done;
     const auto placement = admission_.try_to_reserve(need, *handle, reading);
     if (!placement) return propagate(placement);
-    if (active_.empty() ? placement->has_value() : now() - last_sample_ >= kShortestSamplePeriod) take_readings();
+    can_reuse_sample_ = placement->has_value();
+    if (!*placement && (reading == CardReading::just_done || bad_cards_.give_way(now()))) return {};
+    if (reading != CardReading::just_done && (active_.empty() ? placement->has_value() : !is_sample_recent()))
+      take_readings();
     // The card may be that of a job which is just ending, and whose peak is about to show what the next one needs.
     if (*placement && options_.learns_memory && !need.mib && has_ending_job()) {
       handle->release();
@@ -221,8 +296,7 @@ class SweepLauncher {
     if (const auto message = is_kept_out ? admission_.new_reason_to_wait() : std::nullopt)
       observer_.on_message("waiting for " + *message);
     observer_.on_progress(progress());
-    admission_.pause(active_.empty() ? std::nullopt : std::optional(next_sample()),
-                     std::array{interrupts_.descriptor()});
+    admission_.pause(active_.empty() ? std::nullopt : std::optional(next_wake()), std::array{interrupts_.descriptor()});
     return {};
   }
 
@@ -239,27 +313,40 @@ class SweepLauncher {
   Result<> start(JobNumber job, const Need& need, const Placement& placement, const LedgerHandle& handle) {
     // The room may be that of a job which has failed since we last read the journal.
     if (options_.fails_fast) {
-      if (const auto read = folder_.refresh(); !read) return read;
+      if (const auto read = read_folder(); !read) return read;
       for (const auto& [number, active] : active_) stop_if_failed(state_.job(number));
       if (end_ != SweepEnd::finished) return {};
     }
     const Assignment& assignment = placement.assignment;
+    const bool has_monitor = options_.records || state_.last_launch().diagnosis.needs_monitor();
     JobOrder order{.directory = folder_.directory(),
                    .job = job,
                    .gpus = assignment.gpus,
                    .reserved_mib = need.mib,
                    .timeout = options_.job_timeout,
-                   .records = options_.records,
+                   .records = options_.records || (has_monitor && options_.records_from_samples),
                    .diagnosis = state_.last_launch().diagnosis,
                    .command = state_.plan().command_of(job, assignment.placeholders())};
     order.metrics = state_.last_launch().metrics;
     order.command.environment.insert(assignment.environment.begin(), assignment.environment.end());
-    const auto keeper = folder_.lock_job(job).and_then([&](const RangeLocks& lock) {
-      return spawn_job_keeper(order, state_.plan().shown_arguments_of(job, assignment.placeholders()), handle, lock);
-    });
-    if (!keeper) return propagate(keeper);
-    active_.emplace(
-        job, ActiveJob{JobMeter(placement.slots, now()), now(), KeeperStandIn(folder_, job), state_.job(job).attempts});
+    const std::vector<std::string> shown = state_.plan().shown_arguments_of(job, assignment.placeholders());
+    const int attempts = state_.job(job).attempts;
+    unlink(job_file_path(folder_.directory(), job, "gpv").c_str());  // that of an earlier attempt
+    if (options_.records_from_samples && !has_monitor)
+      recorder_.begin(job, shown, assignment.gpus, admission_.occupancy().frame());
+    const auto started = folder_.lock_job(job).and_then(
+        [&](const RangeLocks& lock) { return starter_.start(order, shown, handle, lock); });
+    if (!started) return started;
+
+    ActiveJob active{JobMeter(placement.slots, now()), now(), KeeperStandIn(folder_, job), attempts};
+    active.reservation = handle.id();
+    if (options_.learns_memory) active.traits = JobTraits::of(state_.plan(), job);
+    active_.emplace(job, std::move(active));
+    admission_.occupancy().remember_own(handle.id());
+    std::vector<SlotKey> keys;
+    keys.reserve(placement.slots.size());
+    for (const GpuSlot& slot : placement.slots) keys.push_back(slot.key);
+    bad_cards_.note_start(job, keys, now());
     admission_.watch_all_cards();  // a job may use a card that it was not given
     last_start_ = now();
     waiting_since_.reset();
@@ -269,22 +356,32 @@ class SweepLauncher {
   // Samples the running jobs and sleeps. This is the step for when no job is to be started.
   Result<> watch() {
     admission_.withdraw();
+    if (!backlog_.next()) starter_.dismiss();
     if (now() >= next_sample()) {
       if (const auto sampled = sample(); !sampled) return sampled;
     }
     observer_.on_progress(progress());
     // An adopted keeper is not our child, and sends no SIGCHLD.
     std::vector<int> keepers;
-    keepers.reserve(active_.size());
-    for (const auto& [job, active] : active_) keepers.push_back(keeper_of(job));
+    for (const auto& [job, active] : active_) {
+      if (active.is_adopted) keepers.push_back(keeper_of(job));
+    }
     exits_.watch(keepers);
-    exits_.wait(next_sample() - now(), std::array{interrupts_.descriptor()});
+    exits_.wait(next_wake() - now(), std::array{interrupts_.descriptor()});
     return {};
   }
 
-  SteadyTime next_sample() const {
-    return last_sample_ + std::clamp((now() - last_start_) / 10, kShortestSamplePeriod, kLongestSamplePeriod);
+  Duration shortest_sample_period() const {
+    return std::clamp(std::ssize(active_) * kSamplePeriodPerJob, kShortestSamplePeriod, kLongestSamplePeriod);
   }
+
+  bool is_sample_recent() const { return now() - last_sample_ < shortest_sample_period(); }
+
+  SteadyTime next_sample() const {
+    return last_sample_ + std::clamp((now() - last_start_) / 10, shortest_sample_period(), kLongestSamplePeriod);
+  }
+
+  SteadyTime next_wake() const { return std::min(next_sample(), recorder_.next_sample().value_or(SteadyTime::max())); }
 
   Result<> sample() {
     return admission_.occupancy().refresh().map([&] { take_readings(); });
@@ -327,6 +424,10 @@ class SweepLauncher {
   SweepObserver& observer_;
   Interrupts interrupts_;
   Backlog backlog_;
+  BadCardWatch bad_cards_;
+  JobRecorder recorder_;
+  MemoryForecast forecast_;
+  KeeperStarter starter_;
   ExitWatch exits_;
   CardEnergy energy_;
   ProgressEstimator estimator_;
@@ -335,6 +436,9 @@ class SweepLauncher {
   SweepEnd end_ = SweepEnd::finished;  // anything else stops the launching
   int false_starts_ = 0;
   bool is_disk_full_ = false;
+  // False after a try that found no room, or the end of a job that held memory. The next try then reads the cards.
+  bool can_reuse_sample_ = false;
+  SteadyTime locks_read_;
   SteadyTime last_sample_;
   SteadyTime last_start_;
   SteadyTime next_disk_check_ = now() + kDiskCheckPeriod;

@@ -24,7 +24,9 @@ struct SweepOptions {
   // The longest wait for a card, counted only while none of the sweep's own jobs runs.
   std::optional<Duration> timeout;
   bool fails_fast = false;
-  bool records = false;
+  bool records = false;  // each job with a monitor of its own
+  // The launcher records the jobs that have no monitor. One that a diagnosis needs records its job as well.
+  bool records_from_samples = false;
 };
 
 // Runs what is left of a sweep, and adopts the jobs that are running. It takes over SIGINT, SIGTERM and SIGCHLD.

@@ -56,11 +56,6 @@ GridPosition position_of(const Plan& plan, JobNumber job) {
   return {own.parameters, own.shell_lines, own.positions[job - own.first_job]};
 }
 
-const std::string& shell_line_of(const Plan& plan, JobNumber job) {
-  const GridPosition position = position_of(plan, job);
-  return position.shell_lines[position.index / combinations(position.parameters)];
-}
-
 // The mark cannot pass through the keeper's environment, so the line itself sets the variable that would hold it.
 void move_port_into_line(ShellLine& line) {
   const auto variable =
@@ -146,13 +141,19 @@ std::vector<std::string_view> Plan::values_of(JobNumber job) const {
   return values;
 }
 
+std::string_view Plan::shell_line_of(JobNumber job) const {
+  if (shell_lines.empty()) return {};
+  const GridPosition position = position_of(*this, job);
+  return position.shell_lines[position.index / combinations(position.parameters)];
+}
+
 CommandSpec Plan::command_of(JobNumber job, Placeholders extra) const {
   CommandSpec filled;
   extra["port"] = kPortMark;
   if (shell_lines.empty()) {
     filled.arguments = shown_arguments_of(job, std::move(extra));
   } else {
-    ShellLine line = fill_shell_line(shell_line_of(*this, job), with_values_of(*this, job, std::move(extra)));
+    ShellLine line = fill_shell_line(shell_line_of(job), with_values_of(*this, job, std::move(extra)));
     move_port_into_line(line);
     filled = {{shell_path(), "-c", std::move(line.text)}, std::move(line.environment)};
   }
@@ -162,7 +163,7 @@ CommandSpec Plan::command_of(JobNumber job, Placeholders extra) const {
 
 std::vector<std::string> Plan::shown_arguments_of(JobNumber job, Placeholders extra) const {
   const Placeholders values = with_values_of(*this, job, std::move(extra));
-  if (!shell_lines.empty()) return {shell_path(), "-c", show_shell_line(shell_line_of(*this, job), values)};
+  if (!shell_lines.empty()) return {shell_path(), "-c", show_shell_line(shell_line_of(job), values)};
   std::vector<std::string> arguments;
   arguments.reserve(command.size());
   for (const std::string& word : command) arguments.push_back(fill_placeholders(word, values));

@@ -57,6 +57,7 @@ struct Plan {
 
   std::size_t size() const;
   std::vector<std::string_view> values_of(JobNumber job) const;
+  std::string_view shell_line_of(JobNumber job) const;  // with its placeholders; empty if the sweep has a command
 
   // What to run for a job. `extra` has the values of the placeholders other than the parameters, {job} and
   // {port}. That one is left for the keeper to fill in (port.h).

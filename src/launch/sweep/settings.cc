@@ -36,6 +36,19 @@ slurm::ArrayRequest read_array_request(const Arguments& arguments, const SweepOp
           .command = {own_path()}};
 }
 
+// A flag overrides the opposite one from a file or from the last launch.
+Result<> read_recording_choice(const Arguments& arguments, SweepSettings& settings) {
+  const auto is_typed = [&](const char* name) {
+    return arguments.flag(name) && !arguments.settings.at(name).is_default;
+  };
+  if (is_typed("record") && is_typed("no-record")) return bad_input("give either --record or --no-record");
+  const bool is_off = arguments.flag("no-record") && !is_typed("record");
+  settings.options.records = arguments.flag("record") && !is_off;
+  settings.options.records_from_samples = !is_off;
+  settings.record.options.erase(is_off ? "record" : "no-record");
+  return {};
+}
+
 }  // namespace
 
 Result<SweepSettings> read_sweep_settings(const Arguments& arguments, const std::function<void(std::string_view)>& warn,
@@ -47,14 +60,14 @@ Result<SweepSettings> read_sweep_settings(const Arguments& arguments, const std:
                          .options = {.need = launch->request.need,
                                      .learns_memory = launch->learns_memory,
                                      .timeout = launch->timeout,
-                                     .fails_fast = arguments.flag("fail-fast"),
-                                     .records = arguments.flag("record")},
+                                     .fails_fast = arguments.flag("fail-fast")},
                          .record = {context.wall(), host_name(), std::filesystem::current_path(error).string()}};
   for (const auto& [name, setting] : arguments.settings) {
     if (std::ranges::count(kOptionsOfOneCall, name) > 0) continue;
     const bool is_list = name == kSbatchOption || name == kMetricOption.name;
     settings.record.options[name] = is_list ? fmt::to_string(fmt::join(setting.values, "\n")) : setting.value;
   }
+  if (const auto read = read_recording_choice(arguments, settings); !read) return propagate(read);
   OptionReader options(arguments);
   options.read("retries", settings.record.retries, parse_natural);
   options.read("max-parallel", settings.options.max_parallel, parse_positive);

@@ -166,6 +166,8 @@ std::string left_out_record(JobNumber job) { return encode_message({"cancel", st
 
 std::string retry_record(JobNumber job) { return encode_message({"retry", std::to_string(job)}); }
 
+std::string excuse_record(JobNumber job) { return encode_message({"excuse", std::to_string(job)}); }
+
 std::string submit_record(const std::string& tag, std::span<const JobNumber> jobs) {
   JournalRecord record{"submit", tag};
   for (const JobNumber job : jobs) record.push_back(std::to_string(job));
@@ -332,9 +334,10 @@ void SweepState::apply_to_job(const JournalRecord& record, SweepJob& job) {
     ++timed_jobs_;
   } else if (kind == "usage") {
     job.usage = {fields.number(2), fields.number(3), fields.number(4)};
-    if (job.state == JobState::done) largest_peak_mib_ = std::max(largest_peak_mib_, job.usage.peak_mib);
   } else if (kind == "metrics" && job.end) {
     merge_metrics(fields.text(2), job.end->metrics);
+  } else if (kind == "excuse") {
+    job.failures = std::max(job.failures - 1, 0);
   } else if (kind == "cancel") {
     job.is_cancelled = true;
     job.is_left_out = fields.text(2) == "left-out";

@@ -139,6 +139,7 @@ std::string metrics_record(JobNumber job, std::span<const JobMetric> metrics);
 std::string cancel_record(JobNumber job);
 std::string left_out_record(JobNumber job);
 std::string retry_record(JobNumber job);
+std::string excuse_record(JobNumber job);  // one of its failures does not count
 std::string submit_record(const std::string& tag, std::span<const JobNumber> jobs);
 std::string array_record(const std::string& tag, const std::string& array_id);
 std::string withdraw_record(JobNumber job);
@@ -171,8 +172,7 @@ class SweepState {
   // The names of the metrics of every launch, the earliest first.
   const std::vector<std::string>& metric_names() const { return metric_names_; }
 
-  // These two are over the jobs that have succeeded.
-  std::optional<double> largest_peak_mib() const { return largest_peak_mib_; }
+  // Over the jobs that have succeeded.
   std::optional<Duration> mean_run_time() const;
 
  private:
@@ -194,7 +194,6 @@ class SweepState {
   std::map<JobNumber, CommandProcess> commands_;
   std::deque<SweepJob> jobs_;  // up to the highest-numbered job that has a record
   std::array<std::size_t, kJobStateNames.names.size()> counts_{};
-  std::optional<double> largest_peak_mib_;
   Duration total_run_time_{};
   long timed_jobs_ = 0;
 };
