@@ -2,7 +2,6 @@
 
 import json
 import shutil
-import statistics
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -36,7 +35,7 @@ def run_job(rig: Rig, options: list[str], *arguments: str) -> Any:
 
 def measure(rig: Rig) -> Iterator[Figure | str]:
     bare_s, probed_s = (
-        statistics.median(map(float, monitored(rig, options, sys.executable, "-c", TIME_STARTS).split()))
+        min(map(float, monitored(rig, options, sys.executable, "-c", TIME_STARTS).split()))
         for options in ([], ["--probe"])
     )
     yield Figure("each Python process starts later by", 1000 * (probed_s - bare_s), "ms")

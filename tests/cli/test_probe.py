@@ -96,6 +96,7 @@ def test_its_files_are_private_and_mended_and_its_socket_is_removed(gpuvane, tmp
     assert death_in(probed(gpuvane, *JOB, status=1))["where"]["line"] == 3
 
 
+@pytest.mark.release_only
 def test_the_job_outlives_its_monitor(gpuvane):
     Path("job.py").write_text(
         "import os, torch; x = torch.empty(mib=8); print(os.getpid(), flush=True); print(input())"
