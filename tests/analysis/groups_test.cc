@@ -8,7 +8,8 @@ namespace {
 using RunValues = std::vector<std::optional<double>>;
 
 RunGroups groups_of(const std::vector<RunValues>& values, bool is_paired = true) {
-  RunGroups all{.measures = {group_measure_of(*find_measure("duration"))}, .is_paired = is_paired};
+  // Two thirds of the error rate are given out, so a lone interval is then SciPy's usual one of 95%.
+  RunGroups all{.measures = {group_measure_of(*find_measure("duration"))}, .is_paired = is_paired, .error_rate = 0.075};
   for (const RunValues& runs : values) {
     RunGroup& group = all.groups.emplace_back();
     for (const auto value : runs) group.runs.push_back({{value}});
@@ -99,7 +100,7 @@ TEST(Groups, AllIntervalsShareOneErrorRate) {
   }
   std::vector<double> rates;
   for (const GroupChange& change : compare_groups(all).changes) rates.push_back(change.error_rate);
-  EXPECT_THAT(rates, testing::ElementsAre(0.0125, 0.00625, 0.00625, 0.0125, 0.00625, 0.00625));
+  EXPECT_THAT(rates, testing::Pointwise(testing::DoubleEq(), {0.0125, 0.00625, 0.00625, 0.0125, 0.00625, 0.00625}));
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include <numbers>
 #include <random>
 
+#include <fmt/ranges.h>
 #include <gmock/gmock.h>
 
 #include "launch/bench/rounds.h"
@@ -74,8 +75,9 @@ VerdictRates simulate_verdicts(const std::vector<double>& factors, RoundSettings
     rates.any_change += std::ranges::any_of(changes, differs) ? 1 / trials : 0;
     rates.slower += changes.front().verdict == Verdict::higher ? 1 / trials : 0;
   }
-  testing::Test::RecordProperty(fmt::format("runs_{}_commands_{}", settings.runs.value_or(0), factors.size()),
-                                fmt::format("any {:.3f}, slower {:.3f}", rates.any_change, rates.slower));
+  fmt::print("times {}, {} runs: a change in {:.1f}% of {} trials, slower in {:.1f}%\n", factors,
+             settings.runs ? std::to_string(*settings.runs) : "any", 100 * rates.any_change, trials,
+             100 * rates.slower);
   return rates;
 }
 
@@ -98,8 +100,8 @@ TEST(BenchRounds, RepeatedLooksShareOneErrorRate) {
     for (RunGroup& group : rounds.groups) group.runs.push_back({{1.0}});
     if (rule.is_settled(rounds)) spent += rule.judge(rounds).changes.front().error_rate;
   }
-  EXPECT_GT(spent, 0.04);
-  EXPECT_LE(spent, 0.05);
+  EXPECT_GT(spent, 0.025);
+  EXPECT_LE(spent, 0.05 * 2 / 3);
 }
 
 TEST(BenchRounds, TakeEveryOrderEquallyOften) {

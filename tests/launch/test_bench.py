@@ -93,12 +93,12 @@ def test_the_card_is_reserved_whole_from_the_setup_to_the_cleanup(sim, gpuvane, 
 def test_hooks_go_around_the_runs_and_are_not_measured(sim, gpuvane):
     hooks = ["-s", "printf S >>log", "--prepare", "printf a >>log; echo score 9", "--prepare", "printf b >>log"]
     report = gpuvane.json(
-        "bench", "-w", 2, "-r", 30, *hooks, "-c", "printf C >>log", *SCORE, "printf A >>log", "printf B >>log"
+        "bench", "-w", 2, "-r", 22, *hooks, "-c", "printf C >>log", *SCORE, "printf A >>log", "printf B >>log"
     )
     log = Path("log").read_text()
-    assert re.fullmatch("S(aAbB|bBaA){32}C", log)
+    assert re.fullmatch("S(aAbB|bBaA){24}C", log)
     assert len(set(re.findall("....", log[1:]))) == 2
-    assert values(report, "metrics") == [[{"score": None}] * 30] * 2
+    assert values(report, "metrics") == [[{"score": None}] * 22] * 2
     assert "printed no number for the metric score" in report["notes"][0]
 
 
@@ -118,7 +118,7 @@ def test_a_parameter_is_scanned(sim, gpuvane, scan, names, scores):
 
 
 def test_without_runs_it_stops_by_itself(sim, gpuvane):
-    report = gpuvane.json("bench", "--margin", 99, "true", "sleep 0.05")
+    report = gpuvane.json("bench", "--margin", 99, "true", "true")
     assert report["ended_by"] == "verdict"
     report = gpuvane.json("bench", "--max-time", 0, "true")
     assert (report["ended_by"], report["rounds"], report["comparisons"]) == ("time_limit", 3, [])

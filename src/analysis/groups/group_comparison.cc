@@ -12,6 +12,10 @@
 namespace gpuvane {
 namespace {
 
+// With five to ten values, a trimmed mean's interval misses up to half as often again as it should. So only this part
+// of the error rate is given out.
+constexpr double kSpentErrorRate = 2.0 / 3;
+
 std::vector<double> known_values(const RunGroup& group, std::size_t measure) {
   std::vector<double> values;
   for (const GroupRun& run : group.runs) {
@@ -125,7 +129,8 @@ std::vector<std::optional<double>> share_error_rate(const RunGroups& all) {
   for (std::size_t measure = 0; measure < rates.size(); ++measure) {
     const auto lacks_it = [&](const RunGroup& group) { return known_values(group, measure).empty(); };
     if (std::ranges::all_of(all.groups, lacks_it)) continue;
-    rates[measure] = all.error_rate / static_cast<double>(std::max<std::size_t>(all.groups.size(), 2) - 1);
+    rates[measure] =
+        kSpentErrorRate * all.error_rate / static_cast<double>(std::max<std::size_t>(all.groups.size(), 2) - 1);
     if (all.measures[measure].why_no_verdict.empty()) ++judged;
     if (all.measures[measure].why_no_verdict.empty() && all.measures[measure].key == kTimeKey) time = measure;
   }
