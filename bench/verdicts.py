@@ -21,7 +21,8 @@ from .rig import CARD, REALISM, Rig
 SLEEPING_TRIALS = 60
 COMPUTING_TRIALS = 20
 CHANGE = 1.03
-RUN_S = 0.1
+RUN_S = 0.2
+MAX_TIME_S = 20
 MOST_RUNS = 1000
 OVERHEAD_RUNS = 500
 
@@ -79,7 +80,9 @@ def computing(_rig: Rig, _seed: int, factor: float) -> list[str]:
 def run_trial(rig: Rig, make_commands: Commands, factor: float, seed: int) -> Trial:
     with idle_card(rig) as own:
         commands = make_commands(own, seed, factor)
-        report = json.loads(run_there(own, own.gpuvane, "bench", "--max-time", "10", "--format", "json", *commands))
+        report = json.loads(
+            run_there(own, own.gpuvane, "bench", f"--max-time={MAX_TIME_S}", "--format", "json", *commands)
+        )
         if not shutil.which("hyperfine"):
             return Trial(report, None, 0)
         run_there(own, "hyperfine", "--warmup", "1", "--runs", "10", "--export-json", "peer.json", *commands)
@@ -132,7 +135,7 @@ def measure(rig: Rig) -> Iterator[Figure | str]:
 
     trials = []
     for heading, commands, count, at_once, least_found in (
-        ("Processes that sleep, with 1% noise, 3% drift and outliers", sleeping, SLEEPING_TRIALS, 3, 90),
+        ("Processes that sleep, with 1% noise, 3% drift and outliers", sleeping, SLEEPING_TRIALS, 5, 90),
         ("Processes that compute, with this machine's noise", computing, COMPUTING_TRIALS, 1, None),
     ):
         yield f"  {heading}"
