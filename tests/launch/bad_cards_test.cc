@@ -164,7 +164,7 @@ TEST(BadCardWatch, JobsThatFailAtRandomSeldomGetACardBlamed) {
     sweep.play();
     wrong += sweep.blamed.empty() ? 0 : 1;
   }
-  EXPECT_LE(wrong, 2);
+  EXPECT_LE(wrong, 1);
 }
 
 }  // namespace

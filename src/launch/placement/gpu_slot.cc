@@ -183,11 +183,14 @@ double memory_fraction(std::span<const GpuSlot* const> slots, std::optional<doub
 
 std::vector<GpuSlot> SlotMapper::map(const Frame& frame, std::span<const ReservationEntry> entries) {
   earlier_ancestries_ = std::exchange(ancestries_, {});
+  std::vector<int> keepers(entries.size());
+  std::ranges::transform(entries, keepers.begin(), &ReservationEntry::keeper);
+  std::ranges::sort(keepers);
   std::vector<GpuSlot> slots;
   for (const DeviceSample& gpu : frame.gpus) {
     std::vector<GpuProcess> processes;
     processes.reserve(gpu.processes.size());
-    for (const Process& process : gpu.processes) processes.push_back({process, find_keeper(process, entries)});
+    for (const Process& process : gpu.processes) processes.push_back({process, find_keeper(process, keepers)});
     // AMD's partitions are devices of their own to ROCm, and have no name that a mask could use.
     if (gpu.instances.empty() || !vendor_of(*gpu.device).instances_are_slots) {
       slots.push_back(whole_card(gpu, std::move(processes), entries));
@@ -201,13 +204,14 @@ std::vector<GpuSlot> SlotMapper::map(const Frame& frame, std::span<const Reserva
   return slots;
 }
 
-int SlotMapper::find_keeper(const Process& process, std::span<const ReservationEntry> entries) {
+int SlotMapper::find_keeper(const Process& process, std::span<const int> sorted_keepers) {
   // A process without an identity may be of another pid namespace, where its pid means something else.
-  if (entries.empty() || !process.identity) return 0;
+  if (sorted_keepers.empty() || !process.identity) return 0;
   ancestries_.insert(earlier_ancestries_.extract(process.pid));
   const auto [ancestry, is_new] = ancestries_.try_emplace(process.pid);
   if (is_new) ancestry->second = process_table_.ancestry(process.pid);
-  const auto keeper = std::ranges::find_first_of(ancestry->second, entries, {}, {}, &ReservationEntry::keeper);
+  const auto keeper =
+      std::ranges::find_if(ancestry->second, [&](int pid) { return std::ranges::binary_search(sorted_keepers, pid); });
   return keeper == ancestry->second.end() ? 0 : *keeper;
 }
 

@@ -91,7 +91,7 @@ class SlotMapper {
   std::vector<GpuSlot> map(const Frame& frame, std::span<const ReservationEntry> entries);
 
  private:
-  int find_keeper(const Process& process, std::span<const ReservationEntry> entries);
+  int find_keeper(const Process& process, std::span<const int> sorted_keepers);
 
   ProcFs process_table_;
 

@@ -1,7 +1,6 @@
 #include "launch/sweep/bad_cards.h"
 
 #include <algorithm>
-#include <cmath>
 
 #include <fmt/ranges.h>
 
@@ -125,8 +124,11 @@ bool BadCardWatch::is_past_chance(const Card& card) const {
     failures += static_cast<double>(other.failures);
     successes += static_cast<double>(other.successes);
   }
-  const double rate = (failures + 0.5) / (failures + successes + 1);
-  return std::pow(rate, card.streak.size()) * static_cast<double>(card.successes + 1) <= kMostChanceOfStreak;
+  // The rate of failure is known only roughly at first, so each failure of the streak makes the next more likely.
+  auto chance = static_cast<double>(card.successes + 1);
+  for (std::size_t i = 0; i < card.streak.size() && chance > kMostChanceOfStreak; ++i, ++failures)
+    chance *= (failures + 0.5) / (failures + successes + 1);
+  return chance <= kMostChanceOfStreak;
 }
 
 void BadCardWatch::judge(SlotKey key, Card& card, CardVerdict& verdict) const {

@@ -23,8 +23,9 @@ constexpr Duration kEarlyRecordingPeriod = 250ms;
 // Every frame lists all the processes on the job's cards, so on a crowded card each job gets fewer frames.
 constexpr Duration kPeriodPerProcess = 100ms;
 
-// Following a job's processes takes two threads and a search of /proc, so only this many jobs get it at a time.
-constexpr std::size_t kMostWatchedJobs = 16;
+// Following a job's processes takes two threads and a search of /proc for each job, so it pauses while more than this
+// many run.
+constexpr std::size_t kMostWatchedJobs = 32;
 // The period that a watch is told. It bounds the wait for /proc, and a late answer goes into the next frame.
 constexpr Duration kWatchWait = 40ms;
 
@@ -214,15 +215,15 @@ Frame JobRecorder::frame_for(JobNumber job, Recording& recording, const Frame& a
   return frame;
 }
 
-void JobRecorder::watch_processes(JobNumber job, Recording& recording) {
+void JobRecorder::watch_processes(JobNumber job, Recording& recording) const {
   const auto command = folder_.state().commands().find(job);
-  if (recording.processes || watched_jobs_ == kMostWatchedJobs || command == folder_.state().commands().end()) return;
+  if (recordings_.size() > kMostWatchedJobs) return recording.processes.reset();
+  if (recording.processes || command == folder_.state().commands().end()) return;
   const int keeper = folder_.state().job(job).start->keeper;
   JobOptions options{.tree = {.command = command->second.pid, .supervisor = keeper, .monitor = keeper},
                      .open_memory = folder_.state().last_launch().diagnosis.reads_stacks ? open_memory : MemoryOpener(),
                      .keeps_files_open = false};
   recording.processes = std::make_unique<JobWatch>(folder_.context().root, std::move(options), kWatchWait);
-  ++watched_jobs_;
 }
 
 void JobRecorder::finish(JobNumber job, const std::optional<JobEnd>& end) {
@@ -238,7 +239,6 @@ void JobRecorder::finish(JobNumber job, const std::optional<JobEnd>& end) {
     if (recording.processes) run.job.metrics = recording.processes->finish().metrics;
     recording.writer.finish(run);
   }
-  watched_jobs_ -= recording.processes ? 1 : 0;
   recordings_.erase(found);
 }
 

@@ -49,7 +49,7 @@ class JobRecorder {
   Frame frame_for(JobNumber job, Recording& recording, const Frame& all) const;
   // A sample that is not regular goes only to the jobs on whose cards it shows a fault.
   void add_to_all(const Frame& all, bool is_regular);
-  void watch_processes(JobNumber job, Recording& recording);
+  void watch_processes(JobNumber job, Recording& recording) const;
   Recording& open(JobNumber job, std::span<const std::string> command, std::span<const int> gpus);
 
   const SweepFolder& folder_;
@@ -60,7 +60,6 @@ class JobRecorder {
   std::optional<Sampler> sampler_;
   std::map<int, std::vector<int>> ancestries_;  // of the processes in the last sample
   std::map<JobNumber, std::unique_ptr<Recording>> recordings_;
-  std::size_t watched_jobs_ = 0;
   SteadyTime last_sample_;
   SteadyTime last_start_;
 };
