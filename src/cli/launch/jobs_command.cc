@@ -154,7 +154,8 @@ Command jobs_command() {
           "  gpuvane jobs cancel train 5-9\n"
           "  gpuvane jobs retry train && gpuvane jobs wait train\n",
       .options = {{"dir", "DIR", "The sweep's directory, in place of its name"},
-                  {"format", "FORMAT", "text (the default), csv or json; with report, the formats of `gpuvane report`"},
+                  {"format", "text|csv|json",
+                   "The format to write (default: text); with report, one that `gpuvane report` writes"},
                   {kOutputOption.name, "FILE", "With report: write to this file; its extension picks the format", 'o'},
                   {.name = kFailOnOption.name,
                    .value = "CHECKS",

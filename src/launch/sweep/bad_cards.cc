@@ -115,7 +115,8 @@ void BadCardWatch::note_result(JobNumber job, const Attempt& attempt, AttemptRes
   }
 }
 
-// Jobs that fail at random make streaks too, and each success on the card was another chance to begin one.
+// Jobs that fail at random make streaks too, and each success on the card was another chance to begin one. Squaring
+// their number keeps the risk of blaming a good card from growing with the length of the sweep.
 bool BadCardWatch::is_past_chance(const Card& card) const {
   double failures = 0;
   double successes = 0;
@@ -125,7 +126,8 @@ bool BadCardWatch::is_past_chance(const Card& card) const {
     successes += static_cast<double>(other.successes);
   }
   // The rate of failure is known only roughly at first, so each failure of the streak makes the next more likely.
-  auto chance = static_cast<double>(card.successes + 1);
+  const auto chances = static_cast<double>(card.successes + 1);
+  double chance = chances * chances;
   for (std::size_t i = 0; i < card.streak.size() && chance > kMostChanceOfStreak; ++i, ++failures)
     chance *= (failures + 0.5) / (failures + successes + 1);
   return chance <= kMostChanceOfStreak;
