@@ -30,9 +30,11 @@ std::vector<RankMarks::Made> RankMarks::add(int rank, const std::string& name, S
     if (followed_ && rank < *followed_ && name == phase_ && mark.nth >= made_by_followed) followed_ = rank;
     return {};
   }
-  const bool is_a_lap_ahead = name != kBetweenPhases && std::ranges::count(own.early, name, &Made::name) > 0;
+  const bool is_a_lap_ahead = std::ranges::count(own.early, name, &Made::name) > 0;
+  // Every phase ends with the same mark, so that one says nothing about who is ahead.
+  const bool takes_over = !followed_ || (name != kBetweenPhases && (made_by_followed == 0 || is_a_lap_ahead));
   own.early.push_back(mark);
-  if (made_by_followed == 0 || is_a_lap_ahead || own.early.size() > kMostMarkNames) return follow(rank);
+  if (takes_over || own.early.size() > kMostMarkNames) return follow(rank);
   return {};
 }
 
