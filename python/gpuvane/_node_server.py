@@ -31,6 +31,7 @@ GRACE_S = 0.5
 POLL_S = 0.25
 MOST_IDLE_RUNS = 16  # each holds two files open
 MOST_ALERTS = 100
+MOST_AT_ONCE = 10_000  # messages
 
 
 class NodeRun:
@@ -103,15 +104,34 @@ class Server:
     def run(self) -> None:
         started = start_time(self._launcher)
         while True:
-            for key, _ in self._selector.select(POLL_S):
-                if key.data is None:
-                    self._accept()
-                else:
-                    self._hear(key.data)
+            for member, message, memory in self._collect():
+                self._handle(member, message, memory)
             for run in {member.run for member in self._members if member.run and member.leaves_at is not None}:
                 self._settle(run)
             if not self._members and (self._is_told_to_end or not started or start_time(self._launcher) != started):
                 return
+
+    def _collect(self) -> list[tuple[Member, Message, int | None]]:
+        """Waits for messages, and gives all that have come. Marks are in the order in which the ranks made them."""
+        heard: list[tuple[Member, Message, int | None]] = []
+        gone: set[Member] = set()
+        timeout_s = POLL_S
+        while len(heard) < MOST_AT_ONCE:
+            ready = [key.data for key, _ in self._selector.select(timeout_s) if key.data not in gone]
+            if not ready:
+                break
+            timeout_s = 0
+            for member in filter(None, ready):
+                try:
+                    message, memory = receive(member.connection)
+                except (OSError, ValueError):
+                    message, memory = {"kind": "gone"}, None
+                    gone.add(member)
+                heard.append((member, {"time_us": time.monotonic_ns() // 1000, **message}, memory))
+            if None in ready:
+                self._accept()
+                break
+        return sorted(heard, key=lambda each: each[1]["time_us"])
 
     def _accept(self) -> None:
         with contextlib.suppress(OSError):
@@ -122,18 +142,15 @@ class Server:
             self._members.append(Member(connection, pid))
             self._selector.register(connection, selectors.EVENT_READ, self._members[-1])
 
-    def _hear(self, member: Member) -> None:
+    def _handle(self, member: Member, message: Message, memory: int | None) -> None:
         if member not in self._members:
             return
-        try:
-            message, memory = receive(member.connection)
-        except (OSError, ValueError):
+        if message["kind"] == "gone":
             self._drop(member)
             if member.run:
                 member.run.monitor.leave(member.rank)
                 self._settle(member.run)
-            return
-        if not member.run:
+        elif not member.run:
             self._join(member, message, memory)
         elif message["kind"] == "mark":
             member.run.monitor.mark(member.rank, message["name"], message["time_us"])

@@ -47,6 +47,7 @@ TEST(RankMarks, OneRankAloneKeepsEveryMark) { EXPECT_EQ(counted_marks("3a 3a 3b 
 TEST(RankMarks, ACheckpointByRankZeroComesBeforeTheNextEpochThatTheOthersHaveBegun) {
   EXPECT_EQ(counted_marks("1t 0t 1t 0c 0t 1t 0c 0t"), "tctct");
   EXPECT_EQ(counted_marks("1t 0t 1_ 1t 0_ 0c 0_ 0t 1_ 1t 0_ 0c 0_ 0t"), "t_c_t_c_t");
+  EXPECT_EQ(counted_marks("0t 1t 1_ 1t 0_ 0c 0_ 0t"), "t_c_t");
 }
 
 TEST(RankMarks, AMarkThatOnlyAnotherRankMakesCounts) {

@@ -86,7 +86,7 @@ def test_importing_gpuvane_loads_no_framework_and_registers_no_plugin(processes)
 
 
 USERS_TESTS = """
-    import fake_cuda, pytest
+    import os, fake_cuda, pytest
 
     @pytest.mark.gpuvane("max_memory>4G")
     def test_under():
@@ -107,7 +107,12 @@ USERS_TESTS = """
     def test_brief(gpu_monitor):
         gpu_monitor.phase("anything")
 
+    @pytest.mark.gpuvane("xid", probe=True)
+    def test_probed():
+        assert os.environ["GPUVANE_PROBE"]
+
     def test_unwatched():
+        assert "GPUVANE_PROBE" not in os.environ
         assert not __import__("gpuvane")._monitor._running
 """
 
@@ -124,6 +129,7 @@ def test_the_plugin_fails_a_test_that_passes_its_ceiling(sim, processes, tmp_pat
         "own_failure": "FAILED",
         "misspelt": "FAILED",
         "brief": "PASSED",
+        "probed": "PASSED",
         "unwatched": "PASSED",
     }, printed
     for words in ["'max_memory>4G' tripped", "KeyError: 'mine'", "max_memroy", "too short to judge"]:

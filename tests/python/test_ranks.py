@@ -142,6 +142,17 @@ def test_a_rank_that_leaves_early_has_the_marks_that_no_sample_has_seen(start):
     assert ranks[0].leave() == ranks[1].leave() == phases_in("run.gpv") == {"a": 1}
 
 
+def test_marks_that_wait_for_a_busy_monitor_keep_their_order(start):
+    ranks = start(0, 1)
+    together(ranks, "(run := monitor(output='run.gpv')) and None")
+    os.kill(pid := node_monitor(), signal.SIGSTOP)
+    ranks[1]("[mark(name) for name in 'abc']")
+    ranks[0]("[mark(name) for name in 'xyz']")
+    os.kill(pid, signal.SIGCONT)
+    together(ranks, "run.stop()")
+    assert list(phases_in("run.gpv")) == list("abcxyz")
+
+
 def test_the_recording_is_whole_when_ranks_are_killed_and_goes_on_after_a_restart(start, gpuvane):
     first, second = start(0, 1)
     first.enter()

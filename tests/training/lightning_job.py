@@ -64,9 +64,14 @@ def trainer(name, callback, *loggers):
     )
 
 
-callback = GpuvaneCallback(interval=0.01, output="run.gpv")
+class Probed(Model):
+    def on_train_start(self):
+        assert os.environ["GPUVANE_PROBE"]
+
+
+callback = GpuvaneCallback(interval=0.01, output="run.gpv", probe=True)
 first = trainer("log", callback, BrokenLogger())
-first.fit(Model(), loader(4), loader(2))
+first.fit(Probed(), loader(4), loader(2))
 with open(f"phases-{first.global_rank}.json", "w") as file:
     json.dump({name: phase.times for name, phase in callback.summary.phases.items()}, file)
 
