@@ -117,7 +117,9 @@ Result<RecordedRun> read_recording(const ByteSource& source, FrameSink& sink) {
   if (decoder.frames() == 0) return bad_input("the recording is cut short or damaged, and has no intact sample");
 
   RecordedRun run{decoder.start().value_or(RunStart()), decoder.end().value_or(RunEnd())};
-  if (scanner.damaged_bytes() > 0 || decoder.lost_chunks() > 0) {
+  run.is_damaged = scanner.damaged_bytes() > 0 || decoder.lost_chunks() > 0;
+  run.lacks_end = !decoder.end();
+  if (run.is_damaged) {
     run.warnings.push_back(fmt::format("the recording is damaged: skipped {}, and lost {} of up to a second each",
                                        count_of(scanner.damaged_bytes(), "byte"),
                                        count_of(decoder.lost_chunks(), "chunk")));
@@ -125,7 +127,7 @@ Result<RecordedRun> read_recording(const ByteSource& source, FrameSink& sink) {
   if (scanner.trailing_bytes() > 0) {
     run.warnings.push_back(fmt::format("the recording is cut short or damaged: skipped its last {}",
                                        count_of(scanner.trailing_bytes(), "byte")));
-  } else if (!decoder.end()) {
+  } else if (run.lacks_end) {
     run.warnings.emplace_back("the recording is incomplete: it is still being written, or its monitor was killed");
   }
   return run;

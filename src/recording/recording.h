@@ -67,6 +67,8 @@ struct RecordedRun {
   RunStart start;
   RunEnd end;
   std::vector<std::string> warnings;
+  bool is_damaged = false;
+  bool lacks_end = false;  // the last warning then says so
 };
 
 // Gives `sink` the frames of every intact chunk, and fails if there are none. Errors and warnings do not name the file,

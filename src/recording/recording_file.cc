@@ -6,6 +6,7 @@
 #include "base/file_creation.h"
 #include "base/system.h"
 #include "base/text.h"
+#include "recording/writer_lock.h"
 
 namespace gpuvane {
 
@@ -22,6 +23,7 @@ Result<RecordingFile> RecordingFile::open(const std::string& path, bool force, W
   if (!file) return propagate(file);
   // Check again, since another monitor may have created the file after the first check.
   if (const auto free = file->is_new ? Result<>() : check_is_free(path, force); !free) return propagate(free);
+  mark_as_being_written(file->fd.get());
   return RecordingFile(std::move(file->fd), path, file->is_new, std::move(warn));
 }
 

@@ -13,6 +13,7 @@
 #include "importers/runs/file_joiner.h"
 #include "importers/runs/probe_joining.h"
 #include "importers/runs/stored_run.h"
+#include "recording/writer_lock.h"
 
 namespace gpuvane {
 namespace {
@@ -51,6 +52,11 @@ RunEnd join_ends(const RunEnd& earlier, const RunEnd& later) {
   return joined;
 }
 
+StoredRun::State state_of(const RecordedRun& run, bool is_growing) {
+  if (run.lacks_end) return is_growing ? StoredRun::State::still_going : StoredRun::State::cut_short;
+  return run.is_damaged ? StoredRun::State::damaged : StoredRun::State::whole;
+}
+
 // One reading of some files.
 class FileSequence {
  public:
@@ -71,9 +77,15 @@ class FileSequence {
       const auto file = path == "-" ? Fd(dup(STDIN_FILENO)) : open_file(path, O_RDONLY);
       if (!file) return propagate(file);
       const std::string label = label_of_file(path);
-      const auto stored = read_stream(file->get(), label);
+      const bool is_growing = is_being_written(file->get());
+      if (is_growing && size_if_regular(file->get()) == 0)
+        return failure("{}: the run is still going, but has no sample yet; try again in a moment", label);
+      auto stored = read_stream(file->get(), label);
       if (!stored) return error_about(label, stored.error());
-      end_file(label, *stored);
+      const StoredRun::State state = state_of(*stored, is_growing);
+      if (state == StoredRun::State::still_going)
+        stored->warnings.back() = "the run is still going, and its recording is still being written";
+      end_file(label, *stored, state);
     }
     return finish();
   }
@@ -107,13 +119,13 @@ class FileSequence {
     return route_recording_or_log(source, options_.import, router_);
   }
 
-  void end_file(const std::string& label, const RecordedRun& stored) {
+  void end_file(const std::string& label, const RecordedRun& stored, StoredRun::State state) {
     bool went_back = false;
     for (HostPipeline& host : hosts_) {
       if (!host.joiner.end_file()) continue;
       went_back |= host.joiner.went_back_in_time();
-      host.run =
-          host.run ? StoredRun{.end = join_ends(host.run->end, stored.end)} : StoredRun{stored.start, stored.end};
+      host.run = host.run ? StoredRun{.end = join_ends(host.run->end, stored.end)}
+                          : StoredRun{stored.start, stored.end, state, stored.end.exit};
     }
     if (!options_.on_warning) return;
     for (const std::string& warning : stored.warnings) options_.on_warning(fmt::format("{}: {}", label, warning));
@@ -195,6 +207,14 @@ RunSource joined_files(std::vector<std::string> paths, ReadOptions options) {
 
 RunSource separate_recordings(std::vector<std::string> paths, ReadOptions options) {
   return source_of_files(std::move(paths), std::move(options), 1);
+}
+
+bool can_be_read_again(const std::string& path) { return is_regular_file(path); }
+
+bool is_being_recorded(const std::string& path) {
+  if (!is_regular_file(path)) return false;
+  const auto file = open_file(path, O_RDONLY);
+  return file && is_being_written(file->get());
 }
 
 bool is_recording_file(const std::string& path) {

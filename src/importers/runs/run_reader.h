@@ -32,8 +32,13 @@ struct ReadOptions {
 
 // What a stored run says about itself apart from its frames.
 struct StoredRun {
+  // Only a recording can be known not to be whole.
+  enum class State { whole, still_going, cut_short, damaged };
+
   RunStart start;
   RunEnd end;
+  State state = State::whole;
+  std::optional<CommandExit> exit;  // as in `end`, but also if --to has cut that off
 };
 
 // Streams the files into `sink` as one run. Fails if they are of several hosts.
@@ -44,7 +49,13 @@ RunSource joined_files(std::vector<std::string> paths, ReadOptions options);
 // The same, but each file is a host of its own, even beside another of the same machine. They must be recordings.
 RunSource separate_recordings(std::vector<std::string> paths, ReadOptions options);
 
+// Whether it is a regular file, and not a pipe.
+bool can_be_read_again(const std::string& path);
+
 // Whether it is a recording in a regular file, which can be read twice.
 bool is_recording_file(const std::string& path);
+
+// Whether a monitor is recording to the file now.
+bool is_being_recorded(const std::string& path);
 
 }  // namespace gpuvane
