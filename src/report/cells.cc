@@ -25,6 +25,8 @@ std::string measure_cell(const Measure& measure, std::optional<double> value) {
   return measure.source == Measure::Source::energy ? energy_cell(value) : with_unit(value, measure.unit);
 }
 
+std::string_view describe_whose(Whose whose) { return whose == Whose::job ? "the job's own" : "the card's"; }
+
 std::string short_command(const ProcessIdentity& identity) {
   std::string text;
   if (!identity.slurm_job.empty()) text += fmt::format("(job {}) ", identity.slurm_job);

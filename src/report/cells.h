@@ -20,6 +20,9 @@ std::string energy_cell(std::optional<double> joules);
 
 std::string measure_cell(const Measure& measure, std::optional<double> value);
 
+// "the job's own", "the card's"
+std::string_view describe_whose(Whose whose);
+
 // "(job 812) python train.py": where the process runs, and its command line without the program's directory.
 std::string short_command(const ProcessIdentity& identity);
 

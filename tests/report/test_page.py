@@ -1,7 +1,9 @@
 """The HTML reports in a real browser."""
 
 import re
+import shutil
 from itertools import pairwise
+from pathlib import Path
 
 import pytest
 
@@ -171,3 +173,26 @@ def test_compare_overlays_runs_from_their_starts(show, browser, tmp_path):
     assert tooltip(browser) == "GPU 0/3 · 25s a.jsonl 40% b.jsonl 80%"
     browser.hover(".chart", 0.75)
     assert tooltip(browser).endswith("a.jsonl 40% b.jsonl n/a")
+
+
+def test_compare_opens_with_the_answer_and_draws_findings(show, browser, training_log, tmp_path):
+    steady = gpu(utilization_percent=90, memory_used_mib=26_750, memory_total_mib=81_559)
+    before = write_log(tmp_path / "before.jsonl", [(second, [steady]) for second in range(0, 2001, 10)])
+    show("compare", before, training_log)
+    assert browser.texts("h1")[0].startswith("train.jsonl cannot be judged, because it has no sample for 3 min")
+    browser.click("summary")
+    assert browser.texts(".findings h3") == ["train.jsonl: Memory spike to 53500 MiB on GPU 0"]
+    assert browser.each("#memory .flag", "[e.textContent, e.dataset.from]") == [["1", "1001"]]
+
+
+@pytest.mark.parametrize("words", [["a", "b"], ["a*", "b*"]], ids=["runs", "groups"])
+def test_compare_draws_the_phases_of_each_run(show, browser, words, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in ["a", "a2", "a3", "b", "b2", "b3"]:
+        shutil.copy(Path(__file__).parents[1] / "compatibility/fixtures/recording-v1.gpv", name)
+    show("compare", *words)
+    assert re.match(r"b\*? is (within 2% of|as fast as) a", browser.texts("h1")[0])
+    names = browser.each("#utilization .phase-bar > text", "e.textContent")
+    assert names
+    assert names == 2 * names[: len(names) // 2]
+    assert {*browser.each("#utilization .phase-bar g", "e.classList[0]")} == {"c0", "c1"}

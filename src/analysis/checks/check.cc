@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "analysis/checks/comparison.h"
 #include "base/units.h"
 
 namespace gpuvane {
@@ -42,38 +41,27 @@ class CheckEvaluator {
     if (!found) judge_absence(info(kind));
   }
 
-  void evaluate(const MeasureThreshold& threshold, const Summary* baseline) {
+  void evaluate(const MeasureThreshold& threshold, Whose whose) {
     const Measure& measure = *threshold.measure;
-    if (run_.covered_gpus().empty() && measure.source != Measure::Source::duration) return cannot_check(no_gpu());
-    if (threshold.needs_baseline()) return check_change(threshold, *baseline);
+    if (run_.covered_gpus().empty() && measure.is_of_gpus()) return cannot_check(no_gpu());
+    if (threshold.needs_baseline()) return cannot_check("there is no run to change from");
     if (!measure.is_per_gpu())
       return compare(threshold, take_measure(measure, run_), measure.unit, std::string(measure.name));
 
     for (const GpuSummary* gpu : run_.covered_gpus()) {
-      std::optional<double> value = take_measure(measure, *gpu);
+      std::optional<double> value = take_measure(measure, *gpu, whose);
       const bool is_share = threshold.basis == MeasureThreshold::Basis::share_of_card;
       if (is_share && value) {
         const auto total = gpu->stats(Field::memory_total_mib);
         value = total && total->max > 0 ? std::optional(100 * *value / total->max) : std::nullopt;
       }
-      compare(threshold, value, is_share ? "% of the card" : measure.unit,
-              fmt::format("{} on GPU {}", measure.name, gpu->device.index));
+      compare(
+          threshold, value, is_share ? "% of the card" : measure.unit,
+          fmt::format("{}{} on GPU {}", whose == Whose::job ? "the job's own " : "", measure.name, gpu->device.index));
     }
   }
 
  private:
-  void check_change(const MeasureThreshold& threshold, const Summary& baseline) {
-    const Measure& measure = *threshold.measure;
-    const ComparedMeasure pair{&measure, {take_measure(measure, baseline), take_measure(measure, run_)}};
-    const std::string subject = pair.change(1) ? fmt::format("the change in {} (from {} to {})", measure.name,
-                                                             with_unit(pair.values[0], measure.unit, 2),
-                                                             with_unit(pair.values[1], measure.unit, 2))
-                                               : std::string(measure.name);
-    if (threshold.basis == MeasureThreshold::Basis::change)
-      return compare(threshold, pair.change(1), measure.unit, subject);
-    compare(threshold, pair.change_percent(1), "%", subject);
-  }
-
   void compare(const MeasureThreshold& threshold, std::optional<double> value, std::string_view unit,
                const std::string& subject) {
     if (!value) return cannot_check(subject + " is unknown");
@@ -123,12 +111,8 @@ class CheckEvaluator {
   std::string no_gpu() const {
     return run_.gpus.empty() ? "there is no sample" : "the command was not seen on any GPU";
   }
-  void trip(std::string_view why) {
-    outcome_.tripped.push_back(fmt::format("--fail-on '{}' tripped: {}", check_.text, why));
-  }
-  void cannot_check(std::string_view why) {
-    outcome_.unknown.push_back(fmt::format("cannot check --fail-on '{}': {}", check_.text, why));
-  }
+  void trip(std::string_view why) { outcome_.trip(check_, why); }
+  void cannot_check(std::string_view why) { outcome_.cannot_check(check_, why); }
 
   const Check& check_;
   const Summary& run_;
@@ -143,14 +127,28 @@ bool MeasureThreshold::is_tripped_by(double value) const {
   return excess > 0 || (excess == 0 && trips_at_limit);
 }
 
-CheckOutcome evaluate_checks(const std::vector<Check>& checks, const Summary& run, const Summary* baseline) {
+void CheckOutcome::trip(const Check& check, std::string_view why) {
+  tripped.push_back(fmt::format("--fail-on '{}' tripped: {}", check.text, why));
+}
+
+void CheckOutcome::cannot_check(const Check& check, std::string_view why) {
+  unknown.push_back(fmt::format("cannot check --fail-on '{}': {}", check.text, why));
+}
+
+void CheckOutcome::add(const CheckOutcome& other, const std::string& prefix) {
+  for (const auto list : {&CheckOutcome::tripped, &CheckOutcome::unknown, &CheckOutcome::doubts}) {
+    for (const std::string& sentence : other.*list) (this->*list).push_back(prefix + sentence);
+  }
+}
+
+CheckOutcome evaluate_checks(const std::vector<Check>& checks, const Summary& run, Whose whose) {
   CheckOutcome outcome;
   for (const Check& check : checks) {
     CheckEvaluator evaluator(check, run, outcome);
     if (const auto* kind = std::get_if<FindingKind>(&check.condition)) {
       evaluator.evaluate(*kind);
     } else {
-      evaluator.evaluate(std::get<MeasureThreshold>(check.condition), baseline);
+      evaluator.evaluate(std::get<MeasureThreshold>(check.condition), whose);
     }
   }
   return outcome;

@@ -49,9 +49,14 @@ struct CheckOutcome {
   std::vector<std::string> tripped;
   std::vector<std::string> unknown;  // checks that lacked readings, which does not count as passing
   std::vector<std::string> doubts;   // checks that passed, but on too little evidence
+
+  void trip(const Check& check, std::string_view why);
+  void cannot_check(const Check& check, std::string_view why);
+  void add(const CheckOutcome& other, const std::string& prefix = "");
 };
 
-// A mean or a maximum is checked on each covered GPU; duration, energy and changes on the run as a whole.
-CheckOutcome evaluate_checks(const std::vector<Check>& checks, const Summary& run, const Summary* baseline = nullptr);
+// A mean or a maximum is checked on each covered GPU, and the other measures on the run as a whole. Thresholds on a
+// change are for comparison_checks.h.
+CheckOutcome evaluate_checks(const std::vector<Check>& checks, const Summary& run, Whose whose = Whose::card);
 
 }  // namespace gpuvane

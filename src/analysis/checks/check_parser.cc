@@ -46,7 +46,7 @@ Result<MeasureThreshold> parse_threshold(const Measure& measure, std::string_vie
   std::optional<double> scale = 1;
   if (is_change && is_percent) {
     threshold.basis = MeasureThreshold::Basis::change_percent;
-  } else if (is_percent && measure.unit == "MiB") {
+  } else if (is_percent && measure.unit == "MiB" && measure.source != Measure::Source::host_memory) {
     threshold.basis = MeasureThreshold::Basis::share_of_card;
   } else {
     threshold.basis = is_change ? MeasureThreshold::Basis::change : MeasureThreshold::Basis::value;

@@ -14,9 +14,14 @@ struct NamedRun {
   Summary summary;
 };
 
+struct ComparedRun : NamedRun {
+  std::string flaw;  // why it failed or was only partly measured, if so; see run_flaws.h
+};
+
 // The values of one measure in all the runs. The first run is the baseline.
 struct ComparedMeasure {
   const Measure* measure;
+  Whose whose = Whose::card;  // the job's only if all runs have that, so that like is compared with like
   std::vector<std::optional<double>> values;
 
   std::optional<double> change(std::size_t run) const;
@@ -29,12 +34,15 @@ struct ComparedPhase {
 };
 
 struct Comparison {
-  std::vector<NamedRun> runs;
+  std::vector<ComparedRun> runs;
   std::vector<ComparedMeasure> measures;
   std::vector<ComparedPhase> phases;  // those that the baseline and another run both have
   std::vector<std::string> unmatched_phases;
+
+  // The name must be that of one of kMeasures.
+  const ComparedMeasure& row(std::string_view name) const;
 };
 
-Comparison compare_runs(std::vector<NamedRun> runs);
+Comparison compare_runs(std::vector<ComparedRun> runs);
 
 }  // namespace gpuvane

@@ -7,6 +7,7 @@
 #include "cli/console.h"
 #include "cli/output.h"
 #include "launch/random.h"
+#include "options/margin_option.h"
 
 namespace gpuvane {
 namespace {
@@ -21,13 +22,6 @@ Result<std::size_t> parse_round_count(std::string_view text) {
   const auto count = parse_integer<std::size_t>(text);
   if (count && *count <= kMostRounds && static_cast<int>(*count) >= Least) return *count;
   return bad_input("'{}' is not a number from {} to {}", printable(text), Least, kMostRounds);
-}
-
-Result<double> parse_margin(std::string_view text) {
-  const auto margin = parse_quantity(text);
-  if (margin && (margin->unit.empty() || margin->unit == "%") && margin->number >= 0 && margin->number < 100)
-    return margin->number;
-  return bad_input("'{}' is not a percentage from 0 to under 100", printable(text));
 }
 
 Result<std::vector<std::string>> parse_shell(std::string_view text) {
@@ -98,7 +92,7 @@ std::vector<Option> bench_options() {
        {"max-runs", "N", "Make at most this many rounds", 'M'},
        {"max-time", "TIME", "Without --runs, start no round after this long (default: 5 min)"},
        {"warmup", "N", "Make this many rounds first, which do not count (default: 1)", 'w'},
-       {"margin", "PCT", "Count a change of up to this much as the same (default: 2)"},
+       kMarginOption,
        kMetricOption,
        {"setup", "COMMAND", "Run this once, before the first round", 's'},
        {"prepare", "COMMAND", "Run this before each run; give it once, or once for each command", 0, kRepeats},
@@ -157,7 +151,7 @@ Result<BenchSettings> read_bench_settings(const Arguments& arguments) {
                          .ignores_failure = arguments.flag("ignore-failure"),
                          .shows_output = arguments.flag("show-output")};
   OptionReader options(arguments);
-  options.read("margin", settings.margin_percent, parse_margin);
+  options.read("margin", settings.margin_percent, parse_margin_percent);
   options.read("shell", settings.request.shell, parse_shell);
   if (!options.result()) return propagate(options.result());
   return read_round_settings(arguments, settings.rounds).map([&] { return settings; });

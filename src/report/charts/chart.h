@@ -67,12 +67,20 @@ struct Chart {
   std::vector<LegendEntry> legend;
 };
 
+// The phases of one among several runs, which are drawn as a row of bars above the lanes.
+struct PhaseRow {
+  std::string run;
+  std::string color;
+  std::vector<Stretch> phases;
+};
+
 // Charts on one time axis.
 struct ChartSet {
   bool is_timed = true;        // or else positions count samples
   std::vector<TimeAxis> axes;  // one for each run
   std::vector<Stretch> phases;
   std::vector<Chart> charts;
+  std::vector<PhaseRow> phase_rows;
 
   // The length of the longest axis. It is never zero, so positions can be divided by it.
   double length() const;

@@ -1,9 +1,11 @@
 #include "report/charts/chart_svg.h"
 
 #include <cmath>
+#include <utility>
 
 #include "base/text.h"
 #include "base/units.h"
+#include "report/charts/topic.h"
 #include "report/charts/trace_svg.h"
 #include "text/escape.h"
 
@@ -13,11 +15,13 @@ namespace {
 // In pixels.
 constexpr int kMarginTop = 12;
 constexpr int kPhaseNamesHeight = 17;
+constexpr int kPhaseRowHeight = 21;
 constexpr int kTickLabelsHeight = 24;
 constexpr int kLeastHeightForEnds = 56;  // to label the top and the bottom of a lane
 constexpr int kBadgeSpacing = 18;
 
 constexpr std::size_t kLongestPhaseName = 60;
+constexpr double kNarrowestNamed = 0.03;  // a phase's share of the axis
 
 std::string percent(double share) { return format_number(100 * share, 2) + '%'; }
 
@@ -38,7 +42,6 @@ std::string left_label(std::string_view kind, double y, std::string_view text) {
 }
 
 std::string draw_phases(const ChartSet& set, int height, bool with_names) {
-  constexpr double kNarrowestNamed = 0.03;
   std::string svg;
   for (std::size_t i = 0; i < set.phases.size(); ++i) {
     const Stretch& phase = set.phases[i];
@@ -51,6 +54,25 @@ std::string draw_phases(const ChartSet& set, int height, bool with_names) {
     svg += "</svg>\n";
   }
   return svg;
+}
+
+std::string draw_phase_row(const ChartSet& set, const PhaseRow& row, int y) {
+  constexpr std::size_t kLongestRunName = 15;
+  constexpr int kBarHeight = kPhaseRowHeight - 3;
+  std::string svg;
+  for (const Stretch& phase : row.phases) {
+    const std::string name = escape_markup(ellipsize(phase.name, kLongestPhaseName));
+    svg += fmt::format(R"(<svg class="phase-bar{0}" {1} y="{2}" height="{3}"><title>{4}</title>)"
+                       R"(<g class="{5}"><rect width="100%" height="100%"/><line y2="100%"/></g>)"
+                       R"(<text x="6" y="50%" dy=".35em">{4}</text></svg>)",
+                       phase.to - phase.from < kNarrowestNamed * set.length() ? " narrow" : "",
+                       spanning(set, phase.from, phase.to), y, kBarHeight, name, row.color);
+  }
+  if (&row == &set.phase_rows.front()) svg += left_label("value", y + kBarHeight / 2.0, "Phases");
+  return svg +
+         fmt::format(R"(<text class="readout" x="100%" dx="12" y="{}" dy=".35em">{}</text>)", y + kBarHeight / 2,
+                     escape_markup(ellipsize(row.run, kLongestRunName))) +
+         '\n';
 }
 
 std::string draw_ticks(const ChartSet& set, int y) {
@@ -118,6 +140,11 @@ Drawing draw_chart(const ChartSet& set, const Chart& chart) {
   const int gap = std::clamp(chart.lane_height / 4, 4, 14);
   int y = kMarginTop + (names_phases ? kPhaseNamesHeight : 0) - gap;
   std::string lanes;
+  if (!set.phase_rows.empty() && (&chart == &set.charts.front() || chart.id == kMemory.id)) {
+    y += gap - kMarginTop;
+    for (const PhaseRow& row : set.phase_rows) lanes += draw_phase_row(set, row, std::exchange(y, y + kPhaseRowHeight));
+    y += kMarginTop + 2 - gap;
+  }
   for (const Lane& lane : chart.lanes) {
     lanes += draw_lane(set, chart, lane, y + gap);
     y += gap + chart.lane_height;

@@ -18,11 +18,22 @@ void write_measures(JsonWriter& json, const std::vector<ComparedMeasure>& rows, 
 
 }  // namespace
 
+void write_whose_figures(JsonWriter& json, const Comparison& comparison) {
+  json.object("figures_of", [&] {
+    for (const ComparedMeasure& row : comparison.measures) {
+      if (row.measure->source != Measure::Source::duration) json.string(row.measure->key, whose_name(row.whose));
+    }
+  });
+}
+
 std::string comparison_json(const Comparison& comparison) {
   return format_json_document([&](JsonWriter& json) {
-    json.objects("runs", comparison.runs, [&](const NamedRun& run) {
+    json.string("answer", comparison_answer(comparison));
+    write_whose_figures(json, comparison);
+    json.objects("runs", comparison.runs, [&](const ComparedRun& run) {
       const auto position = static_cast<std::size_t>(&run - comparison.runs.data());
       json.string("name", run.name);
+      json.string_or_null("flaw", run.flaw);
       write_measures(json, comparison.measures, position);
       json.objects("phases", comparison.phases, [&](const ComparedPhase& phase) {
         json.string("name", phase.name);

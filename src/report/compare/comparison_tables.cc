@@ -3,7 +3,7 @@
 
 #include <fmt/ranges.h>
 
-#include "base/duration_text.h"
+#include "analysis/checks/run_flaws.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "report/cells.h"
@@ -15,7 +15,7 @@ namespace {
 constexpr std::size_t kLongestPhaseName = 40;
 
 Table table_of_runs(std::vector<Table::Column> columns, const Comparison& comparison) {
-  for (const NamedRun& run : comparison.runs) columns.push_back({run.name});
+  for (const ComparedRun& run : comparison.runs) columns.push_back({run.name});
   return Table(std::move(columns));
 }
 
@@ -26,7 +26,7 @@ std::string signed_cell(double number, std::string_view unit) {
 
 void add_row(Table& table, std::vector<std::string> cells, const ComparedMeasure& row) {
   if (std::ranges::count(row.values, std::optional<double>()) == std::ssize(row.values)) return;
-  cells.emplace_back(row.measure->title);
+  cells.push_back(fmt::format("{}{}", row.measure->title, row.whose == Whose::job ? " (job)" : ""));
   for (std::size_t run = 0; run < row.values.size(); ++run) {
     std::string cell = measure_cell(*row.measure, row.values[run]);
     if (const auto change = row.change(run); change && run > 0) {
@@ -42,7 +42,7 @@ template <typename Describe>
 void note_if_they_differ(std::vector<std::string>& notes, const Comparison& comparison, std::string_view what,
                          Describe describe) {
   std::vector<std::string> seen;
-  for (const NamedRun& run : comparison.runs) {
+  for (const ComparedRun& run : comparison.runs) {
     const auto gpus = run.summary.covered_gpus();
     const std::string value = gpus.empty() ? "" : describe(gpus);
     if (!value.empty() && std::ranges::count(seen, value) == 0) seen.push_back(value);
@@ -89,12 +89,32 @@ Table finding_comparison_table(const Comparison& comparison) {
 
 std::vector<std::string> serious_findings(const Comparison& comparison) {
   std::vector<std::string> serious;
-  for (const NamedRun& run : comparison.runs) {
+  for (const ComparedRun& run : comparison.runs) {
     for (const Finding& finding : run.summary.findings) {
       if (finding.severity != Severity::info) serious.push_back(fmt::format("In {}: {}", run.name, finding.message));
     }
   }
   return serious;
+}
+
+std::string describe_whose_figures(const Comparison& comparison) {
+  const bool owns_memory = comparison.row("max_memory").whose == Whose::job;
+  const bool owns_utilization = comparison.row("avg_utilization").whose == Whose::job;
+  if (owns_memory && owns_utilization)
+    return "GPU memory and utilization are the job's own. Temperature, power and energy are the whole card's.";
+  if (owns_memory || owns_utilization) {
+    return fmt::format(
+        "GPU {} is the job's own. The GPU's other figures are the whole card's, including any other process on it.",
+        owns_memory ? "memory" : "utilization");
+  }
+  const auto lacking = std::ranges::find_if(comparison.runs, [](const ComparedRun& run) {
+    return !has_jobs_own(*find_measure("max_memory"), run.summary) && !run.summary.covered_gpus().empty();
+  });
+  if (lacking == comparison.runs.end()) return "No run was seen on a GPU.";
+  return fmt::format(
+      "The GPU's figures are the whole card's, including any other process on it, because {} has no readings for the "
+      "processes of a command.",
+      lacking->name);
 }
 
 std::vector<std::string> comparison_caveats(const Comparison& comparison) {
@@ -108,13 +128,16 @@ std::vector<std::string> comparison_caveats(const Comparison& comparison) {
     if (!energy) return "";
     return energy->method == Energy::Method::counter ? "the counter" : "integrated power";
   });
-  for (const NamedRun& run : comparison.runs) {
-    if (const auto& exit = run.summary.end.exit; exit && exit->status != 0) {
-      notes.push_back(fmt::format("The command of {} exited with status {}.", run.name, exit->status));
-    }
-    if (const auto missing = run.summary.unobserved_time()) {
-      notes.push_back(fmt::format("The figures of {} are partial: its command ran for {} without being sampled.",
-                                  run.name, format_duration(*missing)));
+  for (const ComparedRun& run : comparison.runs) {
+    if (!run.flaw.empty()) notes.push_back(fmt::format("{} passes no check, because {}.", run.name, run.flaw));
+    if (is_spoilt_by_neighbour(*find_measure("duration"), Whose::card, run.summary)) {
+      notes.push_back(
+          fmt::format("Another process computed on the card during {}. That can slow a job, and counts in "
+                      "the card's figures.",
+                      run.name));
+    } else if (const ComparedMeasure& memory = comparison.row("max_memory");
+               is_spoilt_by_neighbour(*memory.measure, memory.whose, run.summary)) {
+      notes.push_back(fmt::format("The memory of {} includes another process's.", run.name));
     }
   }
   if (!comparison.unmatched_phases.empty()) {

@@ -146,18 +146,19 @@ std::string intervals_figure(const GroupComparison& all) {
 
 }  // namespace
 
-std::string group_html(const GroupReport& report) {
+html::PageContent group_page(const GroupReport& report) {
   const GroupComparison& all = report.comparison;
   std::string runs = html::element("p", "A dot is a run, in order from left to right, and a line is a median.", "note");
   for (std::size_t measure = 0; measure < all.measures.size(); ++measure) runs += runs_figure(all, measure);
   const std::string result = group_commands_table(all).html() + group_changes_table(all).html() +
                              html::bullets(group_notes(report)) + intervals_figure(all);
-  return html::render({.kind = report.kind,
-                       .title = group_answer(all),
-                       .subtitle = group_caption(report),
-                       .above_charts_html = html::section("Result", result) + html::section("Every run", runs),
-                       .below_charts_html = html::section("Spread", group_spreads_table(all).html())},
-                      {});
+  return {.kind = report.kind,
+          .title = group_answer(all),
+          .subtitle = group_caption(report),
+          .above_charts_html = html::section("Result", result) + html::section("Every run", runs),
+          .below_charts_html = html::section("Spread", group_spreads_table(all).html())};
 }
+
+std::string group_html(const GroupReport& report) { return html::render(group_page(report), {}); }
 
 }  // namespace gpuvane

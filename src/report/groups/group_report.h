@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "analysis/groups/group_comparison.h"
+#include "report/html/page.h"
 #include "text/json_writer.h"
 
 namespace gpuvane {
@@ -27,5 +28,8 @@ std::string group_text(const GroupReport& report, std::size_t width);
 std::string group_markdown(const GroupReport& report);
 std::string group_json(const GroupReport& report);
 std::string group_html(const GroupReport& report);
+
+// The content of that page, for a caller that adds to it. It points into the report.
+html::PageContent group_page(const GroupReport& report);
 
 }  // namespace gpuvane

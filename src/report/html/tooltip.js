@@ -56,7 +56,8 @@ function tooltipContent(run, view, { chart, lane, position, columns }) {
     make("p", "", make("b", "", lane.label), ` · ${whenText(run, view, column)}`),
     make("p", "note", context.join(" · ")),
     make("table", "", ...laneRows(chart, lane, columns)),
-    ...lane.flags
+    // Among several runs, a finding that lasts would seem to be about whichever line is hovered.
+    ...(run.axes.length === 1 ? lane.flags : [])
       .filter(overlaps)
       .map((flag) => make("p", "flagged", make("span", `badge ${flag.severity}`, flag.number), flag.message)),
   ];
