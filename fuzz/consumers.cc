@@ -3,10 +3,12 @@
 #include <cmath>
 
 #include "analysis/checks/check.h"
+#include "analysis/checks/comparison_checks.h"
 #include "analysis/fleet/fleet_summary.h"
 #include "base/text.h"
 #include "report/compare/comparison_report.h"
 #include "report/status/status_text.h"
+#include "report/summary/brief_report.h"
 #include "report/summary/fleet_report.h"
 #include "target.h"
 
@@ -52,13 +54,17 @@ void require_sound_reports(const ProbeReports& reports) {
 
 void check_comparisons(const Summary& summary) {
   const std::vector<NamedRun> runs{{"before", summary}, {"after", summary}};
-  const Comparison comparison = compare_runs(runs);
+  const Comparison comparison = compare_runs({{runs[0]}, {runs[1]}});
   require_inert(comparison_markdown(comparison));
   require_json(comparison_json(comparison));
   require_inert(fleet_markdown(summarize_fleet(runs)));
+  const std::string brief = brief_markdown(summarize_fleet(runs));
+  require_inert(brief);
+  require(std::ranges::count(brief, '\n') < 40);
+  require_json(brief_json(summarize_fleet(runs)));
   // A run that is compared with itself must trip no check.
   static const auto checks = parse_checks("duration>+0,energy>+0,max_memory>+0%,avg_utilization<-0", true).value();
-  require(evaluate_checks(checks, summary, &summary).tripped.empty());
+  require(check_compared_run(checks, comparison, 1).tripped.empty());
 }
 
 }  // namespace

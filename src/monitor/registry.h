@@ -1,7 +1,7 @@
 #pragma once
 
 // The registry of detached monitors. Each has a directory under $XDG_STATE_HOME/gpuvane/<host>/monitors, with its
-// mailbox while it runs, and its summary, messages and exit status until `gpuvane stop` collects them.
+// mailbox while it runs, and its recording, summary, messages and exit status until `gpuvane stop` collects them.
 
 #include <optional>
 #include <string>

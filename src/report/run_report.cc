@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "report/report_writer.h"
 #include "report/run_digest.h"
+#include "report/summary/brief_report.h"
 #include "report/summary/fleet_report.h"
 #include "report/summary/summary_charts.h"
 
@@ -65,7 +66,7 @@ class ReportBuilder final : public HostSink {
  public:
   ReportBuilder(const RunSource& source, const ReportRequest& request) : source_(source), request_(request) {
     // A page is drawn from the digests instead, because it may turn out to show several hosts.
-    if (!is_page()) writer_ = make_report_writer(request.format, source.name, text_);
+    if (!is_page() && !request.is_brief) writer_ = make_report_writer(request.format, source.name, text_);
   }
 
   Result<std::optional<FleetSummary>> build() {
@@ -77,9 +78,15 @@ class ReportBuilder final : public HostSink {
 
     std::vector<NamedRun> nodes;
     nodes.reserve(names->size());
-    for (std::size_t i = 0; i < names->size(); ++i) nodes.push_back({(*names)[i], std::move(digests_[i].summary)});
+    for (std::size_t i = 0; i < names->size(); ++i) {
+      Summary& summary = digests_[i].summary;
+      summary.is_still_going = request_.is_being_recorded && !summary.end.elapsed;
+      nodes.push_back({(*names)[i], std::move(summary)});
+    }
     FleetSummary fleet = summarize_fleet(std::move(nodes));
-    if (fleet.nodes.size() == 1) {
+    if (request_.is_brief) {
+      delivery_ = request_.write(request_.format == OutputFormat::json ? brief_json(fleet) : brief_markdown(fleet));
+    } else if (fleet.nodes.size() == 1) {
       write_one_host(fleet.nodes.front().summary);
     } else {
       delivery_ = render_fleet(fleet).and_then(request_.write);

@@ -26,7 +26,9 @@ struct ReportRequest {
   std::function<void(std::string_view message)> on_warning;
   // Whether to read the run to its end even if nobody reads the report, because checks need the summary.
   bool needs_summary = false;
-  bool replaces_file = false;  // whether `write` destroys an earlier file
+  bool replaces_file = false;      // whether `write` destroys an earlier file
+  bool is_brief = false;           // only for Markdown and JSON
+  bool is_being_recorded = false;  // a host's run that has no end is then still going
 };
 
 // Returns the summary of each host, or nothing if the reading was cut short because nobody wanted the result.

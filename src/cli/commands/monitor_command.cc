@@ -11,6 +11,7 @@
 #include "cli/monitor/settings.h"
 #include "launch/under_monitor.h"
 #include "monitor/detached.h"
+#include "monitor/own_recording.h"
 #include "monitor/runner.h"
 #include "monitor/slurm_step.h"
 #include "monitor/wrapped.h"
@@ -27,7 +28,7 @@ constexpr Duration kLongestWaitWhenDetached = 5s;
 
 // Runs the monitor in this process, prints its samples and summary, makes the checks, and returns the exit status.
 Result<int> monitor_and_print(const MonitorSettings& settings, MonitorContext context, MonitorOutputs outputs,
-                              MonitorEvents& events) {
+                              MonitorEvents& events, OwnRecording* own_recording = nullptr) {
   const bool has_command = context.command.has_value();
   if (const auto opened = outputs.open_summary_file(); !opened) {
     if (!has_command) return propagate(opened);
@@ -36,6 +37,7 @@ Result<int> monitor_and_print(const MonitorSettings& settings, MonitorContext co
   int verdict = kSuccess;
   Mailbox& mailbox = context.mailbox;
   const auto on_summary = [&](const Summary& summary) {
+    if (own_recording != nullptr) own_recording->finish(summary.end);
     outputs.finish_samples([&] {
       mailbox.receive(/*wait=*/false);
       return mailbox.stop_requested();
@@ -44,7 +46,10 @@ Result<int> monitor_and_print(const MonitorSettings& settings, MonitorContext co
     verdict = announce(evaluate_checks(settings.checks, summary));
     events.tell_end(summary);
   };
-  const auto on_frame = [&](const Frame& frame) { return outputs.print_samples(frame); };
+  const auto on_frame = [&](const Frame& frame) {
+    if (own_recording != nullptr) own_recording->add(frame);
+    return outputs.print_samples(frame);
+  };
   const auto outcome = run_monitor(settings, std::move(context),
                                    {.say = say,
                                     .warn = warn,
@@ -69,8 +74,12 @@ Result<int> monitor_in_foreground(const MonitorSettings& settings, MonitorEvents
 Result<int> monitor_detached(const MonitorSettings& settings, const std::optional<std::string>& name,
                              MonitorEvents& events) {
   const auto monitor = [&](MonitorContext context, const KeepSummary& keep_summary) {
-    const int status =
-        conclude([&] { return monitor_and_print(settings, std::move(context), {settings, {}, keep_summary}, events); });
+    const int status = conclude([&] {
+      return find_monitor(name).and_then([&](const MonitorEntry& entry) {
+        OwnRecording recording(entry, settings);
+        return monitor_and_print(settings, std::move(context), {settings, {}, keep_summary}, events, &recording);
+      });
+    });
     events.finish(kLongestWaitWhenDetached);
     return status;
   };

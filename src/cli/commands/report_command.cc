@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <filesystem>
 #include <string>
 #include <utility>
 #include <vector>
@@ -10,6 +11,7 @@
 #include "cli/fleet_access.h"
 #include "cli/output.h"
 #include "cli/read_options.h"
+#include "monitor/own_recording.h"
 #include "report/run_report.h"
 
 namespace gpuvane {
@@ -38,29 +40,57 @@ int check_each_node(const std::vector<Check>& checks, const FleetSummary& fleet)
   return status;
 }
 
+// A detached monitor is named as for `stop`: by --name, by an operand that is no file, or by nothing.
+Result<std::vector<std::string>> find_files_to_report(const Arguments& arguments) {
+  std::vector<std::string> paths = arguments.operands;
+  const auto name = arguments.text("name");
+  if (name && !paths.empty()) return bad_input("give either a FILE or --name, not both");
+  if (paths.empty()) {
+    const auto monitor = find_monitor(name);
+    if (!name && !monitor && monitor.error().kind != Error::Kind::bad_input)
+      return bad_input("`report` needs a FILE, a detached monitor or --prometheus. See `gpuvane report --help`");
+    return find_recording_of_monitor(name).map([](const std::string& path) { return std::vector{path}; });
+  }
+  for (std::string& path : paths) {
+    std::error_code ignored;
+    const bool is_file = std::filesystem::exists(path, ignored) && !std::filesystem::is_directory(path, ignored);
+    if (path == "-" || is_file || !find_monitor(path)) continue;
+    const auto recording = find_recording_of_monitor(path);
+    if (!recording) return propagate(recording);
+    path = *recording;
+  }
+  return paths;
+}
+
 Result<int> report_main(const Arguments& arguments) {
-  const auto format = choose_format(arguments, kReportFormats);
+  const bool is_brief = arguments.flag("brief");
+  const auto format = choose_format(arguments, is_brief ? FormatList(kSummaryFormats) : FormatList(kReportFormats));
+  if (!format && is_brief) return bad_input("with --brief, {}", format.error().message);
   if (!format) return propagate(format);
   std::vector<Check> checks;
   OptionReader options(arguments);
   read_checks(options, checks);
   const ReadOptions reading = read_options(options);
   if (!options.result()) return propagate(options.result());
-  const auto fleet = open_fleet(arguments);
+  const bool names_monitor = arguments.text("name").has_value();
+  if (names_monitor && arguments.text("prometheus") && !arguments.settings.at("prometheus").is_default)
+    return bad_input("give either --name or --prometheus, not both");
+  const auto fleet = names_monitor ? std::nullopt : open_fleet(arguments);
   if (!fleet) return propagate(fleet);
-  if (!*fleet && arguments.operands.empty())
-    return bad_input("`report` needs a FILE or --prometheus. See `gpuvane report --help`");
-  auto output = Output::open(arguments.text("output"), Privacy::personal, arguments.operands);
+  const auto paths = *fleet ? std::vector<std::string>() : find_files_to_report(arguments);
+  if (!paths) return propagate(paths);
+  auto output = Output::open(arguments.text("output"), Privacy::personal, *paths);
   if (!output) return propagate(output);
 
-  const auto source =
-      *fleet ? open_range_to_report(**fleet, reading) : open_files_to_report(arguments.operands, reading);
+  const auto source = *fleet ? open_range_to_report(**fleet, reading) : open_files_to_report(*paths, reading);
   if (!source) return propagate(source);
   const auto summary = write_report(*source, {.format = *format,
                                               .write = [&](std::string_view text) { return output->write(text); },
                                               .on_warning = warn,
                                               .needs_summary = !checks.empty(),
-                                              .replaces_file = output->replaces_file()});
+                                              .replaces_file = output->replaces_file(),
+                                              .is_brief = is_brief,
+                                              .is_being_recorded = std::ranges::any_of(*paths, is_being_recorded)});
   if (!summary) return propagate(summary);
   return *summary ? check_each_node(checks, **summary) : kSuccess;
 }
@@ -74,11 +104,21 @@ Command report_command() {
       .examples =
           "  gpuvane report run.gpv --gpus 0 --from 5m\n"
           "  gpuvane report run.gpv -o run.html\n"
+          "  gpuvane report run.gpv --brief\n"
+          "  gpuvane monitor --detach --name bench; gpuvane report bench\n"
           "  gpuvane report gpu.csv --fail-on memory_leak\n"
           "  zcat gpu.log.gz | gpuvane report - --format json\n"
           "  gpuvane report --prometheus http://prometheus:9090 --from 12h --match 'hpc_job=\"123\"'\n",
-      .options = with_fleet_options(with_read_options({format_option<kReportFormats>(), kOutputOption, kFailOnOption})),
-      .operands = {"FILE", "Recordings or logs of one or more hosts, each host's in order; - is stdin", 0, kAnyNumber},
+      .options = with_fleet_options(
+          with_read_options({format_option<kReportFormats>(),
+                             kOutputOption,
+                             kFailOnOption,
+                             {"brief", "", "Give only the verdicts, causes and lines, in under 40 lines"},
+                             {"name", "NAME", "Report on this detached monitor, which goes on running"}})),
+      .operands =
+          {"FILE",
+           "Recordings or logs of one or more hosts, each host's in order, or a detached monitor's name; - is stdin", 0,
+           kAnyNumber},
       .run = report_main};
 }
 

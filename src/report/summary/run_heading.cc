@@ -33,6 +33,7 @@ std::string run_subtitle(const Summary& summary) {
     const std::string time = format_local(*summary.earliest);
     parts.push_back(fmt::format("{} {}", time.substr(0, time.rfind('.')), local_zone(*summary.earliest).name));
   }
+  if (summary.is_still_going) parts.emplace_back("still going");
   return fmt::to_string(fmt::join(parts, " · "));
 }
 

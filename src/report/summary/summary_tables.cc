@@ -206,9 +206,10 @@ std::string describe(const Finding& finding) {
 std::vector<std::string> command_remarks(const Summary& summary) {
   if (summary.start.command.empty()) return {};
   const auto& exit = summary.end.exit;
+  const std::string_view unended = summary.is_still_going ? "is still running" : "had not ended when monitoring did";
   const std::string ending =
       exit ? fmt::format("exited with status {} after {}", exit->status, format_duration(exit->run_time))
-           : "had not ended when monitoring did";
+           : std::string(unended);
   std::vector<std::string> remarks{fmt::format("Ran: {}", shorten_command(summary.start.command, 200)),
                                    fmt::format("It {}.", ending)};
 
@@ -234,6 +235,7 @@ std::vector<std::string> command_remarks(const Summary& summary) {
 
 std::vector<std::string> caveats(const Summary& summary) {
   std::vector<std::string> notes;
+  if (summary.is_still_going) notes.emplace_back(kStillGoingNote);
   if (const auto missing = summary.unobserved_time())
     notes.push_back(fmt::format("The figures are partial: the command ran for {} without being sampled.",
                                 format_duration(*missing)));

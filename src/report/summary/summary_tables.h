@@ -32,6 +32,8 @@ std::string describe(const Finding& finding);
 // Sentences on how the command ended, and on which GPUs its use could not be measured.
 std::vector<std::string> command_remarks(const Summary& summary);
 
+inline constexpr std::string_view kStillGoingNote = "The run is still going, so these are its figures up to now.";
+
 // Sentences on what limits the figures, such as missing samples, estimates and missed ticks.
 std::vector<std::string> caveats(const Summary& summary);
 
