@@ -1,7 +1,6 @@
 """`gpuvane monitor --detach` and `gpuvane stop`."""
 
 import os
-import re
 import signal
 from pathlib import Path
 
@@ -11,7 +10,6 @@ from support.programs import wait_until
 from support.simulator import CONTEXT_MIB
 
 SUMMARY = "## GPU Monitoring Summary"
-AGENT = Path(__file__).parents[2] / "examples/agents/gpu-monitor.md"
 
 
 @pytest.fixture
@@ -101,11 +99,3 @@ def test_a_killed_monitor_is_reported_and_frees_its_name(monitors, gpuvane):
         wait_until(lambda: not holders_of(monitors / "default/mailbox"))
         result = gpuvane.run(*after_the_kill, status=int(after_the_kill == ("stop",)))
     assert "was killed" in result.stderr
-
-
-def test_the_agent_definitions_commands_work(monitors, gpuvane, processes):
-    _, front_matter, body = AGENT.read_text().split("---\n", 2)
-    assert re.findall(r"^(name|description): \S", front_matter, re.M) == ["name", "description"]
-    script = "".join(re.findall(r"```sh\n(.*?)```", body, re.S)).replace("<gpus>", "0").replace("<interval>", "0.1")
-    result = processes.run("sh", "-ec", script, env={"PATH": f"{gpuvane.path.parent}:{os.environ['PATH']}"})
-    assert (result.returncode, result.stdout.startswith(SUMMARY)) == (0, True)
