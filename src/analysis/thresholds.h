@@ -5,11 +5,10 @@
 #include <algorithm>
 #include <optional>
 
-#include "model/metrics.h"
+#include "model/frame.h"
 
 namespace gpuvane {
 
-inline constexpr double kEmptyCardMib = 256;   // less than any CUDA context
 inline constexpr double kNearlyFull = 0.95;    // a share of the card's or instance's memory
 inline constexpr double kWorkingPercent = 10;  // more utilization than a desktop causes
 

@@ -35,6 +35,9 @@ inline constexpr std::size_t kMaxProcesses = 65'536;
 // No CUDA context is smaller than this, and an idle card shows a few MiB at most.
 inline constexpr double kSmallestContextMib = 32;
 
+// A card counts as holding a job once it has this much more in use than it had without one.
+inline constexpr double kEmptyCardMib = 256;
+
 // If this much memory belongs to no listed process, the list lacks some. Less may be the driver's own.
 inline constexpr double kLeastUnlistedMib = 1024;
 

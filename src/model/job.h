@@ -20,6 +20,9 @@ namespace gpuvane {
 
 inline constexpr std::size_t kMaxJobProcesses = 4096;
 
+// One sample has the stacks of at most this many loader workers. If there are more, they take turns.
+inline constexpr std::size_t kMostWorkerStacks = 4;
+
 // What a process does for its job. Recordings store these codes, so add new ones only at the end.
 enum class ProcessRole : std::uint8_t {
   other,
@@ -27,6 +30,11 @@ enum class ProcessRole : std::uint8_t {
   loader_worker,  // it prepares batches for a rank
   launcher,       // it starts the ranks, as torchrun does
 };
+
+// Tells those that do a job's work from its launchers, shells and loggers.
+constexpr bool does_the_work(ProcessRole role) {
+  return role == ProcessRole::rank || role == ProcessRole::loader_worker;
+}
 
 // What the main thread of a process is doing. Recordings store these codes, so add new ones only at the end.
 enum class Activity : std::uint8_t {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <string>
 
 namespace gpuvane {
@@ -15,5 +16,9 @@ struct ProcessIdentity {
 
   friend bool operator==(const ProcessIdentity&, const ProcessIdentity&) = default;
 };
+
+inline bool is_of_command(const std::shared_ptr<const ProcessIdentity>& identity) {
+  return identity && identity->of_command;
+}
 
 }  // namespace gpuvane

@@ -115,3 +115,14 @@ def test_a_real_log_of_a_small_underfed_model_is_starved_without_a_guess(capture
     (starved,) = [finding for finding in found if finding["kind"] == "starved"]
     assert (starved["severity"], starved["cause"]) == ("info", "unknown")
     assert starved["lost_percent"] == pytest.approx(73, abs=1)  # its utilization averages 27%
+
+
+@pytest.mark.quick_driver
+def test_a_small_job_whose_pid_the_driver_does_not_know_gets_stacks(sim, gpuvane, tmp_path):
+    (tmp_path / "job.py").write_text("def wait_for_data():\n    input('ready\\n')\nwait_for_data()\n")
+    recording = tmp_path / "run.gpv"
+    monitor = gpuvane.start("monitor", "-i", "0.1", "-o", recording, "--", sys.executable, tmp_path / "job.py")
+    assert monitor.read_line() == "ready"
+    sim.change(0, process=[{"pid": 5_000_000, "memory_mib": 600}])
+    wait_until(lambda: "wait_for_data" in gpuvane.run("report", recording, "--format", "jsonl", status=None).stdout)
+    monitor.finish("\n")

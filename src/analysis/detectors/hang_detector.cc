@@ -175,8 +175,7 @@ Duration HangDetector::wait_for(const JobSample* job, std::span<const HungRank> 
   const bool is_blind = ranks.empty() || std::ranges::all_of(ranks, is_later_rank);
   const bool uses_network =
       job != nullptr && progress_ && std::ranges::any_of(job->processes, [&](const JobProcess& process) {
-        const bool does_the_work = process.role == ProcessRole::rank || process.role == ProcessRole::loader_worker;
-        const Stack* const stack = does_the_work ? progress_->stack_of(process.pid) : nullptr;
+        const Stack* const stack = does_the_work(process.role) ? progress_->stack_of(process.pid) : nullptr;
         return stack != nullptr && is_on_network(*stack);
       });
   return std::max(is_blind || uses_network ? kLeastBlindWait : kLeastWait, kWaitPerLongestStall * longest_stall_);

@@ -25,12 +25,8 @@ std::size_t hash_of(const Stack& stack) {
   return hash;
 }
 
-bool does_the_work(const JobProcess& process) {
-  return process.role == ProcessRole::rank || process.role == ProcessRole::loader_worker;
-}
-
 bool has_moved_data(const JobProcess& process, const Effort& effort, double seconds, bool is_spinning) {
-  if (!does_the_work(process)) return effort.written_mib + effort.disk_read_mib >= kLeastHelperIoMibPerS * seconds;
+  if (!does_the_work(process.role)) return effort.written_mib + effort.disk_read_mib >= kLeastHelperIoMibPerS * seconds;
   // Traffic on sockets is not counted, so a line of output may be the only sign of an upload.
   if (!is_spinning && effort.written_mib > 0) return true;
   return effort.read_mib + effort.written_mib >= kLeastRankIoMibPerS * seconds;
@@ -42,7 +38,7 @@ Progress ProgressWatch::add(Duration now, Duration window, const JobSample& job,
   const bool is_window_over = window_start_ && now - *window_start_ >= window;
   Progress progress = Progress::none;
   for (const JobProcess& process : job.processes) {
-    if ((has_reached_new_line(process) && does_the_work(process)) || process.activity == Activity::disk)
+    if ((has_reached_new_line(process) && does_the_work(process.role)) || process.activity == Activity::disk)
       progress = Progress::some;
     if (!is_window_over) continue;
     const bool is_spinning = std::ranges::find(spinning_pids, process.pid) != spinning_pids.end();

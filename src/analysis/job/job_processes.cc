@@ -5,7 +5,6 @@
 #include <fmt/format.h>
 
 #include "analysis/job/known_frames.h"
-#include "analysis/stats/process_totals.h"
 #include "analysis/thresholds.h"
 
 namespace gpuvane {

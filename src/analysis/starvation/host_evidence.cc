@@ -163,8 +163,7 @@ void HostObserver::observe_workers(const JobSample& job, std::vector<const JobPr
   // If there are many workers, only some have stacks. Counting the others too would miss their waits, but not their
   // work. A running one may lack a stack only because it changed too fast.
   const auto stacks = std::ranges::count_if(workers, [](const JobProcess* worker) { return worker->stack != nullptr; });
-  constexpr std::size_t kFewWorkers = 4;
-  if (stacks > 0 && workers.size() > kFewWorkers)
+  if (stacks > 0 && workers.size() > kMostWorkerStacks)
     std::erase_if(workers, [](const JobProcess* worker) { return !worker->stack; });
   bool is_any_busy = false;
   for (const JobProcess* worker : workers) {

@@ -12,10 +12,6 @@
 
 namespace gpuvane {
 
-inline bool is_of_command(const std::shared_ptr<const ProcessIdentity>& identity) {
-  return identity && identity->of_command;
-}
-
 // Adds what the monitored command's processes use together in one sample.
 void add_use_by_command(Usage& usage, const std::vector<Process>& processes);
 

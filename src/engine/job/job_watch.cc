@@ -19,16 +19,6 @@ constexpr double kLeastPercentWhenFed = 80;
 constexpr double kMostMemoryBusyWhenStuck = 3;
 constexpr double kMostPowerShareWhenStuck = 0.6;
 
-bool is_in_job(const Process& process) { return process.identity && process.identity->of_command; }
-
-bool may_hold_job(const DeviceSample& gpu) {
-  const bool has_unknown_process =
-      !gpu.has_whole_list() || gpu.processes.empty() ||
-      std::ranges::any_of(gpu.processes, [](const Process& process) { return process.identity == nullptr; });
-  return std::ranges::any_of(gpu.processes, is_in_job) ||
-         (has_unknown_process && gpu.metrics.number(Field::memory_used_mib) >= kLeastUnlistedMib);
-}
-
 }  // namespace
 
 void JobWatch::add_job(Frame& frame, const std::stop_token& stop) {
@@ -39,14 +29,36 @@ void JobWatch::add_job(Frame& frame, const std::stop_token& stop) {
     std::vector<int> gpu_pids;
     for (const DeviceSample& gpu : frame.gpus) {
       for (const Process& process : gpu.processes) {
-        if (is_in_job(process)) gpu_pids.push_back(process.pid);
+        if (is_of_command(process.identity)) gpu_pids.push_back(process.pid);
       }
       if (may_hold_job(gpu) && is_waiting_or_stuck(gpu)) stacks_until_ = now + kStacksAfterWaiting;
     }
     const Deadline deadline{clock, now + std::clamp(period_ / 2, kShortestJobWait, kLongestJobWait), stop};
     latest_ = reader_.read({std::move(gpu_pids), now < stacks_until_, deadline});
+    for (const DeviceSample& gpu : frame.gpus) note_memory_without_job(gpu);
   }
   frame.job = latest_;
+}
+
+void JobWatch::note_memory_without_job(const DeviceSample& gpu) {
+  const auto used_mib = gpu.metrics.number(Field::memory_used_mib);
+  if (!used_mib || !latest_) return;
+  double& without_job_mib = without_job_mib_[gpu.index()];
+  without_job_mib = latest_->processes.empty() ? *used_mib : std::min(without_job_mib, *used_mib);
+}
+
+// In a container the driver's pids name nobody. The analysis then takes memory that was not there before the job for
+// the job's, so there must be stacks whenever it does.
+bool JobWatch::may_hold_job(const DeviceSample& gpu) const {
+  if (std::ranges::any_of(gpu.processes, is_of_command, &Process::identity)) return true;
+  const bool has_unknown_process =
+      !gpu.has_whole_list() || gpu.processes.empty() ||
+      std::ranges::any_of(gpu.processes, [](const Process& process) { return process.identity == nullptr; });
+  const auto before = without_job_mib_.find(gpu.index());
+  const double least_mib = before == without_job_mib_.end()
+                               ? kLeastUnlistedMib
+                               : std::min(before->second + kEmptyCardMib, kLeastUnlistedMib);
+  return has_unknown_process && gpu.metrics.number(Field::memory_used_mib) >= least_mib;
 }
 
 bool JobWatch::is_waiting_or_stuck(const DeviceSample& gpu) {

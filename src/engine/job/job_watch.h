@@ -21,6 +21,8 @@ class JobWatch {
   JobOutcome finish() { return {.metrics = reader_.read_oom_kills()}; }
 
  private:
+  void note_memory_without_job(const DeviceSample& gpu);
+  bool may_hold_job(const DeviceSample& gpu) const;
   bool is_waiting_or_stuck(const DeviceSample& gpu);
 
   JobReader reader_;
@@ -29,6 +31,7 @@ class JobWatch {
   SteadyTime next_read_;
   SteadyTime stacks_until_;
   std::map<int, double> highest_power_w_;  // by GPU
+  std::map<int, double> without_job_mib_;  // by GPU; 0 if the job was there from the first
 };
 
 }  // namespace gpuvane

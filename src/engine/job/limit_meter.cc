@@ -76,7 +76,7 @@ void LimitMeter::find_limits(const JobTree::Members& members) {
   // A launcher or a shell may be free to run anywhere while those that do the work are confined.
   std::set<int> cpus;
   for (const auto& [pid, member] : members) {
-    if (pid != groups_pid_ && member.role != ProcessRole::rank && member.role != ProcessRole::loader_worker) continue;
+    if (pid != groups_pid_ && !does_the_work(member.role)) continue;
     for (const int cpu : proc_.allowed_cpus(pid)) cpus.insert(cpu);
   }
   metrics_.set(Field::allowed_cores, cpus.empty() ? Value() : Value::known(static_cast<double>(cpus.size())));

@@ -12,7 +12,6 @@ namespace {
 
 // For one sample.
 constexpr std::size_t kMostRankStacks = 16;
-constexpr std::size_t kMostWorkerStacks = 4;
 constexpr std::size_t kMostOtherStacks = 2;
 
 // A busy interpreter, or one that is starting or ending, cannot always be read. That is not worth telling the user.
