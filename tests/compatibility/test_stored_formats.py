@@ -63,6 +63,16 @@ def test_a_version_1_recording_with_a_job_opens_whole(gpuvane):
     )
 
 
+def test_a_journal_keeps_its_added_jobs_and_their_results(gpuvane):
+    Path("s").mkdir()
+    shutil.copy(FIXTURES / "journal-v1-widened", "s/journal")
+    jobs = gpuvane.json("jobs", "s")["jobs"]
+    assert [job["command"] for job in jobs] == ["x 1", "x 2", "x 3", "y 3", "y 1"]
+    assert [job["state"] for job in jobs[:3]] == ["pending", "cancelled", "failed"]
+    assert (jobs[2]["cause"], jobs[2]["last_error"]) == ("unknown", "KeyError: 'lr'")
+    assert jobs[2]["metrics"] == {"loss": None, "acc": 1e-9}
+
+
 def test_a_journal_of_version_1_is_read_whole_and_resumed(gpuvane):
     Path("s").mkdir()
     shutil.copy(FIXTURES / "journal-v1", "s/journal")

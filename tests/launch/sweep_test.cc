@@ -43,7 +43,7 @@ std::string placeholder_verdict(Plan plan, const std::string& parameter = "lr=1"
 
 TEST(Placeholders, ThatCannotBeMeantAreRefused) {
   using testing::HasSubstr;
-  for (const char* typo : {"{lrr}", "{LR}", "{ lr }", "{lr:.3f}", "${lr}", "print({lrr})"})
+  for (const char* typo : {"{lrr}", "{LR}", "{ lr }", "{lr:.3f}", "${lr}", "print({lrr})", "--lr={lr"})
     EXPECT_THAT(placeholder_verdict({.command = {"x", typo}}), HasSubstr("Did you mean {lr}?")) << typo;
   EXPECT_THAT(placeholder_verdict({.command = {"x", "{lr}", "cuda:{gpus}"}}), HasSubstr("Did you mean {gpu}?"));
   for (const Plan& plan : {Plan{.command = {"x", "{lr}", "--seed={seed}"}}, Plan{.shell_lines = {"x {lr} {seed} > f"}},

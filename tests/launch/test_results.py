@@ -4,8 +4,10 @@ import csv
 import io
 import json
 import os
+import pty
 import signal
 import sys
+import termios
 from pathlib import Path
 
 import pytest
@@ -72,6 +74,17 @@ def test_a_failed_row_has_its_error_and_cause(sim, sweep, gpuvane):
     assert "CUDA out of memory" in rows[2]
     assert rows[5].endswith("  last line: no data\ufffd")
     assert next(csv.DictReader(io.StringIO(gpuvane.run("jobs", "s", "--format", "csv").stdout)))["cause"] == "unknown"
+
+
+def test_in_a_narrow_terminal_the_error_has_a_line_below_its_row(gpuvane, processes):
+    error = "ValueError: " + "long " * 9
+    gpuvane.run("sweep", "--dir", "s", "--", "sh", "-c", f"echo {error}; exit 1", status=1)
+    leader, follower = pty.openpty()
+    with open(leader, "rb", buffering=0) as screen, open(follower, "wb") as terminal:
+        termios.tcsetwinsize(terminal, (24, 80))
+        processes.run("sh", "-c", f'exec "$0" jobs s > {os.ttyname(follower)}', gpuvane.path)
+        lines = [screen.readline().decode().rstrip() for _ in range(3)]
+    assert lines[2].split() == ["unknown", *error.split()]
 
 
 @pytest.mark.parametrize("monitor", [(), ("--hang-after", "1h")])

@@ -159,6 +159,11 @@ def test_a_bad_sweep_is_refused_before_anything_is_made(gpuvane, words, text, ca
     assert not Path("s").exists()
 
 
+@pytest.mark.parametrize(("source", "limit"), [("yes", "1,000,000 jobs"), ("yes | tr -d '\\n'", "128 KiB")])
+def test_a_file_without_an_end_is_refused_early(gpuvane, processes, source, limit):
+    assert limit in processes.run("sh", "-c", f'{source} | "$0" sweep --file -', gpuvane.path).stderr
+
+
 # Waits until `count` jobs have started, so that the test does not depend on how quickly they do.
 def meeting(count):
     return f'echo 1 >> tally; until [ "$(grep -c "^1" tally)" -ge {count} ]; do sleep 0.01; done; echo -1 >> tally'

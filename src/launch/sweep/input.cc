@@ -35,24 +35,30 @@ struct PlanDraft {
   std::vector<TypedParameter> parameters;
 };
 
-// Counts the commands in a file as it is read. It passes over zero bytes, so that UTF-16 counts the same.
-class CommandCounter {
+// Follows a file of commands as it is read, so that one without an end is refused early. It passes over zero bytes, and
+// so counts nearly the same in UTF-16. parse_shell_lines() applies the exact limits.
+class JobFileLimits {
  public:
-  void add(std::string_view bytes) {
+  Result<> add(std::string_view bytes) {
     for (const char c : bytes) {
       if (c == '\n') {
         has_text_ = false;
+        line_bytes_ = 0;
+      } else if (++line_bytes_ > kLongestLine) {
+        return bad_input("a line of the file is past the system's limit of 128 KiB");
       } else if (c != '\0' && !is_space(c) && !std::exchange(has_text_, true) && c != '#') {
         ++commands_;
       }
     }
+    // A byte order mark makes a comment in the first line count.
+    return commands_ > kMaxJobs + 1 ? too_many_jobs() : Result<>();
   }
 
-  // A byte order mark makes a comment in the first line count.
-  bool is_past_limit() const { return commands_ > kMaxJobs + 1; }
-
  private:
+  static constexpr std::size_t kLongestLine = std::size_t{16} << 20;
+
   std::size_t commands_ = 0;
+  std::size_t line_bytes_ = 0;
   bool has_text_ = false;
 };
 
@@ -62,7 +68,7 @@ Result<std::string> read_job_file(const std::string& path) {
   if (!file) return propagate(file);
   std::string text;
   std::array<char, 65'536> buffer;
-  CommandCounter counter;
+  JobFileLimits limits;
   for (;;) {
     const auto count = read_some(*file ? file->get() : STDIN_FILENO, buffer);
     if (!count) return bad_input("cannot read {}: {}", printable(path), errno_text(count.error()));
@@ -70,8 +76,7 @@ Result<std::string> read_job_file(const std::string& path) {
     text += piece;
     // No text, even in UTF-16, has four zero bytes in a row. It is refused later, and /dev/zero has no end.
     if (piece.empty() || piece.find(std::string_view("\0\0\0\0", 4)) != std::string_view::npos) return text;
-    counter.add(piece);
-    if (counter.is_past_limit()) return too_many_jobs();
+    if (const auto within = limits.add(piece); !within) return propagate(within);
     if (text.size() > kLargestJobFile) return bad_input("{} is past the limit of 1 GiB", printable(path));
   }
 }

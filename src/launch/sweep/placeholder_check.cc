@@ -118,6 +118,10 @@ class PlaceholderCheck {
       });
       if (meant != unused_.end()) refuse(braced, *meant);
     }
+    for (const std::string& name : unused_) {
+      const std::string unclosed = '{' + name;
+      if (text.ends_with(unclosed)) refuse({unclosed, name}, name);
+    }
     return found;
   }
 

@@ -16,6 +16,8 @@
 namespace gpuvane {
 namespace {
 
+constexpr std::size_t kCauseWidth = 11;  // "gpu_fault" and a gap
+
 std::string job_table_text(const Table& table, std::size_t width) {
   return fmt::format("{}\n", fmt::join(table.lines(width), "\n"));
 }
@@ -68,8 +70,10 @@ std::string job_state_cell(const JobRow& row) {
   return row.job.attempts > 1 ? fmt::format("{} (try {})", text, row.job.attempts) : text;
 }
 
-std::string error_cell(const JobEnd& end) {
-  return end.last_line.empty() ? end.last_error : "last line: " + end.last_line;
+// The cause, and then the error.
+std::string failure_text(const JobEnd& end) {
+  const std::string error = end.last_line.empty() ? end.last_error : "last line: " + end.last_line;
+  return error.empty() ? end.cause : pad(end.cause, kCauseWidth, Align::left) + error;
 }
 
 std::string metric_cell(const JobRow& row, std::string_view name) {
@@ -77,14 +81,14 @@ std::string metric_cell(const JobRow& row, std::string_view name) {
   return row.job.end ? std::string(kUnknown) : "";
 }
 
-// The errors are a last column if all of that fits the width. Otherwise each has a line of its own below its row.
+// The errors come at the ends of their rows if all of that fits the width. Otherwise each has a line of its own below its row.
 std::string table_with_errors(const Table& table, const std::vector<std::string>& errors, std::size_t width) {
   std::vector<std::string> lines = table.lines(width);
   std::size_t table_width = 0;
   std::size_t error_width = 0;
   for (const std::string& line : lines) table_width = std::max(table_width, display_width(line));
   for (const std::string& error : errors) error_width = std::max(error_width, display_width(error));
-  const std::string title = error_width > 0 ? "ERROR" : "";
+  const std::string title = error_width > 0 ? pad("CAUSE", kCauseWidth, Align::left) + "ERROR" : "";
   const bool fits = table_width + 2 + std::max(error_width, title.size()) <= width;
   for (std::size_t i = 0; i < lines.size(); ++i) {
     const std::string& error = i == 0 ? title : errors[i - 1];
@@ -98,8 +102,6 @@ std::string table_with_errors(const Table& table, const std::vector<std::string>
 std::string jobs_as_text(const SweepFolder& folder, const std::vector<JobNumber>& jobs, std::size_t width) {
   const Plan& plan = folder.state().plan();
   const bool shows_command = has_several_lines(plan) || plan.parameters.empty();
-  const bool shows_cause =
-      std::ranges::any_of(jobs, [&](JobNumber job) { return !JobRow(folder, job).failure().cause.empty(); });
   const std::vector<std::string>& metrics = folder.state().metric_names();
   std::vector<Table::Column> columns{{"JOB", Align::right}};
   for (const Parameter& parameter : plan.parameters) columns.push_back({parameter.name, Align::left, /*shrinks=*/true});
@@ -111,7 +113,6 @@ std::string jobs_as_text(const SweepFolder& folder, const std::vector<JobNumber>
                                  {"PEAK MEM", Align::right},
                                  {"UTIL", Align::right},
                                  {"ENERGY", Align::right}});
-  if (shows_cause) columns.push_back({"CAUSE"});
   if (shows_command) columns.push_back({.title = "COMMAND", .shrinks = true, .holds_commands = true});
 
   Table table(std::move(columns));
@@ -128,10 +129,9 @@ std::string jobs_as_text(const SweepFolder& folder, const std::vector<JobNumber>
       cells.insert(cells.end(), {with_unit(usage.peak_mib, "MiB"), with_unit(usage.utilization_percent, "%"),
                                  energy_cell(usage.energy_j)});
     cells.resize(cells.size() + (row.job.end ? 0 : 3));
-    if (shows_cause) cells.push_back(row.failure().cause);
     if (shows_command) cells.push_back(printable(plan.line_of(number)));
     table.add(std::move(cells));
-    errors.push_back(error_cell(row.failure()));
+    errors.push_back(failure_text(row.failure()));
   }
   return table_with_errors(table, errors, width);
 }
