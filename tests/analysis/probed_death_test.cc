@@ -95,6 +95,13 @@ TEST_F(ProbedDeath, NorIsMuchOfItWhereTheRequestIsLargerStill) {
   EXPECT_EQ(death_.is_fragmentation, false);
 }
 
+TEST_F(ProbedDeath, NorInAJobThatLeaks) {
+  job_.sample(300, [&](int i) { job_.run.processes({process_of("me", 200, 9000 + 230.0 * i, 90)}, 1); });
+  fail_on_rank_1(2048, 9000);
+  ASSERT_EQ(end(1, kOutOfMemory), "gpu_oom");
+  EXPECT_EQ(death_.cause, "Its memory leaked until too little was free. Fragmentation was not the cause.");
+}
+
 TEST_F(ProbedDeath, ACaughtErrorIsCountedButIsNoDeath) {
   fail_on_rank_1(2048, 300);
   EXPECT_EQ(end(0), "none");

@@ -32,7 +32,7 @@ class ProbedLeak : public testing::Test {
                                .reserved_mib = state.reserved_mib,
                                .fragmented_mib = state.fragmented_mib};
       for (const LineMemory& line : state.lines) reading.allocated_mib += line.mib;
-      if (i % 2 == 0 && framework_ == Framework::pytorch) reading.lines = listing_of(state.lines);
+      if (is_listed_(i) && framework_ == Framework::pytorch) reading.lines = listing_of(state.lines);
       Process process = process_of("me", in_container_ ? 9999 : 10, state.reserved_mib + state.outside_mib, 90);
       if (in_container_) process.identity = nullptr;
       run_.processes({process});
@@ -41,7 +41,9 @@ class ProbedLeak : public testing::Test {
   }
 
   // What a step holds at a random moment.
-  double activations(double most_mib) { return random_() % 8 == 0 ? 0 : most_mib * (random_() % 1000) / 1000; }
+  double activations(double most_mib) {
+    return random_() % 8 == 0 ? 0 : most_mib * static_cast<double>(random_() % 1000) / 1000;
+  }
 
   std::vector<Finding> leaks() {
     summary_ = run_.finish(0);
@@ -58,6 +60,7 @@ class ProbedLeak : public testing::Test {
   Summary summary_;
   std::optional<int> gpu_ = 0;
   Framework framework_ = Framework::pytorch;
+  std::function<bool(int)> is_listed_ = [](int i) { return i % 2 == 0; };
   bool in_container_ = false;
   std::mt19937 random_{1};
 };
@@ -87,6 +90,28 @@ TEST_F(ProbedLeak, FindsALineThatTheActivationsDrownInTheSum) {
   const Finding leak = only_leak();
   EXPECT_EQ(leak.where, in_script(88));
   EXPECT_NEAR(*figure(leak, "rate_mib_per_min"), 60, 2);
+}
+
+TEST_F(ProbedLeak, ABufferThatFilledBesideItIsNotNamedAlthoughItGrewMore) {
+  sample(300, [](int i) {
+    return State{{at_line(5, 25.0 * std::min(i, 200)), at_line(87, 18.0 * i), at_line(88, 19.0 * i)}};
+  });
+  const Finding leak = only_leak();
+  EXPECT_EQ(leak.where, in_script(88));
+  EXPECT_EQ(leak.memory_lines.size(), 2U);
+  EXPECT_NEAR(*figure(leak, "rate_mib_per_min"), 37 * 60, 30);
+}
+
+TEST_F(ProbedLeak, FindsItWhenListingsGrowRare) {
+  is_listed_ = [](int i) { return i < 40 || i % 60 == 0; };
+  sample(295, [&](int i) { return State{{at_line(20, 200 + activations(20'000)), at_line(88, i)}}; });
+  EXPECT_EQ(only_leak().where, in_script(88));
+}
+
+TEST_F(ProbedLeak, ABufferThatFilledAfterTheLastListingIsNoLeak) {
+  is_listed_ = [](int i) { return i < 300; };
+  sample(600, [](int i) { return State{{at_line(88, 10.0 * std::min(i, 310))}}; });
+  EXPECT_THAT(leaks(), IsEmpty());
 }
 
 TEST_F(ProbedLeak, GivesTheBlocksAsTheyWereBeforeTheJobFreedThemAtItsEnd) {

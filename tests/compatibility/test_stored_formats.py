@@ -73,6 +73,18 @@ def test_a_journal_keeps_its_added_jobs_and_their_results(gpuvane):
     assert jobs[2]["metrics"] == {"loss": None, "acc": 1e-9}
 
 
+def test_a_version_1_recording_with_a_probe_opens_whole(gpuvane):
+    """Recorded on the simulator. Line 8 kept a block of 32 MiB ten times a second, until line 9 could not get 900."""
+    summary = gpuvane.json("report", FIXTURES / "recording-v1-probe.gpv")
+    findings = {finding["kind"]: finding for finding in summary["findings"]}
+    leak, died = findings["memory_leak"], findings["died"]
+    assert (leak["layer"], leak["where"]) == ("tensors", {"file": "/tmp/test0/train.py", "line": 8, "function": "step"})
+    assert leak["memory_lines"][0]["mib"] == 32 * leak["memory_lines"][0]["blocks"]
+    assert 0.9 < leak["rate_mib_per_min"] / (32 * 600) < 1
+    assert (died["cause"], died["where"]["line"], died["requested_mib"]) == ("gpu_oom", 9, 900)
+    assert died["last_error"].startswith("torch.OutOfMemoryError")
+
+
 def test_a_journal_of_version_1_is_read_whole_and_resumed(gpuvane):
     Path("s").mkdir()
     shutil.copy(FIXTURES / "journal-v1", "s/journal")

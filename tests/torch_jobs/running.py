@@ -35,9 +35,9 @@ def monitor_command(job: Job, build: Path, python: Path) -> list[str]:
     return [*command, "train.py"]
 
 
-def environment(job: Job, build: Path, scratch: Path) -> dict[str, str]:
+def environment(cards: int, build: Path, scratch: Path) -> dict[str, str]:
     scenario = scratch / "scenario.toml"
-    scenario.write_text("[realism]\n" + '[[gpu]]\nmodel = "h100"\nnoise = 2\n' * (job.script.ranks + 1))
+    scenario.write_text("[realism]\n" + '[[gpu]]\nmodel = "h100"\nnoise = 2\n' * cards)
     packages = install_fake_cuda(build / "sim", scratch)
     shutil.copy(Path(__file__).with_name("fake_nccl.py"), packages["PYTHONPATH"])
     # This machine's processes and cgroups, but not its GPUs.
@@ -105,7 +105,7 @@ def run_job(job: Job, folder: Path, build: Path, python: Path) -> None:
     with contextlib.ExitStack() as stack:
         # /tmp may be in memory.
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="torch-job-", dir=build)))
-        env = environment(job, build, scratch)
+        env = environment(job.script.ranks + 1, build, scratch)
         env["STORE_PORT"] = str(stack.enter_context(surroundings.slow_server()))
         if job.reads_disk:
             surroundings.write_shard(Path(env["SHARD"]))

@@ -14,6 +14,8 @@ constexpr std::size_t kMostLinesAtFailure = 10;
 // Some memory is always lost between blocks. Where it is less than this share, a small request would have fitted into
 // it, but the next would have failed all the same.
 constexpr double kLeastFragmentedShare = 0.05;
+// A job that leaks would soon have failed without its fragments too, unless they are what grows.
+constexpr double kLeastFragmentedShareInLeak = 0.25;
 
 // The allocator has given back every wholly free segment before it fails, so the rest of its free memory is fragments.
 std::optional<double> stranded_mib(const AllocatorReading& allocator) {
@@ -31,8 +33,9 @@ void explain_failed_allocation(const FailedAllocation& failure, bool has_leaked,
   const double free_mib = failure.free_mib.value_or(0);
   const bool card_had_room = free_mib > 1.1 * failure.requested_mib + 64;
   if (stranded) {
+    const double least_share = has_leaked ? kLeastFragmentedShareInLeak : kLeastFragmentedShare;
     finding.is_fragmentation = *stranded + (card_had_room ? 0 : free_mib) >= failure.requested_mib &&
-                               *stranded >= kLeastFragmentedShare * (*stranded + allocator.allocated_mib);
+                               *stranded >= least_share * (*stranded + allocator.allocated_mib);
   }
 
   finding.message += fmt::format(" when it asked for {}", describe_request(failure.requested_mib));

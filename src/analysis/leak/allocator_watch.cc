@@ -1,6 +1,7 @@
 #include "analysis/leak/allocator_watch.h"
 
 #include <algorithm>
+#include <cmath>
 #include <functional>
 #include <utility>
 
@@ -8,8 +9,9 @@ namespace gpuvane {
 namespace {
 
 constexpr double kLeastFollowedLineMib = 1;
+constexpr std::size_t kMostReadingsBetweenListings = 1024;
 
-// A line is repeated between listings, and a few listings that rise by chance would look like many readings that do.
+// A line is filled in between listings, and a few listings that rise by chance would look like many readings that do.
 constexpr std::uint64_t kFewestListingsToFind = 8;
 constexpr std::uint64_t kFewestListingsToName = 4;
 
@@ -51,22 +53,31 @@ void AllocatorWatch::add(const SamplePosition& now, const AllocatorReading& read
   if (reading.fragmented_mib) fragmented_.add(now, *reading.fragmented_mib);
   if (card.usable_mib) pool_.add(now, reading.allocated_mib, *card.usable_mib, card.computes);
 
+  if (reading.lines || (!lines_.empty() && unlisted_.size() < kMostReadingsBetweenListings))
+    unlisted_.push_back({now, card.computes});
   if (reading.lines) take_listing(now, *reading.lines);
-  // A listing may come phases after the blocks were taken, so lines are given no phase.
-  for (Line& line : lines_) line.watch.add(now, {.mib = line.mib, .computes = card.computes});
 }
 
+// Listings grow rarer as a leak makes them dearer. So each line is given a value at every reading, on the straight way
+// from one listing to the next. It is given no phase, since its blocks may have been taken phases ago.
 void AllocatorWatch::take_listing(const SamplePosition& now, const std::vector<LineMemory>& listed) {
   listings_.add(now, 0);
   for (const LineMemory& line : listed) follow(line);
+  const auto samples = static_cast<double>(std::max<std::uint64_t>(Span{listed_at_, now}.samples(), 1));
   for (Line& line : lines_) {
     const auto found = std::ranges::find(listed, line.held.where, &LineMemory::where);
-    line.mib = found != listed.end() ? found->mib : 0;
+    const double before_mib = std::exchange(line.mib, found != listed.end() ? found->mib : 0);
+    for (const auto& [position, computes] : unlisted_) {
+      const double way = static_cast<double>(Span{listed_at_, position}.samples()) / samples;
+      line.watch.add(position, {.mib = std::lerp(before_mib, line.mib, way), .computes = computes});
+    }
     if (line.mib < line.held.mib / 2 && ++line.low_listings <= listings_.readings() / 10 + 1) continue;
     line.low_listings = 0;
     line.held.mib = line.mib;
     line.held.blocks = found != listed.end() ? found->blocks : 0;
   }
+  unlisted_.clear();
+  listed_at_ = now;
 }
 
 void AllocatorWatch::follow(const LineMemory& listed) {
@@ -93,7 +104,7 @@ bool AllocatorWatch::was_judged() const { return ended(allocated_).was_judged();
 
 std::optional<Leak> AllocatorWatch::find_leak(Judge judge) const {
   std::optional<Leak> worst = judge(allocated_);
-  if (worst && lasts_long_enough(worst->growth)) return worst;
+  if (worst && lasts_long_enough(worst->growth)) return with_rate_of_lines(*worst);
   worst.reset();
   for (const Line& line : lines_) {
     if (const auto leak = judge(line.watch); leak && is_confirmed(leak->growth)) keep_worse(worst, leak);
@@ -111,6 +122,9 @@ bool AllocatorWatch::lasts_long_enough(const Growth& growth) const {
 // One line grows as another shrinks where a buffer is overwritten, or results take the place of inputs.
 bool AllocatorWatch::is_confirmed(const Growth& of_line) const {
   if (readings_during(listings_, of_line) < kFewestListingsToFind || !lasts_long_enough(of_line)) return false;
+  // What a line has done since a listing long ago is not known.
+  const Span since_start = allocated_.trace().since(allocated_.trace().slices().front());
+  if (4 * Span{listed_at_, since_start.end}.samples() > since_start.samples()) return false;
   double net_mib_per_s = of_line.mib_per_s;
   for (const Line& line : lines_) {
     const auto trend = trend_during(line.watch.trace(), of_line);
@@ -120,13 +134,24 @@ bool AllocatorWatch::is_confirmed(const Growth& of_line) const {
   return net_mib_per_s >= of_line.mib_per_s / 2 && total && !total->is_surely_below(of_line.mib_per_s / 2);
 }
 
+// Where the lines account for a leak, they give its rate without the noise of each step's tensors.
+Leak AllocatorWatch::with_rate_of_lines(Leak of_all) const {
+  Growth& growth = of_all.growth;
+  const GrowingLines& found = growing_lines(growth);
+  if (std::abs(found.explained_share - 1) > 0.2) return of_all;
+  const double share = sum_of_rates(found.lines) / growth.mib_per_s;
+  growth.to_mib = growth.from_mib + share * of_all.gain_mib();
+  growth.mib_per_s *= share;
+  return of_all;
+}
+
 // Makes the leak of one line into that of the process.
 Leak AllocatorWatch::widen_to_all_lines(Leak of_line) const {
   Growth& growth = of_line.growth;
   const double seconds = of_line.gain_mib() / growth.mib_per_s;
   const auto during = slices_during(allocated_.trace(), growth);
   const auto end = during.last(during.size() / 10 + 1);
-  growth.mib_per_s = std::max(growth.mib_per_s, sum_of_rates(growing_lines(growth)));
+  growth.mib_per_s = std::max(growth.mib_per_s, sum_of_rates(growing_lines(growth).lines));
   growth.latest_mib = std::ranges::max_element(end, {}, &Slice::high)->high;
   growth.from_mib = std::ranges::min_element(during.first(end.size()), {}, &Slice::low)->low;
   growth.to_mib = growth.from_mib + growth.mib_per_s * seconds;
@@ -134,26 +159,36 @@ Leak AllocatorWatch::widen_to_all_lines(Leak of_line) const {
   return of_line;
 }
 
-const std::vector<HeldLine>& AllocatorWatch::growing_lines(const Growth& growth) const {
-  const std::pair key(growth.span.end.sample, growth.mib_per_s);
-  if (std::exchange(cached_growth_, key) == key) return cached_lines_;
-  cached_lines_.clear();
-  if (readings_during(listings_, growth) < kFewestListingsToName) return cached_lines_;
+const AllocatorWatch::GrowingLines& AllocatorWatch::growing_lines(const Growth& growth) const {
+  const std::pair key(growth.span.start.sample, growth.span.end.sample);
+  if (std::exchange(cached_growth_, key) != key) cached_lines_ = find_growing_lines(growth);
+  return cached_lines_;
+}
+
+AllocatorWatch::GrowingLines AllocatorWatch::find_growing_lines(const Growth& growth) const {
+  if (readings_during(listings_, growth) < kFewestListingsToName) return {};
+  std::vector<HeldLine> growing;
+  std::vector<HeldLine> levelled_off;
   for (const Line& line : lines_) {
     const auto trend = trend_during(line.watch.trace(), growth);
     if (!trend || !trend->is_rising()) continue;
     const double share = trend->mib_per_s / growth.mib_per_s;
-    if (share >= kLeastShareOfLine && share <= kMostShareOfLine)
-      cached_lines_.push_back({line.held, trend->mib_per_s * 60});
+    if (share < kLeastShareOfLine || share > kMostShareOfLine) continue;
+    const auto lately = trend_during(line.watch.trace(), last_part_of(growth));
+    const bool has_stopped = lately && lately->is_surely_below(trend->mib_per_s / 3);
+    (has_stopped ? levelled_off : growing).push_back({line.held, trend->mib_per_s * 60});
   }
-  std::ranges::stable_sort(cached_lines_, std::greater(), &HeldLine::mib_per_min);
+  // A buffer that has filled is not the leak beside it. With no other line, it is a leak between two of its steps.
+  if (growing.empty()) growing.swap(levelled_off);
+  const double explained_share = (sum_of_rates(growing) + sum_of_rates(levelled_off)) / growth.mib_per_s;
   // Lines that explain little of a leak would send the reader to the wrong place.
-  if (sum_of_rates(cached_lines_) < growth.mib_per_s / 3) cached_lines_.clear();
-  return cached_lines_;
+  if (explained_share < 1.0 / 3) return {};
+  std::ranges::stable_sort(growing, std::greater(), &HeldLine::mib_per_min);
+  return {std::move(growing), explained_share};
 }
 
 LeakSource AllocatorWatch::find_lines(const Growth& growth) const {
-  return {.lines = growing_lines(growth),
+  return {.lines = growing_lines(growth).lines,
           .allocated_mib_per_s = rate_of(trend_during(allocated_.trace(), growth)),
           .reserved_mib_per_s = rate_of(trend_during(reserved_, growth)),
           .fragmented_mib_per_s = rate_of(trend_during(fragmented_, growth))};

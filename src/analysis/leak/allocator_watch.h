@@ -66,6 +66,16 @@ class AllocatorWatch {
     LeakWatch watch{MemoryPlace::allocator};
   };
 
+  struct Moment {
+    SamplePosition position;
+    bool computes = true;
+  };
+
+  struct GrowingLines {
+    std::vector<HeldLine> lines;
+    double explained_share = 0;  // of the growth, by these and by lines that have levelled off since
+  };
+
   using Judge = std::optional<Leak> (*)(const LeakWatch& watch);
 
   void take_listing(const SamplePosition& now, const std::vector<LineMemory>& listed);
@@ -73,8 +83,10 @@ class AllocatorWatch {
   std::optional<Leak> find_leak(Judge judge) const;
   bool lasts_long_enough(const Growth& growth) const;
   bool is_confirmed(const Growth& of_line) const;
+  Leak with_rate_of_lines(Leak of_all) const;
   Leak widen_to_all_lines(Leak of_line) const;
-  const std::vector<HeldLine>& growing_lines(const Growth& growth) const;
+  const GrowingLines& growing_lines(const Growth& growth) const;
+  GrowingLines find_growing_lines(const Growth& growth) const;
 
   LeakWatch allocated_{MemoryPlace::allocator};
   MemoryTrace reserved_;
@@ -83,10 +95,12 @@ class AllocatorWatch {
   Preallocation pool_;
   std::optional<double> ceiling_mib_;
   std::vector<Line> lines_;
+  std::vector<Moment> unlisted_;  // the readings since the last listing
+  SamplePosition listed_at_;
 
   // A leak is asked about at every sample, but judged anew only now and then.
-  mutable std::optional<std::pair<std::uint64_t, double>> cached_growth_;  // its last sample and its rate
-  mutable std::vector<HeldLine> cached_lines_;
+  mutable std::optional<std::pair<std::uint64_t, std::uint64_t>> cached_growth_;  // its first and last sample
+  mutable GrowingLines cached_lines_;
 };
 
 }  // namespace gpuvane

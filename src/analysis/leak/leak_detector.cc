@@ -258,11 +258,10 @@ std::optional<Finding> LeakDetector::finding_of(const Holder& holder, const Leak
   const bool is_neighbour = holder.process && holder.process->identity && !holder.is_command();
   const Probed* const probed = is_neighbour ? nullptr : probed_.find_behind(holder.known_pid(), leak.growth);
   if (probed == nullptr) return card_leak_finding(scope(), leak, holder.process, std::nullopt);
-  const auto source = probed->watch.find_source(leak.growth);
   const auto of_tensors = (probed->watch.*leak_of)();
-  if (of_tensors && !looks_like_loading(*of_tensors) && (!source || source->layer != LeakLayer::outside))
-    return std::nullopt;
-  return card_leak_finding(scope(), leak, holder.known_pid() ? holder.process : probed->process, source);
+  if (of_tensors && !looks_like_loading(*of_tensors) && probed->watch.explains(leak.growth)) return std::nullopt;
+  return card_leak_finding(scope(), leak, holder.known_pid() ? holder.process : probed->process,
+                           probed->watch.find_source(leak.growth));
 }
 
 Finding LeakDetector::finding_of(const Probed& probed, const Leak& leak) const {

@@ -38,6 +38,14 @@ std::span<const Slice> slices_during(const MemoryTrace& trace, const Growth& gro
   return {first, std::ranges::upper_bound(first, slices.end(), to, {}, &Slice::elapsed)};
 }
 
+Growth last_part_of(const Growth& growth) {
+  constexpr double kLeftOut = 2.0 / 3;
+  Growth part = growth;
+  part.span.start.elapsed = growth.span.start.nominal_elapsed() + from_seconds(kLeftOut * seconds_of_growth(growth));
+  part.from_mib = std::lerp(growth.from_mib, growth.to_mib, kLeftOut);
+  return part;
+}
+
 std::optional<Trend> trend_during(const MemoryTrace& trace, const Growth& growth) {
   const auto slices = slices_during(trace, growth);
   if (slices.size() < kFewestTrendLevels ||

@@ -19,6 +19,9 @@ struct Trend {
 // The slices of the trace that lie within the time of the growth.
 std::span<const Slice> slices_during(const MemoryTrace& trace, const Growth& growth);
 
+// The last third of the growth.
+Growth last_part_of(const Growth& growth);
+
 // Gives nothing unless the trace has readings over at least half of that time.
 std::optional<Trend> trend_during(const MemoryTrace& trace, const Growth& growth);
 
