@@ -6,6 +6,7 @@
 #include "launch/placement/decision.h"
 #include "launch/placement/placement.h"
 #include "launch/slurm/client.h"
+#include "launch/submit/job_note.h"
 #include "launch/sweep/journal.h"
 #include "launch/sweep/placeholder_check.h"
 #include "launch/sweep/state.h"
@@ -126,6 +127,12 @@ void slurm_replies(std::string_view input) {
   slurm::parse_largest_array(input);
 }
 
+void job_note(std::string_view input) {
+  const JobNote note = decode_note(input);
+  require(printable(note.text) == note.text);
+  require(decode_note(encode_note(note)) == note);
+}
+
 }  // namespace
 
 std::span<const Target> launch_targets() {
@@ -136,6 +143,7 @@ std::span<const Target> launch_targets() {
       {"shell_line", shell_line},
       {"ledger", ledger},
       {"slurm", slurm_replies},
+      {"job_note", job_note},
   });
   return kTargets;
 }

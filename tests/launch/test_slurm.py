@@ -300,3 +300,28 @@ def test_without_slurm_it_says_so(sim, gpuvane, tmp_path):
     result = gpuvane.run("sweep", "--slurm", "--dir", tmp_path / "s", "--", "true", env={"PATH": tmp_path}, status=1)
     assert "scontrol: command not found" in result.stderr
     assert not (tmp_path / "s").exists()
+
+
+def test_submitted_jobs_follow_each_other_and_are_cancelled_and_retried(cluster):
+    def submit(line, *options):
+        return cluster.run(cluster.binary, "submit", "--slurm", *options, "--", "sh", "-c", line).stdout.strip()
+
+    def states():
+        jobs = json.loads(cluster.run(cluster.binary, "jobs", "--format", "json").stdout)["jobs"]
+        return [(job["state"], job["waiting_for"]) for job in jobs]
+
+    first = submit(WAITS_FOR_GO.format(i=1), "--notify", "cat >> told")
+    second = submit("echo $GPUVANE_JOB_ID loss 0.5", "--after", first, "--metric", r"loss=loss (\S+)")
+    third = submit("touch ran", "--after", first)
+    cluster.run(cluster.binary, "jobs", "cancel", third)
+    wait_until(lambda: states() == [("running", None), ("pending", "j1 to succeed"), ("cancelled", None)])
+    go(1)
+    (job,) = json.loads(cluster.run(cluster.binary, "jobs", "wait", second, "--format", "json").stdout)["jobs"]
+    assert job["node"] in ("n1", "n2")
+    assert job["metrics"] == {"loss": 0.5}
+    assert "j2 loss 0.5\n" in cluster.run(cluster.binary, "jobs", "logs", second).stdout
+    assert json.loads(Path("told").read_text())["message"] == "Job j1 succeeded"
+    assert not Path("ran").exists()
+    cluster.run(cluster.binary, "jobs", "retry", third)
+    cluster.run(cluster.binary, "jobs", "wait", "--submitted")
+    assert Path("ran").exists()

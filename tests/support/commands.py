@@ -51,6 +51,7 @@ USES = [
     Use("run --dry-run", "would take"),
     Use("pick --hold 0", "0"),
     Use("sweep --dir new -- touch ran", "done", runs_a_job=True),
+    Use("submit -- true", "j"),
     Use("jobs", "finished"),
     Use("jobs old", "done"),
     Use("jobs logs old", "output"),

@@ -8,6 +8,7 @@ Command bench_command();
 Command run_command();
 Command pick_command();
 Command sweep_command();
+Command submit_command();
 Command jobs_command();
 Command shell_init_command();
 
@@ -15,5 +16,8 @@ Command shell_init_command();
 Command shell_helper_command();
 Command keep_job_command();
 Command slurm_task_command();
+Command hold_jobs_command();
+Command wait_job_command();
+Command submitted_task_command();
 
 }  // namespace gpuvane

@@ -275,10 +275,12 @@ SweepOverview overview_of(const std::string& name, const SweepFolder& folder) {
                                                     : fmt::to_string(fmt::join(plan.command, " ")))};
 }
 
-std::string format_sweeps(std::span<const SweepOverview> sweeps, OutputFormat format, std::size_t width) {
+std::string format_sweeps(std::span<const SweepOverview> sweeps, OutputFormat format, std::size_t width,
+                          const std::function<void(JsonWriter&)>& write_more) {
   if (format == OutputFormat::json) {
     return format_json_document([&](JsonWriter& json) {
       json.objects("sweeps", sweeps, [&](const SweepOverview& row) { write_overview(json, row); });
+      write_more(json);
     });
   }
   if (format == OutputFormat::csv) {

@@ -11,6 +11,7 @@
 
 #include "launch/sweep/folder.h"
 #include "report/formats.h"
+#include "text/json_writer.h"
 
 namespace gpuvane {
 
@@ -45,6 +46,8 @@ struct SweepOverview {
 
 SweepOverview overview_of(const std::string& name, const SweepFolder& folder);
 
-std::string format_sweeps(std::span<const SweepOverview> sweeps, OutputFormat format, std::size_t width);
+// `write_more` adds members to the JSON document.
+std::string format_sweeps(std::span<const SweepOverview> sweeps, OutputFormat format, std::size_t width,
+                          const std::function<void(JsonWriter&)>& write_more);
 
 }  // namespace gpuvane
