@@ -17,7 +17,9 @@ namespace {
 std::string cause_of_sigkill(int kill_minute) {
   const std::filesystem::path root = fmt::format("{}outcome-{}", testing::TempDir(), getpid());
   std::filesystem::create_directories(root / "proc");
-  const auto count_kills = [&](int count) { std::ofstream(root / "proc/vmstat") << "pgfault 9\noom_kill " << count << '\n'; };
+  const auto count_kills = [&](int count) {
+    std::ofstream(root / "proc/vmstat") << "pgfault 9\noom_kill " << count << '\n';
+  };
   count_kills(3);
   ManualClock clock;
   RecentOomKills kills({&clock, root});

@@ -49,6 +49,14 @@ def test_a_metric_is_in_every_format_and_sorts_the_table(sweep, gpuvane):
     assert (jobs[0]["attempts"], jobs[0]["metrics"]) == (1, {"loss": 10, "steps": 5})
 
 
+def test_submitted_jobs_are_sorted_by_a_metric_too(gpuvane):
+    commands = [("echo", "loss:", value, "{port}") for value in ("nan", 2, 10)]
+    ids = [gpuvane.run("submit", *LOSS, "--", *command).stdout.strip() for command in commands]
+    jobs = gpuvane.json("jobs", "wait", *ids, "--sort", "-loss")["jobs"]
+    assert [job["metrics"]["loss"] for job in jobs] == [10, 2, None]
+    assert gpuvane.run("jobs", "logs", ids[0]).stdout.split()[-1].isdigit()
+
+
 def test_a_result_is_of_the_last_attempt_alone(sweep):
     script = "mkdir tried && echo loss: 1 && echo KeyError: 1; exit 1"
     [job] = sweep(*LOSS, "--retries", 1, "--", "sh", "-c", f"exec 2> /dev/null; {script}", status=1)

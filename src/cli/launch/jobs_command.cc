@@ -14,6 +14,7 @@
 #include "launch/sweep/control.h"
 #include "launch/sweep/logs.h"
 #include "process/shell_quote.h"
+#include "report/sweep/job_order.h"
 
 namespace gpuvane {
 namespace {
@@ -58,8 +59,10 @@ Result<int> print_everything(OutputFormat format) {
   return print(text);
 }
 
-Result<int> print_jobs(const JobSelection& selection, OutputFormat format) {
-  return print(format_jobs(selection.name, selection.folder, selection.jobs, format, job_table_width()));
+Result<int> print_jobs(const JobSelection& selection, OutputFormat format, std::string_view sort) {
+  return sort_jobs(selection.folder, selection.jobs, sort).and_then([&](std::vector<JobNumber> jobs) {
+    return print(format_jobs(selection.name, selection.folder, std::move(jobs), format, job_table_width()));
+  });
 }
 
 // Unless a single job was named, a heading comes before each job's part.
@@ -94,14 +97,17 @@ Result<int> retry_selected(JobSelection& selection) {
   });
 }
 
-Result<int> wait_for_selected(JobSelection& selection, std::optional<Duration> timeout, OutputFormat format) {
+Result<int> wait_for_selected(JobSelection& selection, std::optional<Duration> timeout, OutputFormat format,
+                              std::string_view sort) {
+  const SweepState& state = selection.folder.state();
+  if (const auto checked = check_sort(sort, state.plan(), state.metric_names()); !checked) return propagate(checked);
   const auto outcome = wait_for_jobs(selection, timeout);
   if (!outcome) return propagate(outcome);
   if (*outcome == WaitOutcome::timed_out) {
     say(fmt::format("gave up waiting for {}: {}", printable(selection.name), describe_counts(selection.folder)));
     return kTimedOut;
   }
-  if (const auto printed = print_jobs(selection, format); !printed) return printed;
+  if (const auto printed = print_jobs(selection, format, sort); !printed) return printed;
   if (*outcome == WaitOutcome::no_launcher) {
     return failure("jobs are left, but no launcher; `gpuvane sweep --dir {}` resumes the sweep",
                    printable(quote_command({selection.folder.directory()})));
@@ -222,11 +228,14 @@ Result<int> jobs_main(const Arguments& arguments) {
   const bool names_action = !words.empty() && std::ranges::count(kActions, words.front()) > 0;
   const std::string action = names_action ? words.front() : "list";
   if (names_action) words = words.subspan(1);
-  const auto submitted = choose_submitted(action, words, arguments);
+  const std::string sort = arguments.text("sort").value_or("");
+  auto submitted = choose_submitted(action, words, arguments);
   if (!submitted) return propagate(submitted);
+  if (*submitted) (*submitted)->sort = sort;
   if (*submitted) return act_on_submitted(action, **submitted, arguments, timeout, *format);
   if (action == "rm") return remove_sweeps({words.begin(), words.end()}, arguments.text("dir"));
-  if (action == "list" && words.empty() && !arguments.text("dir")) return print_everything(*format);
+  if (action == "list" && words.empty() && !arguments.text("dir"))
+    return sort.empty() ? print_everything(*format) : bad_input("--sort needs the name of a sweep, or --submitted");
 
   const bool changes_it = action == "cancel" || action == "retry";
   const bool names_sweep = arguments.text("dir") || (!words.empty() && !names_jobs(words.front()));
@@ -238,8 +247,8 @@ Result<int> jobs_main(const Arguments& arguments) {
   if (action == "logs") return print_logs(*selection, arguments.flag("follow"));
   if (action == "cancel") return cancel_selected(*selection);
   if (action == "retry") return retry_selected(*selection);
-  if (action == "wait") return wait_for_selected(*selection, timeout, *format);
-  return print_jobs(*selection, *format);
+  if (action == "wait") return wait_for_selected(*selection, timeout, *format, sort);
+  return print_jobs(*selection, *format, sort);
 }
 
 }  // namespace
@@ -265,6 +274,7 @@ Command jobs_command() {
                    .value = "CHECKS",
                    .help = "With report: exit with status 3 on these, as `gpuvane report` does",
                    .repeats = true},
+                  kSortOption,
                   {"follow", "", "With logs: go on until the jobs have ended", 'f'},
                   {"timeout", "TIME", "With wait: give up after this long, and exit 4"}},
       .operands = {"WORD", "[list|logs|report|cancel|retry|wait|rm] [ID... | [SWEEP] [JOB...]]", 0, kAnyNumber,

@@ -9,6 +9,7 @@
 #include "cli/launch/waiting.h"
 #include "launch/submit/submission.h"
 #include "launch/sweep/logs.h"
+#include "report/sweep/job_order.h"
 
 namespace gpuvane {
 namespace {
@@ -59,7 +60,8 @@ std::vector<SubmittedRow> read_submitted_rows(std::span<const JobId> ids) {
 }
 
 Result<int> print_submitted(const SubmittedSelection& selection, OutputFormat format) {
-  const std::vector<SubmittedRow> rows = read_submitted_rows(selection.ids);
+  std::vector<SubmittedRow> rows = read_submitted_rows(selection.ids);
+  if (const auto sorted = sort_submitted(rows, selection.sort); !sorted) return propagate(sorted);
   return print(format_submitted(rows, format, job_table_width())).map([&](int status) {
     return selection.is_exact && rows.size() < selection.ids.size() ? kFailure : status;
   });
@@ -140,7 +142,8 @@ Result<int> wait_for_and_print(const SubmittedSelection& selection, std::optiona
     say("gave up waiting for " + count_or_id(selection.ids));
     return kTimedOut;
   }
-  const std::vector<SubmittedRow> rows = read_submitted_rows(selection.ids);
+  std::vector<SubmittedRow> rows = read_submitted_rows(selection.ids);
+  if (const auto sorted = sort_submitted(rows, selection.sort); !sorted) return propagate(sorted);
   const auto is_done = [](const SubmittedRow& row) { return row.job.state == SubmittedState::done; };
   return print(format_submitted(rows, format, job_table_width())).map([&](int status) {
     return std::ranges::count_if(rows, is_done) == std::ssize(selection.ids) ? status : kFailure;

@@ -15,6 +15,7 @@ struct SubmittedSelection {
   std::vector<JobId> ids;  // oldest first
   // True if they were given by their ids. Then a job that an action does not suit is an error, or is acted on anyway.
   bool is_exact = false;
+  std::string sort;  // as --sort takes it, or empty
 };
 
 // Gives nothing if the words are meant for a sweep.

@@ -29,16 +29,23 @@ constexpr std::array<SortedFigure, 4> kSortedFigures{
 
 std::string_view sorted_name(std::string_view sort) { return sort.substr(sort.starts_with('-') ? 1 : 0); }
 
+// `name` is a metric's or a figure's.
+JobSortValue result_to_sort_by(const SweepJob& job, std::string_view name, bool is_metric) {
+  std::optional<double> value;
+  if (!is_metric) value = std::ranges::find(kSortedFigures, name, &SortedFigure::name)->of(job);
+  if (is_metric && job.end) value = job.end->metric(name);
+  return value ? JobSortValue(*value) : JobSortValue(std::monostate());
+}
+
+bool is_sorted_before(const JobSortValue& left, const JobSortValue& right, std::string_view sort) {
+  return sort.starts_with('-') && left.index() == right.index() ? right < left : left < right;
+}
+
 JobSortValue sort_value_of(const SweepState& state, JobNumber number, std::string_view name) {
-  const auto known = [](std::optional<double> value) {
-    return value ? JobSortValue(*value) : JobSortValue(std::monostate());
-  };
-  const SweepJob& job = state.job(number);
-  if (std::ranges::count(state.metric_names(), name) > 0) return known(job.end ? job.end->metric(name) : std::nullopt);
+  const bool is_metric = std::ranges::count(state.metric_names(), name) > 0;
   const auto& parameters = state.plan().parameters;
   const auto parameter = std::ranges::find(parameters, name, &Parameter::name);
-  if (parameter == parameters.end())
-    return known(std::ranges::find(kSortedFigures, name, &SortedFigure::name)->of(job));
+  if (is_metric || parameter == parameters.end()) return result_to_sort_by(state.job(number), name, is_metric);
   const std::string_view value = state.plan().values_of(number)[parameter - parameters.begin()];
   const auto quantity = parse_quantity(value);
   return quantity && quantity->unit.empty() ? JobSortValue(quantity->number) : JobSortValue(value);
@@ -65,12 +72,23 @@ Result<std::vector<JobNumber>> sort_jobs(const SweepFolder& folder, std::vector<
   }
   std::vector<JobSortValue> values(state.size() + 1);
   for (const JobNumber job : jobs) values[job] = sort_value_of(state, job, sorted_name(sort));
-  const bool is_descending = sort.starts_with('-');
-  std::ranges::stable_sort(jobs, [&](JobNumber left, JobNumber right) {
-    const bool is_reversed = is_descending && values[left].index() == values[right].index();
-    return is_reversed ? values[right] < values[left] : values[left] < values[right];
-  });
+  std::ranges::stable_sort(
+      jobs, [&](JobNumber left, JobNumber right) { return is_sorted_before(values[left], values[right], sort); });
   return jobs;
+}
+
+Result<> sort_submitted(std::vector<SubmittedRow>& rows, std::string_view sort) {
+  if (sort.empty()) return {};
+  const std::vector<std::string> metrics = metric_names_of(rows);
+  if (const auto checked = check_sort(sort, Plan(), metrics); !checked) return checked;
+  const bool is_metric = std::ranges::count(metrics, sorted_name(sort)) > 0;
+  const auto value_of = [&](const SubmittedRow& row) {
+    return result_to_sort_by(row.job.job, sorted_name(sort), is_metric);
+  };
+  std::ranges::stable_sort(rows, [&](const SubmittedRow& left, const SubmittedRow& right) {
+    return is_sorted_before(value_of(left), value_of(right), sort);
+  });
+  return {};
 }
 
 }  // namespace gpuvane

@@ -9,6 +9,7 @@
 
 #include "launch/sweep/folder.h"
 #include "options/options.h"
+#include "report/sweep/submitted_table.h"
 
 namespace gpuvane {
 
@@ -20,5 +21,7 @@ Result<> check_sort(std::string_view sort, const Plan& plan, std::span<const std
 
 // Sorts `jobs`, or every job if that is empty. Those that lack the value come last. An empty `sort` changes nothing.
 Result<std::vector<JobNumber>> sort_jobs(const SweepFolder& folder, std::vector<JobNumber> jobs, std::string_view sort);
+
+Result<> sort_submitted(std::vector<SubmittedRow>& rows, std::string_view sort);
 
 }  // namespace gpuvane

@@ -81,7 +81,8 @@ std::string metric_cell(const JobRow& row, std::string_view name) {
   return row.job.end ? std::string(kUnknown) : "";
 }
 
-// The errors come at the ends of their rows if all of that fits the width. Otherwise each has a line of its own below its row.
+// The errors come at the ends of their rows if all of that fits the width. Otherwise each has a line of its own below
+// its row.
 std::string table_with_errors(const Table& table, const std::vector<std::string>& errors, std::size_t width) {
   std::vector<std::string> lines = table.lines(width);
   std::size_t table_width = 0;

@@ -33,14 +33,6 @@ const JobEnd& end_of(const SubmittedJob& job) {
   return job.job.end ? *job.job.end : none;
 }
 
-std::vector<std::string> metric_names_of(std::span<const SubmittedRow> rows) {
-  std::vector<std::string> names;
-  for (const SubmittedRow& row : rows) {
-    for (const std::string& metric : row.job.launch.metrics) add_metric_name(metric, names);
-  }
-  return names;
-}
-
 std::string submitted_metric_cell(const SubmittedJob& job, const std::string& name) {
   const auto value = end_of(job).metric(name);
   return value ? fmt::to_string(*value) : "";
@@ -197,6 +189,14 @@ void write_submitted(JsonWriter& json, const SubmittedRow& row) {
   json.number("utilization_percent", utilization_of(row));
   json.number("energy_j", job.job.usage.energy_j);
   json.string_or_null("log", job.job.start ? printable(job_file_path(job.directory, kOnlyJob, "log")) : "");
+}
+
+std::vector<std::string> metric_names_of(std::span<const SubmittedRow> rows) {
+  std::vector<std::string> names;
+  for (const SubmittedRow& row : rows) {
+    for (const std::string& metric : row.job.launch.metrics) add_metric_name(metric, names);
+  }
+  return names;
 }
 
 std::string format_submitted(std::span<const SubmittedRow> rows, OutputFormat format, std::size_t width) {

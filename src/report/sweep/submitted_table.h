@@ -24,6 +24,8 @@ struct SubmittedRow {
 // A row for each of `all` that is among `shown`, which must be sorted. The others count for positions.
 std::vector<SubmittedRow> submitted_rows(std::span<const SubmittedJob> all, std::span<const JobId> shown);
 
+std::vector<std::string> metric_names_of(std::span<const SubmittedRow> rows);
+
 // A text table is cut to `width` columns.
 std::string format_submitted(std::span<const SubmittedRow> rows, OutputFormat format, std::size_t width);
 
