@@ -17,7 +17,7 @@ LAYERS = [
     ["src/engine", "src/recording"],
     ["src/dcgm"],
     ["src/importers"],
-    ["src/analysis"],
+    ["src/analysis", "src/ssh"],
     ["src/launch"],
     ["src/report", "src/dropin"],
     ["src/monitor", "src/exporter", "src/tui"],

@@ -1,0 +1,2 @@
+gpuvane_library(ssh PUBLIC gpuvane_importers)
+gpuvane_optimize_for_size(gpuvane_ssh)
