@@ -24,15 +24,31 @@ bool has_type(const Reading& reading, Type type) {
          (type == Type::text && std::holds_alternative<Text>(reading));
 }
 
+std::vector<Entry> entries_of(const Key& key, const Series& series) {
+  std::vector<Entry> entries;
+  entries.reserve(series.samples().size());
+  for (const Sample& sample : series.samples()) entries.push_back({key, sample});
+  return entries;
+}
+
 }  // namespace
 
-Subscription::Subscription(Engine& engine, Request request) : engine_(engine), request_(std::move(request)) {
+Subscription::Subscription(Engine& engine, Request request, const FieldTable& fields)
+    : engine_(engine), request_(std::move(request)) {
   const std::size_t device_count = engine.devices().size();
   for (const int field : request_.fields) {
-    const Translator translator(*find_meta(field), device_count);
+    const Translator translator(*fields.at(field), device_count);
     translator.ask_for(field == kXidField ? events_ : polled_);
-    for (const int gpu : request_.gpus) tracks_.emplace(Key{gpu, field}, Track{translator});
+    for (const Entity& entity : request_.entities) tracks_.emplace(Key{entity, field}, Track{translator});
   }
+  for (const Entity& entity : request_.entities) {
+    if (std::ranges::count(gpus_, entity.gpu()) == 0) gpus_.push_back(entity.gpu());
+    if (entity.is_instance() && !polled_.processes) {
+      polled_.processes = true;
+      polled_.listing = Listing::never;
+    }
+  }
+  std::ranges::sort(gpus_);
 }
 
 void Subscription::start_watches() {
@@ -43,8 +59,7 @@ void Subscription::start_watches() {
     };
     watches_.push_back(std::make_unique<Watch>(
         engine_,
-        WatchOptions{
-            .gpus = request_.gpus, .query = query, .starts_afresh = true, .period = period, .on_frame = take}));
+        WatchOptions{.gpus = gpus_, .query = query, .starts_afresh = true, .period = period, .on_frame = take}));
   };
   start(polled_, request_.period, false);
   if (!events_.fields.empty()) start(events_, kEventPeriod, true);
@@ -72,8 +87,14 @@ std::vector<Entry> Subscription::since(WallTime& cursor) {
   return entries;
 }
 
+std::vector<Entry> Subscription::history(const Key& key) const {
+  const std::lock_guard lock(mutex_);
+  const auto found = tracks_.find(key);
+  return found == tracks_.end() ? std::vector<Entry>() : entries_of(key, found->second.series);
+}
+
 void Subscription::update(const std::stop_token& stop) {
-  const Frame frame = Sampler(engine_, request_.gpus, polled_).sample_afresh(stop);
+  const Frame frame = Sampler(engine_, gpus_, polled_).sample_afresh(stop);
   if (!stop.stop_requested()) add(frame, false);
 }
 
@@ -81,17 +102,27 @@ void Subscription::add(const Frame& frame, bool events) {
   const std::lock_guard lock(mutex_);
   // A frame has the time at which its sampling began, and since() may have been called for a later time meanwhile.
   const WallTime time = unread(*frame.time);
-  for (const DeviceSample& gpu : frame.gpus) {
-    for (auto at = tracks_.lower_bound({gpu.index(), 0}); at != tracks_.end() && at->first.gpu == gpu.index(); ++at) {
-      Track& track = at->second;
-      if ((at->first.field == kXidField) != events) continue;
-      // A late answer only leaves a gap in the series. A device gets blank values once it is unresponsive.
-      const bool is_late = gpu.state == DeviceState::ok && has_stale_values(gpu.metrics);
-      if (!events && (is_late || time < track.paused_until)) continue;
-      for (Reading& reading : track.translator.translate(gpu)) {
-        track.series.insert({time, std::move(reading)});
-        track.series.prune(request_.retention, time);
-      }
+  for (const Entity& entity : request_.entities) {
+    const auto gpu = std::ranges::find(frame.gpus, entity.gpu(), &DeviceSample::index);
+    if (gpu == frame.gpus.end()) continue;
+    // A late answer only leaves a gap in the series. A device gets blank values once it is unresponsive.
+    if (!events && gpu->state == DeviceState::ok && has_stale_values(gpu->metrics)) continue;
+    // An Xid error belongs to the whole card.
+    if (entity.is_instance() && !events) {
+      add(entity, sample_of_instance(entity, *gpu), time, events);
+    } else {
+      add(entity, *gpu, time, events);
+    }
+  }
+}
+
+void Subscription::add(const Entity& entity, const DeviceSample& sample, WallTime time, bool events) {
+  for (auto at = tracks_.lower_bound({entity, 0}); at != tracks_.end() && at->first.entity == entity; ++at) {
+    Track& track = at->second;
+    if ((at->first.field == kXidField) != events || (!events && time < track.paused_until)) continue;
+    for (Reading& reading : track.translator.translate(sample)) {
+      track.series.insert({time, std::move(reading)});
+      track.series.prune(request_.retention, time);
     }
   }
 }
@@ -107,10 +138,15 @@ void Subscription::inject(const Key& key, Sample sample, bool pauses) {
   track.series.prune(request_.retention, now);
 }
 
+Cache::Cache(Engine& engine, const std::map<int, Type>& known_fields) : engine_(engine) {
+  for (const FieldMeta& field : kFields) fields_.emplace(field.id, &field);
+  for (const auto& [id, type] : known_fields) fields_.emplace(id, &unread_field(type));
+}
+
 Result<std::shared_ptr<Subscription>> Cache::subscribe(Request request, const std::stop_token& stop) {
-  if (const auto checked = check(request.gpus, request.fields); !checked) return propagate(checked);
+  if (const auto checked = check(request.entities, request.fields); !checked) return propagate(checked);
   if (request.period < 1ms) return bad_input("the shortest period is 1 ms, which is 1000 microseconds");
-  std::shared_ptr<Subscription> subscription(new Subscription(engine_, std::move(request)));
+  std::shared_ptr<Subscription> subscription(new Subscription(engine_, std::move(request), fields_));
   {
     const std::lock_guard lock(mutex_);
     for (const auto& [key, series] : injected_) {
@@ -127,11 +163,9 @@ Result<std::shared_ptr<Subscription>> Cache::subscribe(Request request, const st
 }
 
 Result<> Cache::inject(const Key& key, Reading reading, std::optional<WallTime> time) {
-  if (const auto checked = check({&key.gpu, 1}, {&key.field, 1}); !checked) return checked;
-  const FieldMeta& field = *find_meta(key.field);
-  if (!has_type(reading, field.type)) {
-    return bad_input("field {} ({}) has the type '{}'", field.id, field.tag, static_cast<char>(field.type));
-  }
+  if (const auto checked = check({&key.entity, 1}, {&key.field, 1}); !checked) return checked;
+  const Type type = fields_.at(key.field)->type;
+  if (!has_type(reading, type)) return bad_input("field {} has the type '{}'", key.field, static_cast<char>(type));
   // The time is capped so that adding a period to it cannot overflow.
   constexpr WallTime kLatest(Duration::max() / 2);
   const Sample sample{std::min(time.value_or(engine_.clock().wall()), kLatest), std::move(reading)};
@@ -153,18 +187,37 @@ std::vector<Entry> Cache::injected() const {
   return entries;
 }
 
+std::vector<Entry> Cache::injected_history(const Key& key) const {
+  const std::lock_guard lock(mutex_);
+  const auto found = injected_.find(key);
+  return found == injected_.end() ? std::vector<Entry>() : entries_of(key, found->second);
+}
+
 void Cache::forget_injected() {
   const std::lock_guard lock(mutex_);
   injected_.clear();
 }
 
-Result<> Cache::check(std::span<const int> gpus, std::span<const int> fields) const {
+Health Cache::judge(int gpu, const std::map<int, double>& values) const {
   const std::vector<Device> devices = engine_.devices();
-  for (const int gpu : gpus) {
+  const auto device = std::ranges::find(devices, gpu, &Device::index);
+  if (device == devices.end()) return {};
+  DeviceSample sample{.device = std::make_shared<Device>(*device)};
+  for (const auto& [id, number] : values) {
+    const FieldMeta* field = find_meta(id);
+    if (field != nullptr && field->metric()) sample.metrics.set(*field->metric(), Value::known(number / field->scale));
+  }
+  return judge_health(sample);
+}
+
+Result<> Cache::check(std::span<const Entity> entities, std::span<const int> fields) const {
+  const std::vector<Device> devices = engine_.devices();
+  for (const Entity& entity : entities) {
+    const int gpu = entity.gpu();
     if (std::ranges::count(devices, gpu, &Device::index) == 0) return bad_input("there is no GPU {}", gpu);
   }
   for (const int field : fields) {
-    if (find_meta(field) == nullptr) return bad_input("there is no field {}", field);
+    if (!fields_.contains(field)) return bad_input("there is no field {}", field);
   }
   return {};
 }

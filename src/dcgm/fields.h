@@ -27,6 +27,7 @@ struct FieldMeta {
   constexpr bool is_global() const { return id < 50; }
 
   constexpr std::optional<Field> metric() const {
+    if (id == 1523) return Field::recovery_action;  // the field table gives it no id
     for (const Field field : FieldSet::all_of_gpu()) {
       if (info(field).dcgm_id == id) return field;
     }
@@ -131,6 +132,7 @@ inline constexpr auto kFields = std::to_array<FieldMeta>({
   {1015, Type::real,    0.01,   "",     "TDFMA",    "tensor_dfma_active",                "PROF_PIPE_TENSOR_DFMA_ACTIVE",           "PROF_DFMA_UTIL_RATIO"},
   {1016, Type::real,    0.01,   "",     "INTAC",    "integer_active",                    "PROF_PIPE_INT_ACTIVE",                   "PROF_INT_UTIL_RATIO"},
   {1501, Type::integer, 1,      "",     "PCIECOER", "pcie_count_correctable_errors",     "DEV_PCIE_COUNT_CORRECTABLE_ERRORS",      "DEV_PCIE_CORRECTABLE_ERROR_TOTAL"},
+  {1523, Type::integer, 1,      "",     "GPURECOV", "gpu_recovery_action",               "DEV_GET_GPU_RECOVERY_ACTION",            "DEV_GPU_RECOVERY_ACTION"},
 });
 // clang-format on
 

@@ -13,7 +13,8 @@ namespace gpuvane::dcgm {
 
 struct RunningProcess {
   int pid = 0;
-  std::int64_t memory_bytes = 0;  // or a blank, which is explained below
+  float utilization_percent = -1;  // negative if unknown; it fills what would be padding
+  std::int64_t memory_bytes = 0;   // or a blank, which is explained below
 };
 
 using NoData = std::monostate;
@@ -39,7 +40,7 @@ struct Retention {
   std::size_t samples = 0;
 };
 
-// One field of one GPU, in the order of time.
+// One field of one entity, in the order of time.
 class Series {
  public:
   const std::deque<Sample>& samples() const { return samples_; }

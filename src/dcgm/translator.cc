@@ -12,6 +12,7 @@ namespace {
 
 // The fields that are not simply a metric times a scale.
 enum Id {
+  unread = 0,
   driver_version = 1,
   nvml_version = 2,
   device_count = 4,
@@ -71,10 +72,17 @@ std::string long_bus_id(std::string pci) {
   return pci;
 }
 
+const FieldMeta& unread_field(Type type) {
+  static constexpr auto kUnread = std::to_array<FieldMeta>(
+      {{.type = Type::binary}, {.type = Type::real}, {.type = Type::integer}, {.type = Type::text}});
+  return *std::ranges::find(kUnread, type, &FieldMeta::type);
+}
+
 Translator::Translator(const FieldMeta& field, std::size_t device_count)
-    : field_(field), metric_(field.metric()), device_count_(device_count) {}
+    : field_(field), metric_(field.id == unread ? std::nullopt : field.metric()), device_count_(device_count) {}
 
 void Translator::ask_for(Query& query) const {
+  if (field_.id == unread) return;
   const auto add = [&](const FieldSet& fields) { query.fields = query.fields | fields; };
   if (metric_) {
     add({*metric_});
@@ -91,6 +99,8 @@ void Translator::ask_for(Query& query) const {
 
 std::vector<Reading> Translator::translate(const DeviceSample& gpu) {
   switch (field_.id) {
+    case unread:
+      return {blank(field_.type, Status::not_supported)};
     case graphics_pids:
     case compute_pids:
       return processes(gpu);
@@ -172,7 +182,8 @@ std::vector<Reading> Translator::processes(const DeviceSample& gpu) const {
     if (!(field_.id == compute_pids ? process.may_compute : process.may_draw)) continue;
     const auto mib = process.metrics.number(Field::memory_used_mib);
     const std::int64_t unsupported = std::get<std::int64_t>(blank(Type::integer, Status::not_supported));
-    readings.emplace_back(RunningProcess{process.pid, mib ? std::llround(*mib * kBytesPerMib) : unsupported});
+    const auto load = static_cast<float>(process.metrics.number(Field::utilization_percent).value_or(-1));
+    readings.emplace_back(RunningProcess{process.pid, load, mib ? std::llround(*mib * kBytesPerMib) : unsupported});
   }
   return readings;
 }

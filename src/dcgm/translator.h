@@ -13,6 +13,9 @@ inline constexpr int kXidField = 230;
 // Gives DCGM's spelling of a PCI address: "0000:0a:00.0" becomes "00000000:0A:00.0".
 std::string long_bus_id(std::string pci);
 
+// Stands for any field of this type that gpuvane does not read. Its readings are blank, as unsupported.
+const FieldMeta& unread_field(Type type);
+
 // Turns the successive samples of one GPU into the readings of one DCGM field.
 class Translator {
  public:

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analysis/findings/xid.h"
+#include "dcgm/entity.h"
 #include "exporter/job_map.h"
 
 namespace gpuvane::exporter {
@@ -21,22 +22,6 @@ std::string spell(const std::vector<dcgm::Reading>& readings) {
 std::string_view gpu_instance_profile(std::string_view profile) {
   const std::size_t dot = profile.find('.');
   return dot != std::string_view::npos && profile.substr(0, dot).ends_with('c') ? profile.substr(dot + 1) : profile;
-}
-
-// The sample to export for one MIG instance. It has the instance's own memory and load, and the card's clocks,
-// temperature and power.
-DeviceSample as_seen_by(const Instance& instance, DeviceSample card) {
-  for (const Field field : card.metrics.fields()) {
-    if (dcgm::is_profiling(info(field).dcgm_id)) card.metrics.set(field, Value());
-  }
-  const auto used = instance.metrics.number(Field::memory_used_mib);
-  const auto total = instance.metrics.number(Field::memory_total_mib);
-  card.metrics.set(Field::memory_used_mib, instance.metrics[Field::memory_used_mib]);
-  card.metrics.set(Field::memory_total_mib, instance.metrics[Field::memory_total_mib]);
-  card.metrics.set(Field::memory_free_mib, used && total ? Value::known(*total - *used) : Value());
-  card.metrics.set(Field::memory_reserved_mib, Value());
-  card.metrics.set(Field::sm_active_percent, instance.metrics[Field::sm_active_percent]);
-  return card;
 }
 
 }  // namespace
@@ -75,7 +60,7 @@ void DcgmMetrics::append_to(std::string& page, const Frame& frame, std::span<con
     for (const Instance& instance : gpu.instances) {
       // Compute instances share the readings of their GPU instance, so only the first of them is exported.
       if (&*std::ranges::find(gpu.instances, instance.gpu_instance, &Instance::gpu_instance) != &instance) continue;
-      add_samples(families, as_seen_by(instance, gpu), &instance, events[i].last_xid);
+      add_samples(families, dcgm::as_seen_by(instance, gpu), &instance, events[i].last_xid);
     }
   }
   for (const Family& family : families) family.append_to(page);

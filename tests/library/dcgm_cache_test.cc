@@ -11,7 +11,7 @@ namespace {
 using ::testing::ElementsAre;
 
 constexpr int kTemperatureId = 150;
-constexpr Key kTemperature{0, kTemperatureId};
+constexpr Key kTemperature{{EntityGroup::gpu, 0}, kTemperatureId};
 
 std::vector<std::int64_t> numbers_in(const std::vector<Entry>& entries) {
   std::vector<std::int64_t> numbers;
@@ -28,7 +28,8 @@ struct DcgmCacheRig {
         cache(*engine) {}
 
   std::shared_ptr<Subscription> subscribe(Duration period, Retention retention = {}) {
-    return *cache.subscribe({.gpus = {0}, .fields = {kTemperatureId}, .period = period, .retention = retention});
+    return *cache.subscribe(
+        {.entities = {kTemperature.entity}, .fields = {kTemperatureId}, .period = period, .retention = retention});
   }
 
   std::unique_ptr<Engine> engine;
@@ -57,6 +58,16 @@ TEST(DcgmFields, ComputeModesAreRenumberedAndAHugeNumberIsBlank) {
   EXPECT_EQ(translated(65, Field::compute_mode, 2), 1);
   EXPECT_EQ(translated(65, Field::compute_mode, 3), 2);
   EXPECT_EQ(translated(156, Field::energy_j, 0x1p64 / 1000), 0x7ffffffffffffff0);
+}
+
+TEST(DcgmEntities, InstancesAreNumberedWithinTheirKindAndOneThatIsGoneIsUnknown) {
+  DeviceSample card{.device = std::make_shared<Device>(), .metrics = {{Field::power_w, Value::known(70)}}};
+  card.instances = {
+      {.uuid = "a", .gpu_instance = 2}, {.uuid = "b", .gpu_instance = 2}, {.uuid = "c", .gpu_instance = 9}};
+  EXPECT_EQ(sample_of_instance({EntityGroup::compute_instance, 1}, card).device->uuid, "b");
+  EXPECT_EQ(sample_of_instance({EntityGroup::gpu_instance, 1}, card).device->uuid, "c");
+  EXPECT_EQ(sample_of_instance({EntityGroup::gpu_instance, 1}, card).metrics.number(Field::power_w), 70);
+  EXPECT_EQ(sample_of_instance({EntityGroup::gpu_instance, 2}, card).metrics.number(Field::power_w), std::nullopt);
 }
 
 TEST(DcgmCache, AFutureSampleIsTheLatestAtOnceButNewOnlyWhenItsTimeHasCome) {

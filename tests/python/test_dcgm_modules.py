@@ -5,15 +5,27 @@ import sys
 
 import pytest
 
-from gpuvane.dcgm import dcgm_agent, dcgm_field_helpers, dcgm_fields, dcgm_structs, dcgm_structs_internal, pydcgm
+from gpuvane import _native
+from gpuvane.dcgm import (
+    _tables,
+    dcgm_agent,
+    dcgm_errors,
+    dcgm_field_helpers,
+    dcgm_fields,
+    dcgm_fields_internal,
+    dcgm_structs,
+    dcgm_structs_internal,
+    pydcgm,
+)
 from gpuvane.dcgm.DcgmReader import DcgmReader
 from support.programs import wait_until
 
 MODULES = (
     "DcgmReader, pydcgm, dcgm_fields, dcgm_fields_internal, dcgm_structs, dcgm_structs_internal, dcgm_agent, "
-    "dcgm_agent_internal, dcgm_field_helpers, dcgmvalue, dcgm_json"
+    "dcgm_agent_internal, dcgm_field_helpers, dcgmvalue, dcgm_json, dcgm_errors, DcgmHandle, DcgmGroup, "
+    "DcgmSystem, DcgmFieldGroup, DcgmStatus, DcgmDiag, DcgmJsonReader, common.dcgm_client_main, common.Struct"
 )
-ALL_FIELDS = [field for field in range(2000) if dcgm_fields.DcgmFieldGetById(field)]
+READ_FIELDS = [row[0] for row in _native.dcgm_fields()]
 NEVER = 3600 * 10**6
 MIB = 1 << 20
 
@@ -21,7 +33,7 @@ MIB = 1 << 20
 def test_the_fields_have_dcgms_names_tags_and_types(captures):
     reference = captures.parent / "reference/dcgm-fields.csv"
     rows = list(csv.DictReader(reference.read_text().splitlines()))
-    assert [int(row["id"]) for row in rows] == ALL_FIELDS
+    assert {int(row["id"]) for row in rows} <= set(READ_FIELDS)
     for row in rows:
         field = dcgm_fields.DcgmFieldGetByTag(row["tag"])
         assert (field.fieldId, field.fieldType) == (int(row["id"]), row["type"][0])
@@ -38,11 +50,10 @@ def test_every_field_has_a_value_of_its_type_in_dcgms_unit(sim):
     sim.load({"model": "h100", "utilization": 100, "field": counters, "process": [process]}, "geforce")
     nv = sim.pynvml()
     gpu = nv.nvmlDeviceGetHandleByIndex(0)
-    reader = DcgmReader(fieldIds=ALL_FIELDS, updateFrequency=50_000)
+    reader = DcgmReader(fieldIds=READ_FIELDS, updateFrequency=50_000)
     values, geforce = reader.GetLatestGpuValuesAsFieldIdDict().values()
 
-    assert len(ALL_FIELDS) == 95
-    assert set(ALL_FIELDS) - set(values) == {191, 230}
+    assert set(READ_FIELDS) - set(values) - set(range(314, 346)) == {191, 230}  # those are the ECC errors by place
     assert (geforce[191], geforce[51]) == (38, "GeForce")
     types = {"i": int, "d": float, "s": str, "b": dcgm_structs.c_dcgmRunningProcess_t}
     assert all(type(value) is types[dcgm_fields.DcgmFieldGetById(field).fieldType] for field, value in values.items())
@@ -96,6 +107,37 @@ def test_structs_and_errors_are_dcgms():
     )
 
 
+def test_the_table_of_all_fields_agrees_with_that_of_the_fields_that_are_read():
+    table = {int(row[0]): row for row in _tables.rows("fields")}
+    for field_id, name, _, tag, field_type, *_ in _native.dcgm_fields():
+        assert (table[field_id][1], table[field_id][3]) == (field_type, tag)
+        assert getattr(dcgm_fields, f"DCGM_FI_{name}") == field_id
+    assert (dcgm_fields.DCGM_FI_DEV_NVLINK_BANDWIDTH_L0, dcgm_fields_internal.DCGM_FI_PROF_FIRST_ID) == (440, 1001)
+    assert max(table) == dcgm_fields.DCGM_FI_MAX_FIELDS - 1
+
+
+def test_each_struct_has_the_size_that_its_version_constant_states():
+    """A version is a struct's size, with its number in the top byte."""
+    checked = []
+    for name, struct in vars(dcgm_structs).items():
+        if match := re.fullmatch(r"c_(dcgm\w+)_v(\d+)", name):
+            constant = f"{match[1]}_version{match[2]}"
+            if version := vars(dcgm_structs).get(constant) or vars(dcgm_structs).get(f"c_{constant}"):
+                checked.append((name, ctypes.sizeof(struct) == version & 0xFFFFFF))
+    assert len(checked) > 80
+    assert [name for name, is_right in checked if not is_right] == []
+
+
+def test_error_codes_have_priorities_and_messages():
+    code = dcgm_errors.DCGM_FR_VOLATILE_DBE_DETECTED
+    assert (code, dcgm_errors.DCGM_FR_CLOCK_THROTTLE_THERMAL, dcgm_errors.DCGM_FR_CLOCKS_EVENT_THERMAL) == (4, 10, 10)
+    assert dcgm_errors.dcgmErrorGetPriorityByCode(code) == dcgm_errors.DCGM_ERROR_ISOLATE
+    assert dcgm_errors.dcgmErrorGetCategoryByCode(code) == dcgm_errors.DCGM_FR_EC_HARDWARE_MEMORY
+    assert dcgm_errors.dcgmErrorGetFormatMsgByCode(code) == dcgm_errors.DCGM_FR_VOLATILE_DBE_DETECTED_MSG
+    assert dcgm_errors.dcgmErrorGetPriorityByCode(9999) == dcgm_errors.DCGM_ERROR_UNKNOWN
+    assert str(dcgm_structs.DCGMError_3rdPartyLibraryError()) == "3rd party library error"
+
+
 def test_groups_watches_and_attributes_as_a_job_exporter_uses_them(sim):
     sim.load("h100", {"model": "l40s", "uuid": "GPU-b", "memory_mib": 2000})
     handle = pydcgm.DcgmHandle(None, "localhost")
@@ -140,13 +182,17 @@ def test_the_raw_functions_and_a_watcher(sim):
     dcgm_agent.dcgmGroupAddDevice(handle, group, *dcgm_agent.dcgmGetAllSupportedDevices(handle))
     for fields in (
         pydcgm.DcgmFieldGroup(pydcgm.DcgmHandle(handle), "f", [150]),
-        dcgm_agent.dcgmFieldGroupCreate(handle, [150], "f"),
+        dcgm_agent.dcgmFieldGroupCreate(handle, [150], "g"),
     ):
         watcher = dcgm_field_helpers.DcgmFieldGroupWatcher(
             handle, group, fields, dcgm_structs.DCGM_OPERATION_MODE_MANUAL, NEVER, 3600, 0, 0
         )
-        assert (watcher.GetMore(), watcher.GetMore()) == (2, 1)
+        assert len(watcher.values[0][150]) == 1
+        assert (watcher.GetMore(), watcher.GetMore()) == (1, 1)
         assert [value.value for value in watcher.values[0][150]] == [41] * 3
+        assert watcher._nextSinceTimestamp > watcher.values[0][150][-1].ts
+        watcher._nextSinceTimestamp = watcher.values[0][150][-1].ts
+        assert watcher.GetMore() == 2
     dcgm_agent.dcgmStopEmbedded(handle)
     with pytest.raises(dcgm_structs.DCGMError_ConnectionNotValid):
         watcher.GetMore()
@@ -179,6 +225,49 @@ def test_an_unchanged_script_runs(sim, processes, tmp_path, build, how):
         result = processes.run(*runner, *target, "--path", "-x", cwd=tmp_path if how == "module" else "/")
     assert (result.stdout, result.stderr) == ("{0: {'gpu_temp': 41}} 30 ['--path', '-x']\n", "")
     assert result.returncode == 5
+
+
+CLIENT = """
+import os, signal
+from common.dcgm_client_main import main
+from DcgmJsonReader import DcgmJsonReader
+
+class Client(DcgmJsonReader):
+    def __init__(self, publish_hostname, publish_port, **arguments):
+        super().__init__(**arguments)
+        print(publish_hostname, publish_port)
+
+    def CustomJsonHandler(self, text):
+        print(text[:15])
+        os.kill(os.getpid(), signal.SIGTERM)
+
+main(Client, "a collector", 8094, add_target_host=True)
+"""
+
+
+@pytest.mark.quick_driver
+@pytest.mark.parametrize(
+    ("arguments", "status", "output"),
+    [
+        ("-e -f 150,155 -p 99 -t sink -i 600 --log-level 4", 0, 'sink 99\n{"gpu_temp": 41'),
+        ("-f 150,x", 2, "--field-ids takes numbers"),
+        ("--log-level loud", 2, "--log-level takes CRITICAL"),
+    ],
+)
+def test_a_client_on_the_common_command_line(sim, processes, script, arguments, status, output):
+    result = processes.run(sys.executable, "-m", "gpuvane.dcgm", script(CLIENT)[-1], *arguments.split())
+    assert (result.returncode, (result.stdout + result.stderr)[: len(output)]) == (status, output)
+
+
+@pytest.mark.parametrize("place", ["common/mine.py", "library/common/mine.py"])
+def test_a_users_own_common_wins(processes, script, tmp_path, build, place):
+    (tmp_path / place).parent.mkdir(parents=True)
+    (tmp_path / place).write_text("print('mine')")
+    env = {"PYTHONPATH": f"{build / 'python'}:{tmp_path / 'library'}"}
+    assert (
+        processes.run(sys.executable, "-m", "gpuvane.dcgm", script("import common.mine")[-1], env=env).stdout
+        == "mine\n"
+    )
 
 
 def test_importing_gpuvane_never_shadows_a_real_dcgm(processes, tmp_path):

@@ -6,31 +6,16 @@ import time
 
 import pytest
 
-from gpuvane.dcgm import dcgm_agent_internal, dcgm_fields, dcgm_structs, dcgm_structs_internal, dcgmvalue, pydcgm
+from gpuvane.dcgm import dcgm_fields, dcgm_structs, dcgmvalue, pydcgm
 from gpuvane.dcgm.dcgm_json import DcgmJsonReader, FieldValueEncoder
 from gpuvane.dcgm.dcgm_structs import DCGMError
 from gpuvane.dcgm.DcgmReader import DcgmReader, defaultFieldIds
+from support.dcgm import inject, now_us
 from support.programs import wait_until
 
 POWER, TEMPERATURE, FAN, UTILIZATION, PIDS, XID = 155, 150, 191, 203, 221, 230
 FAST = 5000
 NEVER = 3600 * 10**6
-
-
-def now_us():
-    return time.time_ns() // 1000
-
-
-def inject(handle, field_id, value, ts, gpu=0, **members):
-    field = dcgm_structs_internal.c_dcgmInjectFieldValue_v1()
-    field.version = dcgm_structs_internal.dcgmInjectFieldValue_version1
-    field.fieldId, field.ts = field_id, ts
-    kind, member = {int: ("i", "i64"), float: ("d", "dbl"), str: ("s", "str")}[type(value)]
-    field.fieldType = ord(kind)
-    setattr(field.value, member, value)
-    for name, given in members.items():
-        setattr(field, name, given)
-    return dcgm_agent_internal.dcgmInjectFieldValue(handle.handle, gpu, field)
 
 
 def newest(reader, field_id):
@@ -219,6 +204,31 @@ def test_the_json_reader_gives_an_object_for_each_gpu(sim):
     ]
 
 
+def test_the_json_readers_own_handler_logs_and_prints(caplog, capfd):
+    caplog.set_level(logging.INFO)
+    DcgmJsonReader().CustomJsonHandler("{}")
+    assert ([record.levelname for record in caplog.records], caplog.messages[1]) == (["WARNING", "INFO"], "{}")
+    assert capfd.readouterr().out == "{}\n"
+
+
+@pytest.mark.quick_driver
+def test_a_handler_always_finds_the_xid_field_and_sees_each_error_once(sim):
+    class Collector(DcgmReader):
+        def CustomDataHandler(self, fvs):
+            seen.append(fvs[0][XID][-1].value)
+
+    def process():
+        reader.m_dcgmSystem.UpdateAllFields(1)
+        reader.Process()
+        return seen[-1]
+
+    seen, reader = [], Collector(fieldIds=[POWER, XID], updateFrequency=NEVER, hostname=None)
+    reader.Process()
+    assert process() is None
+    sim.xid(31)
+    assert (wait_until(process), process()) == (31, None)
+
+
 def test_process_lists_have_a_sample_for_each_process(sim):
     kinds = ["compute", "graphics", "compute_and_graphics"]
     processes = [{"pid": 4_000_001 + n, "kind": kind, "memory_mib": 1 + n} for n, kind in enumerate(kinds)]
@@ -316,7 +326,7 @@ def test_a_bad_injection_is_refused(sim, arguments, code):
         ({"fieldIds": [150, 9999]}, "no DCGM field 9999"),
         ({"gpuIds": [4]}, "no GPU 4"),
         ({"updateFrequency": -1}, "cannot be negative"),
-        ({"entities": [dcgm_structs.c_dcgmGroupEntityPair_t(3, 0)]}, "only whole GPUs"),
+        ({"entities": [dcgm_structs.c_dcgmGroupEntityPair_t(3, 0)]}, "only GPUs and their MIG"),
     ],
 )
 def test_a_bad_reader_fails_at_its_first_read_and_says_why(sim, arguments, message):

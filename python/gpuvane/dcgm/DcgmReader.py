@@ -6,6 +6,7 @@ import logging
 import os
 import sys
 import threading
+import time
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeVar
 
@@ -14,9 +15,9 @@ from . import dcgm_structs as dcgm_structs
 from . import pydcgm as pydcgm
 from ._connection import Connection, Handle
 from ._engine import read_once as _read_once
+from ._entities import cards_of as _cards_of
 from .dcgm_field_helpers import (
     DcgmFieldValue,
-    DcgmFieldValueCollection,
     DcgmFieldValueEntityCollection,
     DcgmFieldValueTimeSeries,
     _plain,
@@ -26,6 +27,12 @@ _Result = TypeVar("_Result")
 _Fields = dict[int, DcgmFieldValueTimeSeries]
 _Latest = dict[int, dict[Any, Any]]
 _Recent = dict[int, dict[Any, list[DcgmFieldValue]]]
+
+_ENTITY_WORDS = {
+    dcgm_fields.DCGM_FE_GPU: "GPU",
+    dcgm_fields.DCGM_FE_GPU_I: "GPU INSTANCE",
+    dcgm_fields.DCGM_FE_GPU_CI: "COMPUTE INSTANCE",
+}
 
 # fmt: off
 defaultFieldIds = [
@@ -86,7 +93,7 @@ class DcgmReader:
 
         self.__pid = os.getpid()
         self.__field_groups: list[pydcgm.DcgmFieldGroup] = []
-        self.__collections: dict[str, Any] = {}  # one for each getter, so that each sees every sample
+        self.__collections: dict[str, DcgmFieldValueEntityCollection] = {}  # each getter sees every sample
 
     # Handlers, for subclasses
 
@@ -96,7 +103,7 @@ class DcgmReader:
     def CustomFieldHandler_v2(
         self, entityGroupId: int, entityId: int, fieldId: int, fieldTag: str, val: DcgmFieldValue
     ) -> None:
-        print(f"GPU {entityId} field {fieldTag}={val.value}")
+        print(f"{_ENTITY_WORDS[entityGroupId]} {entityId} field {fieldTag}={val.value}")
 
     def CustomDataHandler(self, fvs: dict[int, _Fields]) -> None:
         """Passes the newest sample of each field to CustomFieldHandler."""
@@ -209,30 +216,28 @@ class DcgmReader:
 
         def handle() -> None:
             if self.m_requestedEntities:
-                self.CustomDataHandler_v2(self.__advance("process", DcgmFieldValueEntityCollection)[0])
+                self.CustomDataHandler_v2(self.__advance("process")[0])
             else:
-                self.CustomDataHandler(self.__advance("process", DcgmFieldValueCollection)[0])
+                self.CustomDataHandler(self.__advance("process")[0].get(dcgm_fields.DCGM_FE_GPU, {}))
 
         self.__read(handle, None)
 
     def GetLatestGpuValuesAsDict(self, mapById: bool) -> _Latest:
         """{gpuId: {id or tag: value}}"""
-        return self.__read(lambda: self.__latest(mapById), {})
+        return self.GetLatestEntityValuesAsDict(mapById).get(dcgm_fields.DCGM_FE_GPU, {})
 
     def GetLatestEntityValuesAsDict(self, mapById: bool) -> dict[int, _Latest]:
-        gpus: _Latest = self.__read(lambda: self.__latest(mapById), {})
-        return {dcgm_fields.DCGM_FE_GPU: gpus} if gpus else {}
+        return self.__read(lambda: self.__latest(mapById), {})
 
     def GetAllGpuValuesAsDictSinceLastCall(self, mapById: bool) -> _Recent:
         """{gpuId: {id or tag: [DcgmFieldValue, oldest first]}}
 
         As in DCGM, the first call gives {} and the second all that is kept; and if nothing is new, the latest again.
         """
-        return self.__read(lambda: self.__recent("gpus", mapById), {})
+        return self.__read(lambda: self.__recent("gpus", mapById).get(dcgm_fields.DCGM_FE_GPU, {}), {})
 
     def GetAllEntityValuesAsDictSinceLastCall(self, mapById: bool) -> dict[int, _Recent]:
-        gpus: _Recent = self.__read(lambda: self.__recent("entities", mapById), {})
-        return {dcgm_fields.DCGM_FE_GPU: gpus} if gpus else {}
+        return self.__read(lambda: self.__recent("entities", mapById), {})
 
     def GetLatestGpuValuesAsFieldIdDict(self) -> _Latest:
         return self.GetLatestGpuValuesAsDict(True)
@@ -284,41 +289,62 @@ class DcgmReader:
                 return if_disconnected
 
     def __field_group(self, field_ids: Iterable[int]) -> pydcgm.DcgmFieldGroup:
-        self.__field_groups.append(pydcgm.DcgmFieldGroup(self.m_dcgmHandle, self.m_fieldGroupName, field_ids))
-        return self.__field_groups[-1]
+        name, fields = self.m_fieldGroupName, list(field_ids)
+        while True:
+            try:
+                self.__field_groups.append(pydcgm.DcgmFieldGroup(self.m_dcgmHandle, name, fields))
+                return self.__field_groups[-1]
+            except dcgm_structs.DCGMError_DuplicateKey:
+                name += "+"  # readers that share a handle and a name leave each other alone
 
     def __identifiers(self, field_id: int) -> dict[int, str]:
-        return {row[0]: str(row[3]) for row in _read_once(self.m_dcgmGroup.GetGpuIds(), [field_id])}
+        entities = Connection.of(self.m_dcgmHandle.handle).group(self.m_dcgmGroup.GetId()).entities
+        return {row[1]: str(row[4]) for row in _read_once(_cards_of(entities), [field_id])}
 
-    def __latest(self, mapById: bool) -> _Latest:
+    def __latest(self, mapById: bool) -> dict[int, _Latest]:
         # Pollers call this often, so it reads the rows directly instead of making a value object for each.
         connection = Connection.of(self.m_dcgmHandle.handle)
         group_id, info, keeps_blanks = self.m_dcgmGroup.GetId(), self.m_fieldIdToInfo, not self.m_ignoreBlank
-        gpus: _Latest = {gpu_id: {} for gpu_id in connection.group(group_id).gpu_ids}
-        for gpu_id, field_id, _, value, is_blank in connection.latest(group_id, self.m_fieldGroup.fieldGroupId):
+        kinds: dict[int, _Latest] = {}
+        for kind, entity_id in connection.group(group_id).entities:
+            kinds.setdefault(kind, {})[entity_id] = {}
+        for kind, entity_id, field_id, _, value, is_blank in connection.latest(
+            group_id, self.m_fieldGroup.fieldGroupId
+        ):
             if keeps_blanks or not is_blank:
                 key = field_id if mapById else info[field_id].tag
-                gpus[gpu_id][key] = _plain(value) if type(value) is tuple else value
-        return gpus
+                kinds[kind][entity_id][key] = _plain(value) if type(value) is tuple else value
+        return kinds
 
-    def __advance(self, way: str, kind: type) -> tuple[Any, bool]:
+    def __advance(self, way: str) -> tuple[dict[int, dict[int, _Fields]], bool]:
         """Returns the samples that this getter has not yet seen, and whether this is its first call."""
-        samples, earlier = self.m_dcgmGroup.samples, self.__collections.get(way)
-        more = samples.GetAllSinceLastCall if kind is DcgmFieldValueCollection else samples.GetAllSinceLastCall_v2
-        collection = self.__collections[way] = more(earlier, self.m_fieldGroup)
-        values = collection.values
+        earlier = self.__collections.get(way)
+        collection = self.__collections[way] = self.m_dcgmGroup.samples.GetAllSinceLastCall_v2(
+            earlier, self.m_fieldGroup
+        )
+        kinds = collection.values
         collection.EmptyValues()
-        return values, earlier is None
+        # Handlers look up every field that they asked for, but Xid errors have samples only when they occur.
+        if (xid := dcgm_fields.DCGM_FI_DEV_XID_ERRORS) in self.m_fieldIdToInfo:
+            for fields in (fields for entities in kinds.values() for fields in entities.values() if xid not in fields):
+                fields[xid] = DcgmFieldValueTimeSeries()
+                fields[xid].InsertValue(
+                    DcgmFieldValue(time.time_ns() // 1000, xid, dcgm_fields.DCGM_FT_INT64, True, None)
+                )
+        return kinds, earlier is None
 
-    def __recent(self, way: str, mapById: bool) -> _Recent:
-        values, is_first = self.__advance(way, DcgmFieldValueCollection)
-        gpus: _Recent = {}
-        for gpu_id, fields in {} if is_first else values.items():
-            gpus[gpu_id] = {}
+    def __recent(self, way: str, mapById: bool) -> dict[int, _Recent]:
+        def by_key(fields: _Fields) -> dict[Any, list[DcgmFieldValue]]:
+            found = {}
             for field_id, series in fields.items():
                 if kept := [value for value in series if not (value.isBlank and self.m_ignoreBlank)]:
-                    gpus[gpu_id][field_id if mapById else self.m_fieldIdToInfo[field_id].tag] = kept
-        return gpus
+                    found[field_id if mapById else self.m_fieldIdToInfo[field_id].tag] = kept
+            return found
+
+        kinds, is_first = self.__advance(way)
+        if is_first:
+            return {}
+        return {kind: {number: by_key(fields) for number, fields in each.items()} for kind, each in kinds.items()}
 
     def __newest(self, fields: _Fields) -> Iterable[tuple[int, str, DcgmFieldValue]]:
         for field_id, info in self.m_fieldIdToInfo.items():

@@ -12,6 +12,7 @@ from weakref import WeakKeyDictionary
 
 from . import dcgm_agent, dcgm_fields, dcgm_structs
 from ._connection import Connection, Cursors, Handle
+from ._values import running_process
 
 if TYPE_CHECKING:
     from ._engine import Row
@@ -33,9 +34,7 @@ class DcgmFieldValue:
 
 def _plain(value: object) -> Any:
     """The value of a row, as DCGM gives it."""
-    if type(value) is not tuple:
-        return value
-    return dcgm_structs.c_dcgmRunningProcess_v1(dcgm_structs.dcgmRunningProcess_version1, *value)
+    return running_process(value) if type(value) is tuple else value
 
 
 def _id_of(fields: _Fields) -> Handle:
@@ -62,7 +61,7 @@ class DcgmFieldValueTimeSeries:
         bisect.insort(self.values, value, key=operator.attrgetter("ts"))
 
 
-_ByGpu = dict[int, dict[int, DcgmFieldValueTimeSeries]]
+_ByField = dict[int, DcgmFieldValueTimeSeries]
 
 
 class FieldValueEncoder(json.JSONEncoder):
@@ -86,6 +85,16 @@ class _Collection(Generic[_Values]):
         self._cursors: Cursors = WeakKeyDictionary()  # weak, so that a cursor does not keep its watch sampling
         self._start_us = 0
 
+    @property
+    def _nextSinceTimestamp(self) -> int:
+        """DCGM's cursor, which scripts read and move."""
+        return min(self._cursors.values(), default=self._start_us) + 1
+
+    @_nextSinceTimestamp.setter
+    def _nextSinceTimestamp(self, time_us: int) -> None:
+        self._cursors.clear()
+        self._start_us = max(time_us - 1, 0)
+
     def GetLatestValues(self, fieldGroup: _Fields) -> None:
         self._add(Connection.of(self._handle).latest(self._groupId, _id_of(fieldGroup)))
 
@@ -98,34 +107,36 @@ class _Collection(Generic[_Values]):
     def EmptyValues(self) -> None:
         self.values = {}
 
-    def _by_gpu(self) -> _ByGpu:
+    def _fields_of(self, kind: int, entity_id: int) -> _ByField | None:
+        """None for an entity that this collection leaves out."""
         raise NotImplementedError
 
     def _add(self, rows: Iterable[Row]) -> None:
-        for gpu_id, field_id, ts, value, is_blank in rows:
-            fields = self._by_gpu().setdefault(gpu_id, {})
+        for kind, entity_id, field_id, ts, value, is_blank in rows:
+            if (fields := self._fields_of(kind, entity_id)) is None:
+                continue
             if field_id not in fields:
                 fields[field_id] = DcgmFieldValueTimeSeries()
             field_type = dcgm_fields._BY_ID[field_id].fieldType
             fields[field_id].InsertValue(DcgmFieldValue(ts, field_id, field_type, is_blank, _plain(value)))
 
 
-class DcgmFieldValueCollection(_Collection[dict[int, DcgmFieldValueTimeSeries]]):
+class DcgmFieldValueCollection(_Collection[_ByField]):
     """`values[gpuId][fieldId]` is a series."""
 
-    def _by_gpu(self) -> _ByGpu:
-        return self.values
+    def _fields_of(self, kind: int, entity_id: int) -> _ByField | None:
+        return self.values.setdefault(entity_id, {}) if kind == dcgm_fields.DCGM_FE_GPU else None
 
 
-class DcgmFieldValueEntityCollection(_Collection[_ByGpu]):
+class DcgmFieldValueEntityCollection(_Collection[dict[int, _ByField]]):
     """`values[entityGroupId][entityId][fieldId]` is a series."""
 
-    def _by_gpu(self) -> _ByGpu:
-        return self.values.setdefault(dcgm_fields.DCGM_FE_GPU, {})
+    def _fields_of(self, kind: int, entity_id: int) -> _ByField:
+        return self.values.setdefault(kind, {}).setdefault(entity_id, {})
 
 
 class DcgmFieldGroupWatcher(DcgmFieldValueCollection):
-    """A collection that sets its own watch."""
+    """A collection that sets its own watch, and starts with that watch's first samples."""
 
     def __init__(
         self,
@@ -141,8 +152,9 @@ class DcgmFieldGroupWatcher(DcgmFieldValueCollection):
         super().__init__(handle, groupId)
         self._fieldGroup = fieldGroup
         self._operationMode = operationMode
-        self._start_us = startTimestamp - 1 if startTimestamp else 0
+        self._nextSinceTimestamp = startTimestamp
         dcgm_agent.dcgmWatchFields(handle, groupId, _id_of(fieldGroup), updateFreq, maxKeepAge, maxKeepSamples)
+        super().GetAllSinceLastCall(fieldGroup)
 
     def GetAllSinceLastCall(self, fieldGroup: _Fields | None = None) -> int:
         if self._operationMode == dcgm_structs.DCGM_OPERATION_MODE_MANUAL:
@@ -150,3 +162,7 @@ class DcgmFieldGroupWatcher(DcgmFieldValueCollection):
         return super().GetAllSinceLastCall(fieldGroup or self._fieldGroup)
 
     GetMore = GetAllSinceLastCall
+
+
+class DcgmFieldGroupEntityWatcher(DcgmFieldValueEntityCollection, DcgmFieldGroupWatcher):
+    """The same with the values of a DcgmFieldValueEntityCollection."""

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from .. import _native
+from . import _tables
 
 DCGM_FT_BINARY = "b"
 DCGM_FT_DOUBLE = "d"
@@ -25,20 +26,7 @@ DCGM_FE_CPU = 7
 DCGM_FE_CPU_CORE = 8
 DCGM_FE_CONNECTX = 9
 
-DCGM_FI_UNKNOWN = 0
-
-# The bits of field 112, from the lowest up.
-_CLOCK_REASONS = (
-    "GPU_IDLE",
-    "CLOCKS_SETTING",
-    "SW_POWER_CAP",
-    "HW_SLOWDOWN",
-    "SYNC_BOOST",
-    "SW_THERMAL",
-    "HW_THERMAL",
-    "HW_POWER_BRAKE",
-    "DISPLAY_CLOCKS",
-)
+globals().update(_tables.constants("field_constants"))
 
 
 @dataclass(frozen=True)
@@ -65,21 +53,27 @@ class FieldMeta:
     nvmlFieldId: int = 0
 
 
+def _describe(field_id: int, field_type: str, level: int, tag: str, short_name: str, unit: str) -> FieldMeta:
+    return FieldMeta(
+        field_id,
+        field_type,
+        size=8 if field_type in (DCGM_FT_INT64, DCGM_FT_DOUBLE) else 0,
+        tag=tag,
+        scope=DCGM_FS_GLOBAL if level == DCGM_FE_NONE else DCGM_FS_ENTITY,
+        entityLevel=level,
+        valueFormat=ValueFormat(short_name, unit, len(short_name)),
+    )
+
+
 def _define_fields() -> dict[int, FieldMeta]:
     fields = {}
+    for number, field_type, level, tag, short_name, unit, *names in _tables.rows("fields"):
+        globals().update({f"DCGM_FI_{name}": int(number) for name in names})
+        fields[int(number)] = _describe(int(number), field_type, int(level), tag, short_name, unit.strip("-"))
     for field_id, name, newer_name, tag, field_type, is_global, short_name, unit in _native.dcgm_fields():
         globals().update({f"DCGM_FI_{spelling}": field_id for spelling in (name, newer_name) if spelling})
-        fields[field_id] = FieldMeta(
-            field_id,
-            field_type,
-            size=8 if field_type in (DCGM_FT_INT64, DCGM_FT_DOUBLE) else 0,
-            tag=tag,
-            scope=DCGM_FS_GLOBAL if is_global else DCGM_FS_ENTITY,
-            entityLevel=DCGM_FE_NONE if is_global else DCGM_FE_GPU,
-            valueFormat=ValueFormat(short_name, unit, len(short_name)),
-        )
-    for bit, reason in enumerate(_CLOCK_REASONS):
-        globals().update({f"DCGM_CLOCKS_{word}_REASON_{reason}": 1 << bit for word in ("EVENT", "THROTTLE")})
+        group = DCGM_FE_NONE if is_global else DCGM_FE_GPU
+        fields[field_id] = _describe(field_id, field_type, group, tag, short_name, unit)
     return fields
 
 
@@ -91,7 +85,7 @@ _BY_TAG = {field.tag: field for field in _BY_ID.values()} | {
 
 
 def __getattr__(name: str) -> int:
-    hint = "; gpuvane has only the DCGM fields that docs/move-from-dcgm.md names" if name.startswith("DCGM_FI_") else ""
+    hint = "; gpuvane has the names of DCGM 3.3 and 4.6" if name.startswith("DCGM_FI_") else ""
     raise AttributeError(f"module 'dcgm_fields' has no attribute {name!r}{hint}")
 
 

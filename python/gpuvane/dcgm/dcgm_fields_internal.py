@@ -1,5 +1,5 @@
-"""The fields that DCGM has kept out of `dcgm_fields` since 3.0. Here they are in both."""
+"""The constants that DCGM has kept out of `dcgm_fields` since 3.0. Here they are in both."""
 
-from .dcgm_fields import DCGM_FI_DEV_COMPUTE_PIDS, DCGM_FI_DEV_GRAPHICS_PIDS
+from . import dcgm_fields
 
-__all__ = ["DCGM_FI_DEV_COMPUTE_PIDS", "DCGM_FI_DEV_GRAPHICS_PIDS"]
+globals().update({name: value for name, value in vars(dcgm_fields).items() if name.startswith("DCGM_FI_")})

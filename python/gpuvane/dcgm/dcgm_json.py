@@ -1,6 +1,7 @@
 """A reader that turns each GPU's newest values into JSON. Run as a program, it prints them once."""
 
 import json
+import logging
 
 from .dcgm_field_helpers import DcgmFieldValueTimeSeries
 from .dcgm_field_helpers import FieldValueEncoder as FieldValueEncoder
@@ -10,6 +11,8 @@ from .DcgmReader import DcgmReader
 class DcgmJsonReader(DcgmReader):
     def CustomJsonHandler(self, outJson: str) -> None:
         """Gets one {tag: value, …, "gpu_uuid": …} for each GPU, including blank values."""
+        logging.warning("CustomJsonHandler has not been overriden")  # spelled as DCGM's users match it
+        logging.info(outJson)
         print(outJson)
 
     def ConvertFieldIdToTag(self, fieldId: int) -> str:
@@ -20,9 +23,10 @@ class DcgmJsonReader(DcgmReader):
 
     def CustomDataHandler(self, fvs: dict[int, dict[int, DcgmFieldValueTimeSeries]]) -> None:
         for gpuId, fields in fvs.items():
-            newest = {self.ConvertFieldIdToTag(fieldId): series[-1].value for fieldId, series in fields.items()}
+            newest = {self.ConvertFieldIdToTag(fieldId): series.values[-1].value for fieldId, series in fields.items()}
             self.CustomJsonHandler(self.PrepareJson(gpuId, newest))
 
 
 if __name__ == "__main__":
+    logging.disable(logging.WARNING)
     DcgmJsonReader().Process()

@@ -1,31 +1,18 @@
-"""The struct that `dcgm_agent_internal` injects."""
+"""The structs of `dcgm_agent_internal`."""
 
-import ctypes
+from typing import TYPE_CHECKING, Any
 
+from . import _tables
 from .dcgm_structs import make_dcgm_version
 
+_STRUCTS = _tables.structs("internal_structs", __name__)
+globals().update(_tables.constants("internal_constants") | _STRUCTS)
 
-class c_dcgmFieldValue_v1_value(ctypes.Union):
-    _fields_ = (
-        ("i64", ctypes.c_int64),
-        ("dbl", ctypes.c_double),
-        ("str", ctypes.c_char * 256),
-        ("blob", ctypes.c_byte * 4096),
-    )
+if TYPE_CHECKING:
 
-    def __setattr__(self, name: str, value: object) -> None:
-        super().__setattr__(name, value.encode() if isinstance(value, str) else value)
+    def __getattr__(name: str) -> Any: ...
 
 
-class c_dcgmInjectFieldValue_v1(ctypes.Structure):
-    _fields_ = (
-        ("version", ctypes.c_uint32),
-        ("fieldId", ctypes.c_int16),
-        ("fieldType", ctypes.c_int16),
-        ("status", ctypes.c_uint32),
-        ("ts", ctypes.c_int64),
-        ("value", c_dcgmFieldValue_v1_value),
-    )
-
-
-dcgmInjectFieldValue_version1 = make_dcgm_version(c_dcgmInjectFieldValue_v1, 1)
+dcgmCacheManagerFieldInfo_v4: Any = _STRUCTS["c_dcgmCacheManagerFieldInfo_v4"]
+dcgmCacheManagerFieldInfo_version4 = make_dcgm_version(dcgmCacheManagerFieldInfo_v4, 4)
+dcgmInjectFieldValue_version1 = make_dcgm_version(_STRUCTS["c_dcgmInjectFieldValue_v1"], 1)

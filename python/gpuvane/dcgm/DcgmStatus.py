@@ -1,0 +1,3 @@
+"""Part of `pydcgm`, under the name of the module that has it in DCGM."""
+
+from .pydcgm import DcgmStatus as DcgmStatus

@@ -1,0 +1,5 @@
+"""An object made of its keyword arguments."""
+
+import types
+
+Struct = types.SimpleNamespace

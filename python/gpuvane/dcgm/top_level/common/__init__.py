@@ -1,0 +1,3 @@
+import gpuvane.dcgm
+
+gpuvane.dcgm.expose_unless_taken(__name__)

@@ -1,0 +1,3 @@
+import gpuvane.dcgm
+
+gpuvane.dcgm.expose(__name__)
