@@ -6,7 +6,7 @@ add_executable(fuzz
   ../src/tui/terminal/keys.cc)
 target_include_directories(fuzz PRIVATE ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(fuzz PRIVATE gpuvane_dropin gpuvane_exporter gpuvane_importers gpuvane_launch gpuvane_monitor
-                                   nlohmann_json::nlohmann_json)
+                                   gpuvane_ssh nlohmann_json::nlohmann_json)
 
 if(GPUVANE_LIBFUZZER)
   target_compile_definitions(fuzz PRIVATE GPUVANE_LIBFUZZER)

@@ -6,6 +6,8 @@
 #include "importers/runs/stored_run.h"
 #include "recording/container.h"
 #include "report/status/fleet_status.h"
+#include "ssh/host_status.h"
+#include "ssh/transcript.h"
 #include "target.h"
 
 namespace gpuvane::fuzz {
@@ -108,6 +110,26 @@ void prometheus_replies(std::string_view input) {
   if (const auto names = past->read(sink_for, {}); succeeded(names)) require(names->size() == hosts.size());
 }
 
+// The parts are what ssh writes, to stdout and stderr by turns.
+void ssh_transcript(std::string_view input) {
+  ssh::Transcript transcript;
+  bool is_output = true;
+  for (const std::string_view part : parts_of(input)) {
+    if (is_output && !succeeded(transcript.add_output(part))) return;
+    if (!is_output) transcript.add_messages(part);
+    is_output = !is_output;
+  }
+  require_printable(transcript.last_message());
+  while (const auto reply = transcript.take_reply()) {
+    const WallTime now(1'772'359'200s);
+    const Fleet fleet{.time = now, .hosts = {ssh::host_from("host", *reply, {}, now)}, .is_first_hand = true};
+    require_printable(fleet.hosts.front().error);
+    std::ranges::for_each(fleet.hosts.front().frame.gpus, require_sound);
+    require_lines(format_fleet_text(fleet, {}, 80));
+    require_json(format_fleet_json(fleet, kStatusFields));
+  }
+}
+
 }  // namespace
 
 std::span<const Target> run_targets() {
@@ -121,6 +143,7 @@ std::span<const Target> run_targets() {
       {"recording_chunks", recording_chunks},
       {"long_run", long_run},
       {"prometheus", prometheus_replies},
+      {"ssh", ssh_transcript},
   });
   return kTargets;
 }

@@ -23,7 +23,7 @@ std::vector<Command> all_commands() {
   std::ranges::move(launch_commands(), std::back_inserter(commands));
   for (const auto declare :
        {export_command, smi_command, intel_gpu_top_command, doctor_command, fields_command, manual_command,
-        completion_command, complete_command, monitor_job_command, driver_command}) {
+        completion_command, complete_command, monitor_job_command, driver_command, send_status_command}) {
     commands.push_back(declare());
   }
   return commands;

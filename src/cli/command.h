@@ -75,6 +75,7 @@ Command top_command();
 Command monitor_command();
 Command monitor_job_command();
 Command driver_command();
+Command send_status_command();
 Command stop_command();
 Command report_command();
 Command mark_command();

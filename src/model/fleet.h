@@ -15,11 +15,12 @@
 
 #include "base/error.h"
 #include "model/frame.h"
+#include "model/reservation.h"
 #include "model/run.h"
 
 namespace gpuvane {
 
-// The most hosts that one log may name.
+// The most hosts that one log, or --hosts, may name.
 inline constexpr std::size_t kMaxHosts = 256;
 
 // Who has been given a GPU, whether or not they use it yet.
@@ -32,6 +33,7 @@ struct FleetHost {
   Frame frame;                               // it has no GPUs if nothing is known about them
   std::map<int, GpuAllocation> allocations;  // by GPU index; a GPU that nobody has may be left out
   std::string error;                         // why the host does not answer; empty if it does
+  LedgerView ledger_view;                    // empty unless the host was asked itself
 
   const std::string& name() const { return frame.host.name; }
 
@@ -46,6 +48,9 @@ struct Fleet {
   // A name comes twice in a row if two of its cards have the same index, which one frame cannot hold. That happens when
   // a card has just been replaced, or when containers on one host each number their own cards from 0.
   std::vector<FleetHost> hosts;
+  // Each host was asked itself, through ssh. So each comes once, and has its processes, reservations and health, which
+  // a server of metrics does not keep.
+  bool is_first_hand = false;
 
   std::size_t gpu_count() const {
     std::size_t count = 0;

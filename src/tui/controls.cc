@@ -101,9 +101,10 @@ std::optional<Request> answer_prompt(const Key& key, View& view) {
 
 Result<SignalOrder> order_for(const Scene& scene, const View& view) {
   if (scene.playback) return failure("a replay's processes cannot be signalled");
+  if (scene.fleet != nullptr) return failure("another host's processes cannot be signalled");
   if (!scene.may_signal) return failure("signals are turned off (--readonly)");
   const std::vector<Job> jobs = listed_jobs(all_jobs(scene, !view.shows_ranks), scene, view);
-  const auto row = row_of(jobs, view.pid);
+  const auto row = row_of(jobs, view);
   if (!row || (view.page != Page::main && view.page != Page::job)) return failure("first choose a process");
 
   const Job& job = jobs[*row];
@@ -191,12 +192,13 @@ class Cursor {
     view_.gpu = view_.pid = std::nullopt;
     wanted = std::min(wanted, gpu_count() + job_count() - 1);
     if (wanted >= gpu_count()) {
+      view_.host = overview_.jobs[wanted - gpu_count()].host_position;
       view_.pid = overview_.jobs[wanted - gpu_count()].pids.front();
       view_.first_job =
           scroll_to_show(wanted - gpu_count(), view_.first_job, overview_.layout.jobs.height - 1, job_count());
     } else if (wanted >= 0) {
       view_.host = overview_.gpus[wanted].host_position;
-      view_.gpu = overview_.gpus[wanted].gpu->index();
+      view_.gpu = overview_.gpus[wanted].index();
     }
   }
 

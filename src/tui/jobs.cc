@@ -50,8 +50,22 @@ JobKey key_of(const Scene& scene, const ProcessTrack& track, bool fold_ranks) {
   return {vitals != nullptr ? vitals->family : 0, who->user, who->container, who->slurm_job, track.shared_command()};
 }
 
+std::vector<Job> jobs_of(const Model& model, const Scene& scene, bool fold_ranks) {
+  std::map<JobKey, std::vector<const ProcessTrack*>> groups;
+  for (const auto& [process_key, track] : model.processes()) {
+    const Process& process = track.latest();
+    // A GPU that does not answer cannot tell whether the process has ended, but the kernel can.
+    const bool has_ended = scene.vitals != nullptr && process.identity && scene.vitals_of(process.pid) == nullptr;
+    if (!track.is_out_of_sight() || !has_ended) groups[key_of(scene, track, fold_ranks)].push_back(&track);
+  }
+  std::vector<Job> jobs;
+  jobs.reserve(groups.size());
+  for (auto& [key, tracks] : groups) jobs.push_back(make_job(scene, std::move(tracks)));
+  return jobs;
+}
+
 bool matches(const Job& job, std::string_view filter) {
-  std::string text;
+  std::string text = job.host != nullptr ? job.host->name + ' ' : "";
   for (const ProcessTrack* track : job.tracks) {
     text += std::to_string(track->latest().pid) + ' ';
     if (const auto& who = track->latest().identity) {
@@ -72,7 +86,7 @@ std::partial_ordering compare_jobs(const Job& left, const Job& right, SortKey ke
   }
   switch (key) {
     case SortKey::gpu:
-      return left.gpus <=> right.gpus;
+      return std::tie(left.host_position, left.gpus) <=> std::tie(right.host_position, right.gpus);
     case SortKey::pid:
       return left.pids <=> right.pids;
     case SortKey::user:
@@ -132,16 +146,16 @@ Job make_job(const Scene& scene, std::vector<const ProcessTrack*> tracks) {
 }
 
 std::vector<Job> all_jobs(const Scene& scene, bool fold_ranks) {
-  std::map<JobKey, std::vector<const ProcessTrack*>> groups;
-  for (const auto& [process_key, track] : scene.model.processes()) {
-    const Process& process = track.latest();
-    // A GPU that does not answer cannot tell whether the process has ended, but the kernel can.
-    const bool has_ended = scene.vitals != nullptr && process.identity && scene.vitals_of(process.pid) == nullptr;
-    if (!track.is_out_of_sight() || !has_ended) groups[key_of(scene, track, fold_ranks)].push_back(&track);
-  }
+  if (scene.fleet == nullptr) return jobs_of(scene.model, scene, fold_ranks);
   std::vector<Job> jobs;
-  jobs.reserve(groups.size());
-  for (auto& [key, tracks] : groups) jobs.push_back(make_job(scene, std::move(tracks)));
+  for (std::size_t position = 0; position < scene.fleet->hosts.size(); ++position) {
+    const HostScene& host = scene.fleet->hosts[position];
+    for (Job& job : jobs_of(host.model, scene, fold_ranks)) {
+      job.host = &host;
+      job.host_position = position;
+      jobs.push_back(std::move(job));
+    }
+  }
   return jobs;
 }
 
@@ -152,13 +166,15 @@ std::vector<Job> listed_jobs(std::vector<Job> jobs, const Scene& scene, const Vi
   });
   std::ranges::sort(jobs, [&](const Job& left, const Job& right) {
     const std::partial_ordering order = compare_jobs(left, right, view.sort);
-    return std::is_eq(order) ? left.pids < right.pids : std::is_lt(order) != view.is_reversed;
+    if (std::is_eq(order)) return std::tie(left.host_position, left.pids) < std::tie(right.host_position, right.pids);
+    return std::is_lt(order) != view.is_reversed;
   });
   return jobs;
 }
 
-std::optional<int> row_of(std::span<const Job> jobs, std::optional<int> pid) {
-  const auto found = std::ranges::find_if(jobs, [&](const Job& job) { return pid && job.has(*pid); });
+std::optional<int> row_of(std::span<const Job> jobs, const View& view) {
+  const auto found = std::ranges::find_if(
+      jobs, [&](const Job& job) { return view.pid && job.host_position == view.host && job.has(*view.pid); });
   return found == jobs.end() ? std::nullopt : std::optional(static_cast<int>(found - jobs.begin()));
 }
 

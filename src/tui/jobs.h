@@ -18,6 +18,8 @@ struct Job {
   std::vector<int> pids;  // this and `gpus` are in ascending order
   std::vector<int> gpus;
   const ProcessIdentity* identity = nullptr;  // null if the pid means nothing here
+  const HostScene* host = nullptr;            // set in a table of many hosts' jobs
+  std::size_t host_position = 0;
 
   // These are sums over its processes. A sum is `partial` if one of its parts is unknown.
   Value memory_mib;
@@ -38,6 +40,7 @@ std::vector<Job> all_jobs(const Scene& scene, bool fold_ranks);
 // Filters and sorts the rows as the view says.
 std::vector<Job> listed_jobs(std::vector<Job> jobs, const Scene& scene, const View& view);
 
-std::optional<int> row_of(std::span<const Job> jobs, std::optional<int> pid);
+// The row under the cursor.
+std::optional<int> row_of(std::span<const Job> jobs, const View& view);
 
 }  // namespace gpuvane::tui

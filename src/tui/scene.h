@@ -43,6 +43,8 @@ struct HostScene {
   std::string name;
   Model model;
   std::map<int, std::string> uses;  // by GPU index: "free", "job 812", or empty
+  LedgerView ledger_view;
+  std::string error;  // why it does not answer
 };
 
 // What a screen of many hosts adds to a scene.
@@ -50,18 +52,25 @@ struct FleetScene {
   std::vector<HostScene> hosts;  // in the order in which they were first seen, so that a position names one for good
   GpuTrack mean_of_all;
   std::deque<Finding> past_findings;  // of all hosts, newest first
-  std::string footnote;               // which GPUs are free, or why that is not known
+  std::vector<QueuedJob> queue;       // of all hosts, with each user written as "ann@node2"
+  bool is_first_hand = false;         // as in Fleet
+  std::size_t free_gpus = 0;
+  std::string footnote;  // which GPUs are free, or why that is not known
 };
 
 // One line of the list of GPUs.
 struct GpuRow {
-  const DeviceSample* gpu;
+  const DeviceSample* gpu;          // null in the one line of a host whose GPUs are unknown
   const Model* model;               // of the GPU's host
   const HostScene* host = nullptr;  // null on the screen of one machine
   std::size_t host_position = 0;    // in FleetScene::hosts
 
+  // The cursor needs an index for a line without a GPU too, and there it is the first that the host will have.
+  int index() const { return gpu != nullptr ? gpu->index() : 0; }
+
   // "GPU 3", or "node2:3" among many hosts.
   std::string label() const {
+    if (gpu == nullptr) return host->name;
     return host != nullptr ? fmt::format("{}:{}", host->name, gpu->index()) : fmt::format("GPU {}", gpu->index());
   }
 };
@@ -95,9 +104,18 @@ struct Scene {
     }
     for (std::size_t position = 0; position < fleet->hosts.size(); ++position) {
       const HostScene& one = fleet->hosts[position];
+      if (one.model.frame().gpus.empty() && !one.error.empty()) rows.push_back({nullptr, &one.model, &one, position});
       for (const DeviceSample& gpu : one.model.frame().gpus) rows.push_back({&gpu, &one.model, &one, position});
     }
     return rows;
+  }
+
+  // These take null for the screen of one machine. Among many hosts, an index or a pid does not say whose it is.
+  std::span<const Finding> findings_on(const HostScene* one) const {
+    return one != nullptr ? one->model.findings().present() : findings;
+  }
+  std::span<const Reservation> reservations_on(const HostScene* one) const {
+    return one != nullptr ? std::span<const Reservation>(one->ledger_view.reservations) : reservations;
   }
 
   const Vitals* vitals_of(int pid) const {

@@ -59,7 +59,7 @@ struct View {
   // sorted.
   std::optional<int> gpu;
   std::optional<int> pid;
-  std::size_t host = 0;  // whose GPU that is, as a position among the hosts on the screen
+  std::size_t host = 0;  // whose GPU or process that is, as a position among the hosts on the screen
   int first_job = 0;     // the process table's topmost row, unless that would hide the cursor
 
   SortKey sort = SortKey::gpu;

@@ -6,7 +6,9 @@
 #include <fmt/ranges.h>
 
 #include "analysis/thresholds.h"
+#include "base/text.h"
 #include "model/gpu_selection.h"
+#include "model/health.h"
 #include "model/vendor.h"
 
 namespace gpuvane {
@@ -29,6 +31,7 @@ bool is_free(const FleetHost& host, const DeviceSample& gpu) {
   const GpuAllocation allocation = host.allocation_of(gpu);
   if (allocation.is_reserved || !allocation.jobs.empty()) return false;
   if (gpu.state != DeviceState::ok) return gpu.state == DeviceState::asleep;
+  if (judge_health(gpu).fault) return false;
   const Value load = gpu.metrics[Field::utilization_percent];
   return is_complete(load) && *load.number() < kWorkingPercent && has_little_memory_in_use(gpu);
 }
@@ -47,6 +50,13 @@ FreeGpus find_free_gpus(const Fleet& fleet) {
     found.by_host[host] = format_indices(of_host);
   }
   return found;
+}
+
+std::string describe_free_count(const Fleet& fleet, const FreeGpus& free_gpus) {
+  const auto silent = std::ranges::count_if(
+      fleet.hosts, [](const FleetHost& host) { return !host.error.empty() && host.frame.gpus.empty(); });
+  return fmt::format("Free: {} of {}{}", free_gpus.count, count_of(fleet.gpu_count(), "GPU"),
+                     silent == 0 ? "" : fmt::format(" (no answer from {})", count_of(silent, "host")));
 }
 
 std::string describe_use(const FleetHost& host, const DeviceSample& gpu) {

@@ -18,6 +18,9 @@ struct FreeGpus {
 
 FreeGpus find_free_gpus(const Fleet& fleet);
 
+// "Free: 3 of 16 GPUs", and how many hosts do not answer if their GPUs are therefore not counted.
+std::string describe_free_count(const Fleet& fleet, const FreeGpus& free_gpus);
+
 // "free", "job 812" or "reserved". Empty for a GPU that is in use without any of these, or whose use is unknown.
 std::string describe_use(const FleetHost& host, const DeviceSample& gpu);
 

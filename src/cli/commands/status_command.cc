@@ -1,6 +1,7 @@
 #include "cli/console.h"
 #include "cli/fleet_access.h"
 #include "cli/gpu_access.h"
+#include "cli/host_options.h"
 #include "cli/output.h"
 #include "engine/sampler.h"
 #include "launch/ledger/reservations.h"
@@ -9,6 +10,7 @@
 #include "report/status/frame_json.h"
 #include "report/status/sample_printer.h"
 #include "report/status/status_text.h"
+#include "ssh/host_status.h"
 
 namespace gpuvane {
 namespace {
@@ -25,12 +27,28 @@ std::string render(const Frame& frame, OutputFormat format, const std::vector<Fi
   return out;
 }
 
+std::string render(const Fleet& fleet, OutputFormat format, const std::vector<Field>& fields) {
+  if (format == OutputFormat::text) return format_fleet_text(fleet, fields, output_width());
+  return format == OutputFormat::csv ? format_fleet_csv(fleet, fields) : format_fleet_json(fleet, fields);
+}
+
+Result<int> print_hosts(const HostOptions& lab, const GpuSelection& gpus, OutputFormat format,
+                        const std::vector<Field>& fields) {
+  const Fleet fleet =
+      ssh::read_hosts({lab.hosts, gpus, FieldSet(fields) | kStatusLineFields | kHealthFields, lab.timeout});
+  if (const auto printed = print(render(fleet, format, fields)); !printed) return propagate(printed);
+  for (const FleetHost& host : fleet.hosts) {
+    if (format == OutputFormat::csv && !host.error.empty()) warn(fmt::format("{}: {}", host.name(), host.error));
+  }
+  if (std::ranges::any_of(fleet.hosts, [](const FleetHost& host) { return host.error.empty(); })) return kSuccess;
+  return failure("no host answered");
+}
+
 Result<int> print_fleet(const FleetAccess& access, const GpuSelection& gpus, OutputFormat format,
                         const std::vector<Field>& fields) {
   const auto fleet = prometheus::read_fleet(access.server, {access.match, gpus, FieldSet(fields) | kStatusLineFields});
   if (!fleet) return propagate(fleet);
-  if (format == OutputFormat::text) return print(format_fleet_text(*fleet, fields, output_width()));
-  return print(format == OutputFormat::csv ? format_fleet_csv(*fleet, fields) : format_fleet_json(*fleet, fields));
+  return print(render(*fleet, format, fields));
 }
 
 Result<int> status_main(const Arguments& arguments) {
@@ -45,6 +63,9 @@ Result<int> status_main(const Arguments& arguments) {
   const OutputFormat format = *chosen;
   if (fields.empty() && format != OutputFormat::text) fields.assign(kStatusFields.begin(), kStatusFields.end());
 
+  const auto lab = read_host_options(arguments);
+  if (!lab) return propagate(lab);
+  if (*lab) return print_hosts(**lab, selection, format, fields);
   const auto fleet = open_fleet(arguments);
   if (!fleet) return propagate(fleet);
   if (*fleet) return print_fleet(**fleet, selection, format, fields);
@@ -65,18 +86,20 @@ Result<int> status_main(const Arguments& arguments) {
 }  // namespace
 
 Command status_command() {
-  return {
-      .name = "status",
-      .summary = "Show each GPU and its processes, once",
-      .examples =
-          "  gpuvane\n"
-          "  gpuvane status --gpus 0,2 --format json\n"
-          "  gpuvane status --fields all\n"
-          "  gpuvane status --prometheus http://prometheus:9090\n",
-      .options = with_fleet_options({kGpusOption,
-                                     format_option<kStatusFormats>(),
-                                     {"fields", "FIELDS", "The metrics to show, or all; `gpuvane fields` lists them"}}),
-      .run = status_main};
+  return {.name = "status",
+          .summary = "Show each GPU and its processes, once",
+          .examples =
+              "  gpuvane\n"
+              "  gpuvane status --gpus 0,2 --format json\n"
+              "  gpuvane status --fields all\n"
+              "  gpuvane status --hosts gpu1,gpu2,gpu3\n"
+              "  gpuvane status --prometheus http://prometheus:9090\n",
+          .options = with_fleet_options(
+              with_host_options({kGpusOption,
+                                 format_option<kStatusFormats>(),
+                                 {"fields", "FIELDS", "The metrics to show, or all; `gpuvane fields` lists them"}})),
+          .shared_section = kLabSection,
+          .run = status_main};
 }
 
 }  // namespace gpuvane

@@ -4,9 +4,11 @@
 #include "cli/console.h"
 #include "cli/fleet_access.h"
 #include "cli/gpu_access.h"
+#include "cli/host_options.h"
 #include "cli/read_options.h"
 #include "host/host.h"
 #include "launch/ledger/reservations.h"
+#include "ssh/host_watch.h"
 #include "tui/session.h"
 #include "tui/sources/live.h"
 #include "tui/sources/remote.h"
@@ -67,6 +69,30 @@ Result<int> show_fleet(const Arguments& arguments, const ReadOptions& options, F
   return kSuccess;
 }
 
+Result<int> show_hosts(const Arguments& arguments, const ReadOptions& options, const HostOptions& lab) {
+  const Duration period = options.import.interval.value_or(1s);
+  const auto terminal = tui::Terminal::take_over();
+  if (!terminal) return propagate(terminal);
+  auto started = ssh::HostWatch::start({lab.hosts, options.selection.gpus, kLiveFields, lab.timeout}, period);
+  if (!started) return propagate(started);
+  const std::shared_ptr<ssh::HostWatch> watch = std::move(*started);
+  const auto first = watch->take_latest();
+  if (!first) return propagate(first);
+
+  const auto read = [weak = std::weak_ptr(watch)]() -> Result<Fleet> {
+    const auto alive = weak.lock();
+    return alive ? alive->take_latest() : failure("the screen is closed");
+  };
+  tui::Remote remote({.server = count_of(lab.hosts.size(), "host"),
+                      .user = user_name(getuid()),
+                      .period = period,
+                      .read = read,
+                      .wake = [&] { (*terminal)->wake(); }},
+                     *first, system_clock());
+  show(**terminal, remote, arguments);
+  return kSuccess;
+}
+
 Result<int> show_replay(const Arguments& arguments, ReadOptions options) {
   if (!tui::Terminal::is_available()) return bad_input("a replay needs a terminal; `gpuvane report FILE` does not");
   // An interval from the configuration says how often to sample live, and not how often this log was sampled.
@@ -90,13 +116,16 @@ Result<int> top_main(const Arguments& arguments) {
   OptionReader reader(arguments);
   const ReadOptions options = read_options(reader);
   if (!reader.result()) return propagate(reader.result());
-  const auto fleet = open_fleet(arguments);
+  const auto lab = read_host_options(arguments);
+  if (!lab) return propagate(lab);
+  const auto fleet = *lab ? std::nullopt : open_fleet(arguments);
   if (!fleet) return propagate(fleet);
   if (!arguments.operands.empty()) return show_replay(arguments, options);
   for (const std::string_view name : {"from", "to", "columns"}) {
     if (arguments.text(name)) return bad_input("--{} is for replaying a FILE", name);
   }
   if (!tui::Terminal::is_available()) return status_command().run(arguments);
+  if (*lab) return show_hosts(arguments, options, **lab);
   return *fleet ? show_fleet(arguments, options, **fleet) : show_live(arguments, options);
 }
 
@@ -114,9 +143,11 @@ Command top_command() {
               "  gpuvane top\n"
               "  gpuvane top --gpus 0-3 --interval 250ms --readonly\n"
               "  gpuvane top run.gpv\n"
+              "  gpuvane top --hosts gpu1,gpu2,gpu3\n"
               "  gpuvane top --prometheus http://prometheus:9090\n",
-          .options = with_fleet_options(std::move(options)),
+          .options = with_fleet_options(with_host_options(std::move(options))),
           .operands = {"FILE", "A recording or logs to replay; - is stdin", 0, kAnyNumber},
+          .shared_section = kLabSection,
           .run = top_main};
 }
 

@@ -107,6 +107,7 @@ constexpr auto kEnvironment = std::to_array<Term>({
     {"XDG_STATE_HOME", "Sweeps and detached monitors are kept in `gpuvane/HOST` in this directory"},
     {"GPUVANE_LEASE_DIR", "The directory whose locks hold the reservations (default: `/dev/shm`)"},
     {"GPUVANE_PROMETHEUS_TOKEN", "A bearer token for `--prometheus`"},
+    {"GPUVANE_SSH", "The command that `--hosts` runs in place of `ssh`, with any options"},
     {"GPUVANE_NVML_LIBRARY", "The library to load in place of `libnvidia-ml.so.1`"},
     {"GPUVANE_DCMI_LIBRARY", "The library to load in place of `libdcmi.so`"},
     {"GPUVANE_SYSROOT", "A directory that stands in for `/` when reading `sys`, `proc` and `dev`"},

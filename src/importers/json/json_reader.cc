@@ -149,7 +149,70 @@ Result<> check_limits(const Json& status, const GpusByHost& hosts) {
   return {};
 }
 
+Holder holder_in(const Json& entry) {
+  return {to_count(member(entry, "pid")).value_or(0), text_at(entry, "user"), text_at(entry, "command")};
+}
+
+std::optional<double> mib_at(const Json& entry, std::string_view key) {
+  const Json& mib = member(entry, key);
+  const bool is_size = mib.is_number() && is_possible(Field::memory_used_mib, mib.get<double>());
+  return is_size ? std::optional(mib.get<double>()) : std::nullopt;
+}
+
+// The two machines' clocks may differ, so an entry keeps its age rather than its date.
+WallTime start_of(const Json& entry, const Json& status, WallTime now) {
+  const auto since = parse_timestamp(raw_text(member(entry, "since")), TimeStyle::instant);
+  const auto written = parse_timestamp(raw_text(member(status, "time")), TimeStyle::instant);
+  if (!since || !written) return now;
+  return now - std::clamp<Duration>(written->offset - since->offset, 0s, now.time_since_epoch());
+}
+
+LedgerView ledger_view_in(const Json& status, WallTime now) {
+  LedgerView view;
+  for (const Json& entry : items_at(status, "reservations")) {
+    const auto gpu = to_count(member(entry, "gpu"));
+    if (!gpu) continue;
+    view.reservations.push_back({.gpu = *gpu,
+                                 .instance = text_at(entry, "instance"),
+                                 .reserved_mib = mib_at(entry, "claim_mib"),
+                                 .unallocated_mib = mib_at(entry, "unallocated_mib").value_or(0),
+                                 .holder = holder_in(entry),
+                                 .since = start_of(entry, status, now)});
+  }
+  for (const Json& entry : items_at(status, "waiters")) {
+    QueuedJob job{.num_gpus = to_count(member(entry, "num_gpus")).value_or(1),
+                  .reserved_mib = mib_at(entry, "claim_mib"),
+                  .holder = holder_in(entry),
+                  .since = start_of(entry, status, now)};
+    for (const Json& item : items_at(entry, "gpus")) {
+      if (const auto gpu = to_count(item); gpu && std::cmp_less(*gpu, kMaxDevices)) job.gpus.push_back(*gpu);
+    }
+    view.queue.push_back(std::move(job));
+  }
+  return view;
+}
+
 }  // namespace
+
+Result<FleetHost> parse_host_status(std::string_view text, WallTime now) {
+  JsonText object;
+  if (const auto rest = object.append(text); !rest) return propagate(rest);
+  const Json status = Json::parse(object.text(), nullptr, /*allow_exceptions=*/false);
+  const GpusByHost hosts = group_by_host(status);
+  if (const auto within = check_limits(status, hosts); !within) return propagate(within);
+  if (hosts.size() != 1 || !status.contains("host") || !are_samples(hosts.begin()->second))
+    return bad_input("its reply is not the status of one host");
+
+  FleetHost host{.frame = {.time = now}, .ledger_view = ledger_view_in(status, now)};
+  StatusReader reader;
+  for (const Json* gpu : hosts.begin()->second) {
+    DeviceSample sample = reader.sample(*gpu, find_state(raw_text(member(*gpu, "state"))).value_or(DeviceState::ok));
+    sample.device = std::make_shared<const Device>(device_of(*gpu, *to_count(member(*gpu, "index"))));
+    host.frame.gpus.push_back(std::move(sample));
+  }
+  std::ranges::sort(host.frame.gpus, {}, &DeviceSample::index);
+  return host;
+}
 
 bool JsonReader::continues_object(const Line& line) const {
   return line.number == first_line_ + line_count_ && line.text.find_first_of(" \t\"]}") == 0;

@@ -3,15 +3,20 @@
 #include <array>
 #include <cstddef>
 #include <memory>
+#include <string_view>
 
 #include "base/error.h"
 #include "importers/frame_builder.h"
 #include "importers/json/json_text.h"
 #include "importers/text/line_reader.h"
 #include "importers/warnings.h"
+#include "model/fleet.h"
 #include "model/frame.h"
 
 namespace gpuvane::importers {
+
+// Reads one status object, with its reservations and queue entries, as if it had been written at `now`.
+Result<FleetHost> parse_host_status(std::string_view text, WallTime now);
 
 // Reads gpuvane's status objects, whether each has one line or many.
 class JsonReader {

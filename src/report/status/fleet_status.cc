@@ -18,7 +18,7 @@ constexpr std::size_t kLongestUse = 16;
 
 std::string free_gpu_lines(const Fleet& fleet, std::size_t width) {
   const FreeGpus free_gpus = find_free_gpus(fleet);
-  std::string text = fmt::format("\nFree: {} of {}\n", free_gpus.count, count_of(fleet.gpu_count(), "GPU"));
+  std::string text = fmt::format("\n{}\n", describe_free_count(fleet, free_gpus));
   for (const auto& [host, indices] : free_gpus.by_host)
     text += ellipsize(fmt::format("  {}: {}", host, indices), width) + '\n';
   return text;
@@ -41,6 +41,26 @@ void write_fleet_gpu(JsonWriter& json, const FleetHost& host, const DeviceSample
   write_sample_members(json, gpu, shown);
 }
 
+void write_first_hand_members(JsonWriter& json, const Fleet& fleet) {
+  json.objects("hosts", fleet.hosts, [&](const FleetHost& host) {
+    json.string("name", host.name());
+    json.string("state", host.error.empty() ? "ok" : "unreachable");
+    json.string_or_null("error", host.error);
+  });
+  const auto write_all_hosts = [&](std::string_view key, auto list, auto write_members) {
+    json.array(key, fleet.hosts, [&](const FleetHost& host) {
+      for (const auto& entry : host.ledger_view.*list) {
+        json.object("", [&] {
+          json.string("host", host.name());
+          write_members(json, entry);
+        });
+      }
+    });
+  };
+  write_all_hosts("reservations", &LedgerView::reservations, write_reservation_members);
+  write_all_hosts("waiters", &LedgerView::queue, write_waiter_members);
+}
+
 }  // namespace
 
 std::string format_fleet_text(const Fleet& fleet, std::span<const Field> extra, std::size_t width) {
@@ -59,7 +79,11 @@ std::string format_fleet_text(const Fleet& fleet, std::span<const Field> extra, 
   for (const FleetHost& host : fleet.hosts) {
     // A host's name can be long, so it is a heading over its GPUs instead of a column.
     text += host.name() + (host.error.empty() ? "" : ": " + host.error) + '\n';
-    for (std::size_t i = 0; i < host.frame.gpus.size(); ++i) text += *++line + '\n';
+    const auto details = fleet.is_first_hand ? format_gpu_details(host.frame, host.ledger_view, {}, width)
+                                             : std::vector<std::string>(host.frame.gpus.size());
+    for (const std::string& under_gpu : details) text += *++line + '\n' + under_gpu;
+    if (!host.ledger_view.queue.empty())
+      text += "  Waiting, first in line first:\n" + format_queue(host.frame, host.ledger_view, width);
   }
   return text + free_gpu_lines(fleet, width);
 }
@@ -82,8 +106,14 @@ std::string format_fleet_json(const Fleet& fleet, std::span<const Field> fields)
   return format_json_document([&](JsonWriter& json) {
     json.time("time", fleet.time);
     json.array("gpus", fleet.hosts, [&](const FleetHost& host) {
-      for (const DeviceSample& gpu : host.frame.gpus) json.object("", [&] { write_fleet_gpu(json, host, gpu, shown); });
+      for (const DeviceSample& gpu : host.frame.gpus) {
+        json.object("", [&] {
+          write_fleet_gpu(json, host, gpu, shown);
+          if (fleet.is_first_hand) write_health(json, gpu);
+        });
+      }
     });
+    if (fleet.is_first_hand) write_first_hand_members(json, fleet);
   });
 }
 

@@ -69,20 +69,25 @@ void write_frame(JsonWriter& json, std::string_view host, const Frame& frame, co
                  const FieldSet& shown) {
   json.document([&] {
     write_frame_members(json, host, frame, shown, /*shows_health=*/true);
-    json.objects("reservations", ledger_view.reservations, [&](const Reservation& reservation) {
-      json.integer("gpu", reservation.gpu);
-      json.string_or_null("instance", reservation.instance);
-      json.number("claim_mib", reservation.reserved_mib);
-      json.number("unallocated_mib", reservation.unallocated_mib);
-      write_holder(json, reservation.holder, reservation.since);
-    });
-    json.objects("waiters", ledger_view.queue, [&](const QueuedJob& entry) {
-      json.integer("num_gpus", entry.num_gpus);
-      json.number("claim_mib", entry.reserved_mib);
-      json.array("gpus", entry.gpus, [&](int gpu) { json.integer("", gpu); });
-      write_holder(json, entry.holder, entry.since);
-    });
+    json.objects("reservations", ledger_view.reservations,
+                 [&](const Reservation& reservation) { write_reservation_members(json, reservation); });
+    json.objects("waiters", ledger_view.queue, [&](const QueuedJob& entry) { write_waiter_members(json, entry); });
   });
+}
+
+void write_reservation_members(JsonWriter& json, const Reservation& reservation) {
+  json.integer("gpu", reservation.gpu);
+  json.string_or_null("instance", reservation.instance);
+  json.number("claim_mib", reservation.reserved_mib);
+  json.number("unallocated_mib", reservation.unallocated_mib);
+  write_holder(json, reservation.holder, reservation.since);
+}
+
+void write_waiter_members(JsonWriter& json, const QueuedJob& entry) {
+  json.integer("num_gpus", entry.num_gpus);
+  json.number("claim_mib", entry.reserved_mib);
+  json.array("gpus", entry.gpus, [&](int gpu) { json.integer("", gpu); });
+  write_holder(json, entry.holder, entry.since);
 }
 
 void write_sample_members(JsonWriter& json, const DeviceSample& gpu, const FieldSet& fields) {

@@ -16,7 +16,9 @@ void write_frame(JsonWriter& json, std::string_view host, const Frame& frame,
 void write_frame(JsonWriter& json, std::string_view host, const Frame& frame, const LedgerView& ledger_view,
                  const FieldSet& shown = FieldSet::all_of_gpu());
 
-// Writes the members of one element of `gpus`.
+// These write the members of one element of `reservations`, `waiters` and `gpus`.
+void write_reservation_members(JsonWriter& json, const Reservation& reservation);
+void write_waiter_members(JsonWriter& json, const QueuedJob& entry);
 void write_sample_members(JsonWriter& json, const DeviceSample& gpu, const FieldSet& fields);
 
 // Writes the member `health`.

@@ -95,15 +95,6 @@ std::string reservation_line(const Reservation& reservation, const DeviceSample&
   return holder_line("reserved " + what, reservation.holder, reservation.since, frame, width);
 }
 
-std::string queue_lines(const LedgerView& ledger_view, const Frame& frame, std::size_t width) {
-  std::string text = ledger_view.queue.empty() ? "" : "\nWaiting, first in line first:\n";
-  for (const QueuedJob& entry : ledger_view.queue) {
-    const std::string what = fmt::format("{}{} wanted", kIndent, describe_demand(entry.num_gpus, entry.reserved_mib));
-    text += holder_line(what, entry.holder, entry.since, frame, width) + '\n';
-  }
-  return text;
-}
-
 }  // namespace
 
 std::vector<Table::Column> status_columns() {
@@ -127,25 +118,21 @@ std::vector<std::string> status_row(const DeviceSample& gpu) {
           remark_on(gpu)};
 }
 
-std::string format_status(const Frame& frame, const LedgerView& ledger_view, std::span<const Field> extra,
-                          std::size_t width) {
-  Table gpus(status_columns());
+std::vector<std::string> format_gpu_details(const Frame& frame, const LedgerView& ledger_view,
+                                            std::span<const Field> extra, std::size_t width) {
+  // The table is laid out whole, so that its columns line up from one GPU to the next.
   Table processes(
       {{}, {}, {.align = Align::right}, {.align = Align::right}, {.shrinks = true, .holds_commands = true}});
   for (const DeviceSample& gpu : frame.gpus) {
-    gpus.add(status_row(gpu));
     for (const Process& process : gpu.processes) processes.add(process_row(process));
   }
-
-  // Both tables are laid out whole, so that columns line up from one GPU to the next, and then interleaved.
   const std::size_t inner_width = width - kIndent.size();
-  const auto gpu_lines = gpus.lines(width);
   const auto process_lines = processes.lines(inner_width);
-  auto gpu_line = gpu_lines.begin();
   auto process_line = process_lines.begin();
-  std::string text = *gpu_line + '\n';
+
+  std::vector<std::string> details;
   for (const DeviceSample& gpu : frame.gpus) {
-    text += *++gpu_line + '\n';
+    std::string& text = details.emplace_back();
     for (const std::string& line : detail_lines(gpu, extra))
       text += fmt::format("{}{}\n", kIndent, ellipsize(line, inner_width));
     for (std::size_t i = 0; i < gpu.processes.size(); ++i) text += fmt::format("{}{}\n", kIndent, *++process_line);
@@ -154,7 +141,29 @@ std::string format_status(const Frame& frame, const LedgerView& ledger_view, std
       text += fmt::format("{}{}\n", kIndent, reservation_line(reservation, gpu, frame, inner_width));
     }
   }
-  return text + queue_lines(ledger_view, frame, width);
+  return details;
+}
+
+std::string format_queue(const Frame& frame, const LedgerView& ledger_view, std::size_t width) {
+  std::string text;
+  for (const QueuedJob& entry : ledger_view.queue) {
+    const std::string what = fmt::format("{}{} wanted", kIndent, describe_demand(entry.num_gpus, entry.reserved_mib));
+    text += holder_line(what, entry.holder, entry.since, frame, width) + '\n';
+  }
+  return text;
+}
+
+std::string format_status(const Frame& frame, const LedgerView& ledger_view, std::span<const Field> extra,
+                          std::size_t width) {
+  Table gpus(status_columns());
+  for (const DeviceSample& gpu : frame.gpus) gpus.add(status_row(gpu));
+  const auto lines = gpus.lines(width);
+  auto line = lines.begin();
+  std::string text = *line + '\n';
+  for (const std::string& details : format_gpu_details(frame, ledger_view, extra, width))
+    text += *++line + '\n' + details;
+  if (ledger_view.queue.empty()) return text;
+  return text + "\nWaiting, first in line first:\n" + format_queue(frame, ledger_view, width);
 }
 
 }  // namespace gpuvane

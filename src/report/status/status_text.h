@@ -2,6 +2,7 @@
 
 #include <span>
 #include <string>
+#include <vector>
 
 #include "model/frame.h"
 #include "model/reservation.h"
@@ -17,8 +18,15 @@ inline constexpr FieldSet kStatusLineFields{Field::utilization_percent, Field::m
 std::vector<Table::Column> status_columns();
 std::vector<std::string> status_row(const DeviceSample& gpu);
 
-// A line for each GPU, and under it its `extra` fields, MIG instances, processes and reservations; then the jobs that
-// wait. No line is wider than `width`.
+// For each GPU, the indented lines that go under its own: its fault, `extra` fields, MIG instances, processes and
+// reservations.
+std::vector<std::string> format_gpu_details(const Frame& frame, const LedgerView& ledger_view,
+                                            std::span<const Field> extra, std::size_t width);
+
+// An indented line for each job that waits.
+std::string format_queue(const Frame& frame, const LedgerView& ledger_view, std::size_t width);
+
+// A line for each GPU, and under it its details; then the jobs that wait. No line is wider than `width`.
 std::string format_status(const Frame& frame, const LedgerView& ledger_view, std::span<const Field> extra,
                           std::size_t width);
 

@@ -84,6 +84,8 @@ void draw_title_bar(const Pane& line, const Scene& scene) {
     add_right(scene.playback && time ? format_local(*time).substr(0, 19) : time_of(model.now()), {});
   }
   if (scene.slowed_period > 0s) add_right("slow driver: every " + format_duration(scene.slowed_period), kBold);
+  if (scene.fleet != nullptr && scene.fleet->free_gpus > 0 && !scene.overdue)
+    add_right(fmt::format("{} free", scene.fleet->free_gpus), kFree);
   if (!scene.queue.empty()) add_right(fmt::format("{} waiting", scene.queue.size()), {Ink::reserved});
   if (!scene.findings.empty())
     add_right(count_of(scene.findings.size(), "finding"), {ink_of(scene.findings.front().severity), Face::bold});
@@ -93,7 +95,7 @@ void draw_title_bar(const Pane& line, const Scene& scene) {
   if (!model.phase().empty()) pen.add_whole("phase " + ellipsize(model.phase(), 24));
   pen.add_whole(host_load_words(model.frame().host), kFaint);
   const auto& gpus = model.frame().gpus;
-  if (!gpus.empty() && !gpus.front().device->driver_version.empty())
+  if (scene.fleet == nullptr && !gpus.empty() && !gpus.front().device->driver_version.empty())
     pen.add_whole(fmt::format("{} {}", gpus.front().device->driver, gpus.front().device->driver_version), kFaint);
 }
 

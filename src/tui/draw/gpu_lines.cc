@@ -32,20 +32,20 @@ void draw_sparkline(const Pane& pane, const Trend& percent, int zoom) {
 }
 
 // The memory that is reserved for jobs and that they have not allocated yet.
-double reserved_mib(const Scene& scene, int gpu, double total_mib) {
+double reserved_mib(std::span<const Reservation> reservations, int gpu, double total_mib) {
   double mib = 0;
-  for (const Reservation& reservation : scene.reservations) {
+  for (const Reservation& reservation : reservations) {
     const bool is_whole_card = !reservation.reserved_mib && reservation.instance.empty();
     if (reservation.gpu == gpu) mib += is_whole_card ? total_mib : reservation.unallocated_mib;
   }
   return mib;
 }
 
-void draw_memory_bar(const Pane& pane, const Scene& scene, const DeviceSample& gpu) {
+void draw_memory_bar(const Pane& pane, std::span<const Reservation> reservations, const DeviceSample& gpu) {
   const auto used = gpu.metrics.number(Field::memory_used_mib);
   const auto total = capacity_mib(gpu.metrics);
   if (!used || !total) return;
-  const double reserved = reserved_mib(scene, gpu.index(), *total);
+  const double reserved = reserved_mib(reservations, gpu.index(), *total);
   const int filled = steps_of(*used, *total, pane.width());
   const int taken = std::max(steps_of(*used + reserved, *total, pane.width()), filled + (reserved > 0 ? 1 : 0));
   pane.fill(0, 0, filled, "■", {Ink::memory});
@@ -107,7 +107,8 @@ std::string word_for(const Finding& finding) {
   return finding.kind == FindingKind::near_oom ? "FULL" : "";
 }
 
-// The remarks on a GPU, the most serious first. Bold ones report trouble, or explain why there are no numbers.
+// The remarks on a GPU, the most serious first. Bold ones report trouble or a free card, or explain why there are no
+// numbers.
 std::vector<Text> remarks_on(const Scene& scene, const GpuRow& row) {
   const DeviceSample& gpu = *row.gpu;
   std::vector<Text> remarks;
@@ -116,21 +117,32 @@ std::vector<Text> remarks_on(const Scene& scene, const GpuRow& row) {
       remarks.push_back({std::move(words), style});
   };
   if (auto outage = outage_of(scene, row)) remarks.push_back(std::move(*outage));
-  // Among many hosts, the scene's findings are of them all, and an index does not say whose GPU is meant.
-  for (const Finding& finding : row.host != nullptr ? row.model->findings().present() : scene.findings) {
+  for (const Finding& finding : scene.findings_on(row.host)) {
     if (finding.gpu == gpu.index()) add(word_for(finding), {ink_of(finding.severity), Face::bold});
   }
   const ThrottleReason* const throttling = worst_throttling(gpu.metrics);
   const bool is_harmful = throttling != nullptr && throttling->severity != Severity::info;
   if (is_harmful) add(in_capitals(throttling->name), {ink_of(throttling->severity), Face::bold});
-  for (const Reservation& reservation : scene.reservations) {
+  for (const Reservation& reservation : scene.reservations_on(row.host)) {
     if (reservation.gpu == gpu.index()) add("□ " + reservation.holder.user, {Ink::reserved});
   }
-  if (row.host != nullptr && !scene.overdue) add(row.host->uses.at(gpu.index()), {Ink::reserved});
+  if (row.host != nullptr && !scene.overdue) {
+    const std::string& use = row.host->uses.at(gpu.index());
+    const bool has_named_holder = use == "reserved" && !row.host->ledger_view.reservations.empty();
+    if (!has_named_holder) add(use, use == "free" ? kFree : Style{Ink::reserved});
+  }
   if (throttling != nullptr && !is_harmful) add(std::string(throttling->name), kFaint);
   if (!gpu.instances.empty()) add(fmt::format("MIG ×{}", gpu.instances.size()), kFaint);
   if (gpu.metrics[Field::memory_used_mib].status() == Status::shared) add("shared RAM", kFaint);
   return remarks;
+}
+
+int widest_name(std::span<const GpuRow> rows, int most) {
+  int width = width_of("NAME");
+  for (const GpuRow& row : rows) {
+    if (row.gpu != nullptr) width = std::max(width, width_of(short_name(*row.gpu->device, most)));
+  }
+  return width;
 }
 
 }  // namespace
@@ -140,7 +152,7 @@ GpuLines::GpuLines(const Scene& scene, int width, int zoom) : scene_(scene), row
   const bool is_full = width >= 66;
   const bool is_wide = width >= 110;
   const int gap = is_wide ? 2 : 1;
-  index_.width = is_full || (!rows_.empty() && rows_.back().gpu->index() >= 100) ? 3 : 2;
+  index_.width = is_full || (!rows_.empty() && rows_.back().index() >= 100) ? 3 : 2;
   load_.width = 4;
   if (scene.fleet != nullptr && width >= 24) {
     for (const GpuRow& row : rows_) host_.width = std::max(host_.width, width_of(row.label()));
@@ -152,8 +164,7 @@ GpuLines::GpuLines(const Scene& scene, int width, int zoom) : scene_(scene), row
   if (width >= 48) memory_.width = 8;
   if (is_full) {
     remarks_.width = std::clamp(width / 7, 11, 24);
-    for (const GpuRow& row : rows_)
-      name_.width = std::max({name_.width, width_of(short_name(*row.gpu->device, std::min(width / 7, 28))), 4});
+    name_.width = widest_name(rows_, std::min(width / 7, 28));
   }
 
   const std::array columns{&index_, &host_, &name_, &load_, &spark_, &bar_, &memory_, &power_, &heat_, &remarks_};
@@ -188,22 +199,40 @@ void GpuLines::draw_titles(const Pane& line) const {
   remarks_.in(line).write(0, 0, "STATE", kHeading);
 }
 
-void GpuLines::draw(const Pane& line, const DeviceSample& gpu, bool is_chosen) const {
-  const Metrics& metrics = gpu.metrics;
+void GpuLines::draw(const Pane& line, const GpuRow& row, bool is_chosen) const {
+  if (row.gpu != nullptr) {
+    draw_readings(line, row);
+  } else {
+    draw_silent_host(line, *row.host);
+  }
+  if (is_chosen) line.within({0, 0, load_.x + load_.width, 1}).restyle(kChosen);
+}
+
+void GpuLines::draw(const Pane& line, const DeviceSample& gpu) const {
   const auto row = std::ranges::find(rows_, &gpu, &GpuRow::gpu);
-  if (row == rows_.end()) return;
+  if (row != rows_.end()) draw_readings(line, *row);
+}
+
+void GpuLines::draw_silent_host(const Pane& line, const HostScene& host) const {
+  const int width = host_.width > 0 ? host_.width : line.width() / 2;
+  line.write(0, 0, ellipsize(host.name, width), kBold);
+  line.write(std::max(name_.x, width + 1), 0, host.error, {Ink::caution});
+}
+
+void GpuLines::draw_readings(const Pane& line, const GpuRow& row) const {
+  const DeviceSample& gpu = *row.gpu;
+  const Metrics& metrics = gpu.metrics;
   if (index_.width > 0) index_.in(line).write_before(index_.width, 0, std::to_string(gpu.index()), kBold);
-  if (host_.width > 0) draw_host_and_index(host_.in(line), *row);
+  if (host_.width > 0) draw_host_and_index(host_.in(line), row);
   if (name_.width > 0) name_.in(line).write(0, 0, short_name(*gpu.device, name_.width));
   draw_share(load_.in(line), reading(metrics[Field::utilization_percent], "%"), "");
-  draw_sparkline(spark_.in(line), row->model->track_of(gpu).utilization.trend, zoom_);
-  draw_memory_bar(bar_.in(line), scene_, gpu);
+  draw_sparkline(spark_.in(line), row.model->track_of(gpu).utilization.trend, zoom_);
+  draw_memory_bar(bar_.in(line), scene_.reservations_on(row.host), gpu);
   if (memory_.width > 0) draw_memory(memory_.in(line), metrics);
   if (power_.width > 0) draw_power(power_.in(line), metrics);
   if (heat_.width > 0) draw_share(heat_.in(line), reading(metrics[Field::temperature_c], "°C"), "");
   if (scene_.overdue) line.restyle(kFaint);
-  draw_remarks(line, *row);
-  if (is_chosen) line.within({0, 0, load_.x + load_.width, 1}).restyle(kChosen);
+  draw_remarks(line, row);
 }
 
 void GpuLines::draw_remarks(const Pane& line, const GpuRow& row) const {

@@ -16,8 +16,9 @@ class GpuLines {
   GpuLines(const Scene& scene, int width, int zoom);
 
   void draw_titles(const Pane& line) const;
+  void draw(const Pane& line, const GpuRow& row, bool is_chosen) const;
   // `gpu` must be one of the scene's own samples, and not a copy.
-  void draw(const Pane& line, const DeviceSample& gpu, bool is_chosen) const;
+  void draw(const Pane& line, const DeviceSample& gpu) const;
 
  private:
   // The position of a column. One that is left out has a width of 0.
@@ -28,6 +29,8 @@ class GpuLines {
     Pane in(const Pane& line) const { return line.within({x, 0, width, 1}); }
   };
 
+  void draw_silent_host(const Pane& line, const HostScene& host) const;
+  void draw_readings(const Pane& line, const GpuRow& row) const;
   void draw_remarks(const Pane& line, const GpuRow& row) const;
 
   const Scene& scene_;

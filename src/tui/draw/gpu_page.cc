@@ -60,10 +60,13 @@ void write_processes(Sheet& sheet, const Scene& scene, int gpu) {
 
 void write_gpu_page(Sheet& sheet, const Scene& scene, const View& view) {
   const DeviceSample* const gpu = view.gpu ? scene.model.sample_of(*view.gpu) : nullptr;
-  if (gpu == nullptr) return sheet.paragraph("This sample has no such GPU.", kFaint);
+  if (gpu == nullptr) {
+    const std::string error = scene.fleet != nullptr ? scene.fleet->hosts.at(view.host).error : "";
+    return sheet.paragraph(error.empty() ? "This sample has no such GPU." : error, kFaint);
+  }
   const GpuLines lines(scene, sheet.width(), view.zoom);
   lines.draw_titles(sheet.take());
-  lines.draw(sheet.take(), *gpu, /*is_chosen=*/false);
+  lines.draw(sheet.take(), *gpu);
   write_identity(sheet, *gpu->device);
   for (const Finding& finding : scene.findings) {
     if (finding.gpu == gpu->index()) write_finding(sheet, finding);

@@ -53,7 +53,7 @@ void write_breakdown(Sheet& sheet, const ProcessTrack& track) {
 
 void write_job_page(Sheet& sheet, const Scene& scene, const View& view) {
   const std::vector<Job> jobs = all_jobs(scene, !view.shows_ranks);
-  const auto row = row_of(jobs, view.pid);
+  const auto row = row_of(jobs, view);
   if (!row) return sheet.paragraph(fmt::format("pid {} is not using a GPU now.", view.pid.value_or(0)), kFaint);
   const Job& job = jobs[*row];
   write_job_identity(sheet, job);

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/duration_text.h"
+#include "base/text.h"
 #include "base/units.h"
 #include "tui/draw/grid.h"
 
@@ -14,6 +15,7 @@ namespace {
 // rows.
 constexpr int kWidthForRunsInColumn = 110;
 constexpr std::size_t kRunsInColumn = 3;
+constexpr int kWidestHostName = 14;
 
 // In the order of SortKey.
 std::vector<GridColumn> job_columns(int width) {
@@ -41,7 +43,7 @@ std::string runs_in(const Job& job, std::size_t id_length) {
 
 // The ink of the most serious finding of that kind about the job.
 Ink ink_for(const Scene& scene, const Job& job, FindingKind kind) {
-  for (const Finding& finding : scene.findings) {
+  for (const Finding& finding : scene.findings_on(job.host)) {
     if (finding.kind == kind && finding.process && job.has(finding.process->pid)) return ink_of(finding.severity);
   }
   return Ink::plain;
@@ -67,6 +69,12 @@ Text command_cell(const Job& job, bool with_runs_in) {
   return {words.append(brief_command(*job.identity))};
 }
 
+// "0-3", or among many hosts "node2:0-3". A long name is cut, so that the indices stay.
+Text gpus_cell(const Job& job) {
+  const std::string indices = brief_indices(job.gpus);
+  return {job.host != nullptr ? ellipsize(job.host->name, kWidestHostName) + ':' + indices : indices};
+}
+
 GridRow job_row(const Scene& scene, const Job& job, bool with_runs_in) {
   Text user = job.identity != nullptr ? Text{job.identity->user} : reading({});
   if (user.words == scene.user) user.style = kBold;
@@ -74,17 +82,21 @@ GridRow job_row(const Scene& scene, const Job& job, bool with_runs_in) {
   if (job.load_percent.number()) load.style.ink = ink_for(scene, job, FindingKind::unused_memory);
   Text peak = reading(job.peak_mib);
   peak.style = kFaint;
-  return {{brief_indices(job.gpus)}, {std::to_string(job.pids.front())},
-          std::move(user),           reading(job.memory_mib),
-          std::move(peak),           growth_cell(scene, job),
-          std::move(load),           reading(job.cpu_percent),
-          age_cell(job.age_s),       command_cell(job, with_runs_in)};
+  return {gpus_cell(job),      {std::to_string(job.pids.front())},
+          std::move(user),     reading(job.memory_mib),
+          std::move(peak),     growth_cell(scene, job),
+          std::move(load),     reading(job.cpu_percent),
+          age_cell(job.age_s), command_cell(job, with_runs_in)};
 }
 
 }  // namespace
 
 int draw_job_table(const Pane& pane, const Scene& scene, std::span<const Job> jobs, const View* view) {
   std::vector<GridColumn> columns = job_columns(pane.width());
+  if (!jobs.empty() && jobs.front().host != nullptr) {
+    columns.front().align = GridColumn::Align::left;
+    columns.front().most += kWidestHostName + 1;
+  }
   if (view != nullptr && (view->sort != SortKey::gpu || view->is_reversed)) {
     const bool largest_first = view->sort >= SortKey::memory && view->sort <= SortKey::age;
     GridColumn& sorted = columns.at(static_cast<std::size_t>(view->sort));
@@ -110,7 +122,7 @@ int draw_job_table(const Pane& pane, const Scene& scene, std::span<const Job> jo
 
   const int height = draw_grid(pane, columns, rows);
   if (scene.overdue) pane.within({0, 1, pane.width(), height - 1}).restyle(kFaint);
-  if (const auto row = row_of(jobs, view != nullptr ? view->pid : std::nullopt)) pane.line(*row + 1).restyle(kChosen);
+  if (const auto row = view != nullptr ? row_of(jobs, *view) : std::nullopt) pane.line(*row + 1).restyle(kChosen);
   return height;
 }
 

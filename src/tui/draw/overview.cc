@@ -15,7 +15,7 @@ namespace gpuvane::tui {
 namespace {
 
 bool is_under_cursor(const GpuRow& row, const View& view) {
-  return row.host_position == view.host && row.gpu->index() == view.gpu;
+  return row.host_position == view.host && row.index() == view.gpu;
 }
 
 void draw_gpu_block(const Pane& body, const Scene& scene, const View& view, const Overview& overview) {
@@ -26,7 +26,7 @@ void draw_gpu_block(const Pane& body, const Scene& scene, const View& view, cons
   for (int row = 0; row < shown; ++row) {
     const Rect line = layout.gpu_line(row);
     if (line.y == 1) lines.draw_titles(body.within({line.x, 0, line.width, 1}));
-    lines.draw(body.within(line), *gpus[row].gpu, is_under_cursor(gpus[row], view));
+    lines.draw(body.within(line), gpus[row], is_under_cursor(gpus[row], view));
   }
   if (const auto hidden = std::ssize(overview.gpus) - shown; hidden > 0)
     body.write_before(body.width(), 0, fmt::format("{:>{}}", fmt::format("+{} more", hidden), kNarrowestGpuLine),
@@ -36,17 +36,17 @@ void draw_gpu_block(const Pane& body, const Scene& scene, const View& view, cons
 // Charts every GPU if there is room. Otherwise it charts the one under the cursor, or failing that the mean of all.
 void draw_history(const Pane& pane, const Scene& scene, const View& view, const Overview& overview) {
   const Model& model = scene.model;
-  std::span<const GpuRow> gpus = overview.gpus;
-  if (!plots_fit({pane.width(), pane.height()}, gpus.size()))
-    gpus = gpus.subspan(overview.gpu_row.value_or(0), overview.gpu_row ? 1 : 0);
+  std::vector<GpuRow> gpus = overview.gpus;
+  std::erase_if(gpus, [](const GpuRow& row) { return row.gpu == nullptr; });
+  const auto answering = std::ranges::count(gpus, DeviceState::ok, [](const GpuRow& row) { return row.gpu->state; });
+  if (gpus.empty() || !plots_fit({pane.width(), pane.height()}, gpus.size()))
+    std::erase_if(gpus, [&](const GpuRow& row) { return !is_under_cursor(row, view); });
   std::vector<Subject> subjects;
   for (const GpuRow& row : gpus) {
     subjects.push_back(subject_of(row.label(), row.model->track_of(*row.gpu), view));
     subjects.back().is_chosen = is_under_cursor(row, view);
   }
   if (gpus.empty()) {
-    const auto answering =
-        std::ranges::count(overview.gpus, DeviceState::ok, [](const GpuRow& row) { return row.gpu->state; });
     const GpuTrack& mean = scene.fleet != nullptr ? scene.fleet->mean_of_all : model.mean_of_all();
     subjects.push_back(subject_of(fmt::format("Mean of {}", answering), mean, view));
   }
@@ -102,7 +102,7 @@ Overview plan_overview(Size body, const Scene& scene, const View& view) {
     // The list of GPUs turns by whole pages.
     overview.first_gpu = *overview.gpu_row / layout.gpus_shown() * layout.gpus_shown();
   }
-  overview.job_row = row_of(overview.jobs, view.pid);
+  overview.job_row = row_of(overview.jobs, view);
   overview.first_job = scroll_to_show(overview.job_row.value_or(view.first_job), view.first_job,
                                       std::max(layout.jobs.height - 1, 1), static_cast<int>(overview.jobs.size()));
   return overview;

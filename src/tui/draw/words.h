@@ -19,6 +19,8 @@ struct Text {
   Style style;
 };
 
+inline constexpr Style kFree{Ink::load, Face::bold};
+
 // "H100 80GB" for "NVIDIA H100 80GB HBM3". It leaves out the brand, and then words from the end until the name fits.
 std::string short_name(const Device& device, int width);
 

@@ -104,7 +104,7 @@ std::optional<TreeProbe::Aim> Live::tree_aim(const View& view) const {
   if (view.page != Page::job) return std::nullopt;
   const Scene now = scene();
   const std::vector<Job> jobs = all_jobs(now, !view.shows_ranks);
-  const auto row = row_of(jobs, view.pid);
+  const auto row = row_of(jobs, view);
   if (!row) return std::nullopt;
   const std::vector<int>& pids = jobs[*row].pids;
   const Vitals* const vitals = now.vitals_of(pids.front());

@@ -29,6 +29,7 @@ struct Remote::Inbox {
 Remote::Remote(RemoteOptions options, const Fleet& first, const Clock& clock)
     : clock_(clock),
       server_(std::move(options.server)),
+      user_(std::move(options.user)),
       period_(options.period),
       start_(clock.steady()),
       next_read_(start_ + period_),
@@ -46,7 +47,7 @@ Remote::~Remote() {
 
 std::optional<Duration> Remote::catch_up(const View& view) {
   chosen_host_ = std::min(view.host, fleet_.hosts.size() - 1);
-  shows_one_gpu_ = view.page == Page::gpu;
+  shows_one_host_ = view.page == Page::gpu || view.page == Page::job;
 
   const SteadyTime now = clock_.steady();
   std::unique_lock lock(inbox_->mutex);
@@ -76,6 +77,8 @@ void Remote::take(const Fleet& fleet, SteadyTime now) {
     frame.elapsed = now - start_;
     HostScene& host = fleet_.hosts[position];
     host.model.add(frame);
+    host.error = readings[position] != nullptr ? readings[position]->error : "";
+    host.ledger_view = readings[position] != nullptr ? readings[position]->ledger_view : LedgerView();
     host.uses.clear();
     for (const DeviceSample& gpu : frame.gpus) host.uses[gpu.index()] = describe_use(*readings[position], gpu);
     std::ranges::move(frame.gpus, std::back_inserter(all_gpus));
@@ -83,9 +86,12 @@ void Remote::take(const Fleet& fleet, SteadyTime now) {
   const Model& oldest = fleet_.hosts.front().model;
   fleet_.mean_of_all.add(oldest.time(), oldest.now(), all_gpus);
   gather_findings();
+  gather_queues();
 
   const FreeGpus free_gpus = find_free_gpus(fleet);
-  fleet_.footnote = fmt::format("Free: {} of {}", free_gpus.count, count_of(fleet.gpu_count(), "GPU"));
+  fleet_.is_first_hand = fleet.is_first_hand;
+  fleet_.free_gpus = free_gpus.count;
+  fleet_.footnote = describe_free_count(fleet, free_gpus);
   for (const auto& [host, indices] : free_gpus.by_host) fleet_.footnote += fmt::format("  {}: {}", host, indices);
   last_fleet_at_ = now;
 }
@@ -112,9 +118,12 @@ void Remote::gather_findings() {
   for (const HostScene& host : fleet_.hosts) {
     const auto with_host = [&](Finding finding) {
       finding.message = fmt::format("{}: {}", host.name, finding.message);
+      if (!finding.brief.empty()) finding.brief = fmt::format("on {}: {}", host.name, finding.brief);
       return finding;
     };
-    std::ranges::transform(host.model.findings().present(), std::back_inserter(findings_), with_host);
+    // What held when a host last answered may hold no longer.
+    if (!host.model.frame().gpus.empty())
+      std::ranges::transform(host.model.findings().present(), std::back_inserter(findings_), with_host);
     std::ranges::transform(host.model.findings().past(), std::back_inserter(fleet_.past_findings), with_host);
   }
   std::ranges::stable_sort(findings_, {},
@@ -123,20 +132,33 @@ void Remote::gather_findings() {
                            [](const Finding& finding) { return finding.span.end.nominal_elapsed(); });
 }
 
+void Remote::gather_queues() {
+  fleet_.queue.clear();
+  for (const HostScene& host : fleet_.hosts) {
+    for (QueuedJob entry : host.ledger_view.queue) {
+      entry.holder.user += '@' + host.name.substr(host.name.rfind('@') + 1);
+      fleet_.queue.push_back(std::move(entry));
+    }
+  }
+}
+
 Scene Remote::scene() const {
-  const Model& model = fleet_.hosts[chosen_host_].model;
-  // A GPU's page picks its findings by index, which is unique only within its host.
-  return {.model = model,
-          .host = server_,
-          .findings = shows_one_gpu_ ? model.findings().present() : std::span<const Finding>(findings_),
+  const HostScene& host = fleet_.hosts[chosen_host_];
+  // The page of a GPU or a job picks its findings by index or pid, which are unique only within a host.
+  return {.model = host.model,
+          .host = shows_one_host_ && fleet_.is_first_hand ? host.name : server_,
+          .user = user_,
+          .findings = shows_one_host_ ? host.model.findings().present() : std::span<const Finding>(findings_),
           .overdue = overdue_,
+          .reservations = host.ledger_view.reservations,
+          .queue = fleet_.queue,
           .fleet = &fleet_};
 }
 
 Result<std::string> Remote::carry_out(const Request& request) {
-  if (std::holds_alternative<Save>(request))
-    return failure("Prometheus keeps this history; see `gpuvane report --prometheus`");
-  return "";
+  if (!std::holds_alternative<Save>(request)) return "";
+  if (fleet_.is_first_hand) return failure("only one machine's screen can be saved; run `gpuvane top` there");
+  return failure("Prometheus keeps this history; see `gpuvane report --prometheus`");
 }
 
 }  // namespace gpuvane::tui

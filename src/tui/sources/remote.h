@@ -12,7 +12,8 @@
 namespace gpuvane::tui {
 
 struct RemoteOptions {
-  std::string server;
+  std::string server;  // for the title
+  std::string user;
   Duration period = 5s;
   std::function<Result<Fleet>()> read;  // runs on a thread that may outlive the source, so it owns what it uses
   std::function<void()> wake;           // called on that thread when there is something to catch up with
@@ -35,14 +36,16 @@ class Remote final : public Source {
   void take(const Fleet& fleet, SteadyTime now);
   std::vector<const FleetHost*> match_hosts(const Fleet& fleet);
   void gather_findings();
+  void gather_queues();
 
   const Clock& clock_;
   std::string server_;
+  std::string user_;
   Duration period_;
   FleetScene fleet_;
   std::vector<Finding> findings_;  // those that hold now on any host, each with its host's name in its message
   std::size_t chosen_host_ = 0;
-  bool shows_one_gpu_ = false;
+  bool shows_one_host_ = false;
   SteadyTime start_;
   SteadyTime last_fleet_at_;
   SteadyTime next_read_;

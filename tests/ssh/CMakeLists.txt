@@ -1,0 +1,1 @@
+gpuvane_test(ssh)
