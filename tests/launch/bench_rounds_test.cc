@@ -75,15 +75,17 @@ VerdictRates simulate_verdicts(const std::vector<double>& factors, RoundSettings
     rates.any_change += std::ranges::any_of(changes, differs) ? 1 / trials : 0;
     rates.slower += changes.front().verdict == Verdict::higher ? 1 / trials : 0;
   }
-  fmt::print("times {}, {} runs: a change in {:.1f}% of {} trials, slower in {:.1f}%\n", factors,
-             settings.runs ? std::to_string(*settings.runs) : "any", 100 * rates.any_change, trials,
-             100 * rates.slower);
+  fmt::print("times {}, {} runs or {} s: a change in {:.1f}% of {} trials, slower in {:.1f}%\n", factors,
+             settings.runs ? std::to_string(*settings.runs) : "any", to_seconds(settings.max_time),
+             100 * rates.any_change, trials, 100 * rates.slower);
   return rates;
 }
 
 TEST(BenchRounds, SeldomFindAChangeThatIsNotThere) {
   EXPECT_LE(simulate_verdicts({1, 1}, {}).any_change, 0.05);
   EXPECT_LE(simulate_verdicts({1, 1}, {.runs = 10}).any_change, 0.05);
+  for (const Duration limit : {0s, 10s, 15s})
+    EXPECT_LE(simulate_verdicts({1, 1}, {.max_time = limit}).any_change, 0.05);
   EXPECT_LE(simulate_verdicts({1, 1, 1, 1}, {}, 60).any_change, 0.05);
 }
 
@@ -98,10 +100,21 @@ TEST(BenchRounds, RepeatedLooksShareOneErrorRate) {
   double spent = 0;
   for (std::size_t count = 1; count <= kMostRounds; ++count) {
     for (RunGroup& group : rounds.groups) group.runs.push_back({{1.0}});
+    if (count == 3 || count == 7 || count == 14) {
+      EXPECT_NEAR(spent + rule.judge_last(rounds).changes.front().error_rate, 0.05 * 2 / 3, 1e-12) << count;
+    }
     if (rule.is_settled(rounds)) spent += rule.judge(rounds).changes.front().error_rate;
   }
   EXPECT_GT(spent, 0.025);
   EXPECT_LE(spent, 0.05 * 2 / 3);
+}
+
+TEST(BenchRounds, ALimitBeforeTheFirstLookCostsNoPrecision) {
+  const auto interval = [](const RoundSettings& settings) {
+    const ConfidenceInterval percent = NoisyBench({1, 1.1}, 1).run_all(settings).comparison.changes[0].percent.value();
+    return std::pair(percent.low, percent.high);
+  };
+  EXPECT_EQ(interval({.max_time = 0s}), interval({.runs = 3}));
 }
 
 TEST(BenchRounds, TakeEveryOrderEquallyOften) {

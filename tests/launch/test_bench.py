@@ -123,6 +123,8 @@ def test_without_runs_it_stops_by_itself(sim, gpuvane):
     report = gpuvane.json("bench", "--max-time", 0, "true")
     assert (report["ended_by"], report["rounds"], report["comparisons"]) == ("time_limit", 3, [])
     assert report["commands"][0]["spread"]["duration_s"]["max"] == max(values(report, "duration_s")[0])
+    slow_once = "[ -e ran ] || { touch ran; sleep 0.3; }"
+    assert "raise --max-time" in gpuvane.run("bench", "-w", 0, "--max-time", 0, "true", slow_once).stdout
 
 
 @pytest.mark.parametrize("disturbance", ["neighbour", "hidden neighbour", "heat"])

@@ -38,12 +38,17 @@ GroupComparison StoppingRule::judge(RunGroups rounds) const {
   return compare_groups(std::move(rounds));
 }
 
+GroupComparison StoppingRule::judge_last(RunGroups rounds) const {
+  rounds.error_rate *= next_look(rounds.groups.front().runs.size()).unspent;
+  return compare_groups(std::move(rounds));
+}
+
 StoppingRule::Look StoppingRule::next_look(std::size_t rounds) const {
   // The shares are 3/(3·4), 3/(4·5), 3/(5·6) and so on, whose sum is 1.
   std::size_t planned = first_look_;
   double term = 3;
   for (; planned < rounds; ++term) planned += (planned + 1) / 2;
-  return {planned, 3 / (term * (term + 1))};
+  return {planned, 3 / (term * (term + 1)), 3 / term};
 }
 
 }  // namespace gpuvane

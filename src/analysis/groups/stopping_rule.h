@@ -4,7 +4,8 @@
 //
 // Looking at a 95% interval after every round, and stopping when it seems clear, would sooner or later find a change
 // in pure noise. So the rule looks only at planned rounds, each half as many again as the last, and gives each look a
-// part of the error rate. The parts add up to the whole, however long the comparison goes on.
+// part of the error rate. The parts add up to the whole, however long the comparison goes on. One that a limit ends
+// will have no later looks, so its last gets their parts too.
 
 #include <cstddef>
 #include <vector>
@@ -25,13 +26,17 @@ class StoppingRule {
   // It is false between looks.
   bool is_settled(const RunGroups& rounds) const;
 
-  // The verdicts after any number of rounds. Between looks, as at a time limit, they take the part of the next look.
+  // The verdicts at a look, which are those that is_settled() goes by.
   GroupComparison judge(RunGroups rounds) const;
+
+  // The verdicts after any number of rounds, if these were ended by something other than their verdicts.
+  GroupComparison judge_last(RunGroups rounds) const;
 
  private:
   struct Look {
     std::size_t rounds;
-    double share;  // of the error rate
+    double share;    // of the error rate
+    double unspent;  // its share, and those of all later looks
   };
 
   Look next_look(std::size_t rounds) const;

@@ -36,8 +36,7 @@ class RoundLoop {
       ending_ = round->spoilt_by.empty() || settings_.keeps_spoilt ? keep(std::move(*round)) : discard();
     }
     bench_.mark_doubtful(rounds_);
-    return BenchResult{settings_.runs ? compare_groups(std::move(rounds_)) : rule_.judge(std::move(rounds_)), *ending_,
-                       std::move(spoilt_by_)};
+    return BenchResult{judge(), *ending_, std::move(spoilt_by_)};
   }
 
  private:
@@ -47,6 +46,11 @@ class RoundLoop {
   };
 
   std::size_t count() const { return rounds_.groups.front().runs.size(); }
+
+  GroupComparison judge() const {
+    if (settings_.runs) return compare_groups(rounds_);
+    return ending_ == BenchEnding::verdict ? rule_.judge(rounds_) : rule_.judge_last(rounds_);
+  }
 
   Result<Round> run_round(BenchProgress progress) {
     std::vector<std::size_t> order(rounds_.groups.size());

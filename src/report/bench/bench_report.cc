@@ -48,6 +48,13 @@ std::string spoilt_rounds_note(const BenchRecord& record) {
                      record.settings.keeps_spoilt ? "still counted" : "repeated", fmt::join(reasons, "; "));
 }
 
+bool ran_out_of_time_undecided(const BenchResult& result) {
+  const GroupComparison& all = result.comparison;
+  return result.ending == BenchEnding::time_limit && std::ranges::any_of(all.changes, [&](const GroupChange& change) {
+           return change.verdict == Verdict::undecided && all.measures[change.measure].key == kTimeKey;
+         });
+}
+
 }  // namespace
 
 GroupReport bench_report(const BenchRecord& record) {
@@ -57,6 +64,8 @@ GroupReport bench_report(const BenchRecord& record) {
                      .setting = bench_setting(record),
                      .notes = record.notes};
   if (!result.spoilt_by.empty()) report.notes.insert(report.notes.begin(), spoilt_rounds_note(record));
+  if (ran_out_of_time_undecided(result))
+    report.notes.emplace_back("More rounds may decide it: raise --max-time, or shorten the commands.");
   report.write_json = [&](JsonWriter& json) {
     json.integer("rounds", result.rounds());
     json.integer("warmup_rounds", record.settings.warmups);
