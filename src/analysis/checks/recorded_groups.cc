@@ -10,19 +10,8 @@
 namespace gpuvane {
 namespace {
 
-// The measures of `bench`, under its titles.
-constexpr auto kAlwaysJudged = std::to_array<std::pair<std::string_view, std::string_view>>({
-    {"duration", "Time"},
-    {"max_memory", "Peak GPU memory"},
-    {"max_host_memory", "Peak host memory"},
-    {"energy", "Energy"},
-    {"avg_utilization", "Utilization"},
-});
-
 std::vector<GroupMeasure> judged_measures(const std::vector<Check>& checks) {
-  std::vector<GroupMeasure> measures;
-  for (const auto& [name, title] : kAlwaysJudged)
-    measures.emplace_back(group_measure_of(*find_measure(name))).title = title;
+  std::vector<GroupMeasure> measures = usual_group_measures();
   for (const Check& check : checks) {
     const auto* const threshold = std::get_if<MeasureThreshold>(&check.condition);
     if (threshold != nullptr && std::ranges::count(measures, threshold->measure->name, &GroupMeasure::name) == 0)

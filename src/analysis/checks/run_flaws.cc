@@ -64,15 +64,20 @@ std::string find_flaw(const Summary& run, const std::optional<CommandExit>& exit
   return missing.empty() ? "" : partial_because(missing);
 }
 
+Duration shortest_run_for(const Measure& measure) {
+  // Drivers average utilization and power over a second. Some cards sense power for only a quarter of the time, so it
+  // takes 5 s for its error to even out (arXiv 2312.02741).
+  if (measure.source == Measure::Source::energy) return 5s;
+  return measure.is_per_gpu() && measure.unit != "MiB" ? 2s : 0s;
+}
+
 bool is_too_short_for(const Measure& measure, const Summary& run) {
-  // Drivers average utilization and power over a second. The first sample is from before the command.
-  constexpr double kShortestForEnergyS = 5;
-  constexpr double kShortestForAveragedS = 2;
+  // The first sample is from before the command.
   constexpr std::uint64_t kFewestSamples = 3;
   if (measure.source == Measure::Source::duration) return false;
   const std::optional<double> seconds = take_measure(*find_measure("duration"), run);
-  if (measure.source == Measure::Source::energy) return seconds && *seconds < kShortestForEnergyS;
-  return run.samples < kFewestSamples || (measure.unit != "MiB" && seconds && *seconds < kShortestForAveragedS);
+  if (seconds && *seconds < to_seconds(shortest_run_for(measure))) return true;
+  return measure.source != Measure::Source::energy && run.samples < kFewestSamples;
 }
 
 bool is_spoilt_by_neighbour(const Measure& measure, Whose whose, const Summary& run) {

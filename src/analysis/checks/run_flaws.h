@@ -13,6 +13,9 @@ namespace gpuvane {
 // neither is so. `exit` is how the command ended, even if the summary is of an excerpt from before that.
 std::string find_flaw(const Summary& run, const std::optional<CommandExit>& exit);
 
+// The shortest run for which the card's sensors give this figure reliably.
+Duration shortest_run_for(const Measure& measure);
+
 // Whether the run is too short, for the sensor or for its sampling, to give this figure reliably.
 bool is_too_short_for(const Measure& measure, const Summary& run);
 

@@ -16,6 +16,15 @@ namespace {
 // of the error rate is given out.
 constexpr double kSpentErrorRate = 2.0 / 3;
 
+// The names of measures, with the titles that they have in groups.
+constexpr auto kUsualGroupMeasures = std::to_array<std::pair<std::string_view, std::string_view>>({
+    {"duration", "Time"},
+    {"max_memory", "Peak GPU memory"},
+    {"max_host_memory", "Peak host memory"},
+    {"energy", "Energy"},
+    {"avg_utilization", "Utilization"},
+});
+
 std::vector<double> known_values(const RunGroup& group, std::size_t measure) {
   std::vector<double> values;
   for (const GroupRun& run : group.runs) {
@@ -141,6 +150,14 @@ std::vector<std::optional<double>> share_error_rate(const RunGroups& all) {
 }
 
 }  // namespace
+
+std::vector<GroupMeasure> usual_group_measures() {
+  std::vector<GroupMeasure> measures;
+  measures.reserve(kUsualGroupMeasures.size());
+  for (const auto& [name, title] : kUsualGroupMeasures)
+    measures.emplace_back(group_measure_of(*find_measure(name))).title = title;
+  return measures;
+}
 
 GroupMeasure group_measure_of(const Measure& measure) {
   return {std::string(measure.name), std::string(measure.title), std::string(measure.key), std::string(measure.unit)};

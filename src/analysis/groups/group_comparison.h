@@ -34,6 +34,9 @@ struct GroupMeasure {
   bool is_metric() const { return key.starts_with("metrics."); }
 };
 
+// Time, peak GPU memory, peak host memory, energy and utilization, in that order.
+std::vector<GroupMeasure> usual_group_measures();
+
 GroupMeasure group_measure_of(const Measure& measure);
 GroupMeasure group_measure_of_metric(std::string_view name);
 

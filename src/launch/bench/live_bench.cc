@@ -7,37 +7,26 @@
 #include <cmath>
 #include <csignal>
 
+#include "analysis/checks/run_flaws.h"
 #include "analysis/death/last_error.h"
 #include "base/duration_text.h"
 
 namespace gpuvane {
 namespace {
 
-struct BenchMeasure {
-  std::string_view name;
-  std::string_view title;
-  std::string_view key;
-  std::string_view unit;
-  bool is_awaited;
-  Duration shortest_run;  // that can show it
-};
-
-// The samples may miss the peak of a run that spans only a few. Power is averaged over a second, and on some cards
-// sensed for only a quarter of the time, so it takes 5 s for its error to even out (arXiv 2312.02741).
-constexpr auto kBenchMeasures = std::to_array<BenchMeasure>({
-    {"duration", "Time", kTimeKey, "s", true, 0s},
-    {"max_memory", "Peak GPU memory", "max_memory_used_mib", "MiB", true, 3 * kRunSamplePeriod},
-    {"max_host_memory", "Peak host memory", "max_host_memory_mib", "MiB", false, 0s},
-    {"energy", "Energy", "energy_j", "J", false, 5s},
-    {"avg_utilization", "Utilization", "mean_utilization_percent", "%", false, 2 * kUtilizationLag},
-});
-
+constexpr std::string_view kGpuMemoryMeasure = "max_memory";
 constexpr Duration kBenchProgressPeriod = 100ms;
 constexpr std::size_t kShownOutputLines = 25;
 constexpr std::size_t kLongestCommandInNote = 60;
 
 // The squares of larger numbers would overflow in the statistics.
 constexpr double kLargestMetric = 1e100;
+
+Duration shortest_bench_run_for(const GroupMeasure& measure) {
+  if (measure.is_metric()) return 0s;
+  // The samples may miss the peak of a run that spans only a few.
+  return measure.name == kGpuMemoryMeasure ? 3 * kRunSamplePeriod : shortest_run_for(*find_measure(measure.name));
+}
 
 std::string quoted_line(const BenchLine& line) {
   return fmt::format("`{}`", ellipsize(line.shown, kLongestCommandInNote));
@@ -58,18 +47,16 @@ tl::unexpected<Error> line_failure(const BenchLine& line, const LineOutcome& out
 }  // namespace
 
 std::vector<GroupMeasure> bench_measures(std::span<const OutputMetric> metrics) {
-  std::vector<GroupMeasure> measures;
-  measures.reserve(kBenchMeasures.size() + metrics.size());
-  for (const BenchMeasure& row : kBenchMeasures)
-    measures.push_back({std::string(row.name), std::string(row.title), std::string(row.key), std::string(row.unit)});
+  std::vector<GroupMeasure> measures = usual_group_measures();
   for (const OutputMetric& metric : metrics) measures.push_back(group_measure_of_metric(metric.name));
   return measures;
 }
 
 std::vector<std::string> awaited_measures(std::span<const GroupMeasure> measures) {
   std::vector<std::string> keys;
-  for (std::size_t i = 0; i < measures.size(); ++i) {
-    if (measures[i].is_metric() || kBenchMeasures[i].is_awaited) keys.push_back(measures[i].key);
+  for (const GroupMeasure& measure : measures) {
+    if (measure.is_metric() || measure.key == kTimeKey || measure.name == kGpuMemoryMeasure)
+      keys.push_back(measure.key);
   }
   return keys;
 }
@@ -139,12 +126,11 @@ void LiveBench::mark_doubtful(RunGroups& rounds) const {
       return 2 * std::ranges::count_if(group.runs, is_short) > std::ssize(group.runs);
     });
   };
-  for (std::size_t i = 0; i < kBenchMeasures.size(); ++i) {
-    const Duration shortest = kBenchMeasures[i].shortest_run;
-    rounds.measures[i].why_no_verdict =
-        is_shorter_than(shortest)
-            ? fmt::format("a run of under {} is too short to measure it", format_duration(shortest))
-            : "";
+  for (GroupMeasure& measure : rounds.measures) {
+    const Duration shortest = shortest_bench_run_for(measure);
+    measure.why_no_verdict = is_shorter_than(shortest) ? fmt::format("a run of under {} is too short to measure it",
+                                                                     format_duration(shortest))
+                                                       : "";
   }
 }
 
