@@ -81,6 +81,14 @@ TEST(Comparison, ACardsFigureThatANeighbourChangedPassesNoCheck) {
   EXPECT_EQ(checked("energy>+5%", {.others_mib = 20'000}, {}), "passed");
 }
 
+TEST(Comparison, ANeighbourCannotLiftARunOverALowerLimit) {
+  const MadeUpRun shared{.others_mib = 20'000, .others_percent = 40};
+  EXPECT_EQ(checked("avg_utilization<60", {}, shared), "tripped");
+  // Beside a log, only the card's 90% can be compared.
+  EXPECT_EQ(checked("avg_utilization<60", {.is_log = true}, shared), "unknown");
+  EXPECT_EQ(checked("avg_utilization>95", {.is_log = true}, shared), "passed");
+}
+
 TEST(Comparison, AFailedRunPassesNoCheck) {
   const MadeUpRun crashed{.mib = 1000, .seconds = 2, .status = 1};
   for (const char* check : {"max_memory>+5%", "duration>+5%", "duration<-5%", "max_memory>70G", "memory_leak"})

@@ -119,6 +119,18 @@ def test_a_check_on_groups_trips_only_on_a_clear_verdict(gpuvane, groups, check,
     gpuvane.run("compare", *groups, "--fail-on", check, status=status)
 
 
+def test_the_margin_holds_for_single_runs_too(gpuvane, groups):
+    runs = ("old-0.jsonl", "new-0.jsonl")
+    assert "took 10% more time" in gpuvane.json("compare", *runs)["answer"]
+    assert "within 12.5% of old-0.jsonl in time" in gpuvane.json("compare", *runs, "--margin", "12.5")["answer"]
+
+
+def test_a_group_is_named_by_whole_characters(gpuvane, groups):
+    for source, name in zip(groups, ["caf\u00e9", "caf\u00e8"], strict=False):
+        shutil.copy(source, name)
+    assert gpuvane.json("compare", "caf\u00e9", "caf\u00e8", "vs", "new-*")["commands"][0]["name"] == "caf*"
+
+
 def test_two_runs_are_too_few_for_a_verdict(gpuvane, groups):
     result = gpuvane.run("compare", *groups[2:7], "--fail-on", "duration>+2%", status=2)
     assert "at least 3 runs" in result.stderr
@@ -151,6 +163,8 @@ def test_a_file_keeps_its_name_whatever_that_looks_like(gpuvane, groups):
         ("vs old-*", "both sides"),
         ("old-* vs vs new-*", "both sides"),
         ("old-* old-1.jsonl vs new-*", "old-1.jsonl is in one group twice"),
+        ("old-* ./old-1.jsonl vs new-*", "old-1.jsonl is in one group twice"),
+        ("*.jsonl new-*", "new-0.jsonl is in two groups"),
         ("old-* none-*", "no file matches none-*"),
         ("old-* .", "has no recordings"),
         ("old-* new-* --margin much", "not a percentage"),

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "analysis/checks/measure.h"
+#include "analysis/groups/group_comparison.h"
 
 namespace gpuvane {
 
@@ -38,6 +39,7 @@ struct Comparison {
   std::vector<ComparedMeasure> measures;
   std::vector<ComparedPhase> phases;  // those that the baseline and another run both have
   std::vector<std::string> unmatched_phases;
+  double margin_percent = kDefaultMarginPercent;  // a change of up to this much is left out of the answer
 
   // The name must be that of one of kMeasures.
   const ComparedMeasure& row(std::string_view name) const;

@@ -14,6 +14,12 @@ const ComparedRun* find_spoilt(const Comparison& comparison, const ComparedMeasu
   return nullptr;
 }
 
+bool is_of_whole_card(const ComparedMeasure& row) { return row.whose == Whose::card && row.measure->is_of_gpus(); }
+
+std::string why_shared(const ComparedMeasure& row, const ComparedRun& run) {
+  return fmt::format("{} is the card's, which {} shared with another process", row.measure->name, run.name);
+}
+
 CheckOutcome check_change(const Check& check, const MeasureThreshold& threshold, const Comparison& comparison,
                           std::size_t run) {
   const Measure& measure = *threshold.measure;
@@ -33,9 +39,8 @@ CheckOutcome check_change(const Check& check, const MeasureThreshold& threshold,
   } else if (!change) {
     outcome.cannot_check(check,
                          fmt::format("{} is {}", measure.name, row.change(run) ? "zero in " + first.name : "unknown"));
-  } else if (spoilt != nullptr && row.whose == Whose::card && measure.is_of_gpus()) {
-    outcome.cannot_check(
-        check, fmt::format("{} is the card's, which {} shared with another process", measure.name, spoilt->name));
+  } else if (spoilt != nullptr && is_of_whole_card(row)) {
+    outcome.cannot_check(check, why_shared(row, *spoilt));
   } else if (threshold.is_tripped_by(*change) && (comparison.runs[run].flaw.empty() || holds_for_part)) {
     outcome.trip(
         check, fmt::format("the change in {}{} (from {} to {}) is {}", row.whose == Whose::job ? "the job's own " : "",
@@ -49,11 +54,24 @@ CheckOutcome check_change(const Check& check, const MeasureThreshold& threshold,
   return outcome;
 }
 
+CheckOutcome check_level(const Check& check, const MeasureThreshold& threshold, const Comparison& comparison,
+                         std::size_t run) {
+  const ComparedMeasure& row = comparison.row(threshold.measure->name);
+  const ComparedRun& checked = comparison.runs[run];
+  CheckOutcome outcome = evaluate_checks({check}, checked.summary, row.whose);
+  // A neighbour only adds to a card's figure, so it can lift the run over a lower limit, but not under an upper one.
+  if (!threshold.trips_above && outcome.tripped.empty() && is_of_whole_card(row) &&
+      is_spoilt_by_neighbour(*row.measure, row.whose, checked.summary)) {
+    outcome.cannot_check(check, why_shared(row, checked));
+  }
+  return outcome;
+}
+
 CheckOutcome check_one(const Check& check, const Comparison& comparison, std::size_t run) {
   const auto* const threshold = std::get_if<MeasureThreshold>(&check.condition);
-  if (threshold != nullptr && threshold->needs_baseline()) return check_change(check, *threshold, comparison, run);
-  return evaluate_checks({check}, comparison.runs[run].summary,
-                         threshold != nullptr ? comparison.row(threshold->measure->name).whose : Whose::card);
+  if (threshold == nullptr) return evaluate_checks({check}, comparison.runs[run].summary);
+  return threshold->needs_baseline() ? check_change(check, *threshold, comparison, run)
+                                     : check_level(check, *threshold, comparison, run);
 }
 
 }  // namespace

@@ -64,7 +64,8 @@ Result<int> compare_single_runs(const CompareRequest& request, Output& output) {
     runs.push_back(std::move(*run));
     if (digest.series) series.push_back(std::move(*digest.series));
   }
-  const Comparison comparison = compare_runs(std::move(runs));
+  Comparison comparison = compare_runs(std::move(runs));
+  comparison.margin_percent = request.margin_percent;
   const std::string text = request.format == OutputFormat::html   ? comparison_html(comparison, series)
                            : request.format == OutputFormat::json ? comparison_json(comparison)
                                                                   : comparison_markdown(comparison);

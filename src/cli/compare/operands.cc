@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <map>
 
 #include "base/text.h"
 
@@ -55,8 +56,12 @@ Result<std::vector<std::string>> expand_operand(const std::string& operand) {
 std::string common_name(std::span<const std::string> operands) {
   if (operands.size() == 1) return printable(operands.front());
   std::string_view start = operands.front();
-  for (const std::string& operand : operands)
-    start = start.substr(0, std::ranges::mismatch(start, operand).in1 - start.begin());
+  for (const std::string& operand : operands) {
+    auto length = static_cast<std::size_t>(std::ranges::mismatch(start, operand).in1 - start.begin());
+    // Names may differ in the middle of a UTF-8 character.
+    while (length > 0 && length < start.size() && (start[length] & 0xC0) == 0x80) --length;
+    start = start.substr(0, length);
+  }
   return start.empty() ? "" : printable(start) + '*';
 }
 
@@ -69,12 +74,23 @@ Result<FileGroup> make_file_group(std::span<const std::string> operands) {
     if (!paths) return propagate(paths);
     group.paths.insert(group.paths.end(), paths->begin(), paths->end());
   }
-  // Copies of one run have no spread, which would make any change look certain.
-  std::vector<std::string> sorted = group.paths;
-  std::ranges::sort(sorted);
-  if (const auto twice = std::ranges::adjacent_find(sorted); twice != sorted.end())
-    return bad_input("{} is in one group twice", printable(*twice));
   return group;
+}
+
+// Copies of one run in a group have no spread, which makes any change look certain. A run that is in two groups, as
+// when one pattern also matches the files of the other, makes them look alike.
+Result<> check_each_run_counts_once(std::span<const FileGroup> groups) {
+  std::map<std::filesystem::path, const FileGroup*> group_of;
+  for (const FileGroup& group : groups) {
+    for (const std::string& path : group.paths) {
+      std::error_code error;
+      const std::filesystem::path real = std::filesystem::canonical(path, error);
+      const auto [first, is_new] = group_of.try_emplace(error ? std::filesystem::path(path) : real, &group);
+      if (!is_new)
+        return bad_input("{} is in {}", printable(path), first->second == &group ? "one group twice" : "two groups");
+    }
+  }
+  return {};
 }
 
 }  // namespace
@@ -96,10 +112,12 @@ Result<ComparedFiles> sort_compared_files(std::span<const std::string> operands)
     if (end == operands.end()) break;
     first = has_word ? end + 1 : end;
   }
+  if (!files.are_groups) return files;
+  if (const auto checked = check_each_run_counts_once(files.groups); !checked) return propagate(checked);
   const auto is_distinct = [&](const FileGroup& group) {
     return !group.name.empty() && std::ranges::count(files.groups, group.name, &FileGroup::name) == 1;
   };
-  if (files.are_groups && !std::ranges::all_of(files.groups, is_distinct)) {
+  if (!std::ranges::all_of(files.groups, is_distinct)) {
     for (FileGroup& group : files.groups) group.name.clear();
   }
   return files;

@@ -5,7 +5,6 @@
 #include <fmt/ranges.h>
 
 #include "analysis/checks/run_flaws.h"
-#include "analysis/groups/group_comparison.h"
 #include "base/units.h"
 #include "report/compare/comparison_report.h"
 #include "report/groups/group_tables.h"
@@ -37,7 +36,7 @@ std::string describe_changes(const Comparison& comparison, std::size_t run) {
     const ComparedMeasure& row = comparison.row(name);
     if (!belongs_in_answer(comparison, row, run)) continue;
     const double percent = *row.change_percent(run);
-    if (std::abs(percent) <= kDefaultMarginPercent) {
+    if (std::abs(percent) <= comparison.margin_percent) {
       alike.emplace_back(noun);
     } else {
       changed.push_back(
@@ -49,7 +48,8 @@ std::string describe_changes(const Comparison& comparison, std::size_t run) {
   if (!changed.empty()) return fmt::format("{} took {} than {}.", name, join_with_and(changed), first);
   if (alike.empty())
     return fmt::format("{} and {} have no time, GPU memory or energy that can be compared.", name, first);
-  return fmt::format("{} is within {}% of {} in {}.", name, kDefaultMarginPercent, first, join_with_and(alike));
+  return fmt::format("{} is within {}% of {} in {}.", name, format_number(comparison.margin_percent), first,
+                     join_with_and(alike));
 }
 
 // The kinds of serious finding that `run` has and `other` lacks.
