@@ -56,6 +56,13 @@ TEST(Brief, SaysOnceWhatHoldsOnManyCards) {
                                                "  - Where: /home/ml/train.py:88 in step\n"));
 }
 
+TEST(Brief, NamesTheLinesThatHeldTheMemory) {
+  FleetSummary fleet{{{"node"}}};
+  Finding& death = fleet.nodes[0].summary.findings.emplace_back(detailed_finding(FindingKind::died, 0, 88));
+  death.memory_lines.push_back({{.where = {"/home/ml/model.py", 12, "forward"}, .mib = 512, .blocks = 4}});
+  EXPECT_THAT(brief_markdown(fleet), HasSubstr("model.py:12 in forward holds 512 MiB in 4 blocks\n"));
+}
+
 TEST(Brief, NamesOnlyTheJobsOwnProcesses) {
   const auto process = [](int pid, const std::string& name, bool of_command) {
     return ProcessRef{pid, std::make_shared<ProcessIdentity>(ProcessIdentity{

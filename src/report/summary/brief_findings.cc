@@ -50,6 +50,7 @@ void leave_out_name(Finding& finding, const ProcessRef& process) {
 Finding abridge(Finding finding, const Summary& summary) {
   finding.stacks.clear();
   finding.lines.resize(std::min(finding.lines.size(), kMostBriefCodeLines));
+  finding.memory_lines.resize(std::min(finding.memory_lines.size(), kMostBriefCodeLines));
   if (finding.process) {
     leave_out_name(finding, *finding.process);
     if (const auto& who = finding.process->identity; who && !who->of_command) finding.process->identity = nullptr;

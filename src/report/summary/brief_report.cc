@@ -9,6 +9,7 @@
 #include "model/gpu_selection.h"
 #include "report/cells.h"
 #include "report/summary/brief_findings.h"
+#include "report/summary/finding_text.h"
 #include "report/summary/run_heading.h"
 #include "report/summary/summary_report.h"
 #include "report/summary/summary_tables.h"
@@ -99,6 +100,7 @@ std::vector<std::string> brief_details(const Finding& finding) {
   add("Cause", finding.cause);
   if (finding.where) add("Where", locate(*finding.where));
   if (finding.severity == Severity::info) return details;
+  add("Live tensors", describe_memory_lines(finding.memory_lines));
   add("Suspect ranks", format_indices(finding.suspect_ranks));
   const auto error = std::ranges::find(finding.text_figures, "last_error", &TextFigure::key);
   if (error != finding.text_figures.end()) add("Its last error", error->text.value_or(""));

@@ -28,16 +28,6 @@ std::string outline(const Stack& stack) {
   return fmt::to_string(fmt::join(frames, ", from "));
 }
 
-std::string describe_memory_lines(std::span<const HeldLine> lines) {
-  std::vector<std::string> texts;
-  for (const auto& [memory, mib_per_min] : lines.first(std::min(lines.size(), kMostLinesInText))) {
-    texts.push_back(fmt::format("{} holds {} in {}{}", describe_frame(memory.where), describe_mib(memory.mib),
-                                count_of(memory.blocks, "block"),
-                                mib_per_min ? " and grew by " + describe_mib_per_min(*mib_per_min) : ""));
-  }
-  return fmt::to_string(fmt::join(texts, "; "));
-}
-
 void add_stacks(std::vector<FindingPart>& parts, const std::vector<ProcessStack>& stacks) {
   const std::vector<StackGroup> groups = group_equal_stacks(stacks);
   for (const StackGroup& group : std::span(groups).first(std::min(groups.size(), kMostStackGroups)))
@@ -47,6 +37,16 @@ void add_stacks(std::vector<FindingPart>& parts, const std::vector<ProcessStack>
 }
 
 }  // namespace
+
+std::string describe_memory_lines(std::span<const HeldLine> lines) {
+  std::vector<std::string> texts;
+  for (const auto& [memory, mib_per_min] : lines.first(std::min(lines.size(), kMostLinesInText))) {
+    texts.push_back(fmt::format("{} holds {} in {}{}", describe_frame(memory.where), describe_mib(memory.mib),
+                                count_of(memory.blocks, "block"),
+                                mib_per_min ? " and grew by " + describe_mib_per_min(*mib_per_min) : ""));
+  }
+  return fmt::to_string(fmt::join(texts, "; "));
+}
 
 std::vector<FindingPart> finding_parts(const Finding& finding) {
   std::vector<FindingPart> parts{{"Cause", finding.cause},

@@ -2,6 +2,7 @@
 
 // What every document says of a finding after its verdict, as plain text.
 
+#include <span>
 #include <string>
 #include <vector>
 
@@ -13,6 +14,9 @@ struct FindingPart {
   std::string label;
   std::string text;
 };
+
+// The first few, as in "train.py:88 in step holds 512 MiB in 4 blocks; …".
+std::string describe_memory_lines(std::span<const HeldLine> lines);
 
 // The cause, the line, what to try, the evidence and the ranks' stacks, in that order and as far as they are known.
 std::vector<FindingPart> finding_parts(const Finding& finding);
