@@ -19,6 +19,8 @@ class ProgressLine {
   // "[#####               ]"
   static std::string bar(std::uint64_t done, std::uint64_t total);
 
+  bool is_shown() const { return is_shown_; }
+
   // Takes printable text, and cuts it to the terminal's width.
   void draw(std::string_view text);
 

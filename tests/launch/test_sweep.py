@@ -13,6 +13,7 @@ import pytest
 
 from support.programs import wait_until
 from support.simulator import CONTEXT_MIB
+from support.terminal import Terminal
 
 FIXTURES = Path(__file__).parents[1] / "compatibility/fixtures"
 
@@ -329,3 +330,15 @@ def test_a_file_of_commands_may_be_saved_by_powershell(sim, gpuvane):
     Path("jobs.txt").write_text("echo é > one\r\necho b > two\r\n", encoding="utf-16", newline="")
     gpuvane.run("sweep", "--file", "jobs.txt")
     assert (Path("one").read_text(), Path("two").read_text()) == ("é\n", "b\n")
+
+
+def test_a_terminal_shows_a_bar_that_is_gone_at_the_end(sim, gpuvane, tmp_path):
+    job = f"[ {{n}} = 1 ] || until [ -e {tmp_path}/go ]; do sleep 0.01; done"
+    terminal = Terminal(tmp_path, height=40)
+    try:
+        terminal.run(gpuvane.path, "sweep", "--dir", tmp_path / "sweep", "-p", "n=1,2", "--", "sh", "-c", job)
+        terminal.wait_for(r"^\[#{10} {10}\] 1/2 done, 1 running")
+        (tmp_path / "go").touch()
+        assert "running" not in terminal.wait_for(r"^gpuvane: job 2 done(?![\s\S]*\[#)")
+    finally:
+        terminal.close()

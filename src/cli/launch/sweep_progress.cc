@@ -1,7 +1,5 @@
 #include "cli/launch/sweep_progress.h"
 
-#include <unistd.h>
-
 #include "base/duration_text.h"
 #include "base/units.h"
 #include "cli/console.h"
@@ -34,13 +32,10 @@ std::string what_became_of(const SweepJob& job, bool runs_again) {
 
 }  // namespace
 
-SweepProgressPrinter::SweepProgressPrinter(const SweepFolder& folder)
-    : folder_(folder), is_live_(isatty(STDERR_FILENO) != 0 && environment("TERM") != "dumb") {}
-
 void SweepProgressPrinter::on_job_end(JobNumber number, const SweepJob& job, bool runs_again,
                                       const SweepProgress& progress) {
   std::string line = fmt::format("job {} {}", number, what_became_of(job, runs_again));
-  if (!is_live_) line += fmt::format(" ({})", progress_text(progress, false));
+  if (!line_.is_shown()) line += fmt::format(" ({})", progress_text(progress, false));
   if (job.state == JobState::failed && !runs_again) {
     if (!job.end->last_error.empty()) line += "\n  " + job.end->last_error;
     line += "\n  see " + printable(job_file_path(folder_.directory(), number, "log"));
@@ -49,20 +44,14 @@ void SweepProgressPrinter::on_job_end(JobNumber number, const SweepJob& job, boo
 }
 
 void SweepProgressPrinter::on_progress(const SweepProgress& progress) {
-  if (!is_live_) return;
-  constexpr std::size_t kCells = 20;
-  const std::size_t filled = kCells * (progress.done + progress.failed) / progress.total;
-  draw(ellipsize(fmt::format("[{:<{}}] {}", std::string(filled, '#'), kCells, progress_text(progress, true)),
-                 output_width(STDERR_FILENO) - 1));
+  if (!line_.is_shown()) return;
+  line_.draw(fmt::format("{} {}", ProgressLine::bar(progress.done + progress.failed, progress.total),
+                         progress_text(progress, true)));
 }
 
 void SweepProgressPrinter::on_message(const std::string& message) {
-  draw("");
+  line_.draw("");
   say(message);
-}
-
-void SweepProgressPrinter::draw(const std::string& line) {
-  if (line != drawn_) std::ignore = write_all(STDERR_FILENO, fmt::format("\r{}\x1b[K", drawn_ = line));
 }
 
 }  // namespace gpuvane

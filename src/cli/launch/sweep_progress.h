@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "cli/progress.h"
 #include "launch/sweep/launcher.h"
 
 namespace gpuvane {
@@ -9,10 +10,7 @@ namespace gpuvane {
 // Writes a sweep's messages to stderr: a line for each job that ends, and on a terminal a progress bar below them.
 class SweepProgressPrinter : public SweepObserver {
  public:
-  explicit SweepProgressPrinter(const SweepFolder& folder);
-  SweepProgressPrinter(const SweepProgressPrinter&) = delete;
-  SweepProgressPrinter& operator=(const SweepProgressPrinter&) = delete;
-  ~SweepProgressPrinter() override { draw(""); }
+  explicit SweepProgressPrinter(const SweepFolder& folder) : folder_(folder) {}
 
   void on_job_end(JobNumber number, const SweepJob& job, bool runs_again, const SweepProgress& progress) override;
   void on_progress(const SweepProgress& progress) override;
@@ -20,11 +18,8 @@ class SweepProgressPrinter : public SweepObserver {
   void on_warning(const std::string& message) override { on_message("warning: " + message); }
 
  private:
-  void draw(const std::string& line);
-
   const SweepFolder& folder_;
-  bool is_live_;
-  std::string drawn_;
+  ProgressLine line_;
 };
 
 }  // namespace gpuvane
