@@ -18,11 +18,8 @@ from typing import Any
 from .figure import Figure
 from .rig import CARD, REALISM, Rig
 
-SLEEPING_TRIALS = 60
-COMPUTING_TRIALS = 20
 CHANGE = 1.03
 RUN_S = 0.2
-MAX_TIME_S = 20
 MOST_RUNS = 1000
 OVERHEAD_RUNS = 500
 
@@ -30,6 +27,16 @@ OVERHEAD_RUNS = 500
 SLEEPER = 'read -r n <count; echo $((n + 1)) >count; . "./$1"; exec sleep "${times[n]}"\n'
 
 Commands = Callable[[Rig, int, float], list[str]]
+
+
+@dataclass(frozen=True)
+class Experiment:
+    heading: str
+    make_commands: Commands
+    trials: int  # of A against A, and as many again with a change
+    at_once: int
+    max_time_s: int  # of each `bench`
+    least_found: float | None = None  # percent
 
 
 @dataclass(frozen=True)
@@ -77,12 +84,19 @@ def computing(_rig: Rig, _seed: int, factor: float) -> list[str]:
     return [f"awk 'BEGIN {{ for (i = 0; i < {round(2e6 * scale)}; i++) sum += i }}'" for scale in (1, factor)]
 
 
-def run_trial(rig: Rig, make_commands: Commands, factor: float, seed: int) -> Trial:
+def experiments(rig: Rig) -> list[Experiment]:
+    sleep = "Processes that sleep, with 1% noise, 3% drift and outliers"
+    compute = "Processes that compute, with this machine's noise"
+    if rig.full:
+        return [Experiment(sleep, sleeping, 100, 5, 20, least_found=90), Experiment(compute, computing, 20, 1, 20)]
+    return [Experiment(sleep, sleeping, 60, 12, 20, least_found=90), Experiment(compute, computing, 10, 2, 8)]
+
+
+def run_trial(rig: Rig, experiment: Experiment, factor: float, seed: int) -> Trial:
     with idle_card(rig) as own:
-        commands = make_commands(own, seed, factor)
-        report = json.loads(
-            run_there(own, own.gpuvane, "bench", f"--max-time={MAX_TIME_S}", "--format", "json", *commands)
-        )
+        commands = experiment.make_commands(own, seed, factor)
+        limit = f"--max-time={experiment.max_time_s}"
+        report = json.loads(run_there(own, own.gpuvane, "bench", limit, "--format", "json", *commands))
         if not shutil.which("hyperfine"):
             return Trial(report, None, 0)
         run_there(own, "hyperfine", "--warmup", "1", "--runs", "10", "--export-json", "peer.json", *commands)
@@ -134,14 +148,13 @@ def measure(rig: Rig) -> Iterator[Figure | str]:
             yield Figure(f"added to a run of {name}", 1000 * added / OVERHEAD_RUNS, "ms", "outside its time", at_most=5)
 
     trials = []
-    for heading, commands, count, at_once, least_found in (
-        ("Processes that sleep, with 1% noise, 3% drift and outliers", sleeping, SLEEPING_TRIALS, 5, 90),
-        ("Processes that compute, with this machine's noise", computing, COMPUTING_TRIALS, 1, None),
-    ):
-        yield f"  {heading}"
-        with ThreadPoolExecutor(at_once) as pool:
-            same = list(pool.map(partial(run_trial, rig, commands, 1), range(count)))
-            changed = list(pool.map(partial(run_trial, rig, commands, CHANGE), range(count, 2 * count)))
-        yield from rates(same, changed, least_found)
+    for experiment in experiments(rig):
+        count = experiment.trials
+        yield f"  {experiment.heading}: {experiment.at_once} at once, with --max-time {experiment.max_time_s}"
+        with ThreadPoolExecutor(experiment.at_once) as pool:
+            started_same = pool.map(partial(run_trial, rig, experiment, 1), range(count))
+            started_changed = pool.map(partial(run_trial, rig, experiment, CHANGE), range(count, 2 * count))
+            same, changed = list(started_same), list(started_changed)
+        yield from rates(same, changed, experiment.least_found)
         trials += same + changed
     yield scipy_difference(rig, trials)
