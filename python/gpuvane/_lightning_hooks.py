@@ -45,10 +45,10 @@ class LightningHooks(TrainingMonitor):
         self._finish(trainer)
 
     def on_exception(self, trainer: Any, pl_module: Any, exception: BaseException) -> None:
-        self._finish(trainer)
+        self._finish(trainer, exception)
 
-    def _finish(self, trainer: Any) -> None:
-        if self._end() and trainer.local_rank == 0:
+    def _finish(self, trainer: Any, error: BaseException | None = None) -> None:
+        if self._end(error) and trainer.local_rank == 0:
             with self._guard("summarize the run"):
                 self._log(trainer, *self._result())
 

@@ -45,9 +45,9 @@ class OwnMonitor:
         frame, _ = self._native.take_progress()
         return frame.time_us() / 1e6 if frame else 0
 
-    def finish(self) -> list[str]:
+    def finish(self, last_error: str) -> list[str]:
         """Returns the run's warnings."""
-        self._report = wait(self._native.finish())
+        self._report = wait(self._native.finish(last_error))
         return self._report.warnings()
 
     def report(self) -> _native.Report:
@@ -62,7 +62,7 @@ class Run:
         self._phase = _native.BETWEEN_PHASES
         self._has_ended = False
         self._summary: Summary | None = None
-        self._detach_probe: Callable[[], None] | None = None
+        self._detach_probe: Callable[[BaseException | None], str] | None = None
         if monitor.probe_access:
             from ._probe import attach_probe
 
@@ -82,13 +82,7 @@ class Run:
 
     def stop(self) -> None:
         """Ends the run and completes its recording. In a forked child it does nothing."""
-        if not self._has_ended and not self._monitor.is_inherited():
-            if self._detach_probe:
-                self._detach_probe()
-            warnings = self._monitor.finish()
-            self._has_ended = True
-            _running.discard(self)
-            warn(warnings)
+        self._end(None)
 
     @property
     def summary(self) -> Summary:
@@ -105,7 +99,14 @@ class Run:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        self.stop()
+        self._end(next((each for each in exception if isinstance(each, BaseException)), None))
+
+    def _end(self, error: BaseException | None) -> None:
+        if not self._has_ended and not self._monitor.is_inherited():
+            warnings = self._monitor.finish(self._detach_probe(error) if self._detach_probe else "")
+            self._has_ended = True
+            _running.discard(self)
+            warn(warnings)
 
     def _begin(self, phase: str) -> None:
         self._phase = phase
@@ -142,7 +143,8 @@ def monitor(
     `output` is the path of a recording, and `fields` are watched besides those of the summary. With `only_mine`,
     findings and checks cover only the GPUs that this process and its descendants use, and only their leaks.
     Those processes are watched as the job. Their Python stacks are read while a GPU waits, unless `stacks` is false.
-    `probe` looks inside PyTorch or JAX, in this process and in those that it starts during the run.
+    `probe` looks inside PyTorch or JAX, in this process and in those that it starts during the run. With it,
+    an exception that ends the block is explained by a `died` finding.
 
     With `per_node`, the ranks that torchrun has started on a node share one run, whose job is all of them. That is the
     default if there is an `output`.

@@ -106,14 +106,14 @@ class SharedMonitor:
             return {} if is_late else reply["metrics"], reply["alerts"]
         return {}, []
 
-    def finish(self) -> list[str]:
+    def finish(self, last_error: str) -> list[str]:
         """Returns the run's warnings."""
         with self._asking:
             if self._size is not None:
                 return []
             try:
                 deadline = time.monotonic() + LEAVE_TIMEOUT_S
-                send(self._connection, {"kind": "leave"}, timeout_s=LEAVE_TIMEOUT_S)
+                send(self._connection, {"kind": "leave", "last_error": last_error}, timeout_s=LEAVE_TIMEOUT_S)
                 while (reply := receive(self._connection, deadline - time.monotonic())[0])["kind"] != "left":
                     pass
                 self._size = reply["size"]

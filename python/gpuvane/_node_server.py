@@ -42,6 +42,7 @@ class NodeRun:
         self.ranks: set[int] = set()  # all that have ever joined
         self.is_overwritten = False
         self.alerts: list[str] = []
+        self.last_error = ""  # of the first rank that failed, as the others' errors mostly follow from it
         self._is_sampling = False
 
     def sample_for(self, wanted: Settings) -> None:
@@ -59,7 +60,8 @@ class NodeRun:
             raise
 
     def pause(self) -> None:
-        self.monitor.pause()
+        self.monitor.pause(self.last_error)
+        self.last_error = ""
         self._is_sampling = False
 
     def _resume(self, settings: Settings) -> None:
@@ -161,6 +163,7 @@ class Server:
             member.tell({"kind": "progress", "metrics": frame_metrics(frame), "alerts": untold})
         else:
             member.run.monitor.leave(member.rank)
+            member.run.last_error = member.run.last_error or message["last_error"]
             member.leaves_at = time.monotonic() + GRACE_S
 
     def _join(self, member: Member, request: Message, memory: int | None) -> None:

@@ -10,18 +10,23 @@ from collections.abc import Callable
 from typing import Any
 
 PACKAGE = "_gpuvane_probe"
+LONGEST_ERROR = 400
 
 
-def attach_probe(folder: str, address: str) -> Callable[[], None]:
-    """Returns what undoes it. Until then, the processes that this one starts load the probe too."""
+def attach_probe(folder: str, address: str) -> Callable[[BaseException | None], str]:
+    """Returns what undoes it. Until then, the processes that this one starts load the probe too.
+
+    That takes the exception which ends the run, if any, and gives the run's last error or "".
+    """
     package = sys.modules.get(PACKAGE) or _load(folder)
     package.attach(address)
     undo = [_put_first("PYTHONPATH", folder, ":"), _put_first("GPUVANE_PROBE", address, "\n")]
 
-    def detach() -> None:
-        package.detach(address)
+    def detach(error: BaseException | None) -> str:
+        text: str = package.detach(address, error)
         while undo:
             undo.pop()()
+        return text.partition("\n")[0][:LONGEST_ERROR].encode(errors="replace").decode()
 
     return detach
 

@@ -72,13 +72,13 @@ class TrainingMonitor:
                 self._run = start({**self._settings, "output": path}, per_node=True)
                 return
 
-    def _end(self) -> bool:
+    def _end(self, error: BaseException | None = None) -> bool:
         """Returns whether there was a run to end."""
         run, self._run = self._run, None
         if run:
             self._ended = run
             with self._guard("end the run"):
-                run.stop()
+                run._end(error)
         return run is not None
 
     def _mark(self, phase: str = _native.BETWEEN_PHASES) -> None:

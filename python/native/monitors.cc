@@ -55,10 +55,10 @@ Task monitor(const MonitorOptions& options) {
   });
 }
 
-Task finish_monitor(const MonitorHandle& handle) {
-  const auto finish = [running = handle.get()](const std::stop_token& /*stop*/) -> Result<ReportView> {
+Task finish_monitor(const MonitorHandle& handle, const std::string& last_error) {
+  const auto finish = [running = handle.get(), last_error](const std::stop_token& /*stop*/) -> Result<ReportView> {
     if (!running) return failure("this monitor has no summary here: {}", kInheritedMessage);
-    return ReportView{running->finish()};
+    return ReportView{running->finish(last_error)};
   };
   return Task(finish, Task::IfNoThread::run_here);
 }

@@ -79,12 +79,15 @@ RunProgress InProcessMonitor::take_progress() {
   return {progress_.latest, std::exchange(progress_.alerts, {})};
 }
 
-std::shared_ptr<const RunReport> InProcessMonitor::finish() {
+std::shared_ptr<const RunReport> InProcessMonitor::finish(std::string_view last_error) {
   const std::lock_guard lock(finishing_);
   if (report_) return report_;
   is_running_ = false;
   if (const auto sampled = session_.stop_sampling(); !sampled) warnings_.push_back(sampled.error().message);
-  RunReport report{.summary = session_.finish(), .series = charts_.finish(), .source = host_name()};
+  const JobOutcome outcome{.last_error = printable(last_error)};
+  RunReport report{.summary = session_.finish(std::nullopt, /*ends_with_command=*/false, outcome),
+                   .series = charts_.finish(),
+                   .source = host_name()};
   session_.close_recording();
   if (owns_probe_) probe_->remove();
   report.warnings = std::move(warnings_);

@@ -7,6 +7,7 @@
 #include <mutex>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "backends/nvml/driver_process/driver_process.h"
@@ -64,8 +65,8 @@ class InProcessMonitor {
   RunProgress take_progress();
 
   // Ends the run and waits for the disk. Later calls return the same report. If sampling failed during the run, the
-  // report covers the time before that and has a warning.
-  std::shared_ptr<const RunReport> finish();
+  // report covers the time before that and has a warning. `last_error` is the exception that ended a probed run.
+  std::shared_ptr<const RunReport> finish(std::string_view last_error = {});
 
  private:
   explicit InProcessMonitor(const MonitorOptions& options);

@@ -61,9 +61,9 @@ Result<> NodeMonitor::resume(MonitorOptions options) {
   return {};
 }
 
-void NodeMonitor::pause() {
+void NodeMonitor::pause(std::string_view last_error) {
   if (!stretch_) return;
-  const auto report = std::exchange(stretch_, nullptr)->finish();
+  const auto report = std::exchange(stretch_, nullptr)->finish(last_error);
   const std::lock_guard lock(mutex_);
   const Duration start = std::exchange(stretch_start_, std::nullopt).value_or(0s);
   RunEnd end = report->summary.end;

@@ -30,8 +30,8 @@ class NodeMonitor {
   // Starts a stretch, after ending any that is under way. The first that succeeds decides the recording's path.
   Result<> resume(MonitorOptions options);
 
-  // Ends the stretch, and waits for the disk.
-  void pause();
+  // Ends the stretch, and waits for the disk. `last_error` is as for InProcessMonitor::finish().
+  void pause(std::string_view last_error = {});
 
   // Gives the recording an end, while sampling goes on.
   void end_for_now();

@@ -102,6 +102,26 @@ TEST_F(ProbedDeath, NorInAJobThatLeaks) {
   EXPECT_EQ(death_.cause, "Its memory leaked until too little was free. Fragmentation was not the cause.");
 }
 
+TEST_F(ProbedDeath, ASmallLeakIsNotTheCauseOfAHugeRequestThatFails) {
+  job_.sample(300, [&](int i) { job_.run.processes({process_of("me", 200, 70'000 + i, 90)}, 1); });
+  fail_on_rank_1(30'000, 300);
+  ASSERT_EQ(end(1, kOutOfMemory), "gpu_oom");
+  ASSERT_EQ(summary_.gpus[1].leak_verdict, LeakVerdict::leak);
+  EXPECT_EQ(death_.cause, "It asked for more than was free. Fragmentation was not the cause.");
+}
+
+TEST_F(ProbedDeath, NorIsACacheThatGrew) {
+  job_.sample(300, [&](int i) {
+    const AllocatorReading reading{.pid = 200, .gpu = 1, .allocated_mib = 900, .reserved_mib = 9000 + 230.0 * i};
+    job_.run.processes({process_of("me", 200, *reading.reserved_mib + 500, 90)}, 1);
+    job_.run.frame.probe = std::make_shared<ProbeReports>(ProbeReports{.allocators = {reading}});
+  });
+  fail_on_rank_1(2048, 300);
+  ASSERT_EQ(end(1, kOutOfMemory), "gpu_oom");
+  ASSERT_EQ(word_of(findings_of(summary_, FindingKind::memory_leak).at(0), "layer"), "cache");
+  EXPECT_EQ(death_.cause, "It asked for more than was free. Fragmentation was not the cause.");
+}
+
 TEST_F(ProbedDeath, ACaughtErrorIsCountedButIsNoDeath) {
   fail_on_rank_1(2048, 300);
   EXPECT_EQ(end(0), "none");

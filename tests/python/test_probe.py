@@ -44,14 +44,54 @@ def test_it_reads_this_process_and_its_children_and_leaves_all_as_it_was(script,
         assert len({use["pid"] for use in probe["allocators"] if use["gpu"] == 0}) == 2
 
 
+def deaths_in(summary):
+    return [finding for finding in summary["findings"] if finding["kind"] == "died"]
+
+
+def test_an_exception_that_ends_the_block_is_explained_to_that_run_alone(script, processes, gpuvane):
+    job = script("""\
+        import contextlib, gpuvane, torch
+        def watch(name, probe=True):
+            return gpuvane.monitor(interval=20, output=name, probe=probe)
+        with watch("outer.gpv"):
+            with contextlib.suppress(torch.OutOfMemoryError), watch("memory.gpv") as run:
+                kept = [torch.empty(mib=300) for _ in range(3)]
+                torch.empty(mib=200)
+            print([finding.kind for finding in run.summary.findings])
+            with contextlib.suppress(KeyError), watch("key.gpv"), watch("unprobed.gpv", probe=False):
+                {}["label"]
+            with contextlib.suppress(KeyboardInterrupt), watch("stopped.gpv"):
+                raise KeyboardInterrupt
+        watch("open.gpv")
+        raise ValueError("bad \\udc80 shape\\nof a batch")
+        """)
+    result = processes.run(*job, env={"FAKE_TORCH_CAPACITY_MIB": 1000})
+    assert (result.returncode, result.stdout) == (1, "['died']\n")
+    (memory,), (key,), (uncaught,) = (
+        deaths_in(gpuvane.json("report", f"{name}.gpv")) for name in ["memory", "key", "open"]
+    )
+    assert (memory["cause"], memory["gpu"], memory["exit_status"]) == ("gpu_oom", 0, None)
+    assert (memory["where"]["line"], memory["requested_mib"]) == (7, 200)
+    assert [(held["line"], held["blocks"], held["mib"]) for held in memory["memory_lines"]] == [(6, 3, 900)]
+    assert (key["message"], key["where"]["line"]) == ("An exception ended the run: KeyError: 'label'", 10)
+    assert (uncaught["last_error"], uncaught["where"]["line"]) == ("ValueError: bad ? shape", 14)
+    for name in ["outer", "unprobed", "stopped"]:
+        assert not deaths_in(gpuvane.json("report", f"{name}.gpv")), name
+
+
 def test_the_ranks_of_a_node_report_to_its_one_run(sim, script, processes, gpuvane):
     sim.load("h100", "h100")
     rank = script("""\
-        import gpuvane, os, torch
+        import contextlib, gpuvane, os, time, torch
         number = int(os.environ["LOCAL_RANK"])
-        with gpuvane.monitor(interval=0.05, output="run.gpv", probe=True):
+        with contextlib.suppress(RuntimeError), gpuvane.monitor(interval=0.05, output="run.gpv", probe=True):
             kept = torch.empty(mib=100 * (number + 1), device=number)
             print(os.environ["GPUVANE_PROBE"].split(",")[2])
+            open(f"entered-{number}", "w").close()
+            while not os.path.exists(f"entered-{1 - number}"):
+                time.sleep(0.01)
+            if number == 1:
+                torch.empty(mib=100_000, device=1)
         """)
     launch = """
 import json, os, subprocess, sys
@@ -61,6 +101,7 @@ sys.exit(max([rank.wait() for rank in ranks]))
     env = {"LOCAL_WORLD_SIZE": 2, "FAKE_TORCH_DEVICES": 2}
     result = processes.run(rank[0], "-c", launch, json.dumps(list(map(str, rank))), env=env)
     assert (result.returncode, result.stderr) == (0, "")
-    allocators = gpuvane.json("report", "run.gpv")["probe"]["allocators"]
-    assert {use["gpu"]: use["max_allocated_mib"] for use in allocators} == {0: 100, 1: 200}
+    summary = gpuvane.json("report", "run.gpv")
+    assert {use["gpu"]: use["max_allocated_mib"] for use in summary["probe"]["allocators"]} == {0: 100, 1: 200}
+    assert [(death["cause"], death["gpu"]) for death in deaths_in(summary)] == [("gpu_oom", 1)]
     wait_until(lambda: not Path(result.stdout.split()[0]).exists(), "the socket to be removed")

@@ -8,6 +8,8 @@ from pathlib import Path
 
 import pytest
 
+from support.fake_frameworks import install_cuda_on_cpu
+
 pytestmark = pytest.mark.quick_driver
 
 JOBS = Path(__file__).parent
@@ -21,8 +23,9 @@ TIMEOUT_S = 300
 def training_machine(sim, build, tmp_path, monkeypatch, no_stragglers):
     sim.load({"model": "h100", "utilization": 70, "memory_mib": 9000})
     monkeypatch.chdir(tmp_path)
+    install_cuda_on_cpu(tmp_path / "site-packages")
     for name, value in {
-        "PYTHONPATH": build / "python",
+        "PYTHONPATH": f"{build / 'python'}:{tmp_path / 'site-packages'}",
         "HF_HUB_OFFLINE": 1,
         "HF_HOME": tmp_path / "hf",
         "OMP_NUM_THREADS": 1,
@@ -51,6 +54,12 @@ def phases(summary):
     return {phase["name"]: phase["times"] for phase in summary["phases"] if phase["name"][0] != "("}
 
 
+def held(summary):
+    """What the probe saw in each process: the function of each line that held memory, and how much."""
+    allocators = summary["probe"]["allocators"]
+    return [[(line["function"], line["mib"]) for line in use["memory_lines"]] for use in allocators]
+
+
 def logged(folder, key):
     """The steps and values of a figure in the file of Lightning's CSVLogger."""
     with open(f"{folder}/metrics.csv") as file:
@@ -76,6 +85,7 @@ FIT_PHASES = {"setup": 1, "sanity_check": 1, "train": 2, "validate": 2}
 def test_lightning(processes, report):
     result = succeed(processes.start(PYTHON, JOBS / "lightning_job.py", "lightning", "alone"))
     assert phases(report("run.gpv")) == FIT_PHASES
+    assert held(report("run.gpv")) == [[("on_train_start", 64)]]
     assert phases(report("run.2.gpv")) == {"setup": 1, "test": 1}
     assert logged("log", "gpuvane/gpu0/utilization_percent") == [(step, 70) for step, _ in logged("log", "loss")]
     assert logged("log", "gpuvane/gpu0/max_memory_used_mib")[0] == (8, 9000)
@@ -85,6 +95,9 @@ def test_lightning(processes, report):
     assert "the exception came through" in result.stdout
     assert phases(report("failed.gpv")) == {"setup": 1, "train": 1}
     assert logged("failed", "gpuvane/findings/critical") == [(2, 0)]
+    assert logged("failed", "gpuvane/findings/died") == [(2, 1)]
+    (died,) = (finding for finding in report("failed.gpv")["findings"] if finding["kind"] == "died")
+    assert (died["last_error"], died["where"]["function"]) == ('KeyError: "the user\'s own"', "training_step")
     assert "cannot record in run.gpv" in result.stderr
     assert logged("taken", "gpuvane/samples")
     assert "cannot monitor the GPUs" in result.stderr
@@ -95,6 +108,7 @@ def test_pytorch_lightning_under_torchrun(processes, report):
     succeed(processes.start(*TORCHRUN, *ONE_NODE, JOBS / "lightning_job.py", "pytorch_lightning", "ranks"))
     assert [name for name in os.listdir() if name.endswith(".gpv")] == ["run.gpv"]
     assert phases(report("run.gpv")) == FIT_PHASES
+    assert held(report("run.gpv")) == 2 * [[("on_train_start", 64)]]
     for rank in range(2):
         assert json.loads(Path(f"phases-{rank}.json").read_text()).items() >= FIT_PHASES.items()
     assert {value for _, value in logged("log", "gpuvane/gpu0/memory_used_mib")} == {9000}
@@ -111,6 +125,7 @@ def test_hugging_faces_trainer(sim, processes, report, monkeypatch):
 
     # Steps 2, 4 and 6 evaluate, and steps 3 and 6 save.
     assert phases(report("run.gpv")) == {"train": 4, "eval": 3, "save": 2}
+    assert held(report("run.gpv")) == [[("on_step_begin", 64)]]
     rows = json.loads(Path("log.json").read_text())
 
     def column(key):

@@ -6,6 +6,7 @@ import os
 import sys
 import time
 
+import cuda_on_cpu
 import torch
 
 package, case = sys.argv[1:]
@@ -66,7 +67,7 @@ def trainer(name, callback, *loggers):
 
 class Probed(Model):
     def on_train_start(self):
-        assert os.environ["GPUVANE_PROBE"]
+        self.held = cuda_on_cpu.start(follows_tensors=False).allocate(64 << 20)
 
 
 callback = GpuvaneCallback(interval=0.01, output="run.gpv", probe=True)
@@ -78,7 +79,7 @@ with open(f"phases-{first.global_rank}.json", "w") as file:
 if case == "alone":
     first.test(Model(), loader(2))
     try:
-        trainer("failed", GpuvaneCallback(output="failed.gpv")).fit(Failing(), loader(4))
+        trainer("failed", GpuvaneCallback(output="failed.gpv", probe=True)).fit(Failing(), loader(4))
     except KeyError:
         print("the exception came through")
     trainer("taken", GpuvaneCallback(output="run.gpv")).fit(Model(), loader(2))

@@ -2,6 +2,7 @@
 
 import json
 
+import cuda_on_cpu
 import torch
 from transformers import GPT2Config, GPT2LMHeadModel, Trainer, TrainerCallback, TrainingArguments
 
@@ -27,6 +28,7 @@ class Pause(TrainerCallback):
 
     def on_step_begin(self, args, state, control, **kwargs):
         if state.global_step == 0:
+            self.held = cuda_on_cpu.start(follows_tensors=False).allocate(64 << 20)
             print("training", flush=True)
             input()
 
@@ -45,7 +47,7 @@ arguments = TrainingArguments(
     report_to=[],
     disable_tqdm=True,
 )
-callbacks = [Logger(), GpuvaneCallback(interval=0.01, output="run.gpv"), Pause()]
+callbacks = [Logger(), GpuvaneCallback(interval=0.01, output="run.gpv", probe=True), Pause()]
 trainer = Trainer(GPT2LMHeadModel(config), arguments, train_dataset=data, eval_dataset=data, callbacks=callbacks)
 trainer.train()
 trainer.evaluate()

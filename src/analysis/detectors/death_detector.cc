@@ -29,10 +29,10 @@ constexpr std::string_view kGpuMemoryAdvice =
     "Use a smaller batch, activation checkpointing or lower precision. If other processes hold memory on the card, "
     "`gpuvane run --mem` waits for one that has room.";
 
-// What is known of a command that failed.
+// What is known of a command that failed, or of a run from within that an exception ended.
 struct Failure {
   const Summary& summary;
-  int status = 0;
+  std::optional<int> status;  // empty for such a run, since its process may go on
   Duration time{};
   std::string_view error;                        // its last, or empty
   const ProbeEvidence::Error* raised = nullptr;  // that error, if a probe saw it
@@ -48,12 +48,23 @@ struct Failure {
   bool may_be_of_gpu() const { return error.empty() || concerns_gpu(error) || find_reported_signal(error); }
 };
 
+bool has_failed(const RunEnd& end) {
+  if (end.job.was_ended_as_hung) return false;
+  return end.exit ? end.exit->status != 0 : end.job.probe && !end.job.last_error.empty();
+}
+
+Duration time_of_failure(const RunEnd& end) {
+  if (!end.exit) return end.elapsed.value_or(0s);
+  return end.ends_with_command ? end.elapsed.value_or(end.exit->run_time) : end.exit->run_time;
+}
+
 // Gives nothing for a command that succeeded, or that was told to stop.
 std::optional<Failure> read_failure(const Summary& summary, ProbeEvidence& probe) {
   const RunEnd& end = summary.end;
-  if (!end.exit || end.exit->status == 0 || end.job.was_ended_as_hung) return std::nullopt;
-  const int own_signal = end.exit->status - kSignalStatusOffset;
-  const Duration time = end.ends_with_command ? end.elapsed.value_or(end.exit->run_time) : end.exit->run_time;
+  if (!has_failed(end)) return std::nullopt;
+  const auto status = end.exit ? std::optional(end.exit->status) : std::nullopt;
+  const int own_signal = status.value_or(0) - kSignalStatusOffset;
+  const Duration time = time_of_failure(end);
   if (end.job.probe) probe.add(time, *end.job.probe);
   const std::string_view printed = end.job.last_error;
   const auto* const raised = probe.find_error(time, printed, find_fatal_signal(own_signal) != nullptr);
@@ -62,7 +73,7 @@ std::optional<Failure> read_failure(const Summary& summary, ProbeEvidence& probe
   if (is_request_to_stop(own_signal) || reports_interruption(error)) return std::nullopt;
 
   Failure failure{.summary = summary,
-                  .status = end.exit->status,
+                  .status = status,
                   .time = time,
                   .error = error,
                   .raised = raised,
@@ -87,16 +98,32 @@ void blame_process(const ProbeEvidence::Origin& origin, Finding& finding) {
   if (origin.rank) finding.suspect_ranks = {*origin.rank};
 }
 
+// An allocator gives its cache back before it fails, and a request far beyond what has leaked would have failed anyway.
+bool is_due_to_leak(const FailedAllocation& failure, const Scope& scope, const Summary& summary) {
+  constexpr double kLeakedPerGrowth = 2;  // the growth that was judged may leave out how the leak began
+  const AllocatorReading& allocator = failure.allocator;
+  const double unused_mib = std::max(allocator.reserved_mib.value_or(0) - allocator.allocated_mib, 0.0);
+  return std::ranges::any_of(summary.findings, [&](const Finding& leak) {
+    if (leak.kind != FindingKind::memory_leak || leak.gpu != scope.gpu) return false;
+    const auto is_cache = [](const TextFigure& figure) { return figure.key == "layer" && figure.text == "cache"; };
+    const double leaked_mib = kLeakedPerGrowth * leak.weight;
+    return std::ranges::none_of(leak.text_figures, is_cache) &&
+           (!failure.free_mib || leaked_mib + unused_mib + *failure.free_mib >= failure.requested_mib);
+  });
+}
+
 Finding unexplained_death(const Failure& failure) {
   const std::string_view error = failure.error;
-  Finding finding = death_by("unknown", fmt::format("The command exited with status {}{}{}", failure.status,
-                                                    error.empty() ? "" : ": ", error));
+  const std::string ending =
+      failure.status ? fmt::format("The command exited with status {}", *failure.status) : "An exception ended the run";
+  Finding finding = death_by("unknown", fmt::format("{}{}{}", ending, error.empty() ? "" : ": ", error));
   finding.severity = Severity::info;
   finding.evidence = "Nothing that was measured explains it.";
   finding.advice = error.empty() ? "Read what it printed last. If stderr goes to a file, gpuvane reads that too."
                                  : "Read its output around that line.";
   if (failure.raised != nullptr) {
-    finding.evidence = fmt::format("Nothing caught that exception in {}.", describe_process(failure.raised->process));
+    finding.evidence = fmt::format("Nothing {}caught that exception in {}.", failure.status ? "" : "within the run ",
+                                   describe_process(failure.raised->process));
     finding.advice = "Read the traceback in its output.";
   }
   return finding;
@@ -194,8 +221,9 @@ void DeathDetector::finish(const Summary& summary, std::vector<Finding>& complet
   if (!found) {
     found = unexplained_death(*failure);
   } else {
-    found->evidence +=
-        fmt::format("{}The command ended with status {}.", found->evidence.empty() ? "" : " ", failure->status);
+    if (!found->evidence.empty()) found->evidence += ' ';
+    found->evidence += failure->status ? fmt::format("The command ended with status {}.", *failure->status)
+                                       : "An exception ended the run.";
     if (!error.empty()) found->evidence += fmt::format(" Its last error: {}", error);
   }
   // The line that noticed the loss of another process is not at fault.
@@ -249,7 +277,9 @@ Finding DeathDetector::explain_shortage(const Failure& failure, const ProbeEvide
     finding.instance = memories.front().scope.instance;
     finding.message = fmt::format("The job {}ran out of memory on {}", doubt, memories.front().scope.name());
   }
-  explain_failed_allocation(shortage.failure, memories.size() == 1 && memories.front().has_leaked, finding);
+  const bool has_leaked = memories.size() == 1 && memories.front().has_leaked &&
+                          is_due_to_leak(shortage.failure, memories.front().scope, failure.summary);
+  explain_failed_allocation(shortage.failure, has_leaked, finding);
   return finding;
 }
 

@@ -112,10 +112,12 @@ std::vector<Finding> FindingEngine::present(const CommandUseOf& use_of) const {
 
 void FindingEngine::finish(Summary& summary) {
   for (GpuSummary& gpu : summary.gpus) finish_card(summary, gpu);
+  const auto is_covered = [&](const Scope& scope) { return summary.covers(scope); };
+  summary.findings = log_.list(is_covered);  // what the cards have shown may explain the job's end
   std::vector<Finding> complete;
   for (const auto& detector : job_detectors_) detector->finish(summary, complete);
   for (Finding& finding : complete) log_.add(std::move(finding));
-  summary.findings = log_.list([&](const Scope& scope) { return summary.covers(scope); });
+  summary.findings = log_.list(is_covered);
 }
 
 void FindingEngine::finish_card(const Summary& summary, GpuSummary& gpu) {

@@ -52,7 +52,7 @@ class _Tracker(TorchDispatchMode):  # type: ignore[misc]
         self._allocator.free(block)
 
 
-def start(scale: int = 1, device: int = 0) -> fake_allocator.Allocator:
+def start(scale: int = 1, device: int = 0, *, follows_tensors: bool = True) -> fake_allocator.Allocator:
     allocator = fake_allocator.Allocator()
     fake_allocator.serve(allocator, torch.cuda, torch.cuda.memory, torch._C)
     # PyTorch would take the stand-in's count of devices as a sign that it has CUDA.
@@ -64,5 +64,6 @@ def start(scale: int = 1, device: int = 0) -> fake_allocator.Allocator:
     pid = os.getpid()
     torch.cuda.is_initialized = lambda: os.getpid() == pid
     torch.cuda._lazy_call = lambda call, **_: None if call.__module__.startswith("torch") else call()
-    _Tracker(allocator, scale, device).__enter__()
+    if follows_tensors:
+        _Tracker(allocator, scale, device).__enter__()
     return allocator

@@ -19,8 +19,12 @@ def attach(address: str) -> None:
     _probe.attach(address)
 
 
-def detach(address: str) -> None:
-    _probe.detach(address)
+def detach(address: str, error: BaseException | None) -> str:
+    """Tells the monitor of the exception that ends its run: this one, or one that is ending the process.
+
+    Returns the text of that exception, or "" if there is none.
+    """
+    return _probe.detach(address, error)
 
 
 def attach_to_inherited_monitors() -> None:

@@ -16,12 +16,14 @@ from .jax_reader import JaxReader
 from .lines import place_fields
 from .ticker import Ticker
 from .torch_reader import TorchReader
-from .uncaught import describe, uncaught_error
+from .uncaught import describe, text_and_place, uncaught_error
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
+
+    from .lines import Place
 
 _LONGEST_FIRST_WAIT_S = 0.1
 
@@ -54,14 +56,16 @@ class Probe:
         else:
             self._guarded(self._resume)()
 
-    def detach(self, address: str) -> None:
+    def detach(self, address: str, error: BaseException | None) -> str:
         if self._pid != os.getpid():
-            return
+            return ""
+        text: str | None = self._guarded(self._tell_ending)(address, error)
         self._guarded(self._pause)()
         self._channels = [channel for channel in self._channels if channel.address != address]
         if self._torch and not self._wants_stacks():
             self._guarded(self._torch.stop_history)()
         self._guarded(self._tick_if_needed)()
+        return text or ""
 
     def _guarded(self, action: Callable[..., object]) -> Callable[..., Any]:
         """Every way into the probe leads through this, so that no error of ours reaches the job."""
@@ -76,11 +80,12 @@ class Probe:
 
         return guarded
 
-    def _send(self, kind: str, *fields: object) -> None:
+    def _send(self, kind: str, *fields: object, only_to: str | None = None) -> None:
         try:
             message = encode([kind, os.getpid(), *fields])
             for channel in self._channels:
-                channel.send(message, is_repeated=kind == "reading")
+                if only_to in (None, channel.address):
+                    channel.send(message, is_repeated=kind == "reading")
         except Exception:  # such as a MemoryError, or an audit hook that forbids sockets
             self._channels = []
 
@@ -143,6 +148,20 @@ class Probe:
         if self._torch and self._period_s():
             self._send("failure", *self._torch.describe_failure(device, asked, free, self._main_thread))
 
+    def _tell_error(self, text: str, where: Place | None, only_to: str | None = None) -> None:
+        self._send("error", *place_fields(where), text, only_to=only_to)
+        if self._torch and (failure := self._torch.describe_unobserved_failure(text, where)):
+            self._send("failure", *failure, only_to=only_to)
+
+    def _tell_ending(self, address: str, error: BaseException | None) -> str:
+        """The job may yet catch an exception that ends one run, so other monitors are not told of it."""
+        if isinstance(error, Exception):
+            text, where = text_and_place(error, error.__traceback__)
+            self._tell_error(text, where, only_to=address)
+            return text
+        uncaught = uncaught_error()  # which _finish() tells
+        return uncaught[0] if uncaught else ""
+
     def _pause(self) -> None:
         if ticker := self._ticker:
             self._ticker = None
@@ -157,8 +176,5 @@ class Probe:
         if self._pid != os.getpid():
             return
         if error := uncaught_error():
-            text, where = error
-            self._send("error", *place_fields(where), text)
-            if self._torch and (failure := self._torch.describe_unobserved_failure(text, where)):
-                self._send("failure", *failure)
+            self._tell_error(*error)
         self._guarded(self._pause)()

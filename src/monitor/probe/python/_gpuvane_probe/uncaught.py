@@ -12,6 +12,8 @@ from .lines import UserCode
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from types import TracebackType
+
     from .lines import Place
 
 _HALF_OF_LONGEST = 4000
@@ -27,6 +29,10 @@ def uncaught_error() -> tuple[str, Place | None] | None:
     # pytest and IPython leave exceptions there too, but those were caught before they got to the outermost frame.
     if trace is not None and (trace.tb_frame.f_back or trace.tb_frame.f_globals.get("__name__") not in _OUTERMOST):
         return None
+    return text_and_place(error, trace)
+
+
+def text_and_place(error: BaseException, trace: TracebackType | None) -> tuple[str, Place | None]:
     stack = []
     while trace is not None:
         stack.append((trace.tb_frame.f_code.co_filename, trace.tb_lineno or 0, trace.tb_frame.f_code.co_name))
