@@ -61,12 +61,19 @@ test: everything .deps/glances/installed
 	scripts/install_torch.sh
 	touch $@
 
-# Real PyTorch jobs with planted faults. They want two cores to themselves. ARGS=--help lists the options.
+# Real PyTorch jobs, which want two cores to themselves. With ARGS only one scorer runs: that of planted faults, or after
+# the word `leaks` that of leaking lines. ARGS=--help and ARGS='leaks --help' list their options.
 test-torch: $(BUILD)/build.ninja .deps/torch/installed
 	cmake --build --preset $(PRESET) -j $(JOBS) --target gpuvane simulator _native
-	GPUVANE_BUILD=$(BUILD) pytest tests/torch_probe/check_harmless.py
-	GPUVANE_BUILD=$(BUILD) pytest -n 2 tests/training/check_frameworks.py
+ifeq ($(ARGS),)
+	GPUVANE_BUILD=$(BUILD) pytest -n 2 tests/torch_probe/check_harmless.py tests/training/check_frameworks.py
+	PYTHONPATH=tests python -m torch_jobs.leaks --build $(BUILD)
+endif
+ifeq ($(firstword $(ARGS)),leaks)
+	PYTHONPATH=tests python -m torch_jobs.leaks --build $(BUILD) $(wordlist 2,$(words $(ARGS)),$(ARGS))
+else
 	PYTHONPATH=tests python -m torch_jobs --build $(BUILD) $(ARGS)
+endif
 
 # What needs another kernel than this machine's, under QEMU: Yama, cgroup v2 and the OOM killer.
 test-vm: $(BUILD)/build.ninja

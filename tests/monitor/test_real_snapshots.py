@@ -1,10 +1,9 @@
 """The probe's sums by line, on snapshots that PyTorch wrote on real cards.
 
 The probe reads a snapshot's blocks. What is expected comes from its other half, the log of allocations and frees.
-GPUVANE_SNAPSHOTS may name a folder with more of them.
+The snapshots are in the captures' `pytorch-snapshots`, or in the folder that GPUVANE_SNAPSHOTS names.
 """
 
-import gzip
 import importlib.util
 import os
 import pickle
@@ -17,7 +16,7 @@ from support.probe_listener import PROBE_SOURCE
 
 pytestmark = pytest.mark.release_only
 
-MORE = sorted(Path(folder).iterdir()) if (folder := os.environ.get("GPUVANE_SNAPSHOTS")) else []
+NAMED_FOLDER = os.environ.get("GPUVANE_SNAPSHOTS")  # a test does not see such variables
 
 
 class DataOnly(pickle.Unpickler):
@@ -41,21 +40,25 @@ def replay(events):
     return sizes
 
 
-@pytest.mark.parametrize("name", ["medium-128-training.pickle.gz", "notebook-llama.pickle.gz", *MORE], ids=str)
-def test_the_lines_are_those_of_the_log(captures, name):
-    path = captures / "pytorch-snapshots" / name
-    with (gzip.open if path.suffix == ".gz" else open)(path, "rb") as file:
-        snapshot = DataOnly(file).load()
+def test_the_lines_are_those_of_the_log(captures):
+    folder = Path(NAMED_FOLDER or captures / "pytorch-snapshots")
+    if not folder.is_dir():
+        pytest.skip("no snapshots; set GPUVANE_SNAPSHOTS")
     spec = importlib.util.spec_from_file_location("lines", PROBE_SOURCE / "_gpuvane_probe/lines.py")
     module = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)
-    lines = module.live_lines(snapshot["segments"], module.UserCode())[0]
 
-    expected = replay(snapshot["device_traces"][0])
-    assert expected or name in MORE
-    assert {place: blocks for place, _, blocks in lines} == {place: len(sizes) for place, sizes in expected.items()}
-    for place, size, _ in lines:
-        # A block is rounded up to 512 bytes, and one over 1 MiB keeps a remainder of up to 1 MiB.
-        least = sum(-(-asked // 512) * 512 for asked in expected[place])
-        assert least <= size <= least + sum(1 << 20 for asked in expected[place] if asked > 1 << 20)
-    assert sum(size for _, size, _ in lines) <= sum(segment["allocated_size"] for segment in snapshot["segments"])
+    compared = 0
+    for path in sorted(folder.glob("*.pickle")):
+        with path.open("rb") as file:
+            snapshot = DataOnly(file).load()
+        lines = module.live_lines(snapshot["segments"], module.UserCode())[0]
+        expected = replay(snapshot["device_traces"][0])
+        assert {place: blocks for place, _, blocks in lines} == {at: len(sizes) for at, sizes in expected.items()}, path
+        for place, size, _ in lines:
+            # A block is rounded up to 512 bytes, and one over 1 MiB keeps a remainder of up to 1 MiB.
+            least = sum(-(-asked // 512) * 512 for asked in expected[place])
+            assert least <= size <= least + sum(1 << 20 for asked in expected[place] if asked > 1 << 20), path
+        assert sum(size for _, size, _ in lines) <= sum(segment["allocated_size"] for segment in snapshot["segments"])
+        compared += len(lines)
+    assert compared

@@ -102,6 +102,26 @@ def test_zooming_shows_single_samples_and_has_a_way_back(show, browser, training
     assert browser.texts("#zoom span") == ["16m 1s to 17m 22s"]
 
 
+def test_a_probe_adds_the_allocator_and_its_lines(show, browser):
+    """Line 15 holds 700 MiB, line 8 keeps 32 MiB ten times a second, and line 9 holds 900 MiB now and then."""
+    show("report", Path(__file__).parents[1] / "compatibility/fixtures/recording-v1-probe.gpv")
+    assert browser.texts("#allocator .legend li") == ["Reserved", "Fragmented", "Allocated"]
+    assert browser.texts("#memory-lines .legend li")[:2] == ["train.py:8 in step", "train.py:15 in <module>"]
+
+    def mib_of(chart, at, *names):
+        browser.hover(f"#{chart} .chart", at)
+        return [int(re.search(rf"{name} (\d+) MiB", tooltip(browser))[1]) for name in names]
+
+    early, held = mib_of("memory-lines", 0.25, "train.py:8 in step", "train.py:15 in <module>")
+    (late,) = mib_of("memory-lines", 0.75, "train.py:8 in step")
+    assert held == 700
+    assert late - early == pytest.approx(320 * 16.6 / 2, rel=0.1)  # in half of the run
+    reserved, allocated = mib_of("allocator", 0.75, "Reserved", "Allocated")
+    assert reserved > allocated == late + held
+    # The leak is the lowest layer.
+    assert [is_painted(browser, "#memory-lines .layer.c0", at, 0.65) for at in (0.25, 0.9)] == [False, True]
+
+
 def test_outside_text_stays_text(show, browser, hostile_recording, hostile):
     shown = hostile.replace("\uffff", "\ufffd")
     show("report", hostile_recording)

@@ -41,7 +41,6 @@ def main():
         dist.destroy_process_group()
     if sys.argv[2] == "out_of_memory":
         torch.zeros(1 << 20)
-    sys.exit(3 if sys.argv[2] == "exit" else 0)
 
 
 if __name__ == "__main__":

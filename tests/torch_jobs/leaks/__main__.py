@@ -78,7 +78,7 @@ def score(scripts: dict[str, Script], folder: Path, gpuvane: Path) -> Iterator[t
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(prog="make test-torch-leaks ARGS=", description=__doc__)
+    parser = argparse.ArgumentParser(prog="make test-torch ARGS=leaks", description=__doc__)
     parser.add_argument("--build", type=Path, default=Path("build"))
     parser.add_argument("--python", type=Path, default=Path(".deps/torch/bin/python"), help="one that has PyTorch")
     parser.add_argument("--keep", type=Path, metavar="DIR", help="where the files go (default: BUILD/torch-leaks)")

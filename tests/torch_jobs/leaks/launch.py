@@ -10,7 +10,6 @@ import sys
 
 import torch
 import torch._dynamo  # an optimizer imports it
-import torch._inductor  # and so does the probe's first snapshot
 
 torch.set_num_threads(1)
 gc.freeze()  # or a child's first full collection would copy all of PyTorch's objects, and stall it

@@ -24,9 +24,8 @@ def judge(planted: list[tuple[str, int]], findings: list[dict[str, Any]]) -> tup
     places = [(Path(each["where"]["file"]).name, each["where"]["line"]) for each in findings if each["where"]]
     said = ", ".join([f"{file}:{line}" for file, line in places] or [str(each["layer"]) for each in findings])
     if not planted:
-        return "false alarm" if any(
-            each["layer"] not in ("cache", "fragmentation") for each in findings
-        ) else "quiet", said
+        is_alarm = any(each["layer"] not in ("cache", "fragmentation") for each in findings)
+        return "false alarm" if is_alarm else "quiet", said
     if not places:
         return "missed", said
     return "named" if all(place in planted for place in places) else "wrong line", said
