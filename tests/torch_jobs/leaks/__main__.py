@@ -52,10 +52,10 @@ def run_together(scripts: dict[str, Script], seconds: float, folder: Path, build
     packages = Path(env["PYTHONPATH"])
     install_cuda_on_cpu(packages)
     launch = shutil.copy(Path(__file__).with_name("launch.py"), packages)
-    command = [build / "gpuvane", "monitor", "--probe", "-q", "-i", f"{seconds / SAMPLES:.3f}", "-o", "run.gpv"]
+    command = [str(build / "gpuvane"), "monitor", "--probe", "-q", "-i", f"{seconds / SAMPLES:.3f}", "-o", "run.gpv"]
+    command += ["--", str(python), str(launch), *scripts]
     try:
         with (folder / "output.log").open("wb") as log:
-            command += ["--", python, launch, *scripts]
             subprocess.run(
                 command, cwd=folder, env=env, stdout=log, stderr=log, timeout=TIMEOUT_S + seconds, check=False
             )

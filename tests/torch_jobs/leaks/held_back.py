@@ -20,6 +20,8 @@ def hard_examples(script: Script, random: Random) -> None:
 
 
 def kept_exceptions(script: Script, _: Random) -> None:
+    """A traceback keeps the variables of its frames, the argument among them."""
+    script.keeps_inputs = True
     script.helpers += [f"def check(batch):\n    scaled = batch[:8] / 3{MARK}\n    raise ValueError(len(scaled))"]
     script.start_up += ["errors = []"]
     script.per_step += ["try:\n    check(inputs)\nexcept ValueError as error:\n    errors.append(error)"]

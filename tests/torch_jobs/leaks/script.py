@@ -60,7 +60,7 @@ def main():
     start = time.monotonic()
     for step in range(STEPS):
         fake_cuda.launch(0.8 * STEP_S)
-        inputs = torch.randn({batch}, 64)
+        inputs = torch.randn({batch}, 64){mark_of_inputs}
         output = model(inputs){mark_of_call}
         loss = output.square().mean()
         wait_until(start + (step + random.uniform(0, {busy_share})) * STEP_S)
@@ -101,6 +101,7 @@ class Script:
     at_end: list[str] = field(default_factory=list)
     keeps_output: bool = False  # the line that makes the model's output is the planted one
     keeps_graph: bool = False  # so is any line of the model's forward pass
+    keeps_inputs: bool = False  # and the line that makes each batch
 
     def render(self) -> tuple[dict[str, str], list[tuple[str, int]]]:
         """Returns the text of each file, and the lines at which the leaked tensors are allocated."""
@@ -112,6 +113,7 @@ class Script:
             "at_end": indent("\n".join(self.at_end)),
             "mark_of_call": MARK * (self.keeps_output and not self.has_own_module),
             "mark_of_output": MARK * (self.keeps_output or self.keeps_graph),
+            "mark_of_inputs": MARK * self.keeps_inputs,
             "mark_of_graph": MARK * self.keeps_graph,
         }
         model = (OWN_MODULE if self.has_own_module else SEQUENTIAL).format_map(values)
