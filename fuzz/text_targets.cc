@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "analysis/checks/check.h"
+#include "analysis/checks/comparison_checks.h"
 #include "analysis/death/last_error.h"
 #include "base/duration_text.h"
 #include "base/text.h"
@@ -71,7 +71,7 @@ void option_lists(std::string_view input) {
   }
   if (const auto checks = parse_checks(input, true); succeeded(checks)) {
     const Summary run{.duration = 1s};
-    const CheckOutcome outcome = evaluate_checks(*checks, run, &run);
+    const CheckOutcome outcome = check_compared_run(*checks, compare_runs({{{"a", run}}, {{"b", run}}}), 1);
     for (const auto* sentences : {&outcome.tripped, &outcome.unknown, &outcome.doubts}) {
       for (const std::string& sentence : *sentences) require_printable(sentence);
     }

@@ -235,7 +235,7 @@ TEST(Imbalance, IsNotBetweenUnrelatedJobs) {
 TEST(Throttled, TellsHeatFromAnOrdinaryPowerCap) {
   constexpr Field kMask = Field::throttle_reasons;
   SyntheticRun run;
-  run.load(0).set(kMask, 0x5).sample(50).load(99).set(kMask, 0x4).sample(30).set(kMask, 0x48).sample(10);
+  run.load(0).set(kMask, 0x5).sample(50).load(99).set(kMask, 0x4).sample(30).set(kMask, 0x20).sample(10);
   const Summary summary = run.set(kMask, 0x2).sample(10).finish();
   ASSERT_THAT(messages(summary),
               ElementsAre("GPU 0 was throttled by heat (thermal slowdown) for 20% of its working time",

@@ -63,7 +63,8 @@ TEST_F(PresentFindings, AFlickerOrThePowerCapIsNoFinding) {
   EXPECT_THAT(after(20), IsEmpty());
   EXPECT_THAT(findings_.past(), IsEmpty());
   run_.set(Field::throttle_reasons, 0x48);
-  EXPECT_THAT(after(3), ElementsAre("throttled (thermal) for 10 s"));
+  EXPECT_THAT(after(3), ElementsAre(::testing::StartsWith("unhealthy: the hardware is slowing down"),
+                                    "throttled (thermal) for 10 s"));
 }
 
 TEST_F(PresentFindings, AFullCardStaysSoUntilItHasClearlyEmptied) {
