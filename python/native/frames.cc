@@ -12,6 +12,9 @@ namespace {
 
 struct GpuView {
   std::shared_ptr<const DeviceSample> sample;
+  FieldSet shown;
+
+  FieldSet fields() const { return sample->metrics.fields() & shown; }
 };
 
 std::optional<std::string_view> known(const std::string& text) {
@@ -28,14 +31,14 @@ nb::object metric(const Metrics& metrics, Field field) {
 }
 
 // Raises for a field that was not asked for, because None would mean that the GPU cannot report it.
-nb::object metric_if_read(const Metrics& metrics, Field field) {
-  if (metrics.fields().contains(field)) return metric(metrics, field);
+nb::object metric_if_read(const GpuView& gpu, Field field) {
+  if (gpu.fields().contains(field)) return metric(gpu.sample->metrics, field);
   throw nb::attribute_error(fmt::format("{} was not read; name it in `fields`", info(field).name).c_str());
 }
 
 nb::dict metrics_of(const GpuView& gpu) {
   nb::dict metrics;
-  for (const Field field : gpu.sample->metrics.fields())
+  for (const Field field : gpu.fields())
     metrics[key(info(field).name)] = metric(gpu.sample->metrics, field);
   return metrics;
 }
@@ -45,7 +48,7 @@ nb::dict notes_of(const GpuView& gpu) {
   const auto note = [&](std::string_view name, Status status) {
     if (status != Status::ok) notes[key(name)] = status_name(status);
   };
-  for (const Field field : gpu.sample->metrics.fields()) note(info(field).name, gpu.sample->metrics[field].status());
+  for (const Field field : gpu.fields()) note(info(field).name, gpu.sample->metrics[field].status());
   note("processes", gpu.sample->process_status);
   return notes;
 }
@@ -55,7 +58,7 @@ std::string show(std::optional<double> number) { return number ? format_number(*
 std::string show_gpu(const GpuView& view) {
   const DeviceSample& gpu = *view.sample;
   std::string text = fmt::format("<Gpu {} '{}' {}", gpu.index(), gpu.device->name, state_name(gpu.state));
-  for (const Field field : gpu.metrics.fields()) {
+  for (const Field field : view.fields()) {
     text += fmt::format(" {}={}", info(field).name, show(gpu.metrics.number(field)));
   }
   return text + '>';
@@ -83,7 +86,7 @@ void bind_gpu(nb::module_& module) {
   for (const Field field : FieldSet::all_of_gpu()) {
     gpu.def_prop_ro(
         std::string(info(field).name).c_str(),
-        [field](const GpuView& view) { return metric_if_read(view.sample->metrics, field); },
+        [field](const GpuView& view) { return metric_if_read(view, field); },
         std::string(info(field).description).c_str());
   }
 }
@@ -124,7 +127,7 @@ void bind_instance(nb::module_& module) {
 std::vector<GpuView> gpus_of(const FrameView& view) {
   std::vector<GpuView> gpus;
   gpus.reserve(view.frame->gpus.size());
-  for (const DeviceSample& gpu : view.frame->gpus) gpus.push_back({{view.frame, &gpu}});
+  for (const DeviceSample& gpu : view.frame->gpus) gpus.push_back({{view.frame, &gpu}, view.shown});
   return gpus;
 }
 
@@ -132,7 +135,7 @@ std::string frame_json(const FrameView& view) {
   std::string out;
   JsonWriter json(out, JsonWriter::Layout::one_line);
   if (view.ledger_view) {
-    write_frame(json, host_name(), *view.frame, *view.ledger_view);
+    write_frame(json, host_name(), *view.frame, *view.ledger_view, view.shown);
   } else {
     write_frame(json, host_name(), *view.frame);
   }

@@ -5,6 +5,7 @@
 #include "frames.h"
 #include "launch/ledger/reservations.h"
 #include "library/process_engine.h"
+#include "model/health.h"
 #include "monitor/mark_client.h"
 #include "task.h"
 
@@ -59,12 +60,14 @@ class WatchHandle {
 };
 
 Task snapshot(std::string_view gpus, const std::optional<std::string>& fields, bool processes) {
-  const Query query{.fields = fields_argument(fields), .processes = processes};
-  return Task([selection = gpus_argument(gpus), query](const std::stop_token& stop) {
+  const FieldSet shown = fields_argument(fields);
+  // With processes, a snapshot is all that `status` gives, health included.
+  const Query query{.fields = processes ? shown | kHealthFields : shown, .processes = processes};
+  return Task([selection = gpus_argument(gpus), query, shown](const std::stop_token& stop) {
     return take_snapshot(selection, query, stop).map([&](Frame frame) {
       // The unallocated part of a reservation can be worked out only from the job's processes.
       auto ledger_view = query.processes ? std::make_shared<const LedgerView>(read_ledger_view(frame)) : nullptr;
-      return FrameView{std::make_shared<const Frame>(std::move(frame)), std::move(ledger_view)};
+      return FrameView{std::make_shared<const Frame>(std::move(frame)), std::move(ledger_view), shown};
     });
   });
 }

@@ -65,7 +65,8 @@ def test_what_only_gpuvane_calls_or_refuses_is_not_offered(gpuvane):
 def test_the_choices_in_the_help_are_those_that_are_taken(gpuvane):
     checked = 0
     for command, text in help_texts(gpuvane).items():
-        operands = {"compare": ["a", "b"], "run": ["--", "true"], "sweep": ["--", "true"]}.get(command, [])
+        needs = {"compare": ["a", "b"], "bench": ["true"], "run": ["--", "true"], "sweep": ["--", "true"]}
+        operands = needs.get(command, [])
         for _, name, value in options_in(text):
             if "|" in value and name != "--vendor":  # which takes the vendor of any DRM driver too
                 refusal = gpuvane.run(command, name, "wrong", *operands, status=2).stderr

@@ -145,7 +145,7 @@ def test_it_reads_only_what_is_watched_and_static_facts_once(sim, gpuvane):
     calls = sim.calls()
     assert calls["nvmlDeviceGetUtilizationRates"] >= 10
     assert [calls[name] for name in ("nvmlInit_v2", "nvmlDeviceGetName", "nvmlDeviceGetFanSpeed")] == [1, 1, 1]
-    assert not any("Pcie" in name for name in calls)
+    assert not any("PcieThroughput" in name or "Encoder" in name for name in calls)
 
 
 def test_times_are_local_in_text_and_utc_in_csv(sim, gpuvane):
