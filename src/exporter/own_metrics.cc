@@ -104,6 +104,12 @@ class OwnMetrics {
                            .with("action", kFaultActionNames.name(fault->action)),
                        1);
           });
+    // With these, a reader of Prometheus comes to the same verdict, whichever counters were chosen.
+    write({"gpuvane_health_reading", "gauge", "A reading on which gpuvane_device_unhealthy rests."},
+          [](Family& family, const Gpu& gpu) {
+            for (const Field field : kHealthFields)
+              family.add(gpu.labels.with("field", info(field).name), gpu.sample.metrics.number(field));
+          });
     write_gauge(
         "gpuvane_data_expiry_timestamp_seconds", "When these values are stale, unless newer ones have come.",
         [&](const Gpu& /*gpu*/) { return std::ceil(to_seconds((now + settings_.max_age()).time_since_epoch())); });

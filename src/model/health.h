@@ -40,12 +40,12 @@ inline constexpr EnumNames<FaultAction, 6> kFaultActionNames{
 struct HardwareFault {
   FaultReason reason;
   FaultAction action;
-  std::string symptom;  // "a memory row is waiting to be replaced"
+  std::string symptom;  // "faulty memory is waiting to be replaced"
 
   // Whether jobs still give right results on the card.
   bool only_slows() const { return reason >= FaultReason::hardware_slowdown; }
 
-  // "reset the GPU (nvidia-smi -r, as root)"
+  // "have the GPU reset (nvidia-smi -r)"
   std::string_view remedy() const;
 
   // The symptom and the remedy, without a full stop.

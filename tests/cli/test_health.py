@@ -1,8 +1,11 @@
 """The health verdict. Field ids and recovery actions are those of nvml.h."""
 
 import json
+import shutil
 
 import pytest
+
+from support.terminal import Terminal
 
 pytestmark = pytest.mark.quick_driver
 
@@ -86,3 +89,14 @@ def test_launchers_skip_an_unhealthy_card_unless_told_otherwise(sim, gpuvane, no
     refused = gpuvane.run("run", "--gpus", 0, "--timeout", 0, "--", "true", status=4)
     assert "GPU 0: unhealthy: faulty memory" in refused.stderr
     assert gpuvane.run("run", "--gpus", 0, "--allow-unhealthy", "--", "echo", "{gpu}").stdout == "0\n"
+
+
+@pytest.mark.skipif(not shutil.which("tmux"), reason="needs tmux")
+def test_top_names_the_card_and_the_action(sim, gpuvane, tmp_path):
+    sim.load("h100", SICK)
+    terminal = Terminal(tmp_path)
+    try:
+        terminal.run(gpuvane.path, "top")
+        terminal.wait_for(r"^ +1 .* UNHEALTHY$(.|\n)*GPU 1 +unhealthy: .* have the GPU reset")
+    finally:
+        terminal.close()

@@ -2,6 +2,7 @@
 
 import http.server
 import json
+import re
 import shutil
 import socket
 import threading
@@ -175,3 +176,20 @@ def test_history_from_a_server_that_moves_the_steps_and_has_dots_in_its_labels(g
 def test_bad_usage_asks_the_server_nothing(gpuvane, stand_in, arguments, words):
     assert words in gpuvane.run(*arguments.format(stand_in.address).split(), status=2).stderr
     assert stand_in.authorizations == []
+
+
+@pytest.mark.quick_driver
+def test_the_exporters_verdict_on_a_card_is_read_back(sim, gpuvane, stand_in):
+    recovery_action = 230  # in nvml.h; DCGM's default counters lack it
+    sim.load("h100", {"model": "h100", "field": [{"id": recovery_action, "value": 2}]})
+    page = re.findall(r"^(\w+){(.*)} (\S+)$", gpuvane.run("export", "--once").stdout, re.M)
+
+    def reply(asked):
+        names = re.match(r'{__name__=~"(.*?)"', asked["query"])
+        found = [line for line in page if names and re.fullmatch(names[1], line[0])]
+        return result(*((name, dict(re.findall(r'(\w+)="(.*?)"', labels)), value) for name, labels, value in found))
+
+    stand_in.reply = reply
+    gpus = gpuvane.json("status", "--prometheus", stand_in.address)["gpus"]
+    verdicts = [(gpu["free"], gpu["health"]["state"], gpu["health"]["action"]) for gpu in gpus]
+    assert verdicts == [(True, "healthy", None), (False, "unhealthy", "reboot")]

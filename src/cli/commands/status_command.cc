@@ -46,7 +46,8 @@ Result<int> print_hosts(const HostOptions& lab, const GpuSelection& gpus, Output
 
 Result<int> print_fleet(const FleetAccess& access, const GpuSelection& gpus, OutputFormat format,
                         const std::vector<Field>& fields) {
-  const auto fleet = prometheus::read_fleet(access.server, {access.match, gpus, FieldSet(fields) | kStatusLineFields});
+  const auto fleet =
+      prometheus::read_fleet(access.server, {access.match, gpus, FieldSet(fields) | kStatusLineFields | kHealthFields});
   if (!fleet) return propagate(fleet);
   return print(render(*fleet, format, fields));
 }

@@ -19,6 +19,7 @@ constexpr std::string_view kState = "gpuvane_device_state";
 constexpr std::string_view kExpiry = "gpuvane_data_expiry_timestamp_seconds";
 constexpr std::string_view kXids = "gpuvane_xid_errors_total";
 constexpr std::string_view kCaveat = "gpuvane_value_caveat";
+constexpr std::string_view kHealthReading = "gpuvane_health_reading";
 constexpr std::string_view kReservations = "gpuvane_reservations";
 
 struct OwnField {
@@ -98,8 +99,9 @@ class PointReader {
     if (name == kReservations) gpu_.allocation.is_reserved = value > 0;
     if (name == kState) counts_xids_ = true;
     if (const auto code = parse_integer<int>(series.label("code")); code && name == kXids) xid_counts_[*code] = value;
-    if (const auto field = find_field(series.label("field")); field && name == kCaveat)
-      caveats_[*field] = find_status(series.label("caveat")).value_or(Status::ok);
+    const auto field = find_field(series.label("field"));
+    if (field && name == kCaveat) caveats_[*field] = find_status(series.label("caveat")).value_or(Status::ok);
+    if (field && name == kHealthReading) gpu_.sample.metrics.set(*field, checked(*field, value, 1));
   }
 
   // Finds the Xid errors that are new since the GPU's last reading. Those in its first reading are taken to be old.
@@ -195,7 +197,8 @@ std::string dcgm_names_for(const FieldSet& fields) {
 }
 
 std::string own_names() {
-  std::string names = fmt::to_string(fmt::join(std::array{kState, kExpiry, kXids, kCaveat, kReservations}, "|"));
+  std::string names =
+      fmt::to_string(fmt::join(std::array{kState, kExpiry, kXids, kCaveat, kHealthReading, kReservations}, "|"));
   for (const OwnField& own : kOwnFields) names.append("|").append(own.name);
   return names;
 }

@@ -19,7 +19,7 @@ constexpr FieldSet kAlwaysExported{Field::memory_used_mib, Field::temperature_c,
 
 // A reply with this many points takes about 30 MB while it is parsed.
 constexpr long kPointsPerPage = 200'000;
-constexpr long kSeriesPerGpu = 24;
+constexpr long kSeriesPerGpu = 34;
 
 constexpr Duration kUsualScrapeInterval = 30s;
 

@@ -39,6 +39,7 @@ void write_fleet_gpu(JsonWriter& json, const FleetHost& host, const DeviceSample
   json.boolean("reserved", allocation.is_reserved);
   json.array("jobs", allocation.jobs, [&](const std::string& job) { json.string("", job); });
   write_sample_members(json, gpu, shown);
+  write_health(json, gpu);
 }
 
 void write_first_hand_members(JsonWriter& json, const Fleet& fleet) {

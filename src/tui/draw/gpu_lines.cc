@@ -104,6 +104,7 @@ std::string in_capitals(std::string_view words) {
 std::string word_for(const Finding& finding) {
   if (finding.kind == FindingKind::xid) return fmt::format("XID {}", finding.subject);
   if (finding.kind == FindingKind::memory_leak) return "LEAK";
+  if (finding.kind == FindingKind::unhealthy) return "UNHEALTHY";
   return finding.kind == FindingKind::near_oom ? "FULL" : "";
 }
 
