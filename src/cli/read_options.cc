@@ -7,6 +7,7 @@
 #include "base/units.h"
 #include "cli/console.h"
 #include "cli/gpu_access.h"
+#include "cli/output.h"
 #include "cli/progress.h"
 
 namespace gpuvane {
@@ -35,6 +36,13 @@ ReadOptions read_options(OptionReader& options) {
   options.read("columns", reading.import.columns, [](const std::string& text) { return Result<std::string>(text); });
   options.read("interval", reading.import.interval, parse_interval);
   return reading;
+}
+
+Result<OutputFormat> choose_report_format(const Arguments& arguments) {
+  if (!arguments.flag(kBriefOption.name)) return choose_format(arguments, kReportFormats);
+  auto format = choose_format(arguments, kSummaryFormats);
+  if (!format) return bad_input("with --brief, {}", format.error().message);
+  return format;
 }
 
 }  // namespace gpuvane

@@ -5,6 +5,7 @@
 
 #include "cli/command.h"
 #include "importers/runs/run_reader.h"
+#include "report/formats.h"
 
 namespace gpuvane {
 
@@ -13,5 +14,10 @@ std::vector<Option> with_read_options(std::vector<Option> own);
 
 // The result prints warnings and a progress bar on stderr.
 ReadOptions read_options(OptionReader& options);
+
+inline constexpr Option kBriefOption{"brief", "", "Give only the verdicts, causes and lines, in under 40 lines"};
+
+// The format of a report, of which --brief allows only some.
+Result<OutputFormat> choose_report_format(const Arguments& arguments);
 
 }  // namespace gpuvane

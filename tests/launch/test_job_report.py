@@ -48,6 +48,9 @@ def test_a_job_that_fails_at_once_is_explained(gpuvane, report):
     assert "KeyError: 3" in gpuvane.run("jobs", "report", "s", 2).stdout
     gpuvane.run("jobs", "report", "s", 2, "-o", "2.html", "--fail-on", "died", status=3)
     assert "KeyError: 3" in Path("2.html").read_text()
+    brief = gpuvane.run("jobs", "report", "s", 2, "--brief").stdout
+    assert "KeyError: 3" in brief
+    assert brief == gpuvane.run("report", "s/logs/2.gpv", "--brief").stdout
     assert "takes one job" in gpuvane.run("jobs", "report", "s", status=2).stderr
 
 
@@ -68,6 +71,17 @@ def test_jobs_on_one_card_are_told_apart_without_a_monitor_each(gpuvane, report,
     assert peaks == [(3072, 5120), (5120, 3072)]
 
 
+@pytest.mark.parametrize("monitor", [(), ("--record",)])
+def test_the_report_of_a_running_job_says_that_it_is_not_final(gpuvane, report, start_holders, monitor):
+    launcher = start_holders("3", "exit=0", *monitor)
+    wait_until_it_shows(gpuvane, 1, '"workload"')
+    assert report(1)["still_going"]
+    assert "is still running, so" in gpuvane.run("jobs", "report", "s", 1).stderr
+    Path("go").touch()
+    launcher.finish()
+    assert "still_going" not in report(1)
+
+
 def test_an_xid_just_before_the_end_is_that_jobs_alone(sim, gpuvane, report, start_holders):
     launcher = start_holders("3", "exit=1,exit=2")
     wait_until_it_shows(gpuvane, 1, '"workload"')
@@ -76,6 +90,7 @@ def test_an_xid_just_before_the_end_is_that_jobs_alone(sim, gpuvane, report, sta
     Path("go").touch()
     launcher.finish()
     assert [death(report(job))["cause"] for job in (1, 2)] == ["gpu_fault", "unknown"]
+    assert [job["cause"] for job in gpuvane.json("jobs", "s")["jobs"]] == ["gpu_fault", "unknown"]
 
 
 def test_the_next_launcher_goes_on_with_the_recording(gpuvane, report, start_holders):
@@ -99,6 +114,22 @@ def test_a_job_that_outlives_its_launcher_still_has_its_end(gpuvane, report, sta
     wait_until(lambda: gpuvane.json("jobs", "s")["jobs"][0]["state"] == "failed")
     assert death(report(1))["cause"] == "gpu_oom"
     assert "stops before the job did" in gpuvane.run("jobs", "report", "s", 1).stderr
+
+
+def test_a_job_that_is_adopted_as_it_ends_leaves_no_damaged_recording(gpuvane, start_holders):
+    first = start_holders("3", "exit=0", "--no-record")
+    wait_until(lambda: gpuvane.json("status")["gpus"][0]["processes"])
+    first.kill()
+    second = start_holders("3", "exit=0")
+    second.read_until(lambda line: "adopted" in line, "stderr")
+    Path("go").touch()
+    second.finish()
+    assert "damaged" not in gpuvane.run("jobs", "report", "s", 1, status=None).stderr
+
+
+def test_the_report_says_that_a_job_ran_out_of_time(gpuvane):
+    gpuvane.run("sweep", "--dir", "s", "--job-timeout", "10ms", "--", "sleep", 60, status=1)
+    assert "its time had run out" in gpuvane.run("jobs", "report", "s", 1).stderr
 
 
 def test_a_retry_replaces_the_recording(gpuvane, report):

@@ -320,6 +320,7 @@ def test_submitted_jobs_follow_each_other_and_are_cancelled_and_retried(cluster)
     assert job["node"] in ("n1", "n2")
     assert job["metrics"] == {"loss": 0.5}
     assert "j2 loss 0.5\n" in cluster.run(cluster.binary, "jobs", "logs", second).stdout
+    assert "exited with status 0" in cluster.run(cluster.binary, "jobs", "report", second).stdout
     assert json.loads(Path("told").read_text())["message"] == "Job j1 succeeded"
     assert not Path("ran").exists()
     cluster.run(cluster.binary, "jobs", "retry", third)

@@ -62,16 +62,16 @@ def test_a_job_outlives_its_terminal_in_its_own_surroundings_which_no_file_holds
         os.umask(0o027)
         resource.setrlimit(resource.RLIMIT_NOFILE, (77, resource.getrlimit(resource.RLIMIT_NOFILE)[1]))
 
-    line = 'printf "%s|" "$WORD" "$FIRST_ONLY" $(umask) $(ulimit -n) $GPUVANE_JOB_ID {gpu} > out; kill -INT $$'
+    line = 'printf "%s|" "$WORD" "$FIRST_ONLY" $(umask) $(ulimit -n) $GPUVANE_JOB_ID {job} {gpu} > out; kill -INT $$'
     options = {"cwd": "hidden-folder", "env": {"WORD": "hidden-value\t@%41\n"}, "preexec_fn": restrict}
     assert gpuvane.run("submit", "--", "sh", "-c", line, **options).stdout == "j2\n"
     assert not [path for path in state_files() if b"hidden-" in path.read_bytes()]
     holder.finish()
     gpuvane.run("jobs", "wait", "j1", "j2", status=1)
-    assert Path("hidden-folder/out").read_text() == "hidden-value\t@%41\n||0027|77|j2|0|"
+    assert Path("hidden-folder/out").read_text() == "hidden-value\t@%41\n||0027|77|j2|j2|0|"
     assert (row("j1")["state"], row("j2")["exit_status"]) == ("done", 128 + signal.SIGINT)
     wait_until(lambda: not helpers(), "the queue to end")
-    assert gpuvane.json("jobs", "report", "j2")["findings"][0]["kind"] == "died"
+    assert "status 130" in gpuvane.run("jobs", "report", "j2").stdout
     assert not [path for path in state_files() if b"hidden-" in path.read_bytes()]
 
 
@@ -120,6 +120,7 @@ def test_a_running_job_shows_what_it_uses_and_can_be_cancelled_and_removed(sim, 
     table = list(csv.DictReader(gpuvane.run("jobs", "j1-2", "--format", "csv").stdout.splitlines()))
     assert [(one["state"], one["memory_used_mib"]) for one in table] == [("running", "2048"), ("pending", "")]
     gpuvane.run("jobs", "wait", running, "--timeout", 0, status=4)
+    assert "--sort" in gpuvane.run("jobs", "wait", running, "--sort", "loss", status=2).stderr
     assert "cancel" in gpuvane.run("jobs", "rm", running, status=2).stderr
     assert "say which" in gpuvane.run("jobs", "cancel", status=2).stderr
 
@@ -246,6 +247,14 @@ def test_a_job_that_has_begun_is_not_run_again(gpuvane, submit, row, started):
     gpuvane.run("jobs", "wait", unseen, follower, status=1)
     assert (row(unseen)["state"], row(follower)["ending"]) == ("lost", "out_of_memory")
     assert lines("runs") == ["unseen", "oom"]
+
+
+@quick
+def test_numbered_jobs_are_a_sweeps_though_a_submitted_job_has_its_name(gpuvane, submit):
+    gpuvane.run("sweep", "--dir", "train", "--", "echo", "swept")
+    gpuvane.run("jobs", "wait", submit("echo submitted", "--name", "train"))
+    assert gpuvane.run("jobs", "logs", "train").stdout == "submitted\n"
+    assert gpuvane.run("jobs", "logs", "train", 1).stdout == "swept\n"
 
 
 def test_kills_at_random_points_lose_and_repeat_no_job(sim, gpuvane, tmp_path):

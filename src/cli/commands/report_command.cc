@@ -63,9 +63,7 @@ Result<std::vector<std::string>> find_files_to_report(const Arguments& arguments
 }
 
 Result<int> report_main(const Arguments& arguments) {
-  const bool is_brief = arguments.flag("brief");
-  const auto format = choose_format(arguments, is_brief ? FormatList(kSummaryFormats) : FormatList(kReportFormats));
-  if (!format && is_brief) return bad_input("with --brief, {}", format.error().message);
+  const auto format = choose_report_format(arguments);
   if (!format) return propagate(format);
   std::vector<Check> checks;
   OptionReader options(arguments);
@@ -89,7 +87,7 @@ Result<int> report_main(const Arguments& arguments) {
                                               .on_warning = warn,
                                               .needs_summary = !checks.empty(),
                                               .replaces_file = output->replaces_file(),
-                                              .is_brief = is_brief,
+                                              .is_brief = arguments.flag(kBriefOption.name),
                                               .is_being_recorded = std::ranges::any_of(*paths, is_being_recorded)});
   if (!summary) return propagate(summary);
   return *summary ? check_each_node(checks, **summary) : kSuccess;
@@ -113,7 +111,7 @@ Command report_command() {
           with_read_options({format_option<kReportFormats>(),
                              kOutputOption,
                              kFailOnOption,
-                             {"brief", "", "Give only the verdicts, causes and lines, in under 40 lines"},
+                             kBriefOption,
                              {"name", "NAME", "Report on this detached monitor, which goes on running"}})),
       .operands =
           {"FILE",

@@ -58,7 +58,7 @@ Result<JobNumber> job_to_report(const JobSelection& selection) {
 }  // namespace
 
 Result<int> report_job(const JobSelection& selection, const Arguments& arguments) {
-  const auto format = choose_format(arguments, kReportFormats);
+  const auto format = choose_report_format(arguments);
   if (!format) return propagate(format);
   std::vector<Check> checks;
   OptionReader options(arguments);
@@ -80,10 +80,13 @@ Result<int> report_job(const JobSelection& selection, const Arguments& arguments
   }
   // The reader cannot tell why a recording has no end, but the journal can.
   reading.on_warning = [&](std::string_view message) {
-    if (message.find("it is still being written") == std::string_view::npos) return warn(message);
+    if (message.find("still being written") == std::string_view::npos) return warn(message);
     if (is_running) return say(name + " is still running, so this is what is known so far");
     warn(fmt::format("the recording of {} stops before the job did, because what recorded it was ended", name));
   };
+  // To the recording, these look like any request to stop, which is no finding.
+  if (job.end && job.end->ending == Ending::timed_out) say(name + " was ended because its time had run out");
+  if (job.end && job.end->ending == Ending::interrupted) say(name + " was cancelled or interrupted");
   auto output = Output::open(arguments.text("output"), Privacy::personal, paths);
   if (!output) return propagate(output);
 
@@ -94,7 +97,9 @@ Result<int> report_job(const JobSelection& selection, const Arguments& arguments
                                      .write = [&](std::string_view text) { return output->write(text); },
                                      .on_warning = warn,
                                      .needs_summary = !checks.empty(),
-                                     .replaces_file = output->replaces_file()});
+                                     .replaces_file = output->replaces_file(),
+                                     .is_brief = arguments.flag(kBriefOption.name),
+                                     .is_being_recorded = is_running});
   if (!summary) return propagate(summary);
   if (!*summary || (*summary)->nodes.empty()) return kSuccess;
   return announce(evaluate_checks(checks, (*summary)->nodes.front().summary));

@@ -7,7 +7,7 @@
 
 namespace gpuvane {
 
-// The selection must come to one job. Of the arguments, this reads --format, --output and --fail-on.
+// The selection must come to one job. Of the arguments, this reads --format, --brief, --output and --fail-on.
 Result<int> report_job(const JobSelection& selection, const Arguments& arguments);
 
 }  // namespace gpuvane

@@ -11,6 +11,7 @@
 #include "cli/launch/job_report.h"
 #include "cli/launch/submitted_jobs.h"
 #include "cli/launch/sweep.h"
+#include "cli/read_options.h"
 #include "launch/sweep/control.h"
 #include "launch/sweep/logs.h"
 #include "process/shell_quote.h"
@@ -211,7 +212,7 @@ Result<int> act_on_submitted(const std::string& action, const SubmittedSelection
 Result<int> jobs_main(const Arguments& arguments) {
   if (!arguments.operands.empty() && arguments.operands.front() == "report")
     return report_named_job(std::span(arguments.operands).subspan(1), arguments);
-  for (const std::string_view name : {kOutputOption.name, kFailOnOption.name}) {
+  for (const std::string_view name : {kOutputOption.name, kFailOnOption.name, kBriefOption.name}) {
     const auto given = arguments.settings.find(name);
     if (given != arguments.settings.end() && !given->second.is_default)
       return bad_input("--{} is for `jobs report`", name);
@@ -274,6 +275,7 @@ Command jobs_command() {
                    .value = "CHECKS",
                    .help = "With report: exit with status 3 on these, as `gpuvane report` does",
                    .repeats = true},
+                  {kBriefOption.name, "", "With report: give only the verdicts, causes and lines"},
                   kSortOption,
                   {"follow", "", "With logs: go on until the jobs have ended", 'f'},
                   {"timeout", "TIME", "With wait: give up after this long, and exit 4"}},

@@ -31,6 +31,8 @@ std::string count_or_id(std::span<const JobId> ids) {
 }  // namespace
 
 Result<std::optional<SubmittedSelection>> select_submitted_jobs(std::span<const std::string> words) {
+  // Only a sweep has numbered jobs, and a submitted job may have its name.
+  if (words.size() > 1 && names_jobs(words[1]) && !names_job_ids(words[0]) && find_sweep(words[0])) return std::nullopt;
   std::set<JobId> ids;
   for (const std::string& word : words) {
     const auto found = names_jobs(word) ? std::vector<JobId>() : find_submitted(word, live_context());
@@ -136,6 +138,12 @@ Result<int> remove_submitted(const SubmittedSelection& selection) {
 
 Result<int> wait_for_and_print(const SubmittedSelection& selection, std::optional<Duration> timeout,
                                OutputFormat format) {
+  if (!selection.sort.empty()) {
+    // A mistake in it is told now, and not after hours of waiting.
+    std::vector<SubmittedRow> rows =
+        submitted_rows(read_submitted_jobs(selection.ids, warn, live_context()), selection.ids);
+    if (const auto sorted = sort_submitted(rows, selection.sort); !sorted) return propagate(sorted);
+  }
   const auto has_ended = wait_for_submitted(selection.ids, timeout, live_context());
   if (!has_ended) return propagate(has_ended);
   if (!*has_ended) {

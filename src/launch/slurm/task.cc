@@ -1,6 +1,5 @@
 #include "launch/slurm/task.h"
 
-#include <fcntl.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -9,7 +8,6 @@
 #include <fmt/ranges.h>
 
 #include "analysis/checks/measure.h"
-#include "analysis/summarizer.h"
 #include "base/file_creation.h"
 #include "base/units.h"
 #include "host/host.h"
@@ -18,22 +16,9 @@
 #include "launch/sweep/attempt.h"
 #include "launch/sweep/folder.h"
 #include "launch/sweep/outcome.h"
-#include "recording/recording.h"
 
 namespace gpuvane::slurm {
 namespace {
-
-std::optional<Summary> summarize_task(const std::string& path) {
-  const auto file = open_file(path, O_RDONLY);
-  if (!file) return {};
-  Summarizer summarizer;
-  const auto source = [&](std::span<char> buffer) -> Result<std::size_t> {
-    return read_some(file->get(), buffer).value_or(0);
-  };
-  const auto run = read_recording(source, summarizer);
-  if (!run) return {};
-  return summarizer.finish(run->start, run->end);
-}
 
 JobUsage usage_in(Summary summary) {
   // Slurm gave these cards to the job alone, so all use of them counts, whether or not its processes were seen there.
@@ -96,12 +81,11 @@ Result<int> run_task(const std::string& directory, const std::string& tag, const
                        .node = environment("SLURMD_NODENAME").value_or(host_name())};
   if (const auto written = write(start_record(*job, start)); !written) return propagate(written);
 
-  const LedgerHandle nothing(Fd(), 0);  // Slurm has reserved the cards
+  unlink(job_file_path(directory, *job, "gpv").c_str());  // that of an earlier attempt
+  const LedgerHandle nothing(Fd(), 0);                    // Slurm has reserved the cards
   JobEnd end = make_attempt(order, nothing, *log, context).end;
-  const auto summary = summarize_task(job_file_path(directory, *job, "gpv"));
-  // The recording knows more than the log, such as the card's faults.
-  if (const std::string cause = summary ? cause_of_death(*summary) : "";
-      !end.cause.empty() && !cause.empty() && cause != "unknown")
+  const auto summary = summarize_job(directory, *job);
+  if (const std::string cause = summary && lacks_cause(end) ? recorded_cause(*summary) : ""; !cause.empty())
     end.cause = cause;
   const JobUsage usage = summary ? usage_in(*summary) : JobUsage();
   return write(end_record(*job, end) + usage_record(*job, usage)).map([&] { return end.status.value_or(1); });

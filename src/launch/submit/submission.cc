@@ -157,8 +157,11 @@ bool is_known_to_fit(const Launch& launch, const LaunchContext& context) {
 
 Result<JobId> submit_job(const Plan& plan, const SweepSettings& settings, const LaunchContext& context) {
   return make_job_folder().and_then([&](JobId id) {
+    // Its number within its folder is the same for every job, and so would not keep their files apart.
+    Plan named = plan;
+    for (std::string& word : named.command) word = fill_placeholders(word, {{"job", format_job_id(id)}});
     const auto commit = [&](const std::string& launch) {
-      return write_job_folder(job_directory(id), plan_records(plan) + launch);
+      return write_job_folder(job_directory(id), plan_records(named) + launch);
     };
     const auto queued = enqueue_job(id, settings, commit, context);
     if (!queued) std::ignore = remove_job_folder(id);

@@ -28,8 +28,7 @@ std::string CardVerdict::describe_checks() const {
 std::string CardVerdict::describe_bad(std::span<const std::string> names) const {
   return fmt::format(
       "{} jobs in a row failed on {}, and {} of them have since succeeded on other cards. The sweep stops using {}, "
-      "and "
-      "those failures use none of --retries; see `gpuvane doctor`",
+      "and those failures use none of --retries; see `gpuvane doctor`",
       failed, fmt::join(names, " and "), succeeded_elsewhere, names.size() == 1 ? "that card" : "those cards");
 }
 

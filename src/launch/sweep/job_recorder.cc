@@ -80,6 +80,7 @@ class JobRecorder::Recording {
   RecordingWriter writer;
   std::unique_ptr<JobWatch> processes;
   int attempts_before = 0;
+  bool has_frames = false;  // a file without any would read as damaged
 
  private:
   // The file is open only for each write, because hundreds of jobs would use up the launcher's descriptors.
@@ -129,6 +130,7 @@ void JobRecorder::begin(JobNumber job, std::span<const std::string> command, std
     if (std::ranges::count(gpus, gpu.index()) > 0) first.gpus.emplace_back(gpu).xids.clear();
   }
   recording.writer.add(first);
+  recording.has_frames = true;
 }
 
 void JobRecorder::adopt(JobNumber job) {
@@ -143,6 +145,7 @@ void JobRecorder::adopt(JobNumber job) {
   if (const auto file = open_file(job_file_path(folder_.directory(), job, "gpv"), O_RDONLY | O_NOFOLLOW | O_NONBLOCK)) {
     recording.writer.continue_after(
         [&](std::span<char> buffer) -> Result<std::size_t> { return read_some(file->get(), buffer).value_or(0); });
+    recording.has_frames = true;
   }
 }
 
@@ -191,6 +194,7 @@ void JobRecorder::add_to_all(const Frame& all, bool is_regular) {
       recording->last_frame = now;
     }
     recording->writer.add(frame);
+    recording->has_frames = true;
   }
 }
 
@@ -237,7 +241,7 @@ void JobRecorder::finish(JobNumber job, const std::optional<JobEnd>& end) {
     run.elapsed = folder_.context().steady() - recording.began;
     run.ends_with_command = true;
     if (recording.processes) run.job.metrics = recording.processes->finish().metrics;
-    recording.writer.finish(run);
+    if (recording.has_frames) recording.writer.finish(run);
   }
   recordings_.erase(found);
 }

@@ -17,6 +17,7 @@
 #include "launch/sweep/keeper_stand_in.h"
 #include "launch/sweep/keeper_starter.h"
 #include "launch/sweep/memory_forecast.h"
+#include "launch/sweep/outcome.h"
 #include "process/child.h"
 #include "process/process_control.h"
 
@@ -195,6 +196,7 @@ class SweepLauncher {
     if (usage.peak_mib || usage.utilization_percent || usage.energy_j) records += usage_record(number, usage);
     if (const auto written = record(records); !written) return written;
     recorder_.finish(number, job.end);
+    if (const auto written = add_recorded_cause(number); !written) return written;
     if (usage.peak_mib) can_reuse_sample_ = false;
     if (options_.learns_memory) learn_memory(number);
     const CardVerdict verdict = bad_cards_.note_end(number, result_of(job, state_.should_run(job)), now());
@@ -209,6 +211,14 @@ class SweepLauncher {
     if (goes_on) announce(verdict);
     if (options_.fails_fast) stop_if_failed(job);
     return {};
+  }
+
+  // The keeper has judged a failure by the log alone.
+  Result<> add_recorded_cause(JobNumber number) {
+    const std::optional<JobEnd>& end = state_.job(number).end;
+    const auto summary = end && lacks_cause(*end) ? summarize_job(folder_.directory(), number) : std::nullopt;
+    const std::string cause = summary ? recorded_cause(*summary) : "";
+    return cause.empty() || cause == end->cause ? Result<>() : record(cause_record(number, cause));
   }
 
   void announce(const CardVerdict& verdict) {

@@ -11,6 +11,7 @@
 #include "analysis/summarizer.h"
 #include "base/file_tail.h"
 #include "options/metric_option.h"
+#include "recording/recording.h"
 
 namespace gpuvane {
 namespace {
@@ -76,6 +77,14 @@ std::string_view last_attempt_in(std::string_view output) {
   return restart == std::string_view::npos ? output : output.substr(restart + 1);
 }
 
+// The cause in the summary's `died` finding, or empty if it has none.
+std::string cause_of_death(const Summary& summary) {
+  const auto died = std::ranges::find(summary.findings, FindingKind::died, &Finding::kind);
+  if (died == summary.findings.end()) return "";
+  const auto cause = std::ranges::find(died->text_figures, "cause", &TextFigure::key);
+  return cause == died->text_figures.end() ? "" : cause->text.value_or("");
+}
+
 // The verdict of the `died` finding on a run of which no sample of the GPUs was kept.
 std::string judge_death(const JobEnd& end, const RecentOomKills& kills) {
   Summarizer summarizer;
@@ -133,11 +142,23 @@ void add_outcome(JobEnd& end, const SweepFolder& folder, JobNumber job) {
   end.metrics = read_job_metrics(*log, 0, folder.state().last_launch().metrics);
 }
 
-std::string cause_of_death(const Summary& summary) {
-  const auto died = std::ranges::find(summary.findings, FindingKind::died, &Finding::kind);
-  if (died == summary.findings.end()) return "";
-  const auto cause = std::ranges::find(died->text_figures, "cause", &TextFigure::key);
-  return cause == died->text_figures.end() ? "" : cause->text.value_or("");
+std::optional<Summary> summarize_job(const std::string& directory, JobNumber job) {
+  const auto file = open_file(job_file_path(directory, job, "gpv"), O_RDONLY | O_NONBLOCK);
+  if (!file) return std::nullopt;
+  Summarizer summarizer;
+  const auto source = [&](std::span<char> buffer) -> Result<std::size_t> {
+    return read_some(file->get(), buffer).value_or(0);
+  };
+  const auto run = read_recording(source, summarizer);
+  if (!run) return std::nullopt;
+  return summarizer.finish(run->start, run->end);
+}
+
+bool lacks_cause(const JobEnd& end) { return end.cause == "unknown" || end.cause == "signal"; }
+
+std::string recorded_cause(const Summary& summary) {
+  const std::string cause = cause_of_death(summary);
+  return cause == "unknown" ? "" : cause;
 }
 
 std::string records_of_new_metrics(const std::string& directory, const SweepState& state,

@@ -39,8 +39,14 @@ void explain_failure(JobEnd& end, const Fd& log, long start, const RecentOomKill
 // Does both for a job whose keeper was killed before it could.
 void add_outcome(JobEnd& end, const SweepFolder& folder, JobNumber job);
 
-// The cause in the summary's `died` finding, or empty if it has none.
-std::string cause_of_death(const Summary& summary);
+// Gives nothing if the job has no recording that can be read.
+std::optional<Summary> summarize_job(const std::string& directory, JobNumber job);
+
+// Whether the job failed, and its log tells no more of why than a signal's number.
+bool lacks_cause(const JobEnd& end);
+
+// The cause that a job's recording shows, such as a fault of its card. Empty if it shows none.
+std::string recorded_cause(const Summary& summary);
 
 // Written to a job's log before each attempt but the first, and followed by the time.
 inline constexpr std::string_view kRestartLine = "gpuvane: the job starts again, at ";

@@ -160,6 +160,10 @@ std::string usage_record(JobNumber job, const JobUsage& usage) {
                          number_field(usage.utilization_percent), number_field(usage.energy_j)});
 }
 
+std::string cause_record(JobNumber job, std::string_view cause) {
+  return encode_message({"cause", std::to_string(job), std::string(cause)});
+}
+
 std::string cancel_record(JobNumber job) { return encode_message({"cancel", std::to_string(job)}); }
 
 std::string left_out_record(JobNumber job) { return encode_message({"cancel", std::to_string(job), "left-out"}); }
@@ -336,6 +340,8 @@ void SweepState::apply_to_job(const JournalRecord& record, SweepJob& job) {
     job.usage = {fields.number(2), fields.number(3), fields.number(4)};
   } else if (kind == "metrics" && job.end) {
     merge_metrics(fields.text(2), job.end->metrics);
+  } else if (kind == "cause" && job.end) {
+    job.end->cause = printable(fields.text(2));
   } else if (kind == "excuse") {
     job.failures = std::max(job.failures - 1, 0);
   } else if (kind == "cancel") {

@@ -136,6 +136,7 @@ std::string process_record(JobNumber job, const CommandProcess& command);
 std::string end_record(JobNumber job, const JobEnd& end);
 std::string usage_record(JobNumber job, const JobUsage& usage);
 std::string metrics_record(JobNumber job, std::span<const JobMetric> metrics);
+std::string cause_record(JobNumber job, std::string_view cause);
 std::string cancel_record(JobNumber job);
 std::string left_out_record(JobNumber job);
 std::string retry_record(JobNumber job);

@@ -83,8 +83,7 @@ Result<> read_range(ValueItem& item) {
   if (!first || !last || !step) {
     return bad_input(
         "'{}' is not a range, which takes whole numbers of up to 18 digits, as in 0..4 or 0..100..25. List other "
-        "values, "
-        "as in 0.1,0.2,0.5, or write \\.. for two dots within a value",
+        "values, as in 0.1,0.2,0.5, or write \\.. for two dots within a value",
         shown);
   }
   if (*step <= 0) return bad_input("the step of {} must be 1 or more", shown);
