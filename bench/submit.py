@@ -51,7 +51,7 @@ def calls_a_second(rig: Rig) -> float:
 def submit(rig: Rig, number: int) -> None:
     # Each card has 32 GiB in use, so none of these sizes fits, and later jobs are smaller than the first.
     command = [rig.gpuvane, "submit", "--mem", f"{70 - number % 4 * 5}G", "--", "true", str(number)]
-    subprocess.run(command, env=rig.environment | PADDING, stdout=subprocess.DEVNULL, check=True)
+    subprocess.run(command, env={**rig.environment, **PADDING}, stdout=subprocess.DEVNULL, check=True)
 
 
 def measure(rig: Rig) -> Iterator[Figure | str]:

@@ -84,7 +84,7 @@ def submit_and_kill(
                 return
             time.sleep(0.02)
 
-    promised = {}
+    promised: dict[str, str] = {}
     for ticket in range(jobs):
         (directory := folder / str(ticket)).mkdir(parents=True)
         size = draw.choice(["10G", "50G"])
