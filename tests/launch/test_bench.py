@@ -125,6 +125,8 @@ def test_without_runs_it_stops_by_itself(sim, gpuvane):
     assert report["commands"][0]["spread"]["duration_s"]["max"] == max(values(report, "duration_s")[0])
     slow_once = "[ -e ran ] || { touch ran; sleep 0.3; }"
     assert "raise --max-time" in gpuvane.run("bench", "-w", 0, "--max-time", 0, "true", slow_once).stdout
+    uneven = "[ -e ran_too ] || { touch ran_too; sleep 0.3; }"
+    assert "raise --runs" in gpuvane.run("bench", "-w", 0, "-r", 3, "true", uneven).stdout
 
 
 @pytest.mark.parametrize("disturbance", ["neighbour", "hidden neighbour", "heat"])
@@ -169,8 +171,43 @@ def test_a_failing_command_stops_it_and_shows_its_output(sim, gpuvane, reservati
     assert "failed with status 7" in result.stderr
     assert result.stderr.endswith("  10000\n  99%\n  boom\ufffd\n")
     assert (result.stdout, Path("cleaned").exists(), reservations()) == ("", True, [])
-    assert "`false` failed with status 1" in gpuvane.run("bench", "-i", "--prepare", "false", "true", status=1).stderr
     assert "status 7, and still counts" in gpuvane.run("bench", *ONCE, "-i", "exit 7").stdout
+
+
+@pytest.mark.parametrize(
+    ("words", "says"),
+    [
+        (["-i", "--prepare", "false", "true"], "--prepare `false` failed with status 1"),
+        (["--setup", "false", "true"], "--setup `false` failed with status 1"),
+        (["kill -9 $$"], "failed with status 137 (SIGKILL)"),
+        (["--", "echo", "train.py"], "Each argument is a command of its own"),
+    ],
+)
+def test_a_failure_names_its_cause(sim, gpuvane, words, says):
+    assert says in gpuvane.run("bench", *words, status=1).stderr
+
+
+def test_a_command_that_crashes_wins_nothing_by_it(sim, gpuvane):
+    options = ("bench", "-i", "-w", 0, "-r", 3, *SCORE, "--fail-on", "score>+5%", "--format", "json")
+    result = gpuvane.run(*options, "echo score 9", "echo score 1; exit 1", status=2)
+    report = json.loads(result.stdout)
+    assert report["failed_runs"] == [0, 3]
+    assert {change["verdict"] for change in report["comparisons"]} == {"undecided"}
+    assert "B failed in 3 of 3 runs, and A in 0" in report["answer"]
+    alike = json.loads(gpuvane.run(*options, "echo score 9; exit 1", "echo score 1; exit 1").stdout)
+    assert changes(alike)["metrics.score"]["verdict"] == "lower"
+
+
+def test_a_command_that_stays_off_the_gpu_is_named(sim, gpuvane):
+    report = gpuvane.json("bench", *ONCE, f"sleep 0.1; {job(sim, 'alloc=4G')}", f"sleep 0.1; {sampled(sim)}")
+    assert "No GPU memory was seen for B, so the work may have run on the CPU." in report["notes"]
+
+
+def test_long_names_that_begin_alike_are_told_apart(sim, gpuvane):
+    models = "model=/data/checkpoints/llama/small,/data/checkpoints/llama/large"
+    text = gpuvane.run("bench", *ONCE, "-p", models, "echo {model}").stdout
+    assert text.startswith("Whether B is faster than A")
+    assert re.search(r"^A: model=\S+/small .*\nB: model=\S+/large ", text, re.M)
 
 
 @pytest.mark.parametrize(
@@ -245,6 +282,10 @@ def test_a_terminal_shows_progress_and_then_only_the_report(sim, gpuvane, tmp_pa
         (["--margin", "-1", "true"], "not a percentage"),
         (["true", " "], "a command is empty"),
         (["-p", "sync", "true"], "use --prepare"),
+        (["-n", "old", "true"], "use --command-name"),
+        (["--output=null", "true"], "--output names the report's file"),
+        (["-o", "r.json", "--export-html", "r.json", "true"], "r.json is named for two reports"),
+        (["-r", "2", "--fail-on", "duration>5", "true"], "--fail-on needs at least 3 runs"),
         (["-p", "n=1,2", "true"], "no command has {n}"),
         (["-P", "n", "1", "1e9", "echo {n}"], "at most 100 commands"),
         (["-p", "n=1,2", "-s", "make N={n}", "./built"], "change only --setup"),

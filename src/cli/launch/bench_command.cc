@@ -31,6 +31,8 @@ Result<std::vector<BenchOutput>> open_bench_outputs(const Arguments& arguments) 
   }
   std::vector<BenchOutput> outputs;
   for (const auto& [format, path] : wanted) {
+    if (path && std::ranges::count(wanted, path, &decltype(wanted)::value_type::second) > 1)
+      return bad_input("{} is named for two reports, but can hold only one", printable(*path));
     auto output = Output::open(path, Privacy::personal);
     if (!output) return propagate(output);
     outputs.push_back({format, std::move(*output)});
@@ -137,6 +139,8 @@ Result<int> bench_main(const Arguments& arguments) {
   std::vector<Measure> named;
   const auto checks = read_bench_checks(arguments, unmeasured, named);
   if (!checks) return propagate(checks);
+  if (!checks->empty() && settings->rounds.runs.value_or(settings->rounds.max_runs) < kFewestRunsToJudge)
+    return bad_input("--fail-on needs at least {} runs", kFewestRunsToJudge);
   auto outputs = open_bench_outputs(arguments);
   if (!outputs) return propagate(outputs);
 

@@ -82,6 +82,19 @@ Result<> read_round_settings(const Arguments& arguments, RoundSettings& rounds) 
   return {};
 }
 
+// hyperfine has other options under these names. Its --output would leave the report in a file called "null".
+Result<> refuse_hyperfine_meanings(const Arguments& arguments) {
+  if (const auto output = arguments.text("output"); output == "null" || output == "pipe" || output == "inherit") {
+    return bad_input(
+        "--output names the report's file, so write ./{} if you mean that. The commands' output is hidden, unless you "
+        "give --show-output",
+        *output);
+  }
+  if (const auto count = arguments.text("num-gpus"); count && !parse_integer<int>(*count))
+    return bad_input("--num-gpus: '{}' is not a number. For hyperfine's -n, use --command-name", printable(*count));
+  return {};
+}
+
 }  // namespace
 
 std::vector<Option> bench_options() {
@@ -131,9 +144,12 @@ void respell_bench_options(std::vector<std::string>& words) {
 }
 
 Result<BenchSettings> read_bench_settings(const Arguments& arguments) {
+  if (const auto checked = refuse_hyperfine_meanings(arguments); !checked) return propagate(checked);
   Arguments limits = arguments;
   if (const auto mem = limits.settings.extract("mem"); mem && !mem.mapped().is_default)
-    warn("--mem is ignored: `bench` takes whole cards, so that no other job disturbs it");
+    warn(
+        "--mem is ignored: `bench` takes whole cards, so that no other job disturbs it. For hyperfine's -m, use "
+        "--min-runs");
   const auto launch = read_launch_settings(limits);
   if (!launch) return propagate(launch);
   const auto metrics = read_metric_options(arguments);

@@ -9,6 +9,7 @@
 
 #include "analysis/checks/run_flaws.h"
 #include "analysis/death/last_error.h"
+#include "analysis/death/signals.h"
 #include "base/duration_text.h"
 
 namespace gpuvane {
@@ -32,16 +33,39 @@ std::string quoted_line(const BenchLine& line) {
   return fmt::format("`{}`", ellipsize(line.shown, kLongestCommandInNote));
 }
 
-tl::unexpected<Error> line_failure(const BenchLine& line, const LineOutcome& outcome) {
+std::string line_status_text(int status) {
+  const FatalSignal* const signal = find_fatal_signal(status - 128);
+  return signal == nullptr ? std::to_string(status) : fmt::format("{} ({})", status, signal->name);
+}
+
+// The option that gave the line, and a space; nothing for a measured one.
+std::string_view hook_option_of(const BenchPlan& plan, std::size_t position) {
+  if (plan.lines[position].is_measured) return "";
+  if (std::ranges::count(plan.setups, position) > 0) return "--setup ";
+  return std::ranges::count(plan.cleanups, position) > 0 ? "--cleanup " : "--prepare ";
+}
+
+// As in `gpuvane bench python train.py`, which is how `run` takes its command.
+bool seems_unquoted(const BenchPlan& plan, const BenchLine& line, int status) {
+  return line.is_measured && plan.variants.size() > 1 && line.shown.find(' ') == std::string::npos &&
+         (status == kNotFound || status == kCannotRun);
+}
+
+tl::unexpected<Error> line_failure(const BenchPlan& plan, std::size_t position, const LineOutcome& outcome) {
+  const BenchLine& line = plan.lines[position];
   std::vector<std::string> shown;
   for (const std::string_view text : split(outcome.output_tail, '\n')) {
     // Of a progress bar, only its last state.
     const std::string_view whole = text.substr(0, text.find_last_not_of('\r') + 1);
     if (!trim(whole).empty()) shown.push_back("  " + printable(without_colours(whole.substr(whole.rfind('\r') + 1))));
   }
-  return failure("`{}` failed with status {}{}{}", line.shown, outcome.status,
+  return failure("{}`{}` failed with status {}{}{}{}", hook_option_of(plan, position), line.shown,
+                 line_status_text(outcome.status),
                  shown.empty() ? ", and printed nothing" : ". Its output ended with:\n",
-                 fmt::join(std::span(shown).last(std::min(shown.size(), kShownOutputLines)), "\n"));
+                 fmt::join(std::span(shown).last(std::min(shown.size(), kShownOutputLines)), "\n"),
+                 seems_unquoted(plan, line, outcome.status)
+                     ? "\nEach argument is a command of its own, so put one of several words in quotes."
+                     : "");
 }
 
 }  // namespace
@@ -98,7 +122,8 @@ Result<std::optional<BenchRun>> LiveBench::run(std::size_t command, const BenchP
 
   BenchRun run{.values = {to_seconds(outcome.time), use->peak_mib, std::max(outcome.largest_process_mib, use->host_mib),
                           use->energy_j, use->utilization_percent},
-               .spoilt_by = outcome.was_stopped ? "the command was suspended" : use->spoilt_by};
+               .spoilt_by = outcome.was_stopped ? "the command was suspended" : use->spoilt_by,
+               .has_failed = outcome.status != 0};
   const std::string name = quoted_line(plan_.lines[variant.measured]);
   for (std::size_t i = 0; i < metrics_.size(); ++i) {
     const auto value = i < outcome.metrics.size() ? outcome.metrics[i] : std::nullopt;
@@ -107,7 +132,7 @@ Result<std::optional<BenchRun>> LiveBench::run(std::size_t command, const BenchP
       note(fmt::format("A run of {} printed no number for the metric {}.", name, metrics_[i].name));
   }
   if (outcome.status != 0)
-    note(fmt::format("A run of {} exited with status {}, and still counts.", name, outcome.status));
+    note(fmt::format("A run of {} exited with status {}, and still counts.", name, line_status_text(outcome.status)));
   if (outcome.left_processes) note(fmt::format("A run of {} left processes behind, which were ended.", name));
   return run;
 }
@@ -147,7 +172,8 @@ Result<std::optional<LineOutcome>> LiveBench::run_line(std::size_t position) {
     if ((*outcome)->status == 128 + SIGINT) sleep(kBenchProgressPeriod, &line);
     interrupts_.receive();
     if (interrupts_.urgency() > 0) break;
-    if ((*outcome)->status != 0 && !(line.is_measured && ignores_failure_)) return line_failure(line, **outcome);
+    if ((*outcome)->status != 0 && !(line.is_measured && ignores_failure_))
+      return line_failure(plan_, position, **outcome);
     return outcome;
   }
   return std::nullopt;

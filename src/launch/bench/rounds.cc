@@ -5,6 +5,10 @@
 #include <numeric>
 #include <random>
 
+#include <fmt/format.h>
+
+#include "base/text.h"
+
 namespace gpuvane {
 namespace {
 
@@ -21,7 +25,8 @@ class RoundLoop {
         settings_(settings),
         rule_(std::move(rule)),
         clock_(clock),
-        random_(settings.seed) {}
+        random_(settings.seed),
+        failed_runs_(rounds_.groups.size()) {}
 
   Result<BenchResult> run() {
     for (std::size_t warmup = 1; warmup <= settings_.warmups && !ending_; ++warmup) {
@@ -36,16 +41,30 @@ class RoundLoop {
       ending_ = round->spoilt_by.empty() || settings_.keeps_spoilt ? keep(std::move(*round)) : discard();
     }
     bench_.mark_doubtful(rounds_);
-    return BenchResult{judge(), *ending_, std::move(spoilt_by_)};
+    mark_unequal_failures();
+    return BenchResult{judge(), *ending_, std::move(spoilt_by_), std::move(failed_runs_)};
   }
 
  private:
   struct Round {
     std::vector<GroupRun> runs;  // by command
     std::string spoilt_by;
+    std::vector<std::size_t> failed;  // commands
   };
 
   std::size_t count() const { return rounds_.groups.front().runs.size(); }
+
+  // A command that crashes early looks fast and lean. The trimmed mean bears that in a fifth of the rounds.
+  void mark_unequal_failures() {
+    const GroupComparison named{rounds_};
+    for (std::size_t command = 1; command < failed_runs_.size(); ++command) {
+      const auto [fewer, more] = std::minmax(failed_runs_.front(), failed_runs_[command]);
+      if (5 * (more - fewer) <= count()) continue;
+      rounds_.groups[command].why_no_verdict =
+          fmt::format("{} failed in {} of {}, and {} in {}", named.label(command), failed_runs_[command],
+                      count_of(count(), "run"), named.label(0), failed_runs_.front());
+    }
+  }
 
   GroupComparison judge() const {
     if (settings_.runs) return compare_groups(rounds_);
@@ -66,6 +85,7 @@ class RoundLoop {
         break;
       }
       round.runs[command] = {.values = std::move((*run)->values), .start_s = to_seconds(progress.elapsed)};
+      if ((*run)->has_failed) round.failed.push_back(command);
       if (round.spoilt_by.empty()) round.spoilt_by = (*run)->spoilt_by;
       if (!round.spoilt_by.empty() && !progress.is_warm_up && !settings_.keeps_spoilt) break;
     }
@@ -76,6 +96,7 @@ class RoundLoop {
   std::optional<BenchEnding> keep(Round round) {
     for (std::size_t command = 0; command < round.runs.size(); ++command)
       rounds_.groups[command].runs.push_back(std::move(round.runs[command]));
+    for (const std::size_t command : round.failed) ++failed_runs_[command];
     spoilt_in_a_row_ = 0;
     last_kept_ = clock_.steady();
     if (settings_.runs) return count() >= *settings_.runs ? std::optional(BenchEnding::runs) : std::nullopt;
@@ -106,6 +127,7 @@ class RoundLoop {
   StoppingRule rule_;
   const Clock& clock_;
   std::mt19937 random_;
+  std::vector<std::size_t> failed_runs_;  // by command
   std::optional<BenchEnding> ending_;
   SteadyTime started_;
   SteadyTime last_kept_;

@@ -36,6 +36,7 @@ struct RoundSettings {
 struct BenchRun {
   std::vector<std::optional<double>> values;  // one for each measure
   std::string spoilt_by;                      // "GPU 0 was throttled (thermal)", or empty
+  bool has_failed = false;                    // and counts all the same, with --ignore-failure
 };
 
 struct BenchProgress {
@@ -67,7 +68,8 @@ std::string_view ending_name(BenchEnding ending);
 struct BenchResult {
   GroupComparison comparison;
   BenchEnding ending = BenchEnding::runs;
-  std::vector<std::string> spoilt_by;  // for each spoilt round
+  std::vector<std::string> spoilt_by;    // for each spoilt round
+  std::vector<std::size_t> failed_runs;  // by command
 
   std::size_t rounds() const { return comparison.groups.front().runs.size(); }
 };

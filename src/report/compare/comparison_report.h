@@ -16,7 +16,7 @@ std::string comparison_answer(const Comparison& comparison);
 
 inline constexpr std::string_view kSingleRunsNote =
     "One run of each cannot tell a change from noise. For a verdict, use gpuvane bench, or compare groups of "
-    "recordings.";
+    "recordings, with vs between them.";
 
 // Sentences that say which figures are the job's own, and which the card's.
 std::string describe_whose_figures(const Comparison& comparison);

@@ -100,7 +100,7 @@ std::string answer_for_many(const GroupComparison& all, std::size_t time) {
                                     join_with_and(labels)));
     }
   }
-  return fmt::format("Against {}, {}.", short_label(all, 0), fmt::join(clauses, "; "));
+  return fmt::format("Against {}: {}.", short_label(all, 0), fmt::join(clauses, "; "));
 }
 
 }  // namespace

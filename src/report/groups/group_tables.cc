@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include <fmt/ranges.h>
 
@@ -12,6 +13,14 @@ namespace gpuvane {
 namespace {
 
 constexpr std::size_t kLongestGroupLabel = 24;
+
+// Paths of models, for one, often differ only at their ends.
+bool are_cut_labels_distinct(const GroupComparison& all) {
+  std::set<std::string> labels;
+  for (std::size_t group = 0; group < all.groups.size(); ++group)
+    labels.insert(ellipsize(all.label(group), kLongestGroupLabel));
+  return labels.size() == all.groups.size();
+}
 
 std::string four_digits(double number) {
   const double size = std::abs(number);
@@ -61,6 +70,7 @@ std::string signed_percent_text(double percent) {
 }
 
 std::string short_label(const GroupComparison& comparison, std::size_t group) {
+  if (!are_cut_labels_distinct(comparison)) return group_letter(group, comparison.groups.size());
   return ellipsize(comparison.label(group), kLongestGroupLabel);
 }
 
@@ -81,7 +91,8 @@ Table group_commands_table(const GroupComparison& comparison) {
   Table table({{"Name"}, {"Runs", Align::right}, {.title = "Command", .shrinks = true, .holds_commands = true}});
   for (std::size_t group = 0; group < comparison.groups.size(); ++group) {
     const RunGroup& runs = comparison.groups[group];
-    table.add({comparison.label(group), std::to_string(runs.runs.size()), runs.command});
+    const std::string letter = are_cut_labels_distinct(comparison) ? "" : short_label(comparison, group) + ": ";
+    table.add({letter + comparison.label(group), std::to_string(runs.runs.size()), runs.command});
   }
   return table;
 }
@@ -135,9 +146,11 @@ Table group_spreads_table(const GroupComparison& comparison) {
 
 std::string group_caption(const GroupReport& report) {
   if (report.comparison.changes.empty()) return report.setting;
-  return fmt::format("{}{}Values are medians. The intervals hold together with 95% confidence, and the margin is {}%.",
-                     report.setting, report.setting.empty() ? "" : " ",
-                     format_number(report.comparison.margin_percent));
+  return fmt::format(
+      "{}{}Values are medians{}. The intervals hold together with 95% confidence, and the margin is {}%.",
+      report.setting, report.setting.empty() ? "" : " ",
+      report.comparison.is_paired ? ", and changes are taken round by round" : "",
+      format_number(report.comparison.margin_percent));
 }
 
 std::vector<std::string> group_notes(const GroupReport& report) {

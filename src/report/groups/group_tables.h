@@ -16,7 +16,7 @@ std::string group_value_text(const GroupMeasure& measure, std::optional<double> 
 // "+9.8%"
 std::string signed_percent_text(double percent);
 
-// A group's label, cut to fit in a column or a sentence.
+// A group's label, cut to fit in a column or a sentence. It is its letter if two labels would then be alike.
 std::string short_label(const GroupComparison& comparison, std::size_t group);
 
 // The measure as a sentence names it: "peak GPU memory".
