@@ -29,7 +29,7 @@ std::string outage_of(const DeviceSample& sample) {
 }
 
 std::string use_by_other(const DeviceSample& sample, const Process* process = nullptr) {
-  const std::string text = fmt::format("another process used GPU {}", sample.index());
+  std::string text = fmt::format("another process used GPU {}", sample.index());
   if (process == nullptr) return text;
   if (!process->identity) return fmt::format("{} (pid {})", text, process->pid);
   return fmt::format("{} ({}, pid {} of {})", text, ellipsize(process->identity->name, 32), process->pid,

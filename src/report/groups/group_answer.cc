@@ -41,7 +41,7 @@ std::string time_clause(const GroupComparison& all, const GroupChange& time) {
     return fmt::format("Whether {} is faster than {} is undecided{}", second, first, range);
   }
   const bool is_slower = time.verdict == Verdict::higher;
-  const std::string verdict = fmt::format("{} is {} than {}", second, is_slower ? "slower" : "faster", first);
+  std::string verdict = fmt::format("{} is {} than {}", second, is_slower ? "slower" : "faster", first);
   if (!time.percent) return verdict;
   const ConfidenceInterval& percent = *time.percent;
   return fmt::format("{}, taking {} {} time ({} to {})", verdict, unsigned_percent_text(percent.estimate),

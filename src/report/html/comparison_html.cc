@@ -35,6 +35,7 @@ std::string compared_findings_html(std::span<const charts::ChartedRun> runs) {
 
 std::string comparison_html(const Comparison& comparison, std::span<const charts::RunSeries> series) {
   std::vector<charts::ChartedRun> runs;
+  runs.reserve(comparison.runs.size());
   for (const ComparedRun& run : comparison.runs) runs.push_back({run.name, &run.summary, &series[runs.size()]});
   const charts::ChartSet set = charts::chart_comparison(runs, comparison.row("max_memory").whose);
   std::vector<std::string> notes = comparison_caveats(comparison);

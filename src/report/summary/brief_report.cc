@@ -107,6 +107,7 @@ std::vector<std::string> brief_details(const Finding& finding) {
   add("Try", finding.advice);
   if (finding.cause.empty()) add("Evidence", finding.evidence);
   std::vector<std::string> lines;
+  lines.reserve(finding.lines.size());
   for (const LineShare& line : finding.lines)
     lines.push_back(fmt::format("{} at {}", describe_share(line.share), describe_frame(line.frame)));
   if (lines.size() > (finding.where ? 1 : 0)) add("Waiting time by line", fmt::to_string(fmt::join(lines, "; ")));
