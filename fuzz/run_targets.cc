@@ -138,6 +138,8 @@ std::span<const Target> run_targets() {
       {"log_bare", stored_file},
       {"log_json", stored_file},
       {"log_intel", stored_file},
+      {"log_smi", stored_file},
+      {"log_tools", stored_file},
       {"log_columns", log_with_columns},
       {"recording_file", stored_file},
       {"recording_chunks", recording_chunks},

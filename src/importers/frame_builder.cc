@@ -11,7 +11,6 @@ namespace {
 
 // nvidia-smi takes a few milliseconds for each GPU, so rows that are further apart than this are of different rounds.
 constexpr Duration kLongestStepInRound = 40ms;
-constexpr std::size_t kLongestHostInWarning = 60;
 
 bool has_changed(std::string_view written, std::string_view known) { return !written.empty() && written != known; }
 
@@ -27,8 +26,8 @@ tl::unexpected<Error> cut_off_log() {
   return bad_input("no GPU samples: the log is cut off before the end of its first sample");
 }
 
-FrameBuilder::FrameBuilder(FrameSink& sink, std::optional<Duration> interval, Warnings& warnings)
-    : sink_(sink), warnings_(warnings), interval_(interval), host_(&hosts_.emplace_back(interval)) {}
+FrameBuilder::FrameBuilder(FramePipe& pipe, std::optional<Duration> interval, Warnings& warnings)
+    : stamper_(pipe, interval, warnings), warnings_(warnings), host_(&hosts_.emplace_back()) {}
 
 Result<bool> FrameBuilder::add(const Row& row) {
   if (const auto selected = select_host(row.host); !selected) return propagate(selected);
@@ -66,7 +65,10 @@ bool FrameBuilder::add_lost(const GpuLabel& gpu, std::string_view why) {
   return true;
 }
 
-void FrameBuilder::add(Frame& frame, const std::optional<Timestamp>& time) { emit(*host_, frame, time); }
+void FrameBuilder::add(Frame& frame, const std::optional<Timestamp>& time) {
+  has_whole_frames_ = true;
+  emit(*host_, frame.gpus, time);
+}
 
 void FrameBuilder::begin_round(const Timestamp& time) {
   end_round();
@@ -83,6 +85,11 @@ void FrameBuilder::end_round() {
 void FrameBuilder::discard_round() {
   for (HostState& host : hosts_) host.clear_round();
   announced_time_.reset();
+}
+
+void FrameBuilder::finish() {
+  end_round();
+  stamper_.finish();
 }
 
 int FrameBuilder::rows_in_round(std::string_view host) const {
@@ -102,7 +109,8 @@ Result<> FrameBuilder::change_host(std::string_view name) {
     host_ = &*found;
   } else if (!host_->name.empty()) {
     if (hosts_.size() == kMaxHosts) return bad_input("the log names more than the limit of {} hosts", kMaxHosts);
-    host_ = &hosts_.emplace_back(interval_);
+    host_ = &hosts_.emplace_back();
+    host_->position = hosts_.size() - 1;
   }
   host_->written_name = name;
   host_->name = std::move(shown);
@@ -133,8 +141,8 @@ bool FrameBuilder::starts_round(int index, const std::optional<Timestamp>& time)
 
 void FrameBuilder::end_round_of(HostState& host) {
   if (host.rows == 0) return;
-  host.frame.gpus.resize(host.rows);
-  emit(host, host.frame, host.first_row_time ? host.first_row_time : announced_time_);
+  host.gpus.resize(host.rows);
+  emit(host, host.gpus, host.first_row_time ? host.first_row_time : announced_time_);
   host.clear_round();
 }
 
@@ -144,20 +152,11 @@ void FrameBuilder::end_selected_round() {
   end_round_of(*host_);
 }
 
-void FrameBuilder::emit(HostState& host, Frame& frame, const std::optional<Timestamp>& time) {
-  if (!std::ranges::is_sorted(frame.gpus, {}, &DeviceSample::index)) {
-    std::ranges::sort(frame.gpus, {}, &DeviceSample::index);
-  }
-  if (frame.host.name != host.name) frame.host.name = host.name;
-  ++host.frames;
+void FrameBuilder::emit(HostState& host, std::vector<DeviceSample>& gpus, const std::optional<Timestamp>& time) {
+  if (!std::ranges::is_sorted(gpus, {}, &DeviceSample::index)) std::ranges::sort(gpus, {}, &DeviceSample::index);
   ++count_;
-  const bool was_in_order = host.clock.steps_back() == 0;
-  host.clock.stamp(frame, time);
-  if (was_in_order && host.clock.steps_back() > 0) {
-    warnings_.add(fmt::format("the time steps back at sample {}{}; such steps count as no time passing", host.frames,
-                              hosts_.size() > 1 ? " of " + ellipsize(host.name, kLongestHostInWarning) : ""));
-  }
-  sink_.add(frame);
+  stamper_.add(host.position, host.name, gpus, time);
+  if (has_whole_frames_) gpus.clear();
 }
 
 std::optional<int> FrameBuilder::HostState::find_index(const GpuLabel& gpu) const {
@@ -190,8 +189,8 @@ const std::shared_ptr<const Device>& FrameBuilder::HostState::describe(int index
 
 DeviceSample& FrameBuilder::HostState::next_sample(int index, const GpuLabel& gpu) {
   in_round.set(index);
-  if (rows == frame.gpus.size()) frame.gpus.emplace_back();
-  DeviceSample& sample = frame.gpus[rows++];
+  if (rows == gpus.size()) gpus.emplace_back();
+  DeviceSample& sample = gpus[rows++];
   // Assigning a shared_ptr costs two atomic operations, and the GPU at this position seldom changes between rounds.
   if (const auto& device = describe(index, gpu); sample.device != device) sample.device = device;
   sample.error.clear();

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "base/error.h"
-#include "importers/log_clock.h"
+#include "importers/frame_stamper.h"
 #include "importers/table/row.h"
 #include "importers/warnings.h"
 #include "model/frame.h"
@@ -25,7 +25,7 @@ tl::unexpected<Error> cut_off_log();
 // one frame. Each host that the log names has its own GPUs, round and clock, so their rows may come in any mixture.
 class FrameBuilder {
  public:
-  FrameBuilder(FrameSink& sink, std::optional<Duration> interval, Warnings& warnings);
+  FrameBuilder(FramePipe& pipe, std::optional<Duration> interval, Warnings& warnings);
   FrameBuilder(const FrameBuilder&) = delete;
   FrameBuilder& operator=(const FrameBuilder&) = delete;
 
@@ -39,13 +39,16 @@ class FrameBuilder {
   Result<bool> add(const Row& row);
   // Adds a GPU that the driver could not reach. Returns false unless its index or an earlier row tells which it is.
   bool add_lost(const GpuLabel& gpu, std::string_view why);
-  // Passes on a whole round of the selected host. Its GPUs may be in any order.
+  // Passes on a whole round of the selected host. Its GPUs may be in any order, and are taken from it.
   void add(Frame& frame, const std::optional<Timestamp>& time);
 
   // These three apply to every host. `time` is for rows that have none of their own.
   void begin_round(const Timestamp& time);
   void end_round();
   void discard_round();
+
+  // Passes on all that is left.
+  void finish();
 
   // How many rows the open round of that host has. Where rows do not name their GPUs, this is the next one's index.
   int rows_in_round(std::string_view host) const;
@@ -66,21 +69,18 @@ class FrameBuilder {
   };
 
   struct HostState {
-    explicit HostState(std::optional<Duration> interval) : clock(interval) {}
-
     std::optional<int> find_index(const GpuLabel& gpu) const;
     const std::shared_ptr<const Device>& describe(int index, const GpuLabel& gpu);
     DeviceSample& next_sample(int index, const GpuLabel& gpu);
     void clear_round();
 
+    std::size_t position = 0;  // in `hosts_`
     std::string written_name;
-    std::string name;  // printable
-    LogClock clock;
+    std::string name;             // printable
     std::vector<KnownGpu> known;  // by index
-    std::size_t frames = 0;
 
-    // The open round. The frame is reused, so only its first `rows` GPUs belong to it.
-    Frame frame;
+    // The open round. The samples are reused, so only the first `rows` belong to it.
+    std::vector<DeviceSample> gpus;
     std::size_t rows = 0;
     std::bitset<kMaxDevices> in_round;
     std::optional<Timestamp> first_row_time;
@@ -93,14 +93,14 @@ class FrameBuilder {
   bool starts_round(int index, const std::optional<Timestamp>& time) const;
   void end_round_of(HostState& host);
   void end_selected_round();
-  void emit(HostState& host, Frame& frame, const std::optional<Timestamp>& time);
+  void emit(HostState& host, std::vector<DeviceSample>& gpus, const std::optional<Timestamp>& time);
 
-  FrameSink& sink_;
+  FrameStamper stamper_;
   Warnings& warnings_;
-  std::optional<Duration> interval_;
   std::deque<HostState> hosts_;  // never empty
   HostState* host_;              // the selected one
   bool has_replaced_card_ = false;
+  bool has_whole_frames_ = false;  // their samples may have processes, so rows cannot reuse them
   std::optional<Timestamp> announced_time_;
   std::size_t count_ = 0;
 };

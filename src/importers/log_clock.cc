@@ -53,12 +53,28 @@ Duration LogClock::step_to(const Timestamp& now) {
   const bool comparable = latest_ && latest_->origin == now.origin;
   const Duration step = comparable ? now.offset - latest_->offset : 0s;
   if (step < 0s && step >= -kJitter) return 0s;
+  if (step < 0s && is_covered(now)) {
+    ++steps_back_;
+    return 0s;
+  }
   latest_ = now;
+  if (!comparable || step < 0s) covered_from_ = now.offset;
   if (step >= 0s) return step;
   // A time without a date that falls by more than half a day (or half an hour) has wrapped round.
   if (const auto period = period_of(now.origin); period && step < -*period / 2) return std::max(step + *period, {});
   ++steps_back_;
   return 0s;
+}
+
+// When two loggers write one file, each in blocks, its times keep going back over a stretch that has been counted.
+// After any other step back, the time counts on from there. A step of an hour is the end of summer time in another
+// zone.
+bool LogClock::is_covered(const Timestamp& now) const {
+  const Duration back = latest_->offset - now.offset;
+  const Duration head_start = std::min<Duration>(latest_->offset - covered_from_, 1min);  // of the other logger
+  if (now.offset < covered_from_ - head_start) return false;
+  if (now.origin == Origin::midnight) return back < 10min;
+  return now.origin == Origin::utc_epoch && (back < 55min || back > 1h);
 }
 
 }  // namespace gpuvane::importers

@@ -21,10 +21,12 @@ class LogClock {
  private:
   Timestamp to_utc(Duration local);
   Duration step_to(const Timestamp& now);
+  bool is_covered(const Timestamp& now) const;
 
   std::optional<Duration> interval_;
   std::optional<Duration> elapsed_;
   std::optional<Timestamp> latest_;
+  Duration covered_from_{};  // the log has run without a break from this time to `latest_`
   std::size_t steps_back_ = 0;
   // A time zone's offset changes only on a quarter of an hour, so one look-up serves all the times in that quarter.
   std::optional<std::int64_t> quarter_hour_;

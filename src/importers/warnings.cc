@@ -37,6 +37,14 @@ void Warnings::add(std::string message) {
   }
 }
 
+void Warnings::add_unread_columns(std::span<const std::string_view> headings, std::string_view advice) {
+  if (headings.empty()) return;
+  std::string names;
+  for (const std::string_view heading : headings) names.append(names.empty() ? "" : ", ").append(quote(heading));
+  add(fmt::format("did not read the column{} {}{}{}", headings.size() == 1 ? "" : "s", names,
+                  advice.empty() ? "" : "; ", advice));
+}
+
 std::vector<std::string> Warnings::all() const {
   std::vector<std::string> all = messages_;
   if (skipped_lines.count > 0) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -25,6 +26,8 @@ class Warnings {
  public:
   // A message that has been added before is dropped.
   void add(std::string message);
+  // Names them all in one message, if there are any.
+  void add_unread_columns(std::span<const std::string_view> headings, std::string_view advice = {});
   std::vector<std::string> all() const;
 
   ProblemTally skipped_lines;

@@ -135,8 +135,8 @@ TEST(Limits, ALineThatEndsInAStringHidesNoNestingFromTheCount) {
 }
 
 TEST(Limits, AClockThatKeepsLeapingAheadAddsUpTo250Years) {
-  std::string text = "time,util\n";
-  for (int i = 0; i < 3; ++i) text += "1971-01-01T00:00:00Z,5\n2190-01-01T00:00:00Z,5\n";
+  std::string text = "elapsed,util\n";
+  for (int i = 0; i < 9; ++i) text += "0,5\n1,5\n999999998,5\n999999999,5\n";
   EXPECT_EQ(Imported(text).elapsed_s().back(), 250.0 * 365 * 86'400);
 }
 

@@ -67,7 +67,7 @@ TEST(SmiCsv, ReadsTheSameHoweverItWasSaved) {
 
 TEST(SmiCsv, ANoBreakSpaceMayFallAcrossTwoChunks) {
   for (const std::string_view space : {"\u00A0", "\u202F"}) {
-    for (std::size_t padding = 65'520; padding < 65'536; ++padding) {
+    for (std::size_t padding = 524'272; padding < 524'288; ++padding) {
       const Imported log(fmt::format("#{}\nused\n40{}210\n", std::string(padding, '-'), space));
       EXPECT_EQ(log.first_values(), "memory_used_mib=40210") << padding;
     }
@@ -266,7 +266,7 @@ TEST(Dmon, ReadsDatesAndAnySetOfColumns) {
   EXPECT_EQ(log.first_time(), "2026-03-01T09:00:00.000Z");
   EXPECT_EQ(log.first_values(),
             "utilization_percent=100 memory_busy_percent=10 memory_used_mib=19818 temperature_c=63 power_w=631 "
-            "pcie_rx_mib_per_s=40 pcie_replays=2");
+            "pcie_rx_mib_per_s=40 pcie_replays=2 bar1_used_mib=3");
   EXPECT_THAT(log.warnings, IsEmpty());
   EXPECT_EQ(Imported("# gpu   pwr  temp\n# Idx     W     C\n    0    43    35\n").first_values(),
             "temperature_c=35 power_w=43");

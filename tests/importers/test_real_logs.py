@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from datetime import datetime
 from statistics import fmean
+from xml.etree import ElementTree
 
 import pytest
 
@@ -81,7 +82,9 @@ def test_query_of_all_columns(gpuvane, captures, card):
     report = gpuvane.json("report", path)
     assert_figures_match(report, [{field: row[heading] for field, heading in headings.items()}])
     assert report["gpus"][0]["name"] == row["name"]
-    assert gpuvane.run("report", path).stderr == ""
+    (warning,) = gpuvane.run("report", path).stderr.splitlines()
+    assert "'vbios_version'" in warning
+    assert "'utilization.gpu [%]'" not in warning
 
 
 @pytest.mark.parametrize("card", CARDS)
@@ -93,3 +96,100 @@ def test_dmon(gpuvane, captures, card):
     report = gpuvane.json("report", "-", "--interval", "2", input=text)
     assert_figures_match(report, rows)
     assert report["duration_s"] == 2 * (len(rows) - 1)
+
+
+def rows_matching(pattern, text):
+    return [match.groupdict() for match in re.finditer(pattern, text)]
+
+
+def screen_rows(text):
+    return rows_matching(
+        rf"\| +(?P<index>\d+) .*:\w\w\.0 .*\n\| +\S+ +(?P<{TEMP}>\d+)C +P\d+"
+        rf" +(?P<{POWER}>\S+) / +(?P<power_limit_w>\S+) \|"
+        rf" +(?P<{USED}>\d+)MiB / +(?P<{TOTAL}>\d+)MiB \| +(?P<{UTIL}>\S+)",
+        text,
+    )
+
+
+def gpustat_rows(text):
+    return rows_matching(
+        rf"\[(?P<index>\d+)\].*?\| +(?P<{TEMP}>\d+)°C, +\S+ %, +(?P<{UTIL}>\d+) %.*?(?P<{POWER}>\d+) / \d+ W \|"
+        rf" +(?P<{USED}>\d+) / (?P<{TOTAL}>\d+) MB",
+        text,
+    )
+
+
+def tegrastats_rows(text):
+    rows = rows_matching(
+        rf"RAM (?P<{USED}>\d+)/(?P<{TOTAL}>\d+)MB(?:.*GR3D_FREQ (?P<{UTIL}>\d+)%)?.*(?:gpu|GPU)@(?P<{TEMP}>[\d.]+)C"
+        rf".*VDD_GPU\w* (?P<{POWER}>\d+)",
+        text,
+    )
+    return [row | {POWER: str(int(row[POWER]) / 1000), UTIL: row[UTIL] or "-"} for row in rows]
+
+
+def csv_rows(text):
+    """A log without an index has its date and its header before each round."""
+    names = {"utilization.gpu [%]": UTIL, "utilization.memory [%]": BUSY, "memory.used [MiB]": USED, "index": "index"}
+    rows, header, position = [], [], 0
+    for cells in csv.reader(text.splitlines(), skipinitialspace=True):
+        if "utilization.gpu [%]" in cells:
+            header, position = cells, 0
+        elif len(cells) == len(header):
+            row = {names[heading]: cell for heading, cell in zip(header, cells, strict=True) if heading in names}
+            rows.append({"index": 0 if "timestamp" in header else position} | row)
+            position += 1
+    return rows
+
+
+def seconds_spanned(text):
+    spellings = {
+        r"\w{3} \w{3} [ \d]\d [\d:]{8} \d{4}": "%a %b %d %H:%M:%S %Y",
+        r"\w{3} \w{3} [ \d]\d [\d:]{8} UTC \d{4}": "%a %b %d %H:%M:%S UTC %Y",
+        r"\d\d-\d\d-\d{4} [\d:]{8}": "%m-%d-%Y %H:%M:%S",
+        r"\d{4}/\d\d/\d\d [\d:.]{12}": "%Y/%m/%d %H:%M:%S.%f",
+    }
+    for pattern, spelling in spellings.items():
+        if times := re.findall(pattern, text):
+            return (datetime.strptime(times[-1], spelling) - datetime.strptime(times[0], spelling)).total_seconds()
+    return None
+
+
+@pytest.mark.parametrize(
+    ("kind", "rows_of"),
+    [("screen", screen_rows), ("gpustat", gpustat_rows), ("tegrastats", tegrastats_rows), ("csv", csv_rows)],
+)
+def test_users_logs(gpuvane, captures, kind, rows_of):
+    paths = sorted((captures / "logs").glob(f"{kind}-*"))
+    assert paths
+    for path in paths:
+        text = path.read_text()
+        report = gpuvane.json("report", path)
+        assert_figures_match(report, rows_of(text))
+        assert report["duration_s"] == pytest.approx(seconds_spanned(text)), path.name
+
+
+@pytest.mark.parametrize("card", CARDS)
+def test_screen_table_and_query_of_each_driver(gpuvane, captures, card):
+    parts = re.split(r"(?m)^# \$ nvidia-smi ?(.*)\n#+\n", (captures / f"nvidia/smi-full/{card}.txt").read_text())
+    outputs = {options.strip(): text.split("\n####")[0] for options, text in zip(parts[1::2], parts[2::2], strict=True)}
+    assert_figures_match(gpuvane.json("report", "-", input=outputs[""]), screen_rows(outputs[""]))
+
+    patterns = {
+        UTIL: r"\n    Utilization\n +GPU +: (.*)",
+        USED: r"\n    FB Memory Usage\n.*\n.*\n +Used +: (.*)",
+        TEMP: r"GPU Current Temp +: (.*)",
+        "clock_mhz": r"\n    Clocks\n.*\n +SM +: (.*)",
+        "power_limit_w": r"Current Power Limit +: (.*)",
+    }
+    row = {field: re.search(pattern, outputs["-q"])[1] for field, pattern in patterns.items()}
+    assert_figures_match(gpuvane.json("report", "-", input=outputs["-q"]), [row])
+    assert gpuvane.run("report", "-", input=outputs["-q"]).stderr == ""
+
+
+def test_xml(gpuvane, captures):
+    paths = {UTIL: "utilization/gpu_util", USED: "fb_memory_usage/used", TEMP: "temperature/gpu_temp"}
+    for path in (captures / "nvidia/smi-xml").glob("*.xml"):
+        (gpu,) = ElementTree.parse(path).iter("gpu")
+        row = {field: gpu.findtext(where, "-") for field, where in paths.items()}
+        assert_figures_match(gpuvane.json("report", path), [row])

@@ -1,10 +1,14 @@
 #include "importers/columns/corrections.h"
 
 #include <algorithm>
+#include <cmath>
 #include <functional>
 
+#include "base/text.h"
+#include "importers/columns/dialects.h"
 #include "importers/columns/headings.h"
 #include "importers/table/cell_value.h"
+#include "importers/text/scanner.h"
 
 namespace gpuvane::importers {
 namespace {
@@ -38,13 +42,22 @@ TableColumn correct_index(std::string_view heading, const ColumnProfile& cells, 
   return looks_like_index(cells) || layout.find(kUtilization) ? TableColumn{Role::index} : kUtilization;
 }
 
+bool is_readable(const ColumnProfile& cells, const TableColumn& column) {
+  ValueReader reader(column, Separator::comma);
+  return std::ranges::any_of(cells.cells, [&](std::string_view cell) { return reader.read(cell).has_value(); });
+}
+
 // The heading suggested a measurement. The column is skipped if its cells cannot be that, or could be several things.
 TableColumn correct_field(std::string_view heading, const ColumnProfile& cells, TableColumn named) {
-  ValueReader reader(named, Separator::comma);
-  if (std::ranges::none_of(cells.cells, [&](std::string_view cell) { return reader.read(cell).has_value(); }))
-    return {};
+  if (!is_readable(cells, named)) return {};
   // Small numbers under "memory" may be MiB, GiB, a share of the total or a load.
   if (named.field == Field::memory_used_mib && is_vague(heading) && never_above(cells, 100)) return {};
+  // "Power Max" is the limit if it never changes, and otherwise the peak so far.
+  const bool is_ceiling = named.field == Field::memory_total_mib || named.field == Field::power_limit_w;
+  if (is_ceiling && contains(lower_case(heading), "max") &&
+      !cells.mostly([&](double n) { return n == cells.numbers.front(); })) {
+    return {};
+  }
   if (named.means_same(kUtilization) && heading != info(named.field).name && holds_fractions(cells)) {
     named.scale = kPercentPerFraction;
   }
@@ -62,14 +75,67 @@ TableColumn correct_column(std::string_view heading, const ColumnProfile& cells,
   return named;
 }
 
+// Many scripts call used memory over total memory "memory utilization", which for nvidia-smi is how busy the memory is.
+// The driver gives that in whole numbers.
+void skip_share_of_memory(const Cells& headings, std::span<const ColumnProfile> cells, TableLayout& layout) {
+  const auto busy = layout.find(TableColumn::of(Field::memory_busy_percent));
+  if (!busy || is_smi_name(headings[*busy]) || contains(lower_case(headings[*busy]), "busy")) return;
+  const std::vector<double>& percents = cells[*busy].numbers;
+  const auto used = layout.find(TableColumn::of(Field::memory_used_mib));
+  const auto total = layout.find(TableColumn::of(Field::memory_total_mib));
+  const auto mib = [&](std::size_t column, std::size_t row) {
+    return cells[column].numbers[row] * (cells[column].kind == CellKind::number ? layout.columns[column].scale : 1);
+  };
+  std::size_t matches = 0;
+  for (std::size_t row = 0; used && total && row < percents.size(); ++row) {
+    if (std::abs(100 * mib(*used, row) / mib(*total, row) - percents[row]) < 1) ++matches;
+  }
+  const bool is_share =
+      10 * matches >= 9 * percents.size() && std::ranges::any_of(percents, [](double n) { return n > 0; });
+  if (is_share || !cells[*busy].mostly([](double n) { return n == std::floor(n); })) layout.columns[*busy] = {};
+}
+
+// Whether the numbers go 0, 1, 2, 0, 1, 2. Nothing but an index does, whatever its heading.
+bool counts_in_rounds(const ColumnProfile& cells) {
+  const std::vector<double>& numbers = cells.numbers;
+  std::size_t restarts = 0;
+  std::size_t steps = 0;
+  for (std::size_t row = 1; row < numbers.size(); ++row) {
+    if (numbers[row] == numbers[row - 1] + 1) ++steps;
+    if (numbers[row] == 0 && numbers[row - 1] > 0) ++restarts;
+  }
+  return restarts > 0 && never_above(cells, 15) && 20 * (steps + restarts + 1) >= 19 * numbers.size();
+}
+
+// `amd-smi monitor` gives memory in whole MiB if it was asked for, but by default in GiB with one decimal.
+void correct_amd_sizes(const Cells& headings, std::span<const ColumnProfile> cells, TableLayout& layout) {
+  constexpr double kLeastTotalMib = 500;
+  const auto used = layout.find(TableColumn::of(Field::memory_used_mib));
+  const auto total = layout.find(TableColumn::of(Field::memory_total_mib));
+  if (!used || !lower_case(headings[*used]).starts_with("vram") || layout.columns[*used].scale != 1) return;
+  const bool has_decimals = std::ranges::any_of(cells[*used].numbers, [](double n) { return n > std::floor(n); });
+  if (!has_decimals && !(total && never_above(cells[*total], kLeastTotalMib))) return;
+  layout.columns[*used].scale = 1024;
+  if (total) layout.columns[*total].scale = 1024;
+}
+
 }  // namespace
 
 void correct_columns(const Cells& headings, std::span<const ColumnProfile> cells, TableLayout& layout) {
-  if (is_dmon_header(headings)) return;
+  const bool is_dialect = find_dialect(headings) != nullptr;
   for (std::size_t i = 0; i < cells.size(); ++i) {
+    if (is_dialect) {
+      if (layout.columns[i].role == Role::field && !is_readable(cells[i], layout.columns[i])) layout.columns[i] = {};
+      continue;
+    }
     const TableColumn column = correct_column(headings[i], cells[i], layout.columns[i], layout);
     // A correction must not give the layout the same column twice.
     layout.columns[i] = layout.find(column).value_or(i) == i ? column : TableColumn();
+  }
+  layout.may_lack_core_temperature = is_dialect;
+  is_dialect ? correct_amd_sizes(headings, cells, layout) : skip_share_of_memory(headings, cells, layout);
+  for (std::size_t i = 0; i < cells.size() && !layout.identifies_gpus(); ++i) {
+    if (layout.columns[i].role == Role::skip && counts_in_rounds(cells[i])) layout.columns[i] = {Role::index};
   }
   // Whatever the heading, and in whatever language, cells that are times are the time.
   for (std::size_t i = 0; i < cells.size() && !layout.has(Role::time); ++i) {
@@ -83,21 +149,21 @@ void correct_columns(const Cells& headings, std::span<const ColumnProfile> cells
 
 void warn_of_headings(const Cells& headings, std::span<const ColumnProfile> cells, const TableLayout& layout,
                       Warnings& warnings) {
-  if (is_dmon_header(headings)) return;
   const auto utilization = layout.find(kUtilization);
   if (utilization && layout.columns[*utilization].scale == kPercentPerFraction) {
     warnings.add(
         fmt::format("the column {} stays between 0 and 1, and was read as a fraction", quote(headings[*utilization])));
   }
-  // An unread column matters only if the summary lacks something that it might hold.
-  if (utilization && layout.find(TableColumn::of(Field::memory_used_mib))) return;
+  if (const auto index = layout.find({Role::index}); index && column_named(headings[*index]).role != Role::index)
+    warnings.add(fmt::format("took the column {} for the GPUs' index", quote(headings[*index])));
+  // A column without a heading is the numbering of a spreadsheet's rows. Unreadable times have a warning of their own.
+  Cells unread;
   for (std::size_t i = 0; i < headings.size(); ++i) {
-    const bool is_time = column_named(headings[i]).role == Role::time;
-    const bool unread = layout.columns[i].role == Role::skip && is_measurement(cells[i].kind) && !is_time;
-    if (unread && !headings[i].empty() && !is_smi_name(headings[i])) {
-      warnings.add(fmt::format("did not understand the column {}; --columns can name it", quote(headings[i])));
-    }
+    const bool has_values = cells[i].kind != CellKind::placeholder && !headings[i].empty();
+    const bool is_lost_time = !layout.has(Role::time) && column_named(headings[i]).role == Role::time;
+    if (layout.columns[i].role == Role::skip && has_values && !is_lost_time) unread.push_back(headings[i]);
   }
+  warnings.add_unread_columns(unread, "--columns can say what a column holds");
 }
 
 }  // namespace gpuvane::importers

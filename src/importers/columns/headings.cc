@@ -6,6 +6,7 @@
 #include "base/enum_names.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "importers/columns/dialects.h"
 #include "importers/columns/known_names.h"
 #include "importers/table/cell_value.h"
 #include "importers/text/scanner.h"
@@ -57,9 +58,9 @@ std::string key_of(std::span<const std::string> words) {
   return key;
 }
 
-TableColumn find_heading(std::span<const Heading> table, std::string_view name) {
-  const auto found = std::ranges::find(table, name, &Heading::name);
-  return found == table.end() ? TableColumn() : found->column;
+TableColumn find_heading(std::string_view name) {
+  const auto found = std::ranges::find(kHeadings, name, &Heading::name);
+  return found == kHeadings.end() ? TableColumn() : found->column;
 }
 
 std::string_view without_unit(std::string_view heading) { return trim(heading.substr(0, heading.find_first_of("[("))); }
@@ -83,27 +84,21 @@ TableColumn column_named(std::string_view heading) {
   if (words.empty()) return {};
   const std::string key = key_of(words);
   if (key.empty()) return {Role::index};  // "GPU" or "device"
-  if (const TableColumn column = find_heading(kHeadings, key); column.role != Role::skip) return column;
+  if (const TableColumn column = find_heading(key); column.role != Role::skip) return column;
 
   // Otherwise the last word must be a unit that suits the rest. "memory_used_percent" is not one of our fields.
-  TableColumn column = find_heading(kHeadings, key_of(std::span(words).first(words.size() - 1)));
+  TableColumn column = find_heading(key_of(std::span(words).first(words.size() - 1)));
   const auto scale = scale_for(column, words.back());
   if (!scale) return {};
   column.scale = *scale;
   return column;
 }
 
-bool is_dmon_header(std::span<const std::string_view> headings) {
-  const auto has = [&](std::string_view name) { return std::ranges::find(headings, name) != headings.end(); };
-  constexpr std::array kOnlyDmon{"sm", "gtemp", "fb", "mclk", "pviol", "sbecc", "rxpci"};
-  return has("gpu") && (std::ranges::any_of(kOnlyDmon, has) || (has("pwr") && headings.size() <= 5));
-}
-
 std::vector<TableColumn> columns_named(std::span<const std::string_view> headings) {
-  const bool dmon = is_dmon_header(headings);
+  const Dialect* const dialect = find_dialect(headings);
   std::vector<TableColumn> columns;
   for (const std::string_view heading : headings) {
-    TableColumn column = dmon ? find_heading(kDmonHeadings, lower_case(heading)) : column_named(heading);
+    TableColumn column = dialect != nullptr ? dialect->column_at(headings, columns.size()) : column_named(heading);
     if (column.role != Role::skip) {
       // Of two columns with the same meaning, one becomes a column to skip.
       const auto twin =

@@ -17,13 +17,11 @@ namespace gpuvane::importers {
 // "mem_used_gb". An unknown heading gives a column to skip.
 TableColumn column_named(std::string_view heading);
 
-bool is_dmon_header(std::span<const std::string_view> headings);
-
 // Gives a column for each heading. If two mean the same, only one is read: the one that has its name from the field
 // table, or else the first.
 std::vector<TableColumn> columns_named(std::span<const std::string_view> headings);
 
-// Whether the heading looks like one of nvidia-smi's. Those that gpuvane does not read are skipped without complaint.
+// Whether the heading looks like one of nvidia-smi's. --columns takes even those that gpuvane does not read.
 bool is_smi_name(std::string_view heading);
 
 // Whether only the cells can tell what the heading means: "gpu", "id", "memory".

@@ -9,6 +9,7 @@
 
 #include "importers/columns/column_profile.h"
 #include "importers/columns/headings.h"
+#include "importers/table/row_order.h"
 #include "importers/table/stray_lines.h"
 #include "importers/text/scanner.h"
 
@@ -49,7 +50,7 @@ RowSample take_sample(const Line& line, bool after_marker) {
     if (separator == Separator::two_spaces && kind_of(cells.back()) == CellKind::state) cells.pop_back();
     if (text.starts_with("===") && find_marker_time(text)) {
       has_markers = true;
-    } else if (cells.size() <= kMostColumns && look_like_data(cells)) {
+    } else if (cells.size() <= kMostColumns && !is_laid_out(text) && look_like_data(cells)) {
       inherit_time(before, cells);
       rows[{separator, cells.size()}].push_back(cells);
       before = std::move(cells);
@@ -127,7 +128,8 @@ class ColumnGuesser {
   void name_labels() {
     for (std::size_t i = 0; i < profiles_.size() && !layout_.has(Role::index); ++i) {
       const bool is_bare = kinds_[i] == CellKind::number || kinds_[i] == CellKind::text;
-      if ((is_bare && looks_like_index(profiles_[i])) || (has_units() && is_too_low_for_temperature(i))) {
+      if ((is_bare && looks_like_index(profiles_[i]) && !would_merge_gpus(i)) ||
+          (has_units() && is_too_low_for_temperature(i))) {
         layout_.columns[i] = {Role::index};
       }
     }
@@ -269,6 +271,24 @@ class ColumnGuesser {
     return false;
   }
 
+  // Without units, the load of idle cards looks like the index of one card. But their rows come in rounds.
+  bool would_merge_gpus(std::size_t index) const {
+    const Cells& cells = profiles_[index].cells;
+    if (has_units() || std::ranges::count(cells, cells.front()) * 10 < std::ssize(cells) * 9) return false;
+    const auto time = layout_.has(Role::date) ? std::nullopt : layout_.find({Role::time});
+    const auto largest = std::ranges::max_element(profiles_, {}, [](const ColumnProfile& column) {
+      return column.numbers.front() < info(Field::memory_used_mib).bounds.most ? column.numbers.front() : 0;
+    });
+    std::vector<RowClue> rows(cells.size());
+    for (std::size_t i = 0; i < rows.size(); ++i) {
+      const auto written = time ? parse_timestamp(profiles_[*time].cells[i], layout_.time_style) : std::nullopt;
+      if (written) rows[i].time = written->offset;
+      rows[i].memory_used_mib = largest->numbers[i];
+    }
+    Warnings unused;
+    return find_row_order(rows, unused).gpus > 1;
+  }
+
   bool is_too_low_for_temperature(std::size_t column) const {
     return kinds_[column] == CellKind::number &&
            profiles_[column].mostly([](double n) { return n < kCoolestUsualGpu; });
@@ -319,11 +339,11 @@ std::optional<InferredLayout> infer_layout(const Line& line, bool after_marker) 
   return inference.layout.has(Role::field) ? std::optional(std::move(inference)) : std::nullopt;
 }
 
-tl::unexpected<Error> ambiguous_columns(const TableLayout& guess) {
+tl::unexpected<Error> ambiguous_columns(const TableLayout& guess, std::string_view header_fault) {
   return bad_input(
-      "the log has no header that gpuvane knows, and its columns could be read in more than one way.\n"
+      "{}, and its columns could be read in more than one way.\n"
       "Check this guess against the command that wrote it, and pass it: --columns {}",
-      format_columns(guess.columns));
+      header_fault.empty() ? "the log has no header that gpuvane knows" : header_fault, format_columns(guess.columns));
 }
 
 }  // namespace gpuvane::importers

@@ -31,7 +31,8 @@ struct InferredLayout {
 // marker came before `line`.
 std::optional<InferredLayout> infer_layout(const Line& line, bool after_marker);
 
-// The error that asks the user to check a guess and pass it as --columns.
-tl::unexpected<Error> ambiguous_columns(const TableLayout& guess);
+// The error that asks the user to check a guess and pass it as --columns. `header_fault` says why a header was not
+// used, if there was one.
+tl::unexpected<Error> ambiguous_columns(const TableLayout& guess, std::string_view header_fault = {});
 
 }  // namespace gpuvane::importers

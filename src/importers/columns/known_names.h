@@ -20,7 +20,9 @@ struct Heading {
 inline constexpr auto kSynonyms = std::to_array<std::pair<std::string_view, std::string_view>>({
     {"gpu", ""},
     {"device", ""},
+    {"dev", ""},
     {"card", ""},
+    {"dedicated", ""},
     {"nvidia", ""},
     {"current", ""},
     {"core", ""},
@@ -95,6 +97,7 @@ inline constexpr auto kHeadings = std::to_array<Heading>({
     {"", TableColumn::of(Field::utilization_percent)},  // "GPU %"
     {"sm utilization", TableColumn::of(Field::utilization_percent)},
     {"memory utilization", TableColumn::of(Field::memory_busy_percent)},
+    {"controller memory utilization", TableColumn::of(Field::memory_busy_percent)},
     {"memory", TableColumn::of(Field::memory_used_mib)},
     {"memory used", TableColumn::of(Field::memory_used_mib)},
     {"memory usage", TableColumn::of(Field::memory_used_mib)},
@@ -102,15 +105,21 @@ inline constexpr auto kHeadings = std::to_array<Heading>({
     {"total", TableColumn::of(Field::memory_total_mib)},
     {"free", TableColumn::of(Field::memory_free_mib)},
     {"memory total", TableColumn::of(Field::memory_total_mib)},
+    {"max memory", TableColumn::of(Field::memory_total_mib)},
     {"free memory", TableColumn::of(Field::memory_free_mib)},
     {"temperature", TableColumn::of(Field::temperature_c)},
     {"memory temperature", TableColumn::of(Field::memory_temperature_c)},
+    {"hot spot", TableColumn::of(Field::hotspot_temperature_c)},
     {"power", TableColumn::of(Field::power_w)},
     {"draw power", TableColumn::of(Field::power_w)},
     {"power usage", TableColumn::of(Field::power_w)},
+    {"power used", TableColumn::of(Field::power_w)},
+    {"board draw power", TableColumn::of(Field::power_w)},
+    {"chip draw power", TableColumn::of(Field::power_w)},
     {"average draw power", TableColumn::of(Field::power_w)},
     {"draw instant power", TableColumn::of(Field::power_instant_w)},
     {"limit power", TableColumn::of(Field::power_limit_w)},
+    {"max power", TableColumn::of(Field::power_limit_w)},
     {"limit power requested", TableColumn::of(Field::power_limit_w)},
     {"clock", TableColumn::of(Field::clock_mhz)},
     {"clock sm", TableColumn::of(Field::clock_mhz)},
@@ -129,31 +138,6 @@ inline constexpr auto kHeadings = std::to_array<Heading>({
     {"dbe pages retired", TableColumn::of(Field::retired_pages_double_bit)},
     {"remapped rows sbe", TableColumn::of(Field::remapped_rows_correctable)},
     {"dbe remapped rows", TableColumn::of(Field::remapped_rows_uncorrectable)},
-});
-
-// The headings of `nvidia-smi dmon` need a table of their own: its "mem" is a load, and its "pci" counts errors. What
-// it calls MB are MiB.
-inline constexpr auto kDmonHeadings = std::to_array<Heading>({
-    {"date", {Role::date}},
-    {"time", {Role::time}},
-    {"gpu", {Role::index}},
-    {"pid", {Role::pid}},
-    {"pwr", TableColumn::of(Field::power_w)},
-    {"temp", TableColumn::of(Field::temperature_c)},
-    {"gtemp", TableColumn::of(Field::temperature_c)},
-    {"mtemp", TableColumn::of(Field::memory_temperature_c)},
-    {"sm", TableColumn::of(Field::utilization_percent)},
-    {"mem", TableColumn::of(Field::memory_busy_percent)},
-    {"enc", TableColumn::of(Field::encoder_percent)},
-    {"dec", TableColumn::of(Field::decoder_percent)},
-    {"mclk", TableColumn::of(Field::memory_clock_mhz)},
-    {"pclk", TableColumn::of(Field::clock_mhz)},
-    {"fb", TableColumn::of(Field::memory_used_mib)},
-    {"sbecc", TableColumn::of(Field::ecc_corrected_errors)},
-    {"dbecc", TableColumn::of(Field::ecc_uncorrected_errors)},
-    {"pci", TableColumn::of(Field::pcie_replays)},
-    {"rxpci", TableColumn::of(Field::pcie_rx_mib_per_s)},
-    {"txpci", TableColumn::of(Field::pcie_tx_mib_per_s)},
 });
 
 }  // namespace gpuvane::importers

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "importers/columns/column_profile.h"
 #include "importers/columns/corrections.h"
+#include "importers/columns/dialects.h"
 #include "importers/columns/headings.h"
 #include "importers/table/row.h"
 #include "importers/table/stray_lines.h"
@@ -44,6 +45,7 @@ bool could_be_header(const Cells& cells) {
 std::vector<ColumnProfile> profile_rows(const Line& line, std::size_t count, const TableLayout& layout) {
   std::vector<Cells> rows;
   for (const std::string_view text : preview(line, count)) {
+    if (is_gap(layout.separator) && is_laid_out(text)) continue;
     Cells cells = split_cells(text, layout.separator);
     // The extra cell is a GPU's state, or is empty after a trailing separator.
     if (cells.size() == layout.columns.size() + 1) cells.pop_back();

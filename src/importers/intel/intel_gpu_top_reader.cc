@@ -99,14 +99,15 @@ IntelGpuTopReader::IntelGpuTopReader(FrameBuilder& frames, Warnings& warnings)
       device_(std::make_shared<const Device>(
           Device{.name = "Intel GPU", .vendor = std::string(info(Vendor::intel).name)})) {}
 
-bool IntelGpuTopReader::recognises(const Line& first) {
-  // The log may start within a sample. This much text reaches the next one, even past a long list of clients.
-  const std::string_view start = first.onwards.substr(0, 64 << 10);
-  if (start.find(kPeriodKey) != std::string_view::npos && start.find("\"duration\":") != std::string_view::npos)
-    return true;
-  return std::ranges::any_of(preview(first, 30), [](std::string_view line) {
-    return is_table_heading(line) && line.find("IRQ") != std::string_view::npos;
-  });
+bool IntelGpuTopReader::starts_sample(const Line& line) {
+  constexpr std::size_t kReach = 100;
+  return line.onwards.substr(line.text.find(kPeriodKey), kReach).find("\"duration\":") != std::string_view::npos;
+}
+
+bool IntelGpuTopReader::is_heading(const Line& line) { return is_table_heading(line.text); }
+
+std::unique_ptr<LogReader> make_intel_gpu_top_reader(FrameBuilder& frames, Warnings& warnings) {
+  return std::make_unique<IntelGpuTopReader>(frames, warnings);
 }
 
 Result<> IntelGpuTopReader::read(const Line& line) {

@@ -11,7 +11,7 @@
 #include "importers/frame_builder.h"
 #include "importers/intel/intel_sample.h"
 #include "importers/json/json_text.h"
-#include "importers/text/line_reader.h"
+#include "importers/log_reader.h"
 #include "importers/warnings.h"
 #include "model/frame.h"
 
@@ -19,15 +19,16 @@ namespace gpuvane::importers {
 
 // Reads a log of `intel_gpu_top -J`, `-l` or `-c`. Its JSON is seldom valid as a whole: the brackets around the
 // samples and the commas between them come and go, and a kill can cut one short.
-class IntelGpuTopReader {
+class IntelGpuTopReader final : public LogReader {
  public:
   IntelGpuTopReader(FrameBuilder& frames, Warnings& warnings);
 
-  // Whether the log that starts with this line is one of intel_gpu_top's.
-  static bool recognises(const Line& first);
+  // The signatures of its JSON and of its tables.
+  static bool starts_sample(const Line& line);
+  static bool is_heading(const Line& line);
 
-  Result<> read(const Line& line);
-  Result<> finish();
+  Result<> read(const Line& line) override;
+  Result<> finish() override;
 
  private:
   struct ColumnMeaning {
@@ -64,5 +65,7 @@ class IntelGpuTopReader {
   std::optional<Duration> last_period_;
   Duration elapsed_{};
 };
+
+std::unique_ptr<LogReader> make_intel_gpu_top_reader(FrameBuilder& frames, Warnings& warnings);
 
 }  // namespace gpuvane::importers

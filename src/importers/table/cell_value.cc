@@ -21,11 +21,11 @@ struct UnitSpelling {
 
 // The spellings of units, in lower case. Those of sizes and durations are in base/units.h.
 constexpr auto kUnitSpellings = std::to_array<UnitSpelling>({
-    {"%", "percent", 1}, {"%", "percentage", 1}, {"%", "pct", 1},   {"%", "perc", 1},          {"°C", "c", 1},
-    {"°C", "°c", 1},     {"°C", "℃", 1},         {"°C", "degc", 1}, {"°C", "celsius", 1},      {"W", "w", 1},
-    {"W", "watt", 1},    {"W", "watts", 1},      {"W", "mw", 1e-3}, {"W", "milliwatts", 1e-3}, {"W", "kw", 1e3},
-    {"J", "j", 1},       {"J", "joules", 1},     {"J", "mj", 1e-3}, {"J", "wh", 3600},         {"MHz", "mhz", 1},
-    {"MHz", "ghz", 1e3}, {"MHz", "hz", 1e-6},
+    {"%", "percent", 1}, {"%", "percentage", 1}, {"%", "pct", 1},     {"%", "perc", 1},          {"°C", "c", 1},
+    {"°C", "°c", 1},     {"°C", "℃", 1},         {"°C", "degc", 1},   {"°C", "celsius", 1},      {"W", "w", 1},
+    {"W", "watt", 1},    {"W", "watts", 1},      {"W", "mw", 1e-3},   {"W", "milliwatts", 1e-3}, {"W", "kw", 1e3},
+    {"J", "j", 1},       {"J", "joules", 1},     {"J", "mj", 1e-3},   {"J", "wh", 3600},         {"MHz", "mhz", 1},
+    {"%", "pc", 1},      {"MHz", "ghz", 1e3},    {"MHz", "hz", 1e-6},
 });
 
 bool is_any_of(std::string_view text, std::initializer_list<std::string_view> words) {
@@ -117,6 +117,8 @@ std::optional<Value> ValueReader::read(std::string_view cell) {
     return is_valid_utf8(ascii) ? read(ascii) : std::nullopt;
   }
   if (const auto why = find_placeholder(cell)) return Value::unknown(*why);
+  // rocm-smi writes a clock as "(1500Mhz)".
+  if (cell.starts_with('(') && cell.ends_with("hz)")) cell = cell.substr(1, cell.size() - 2);
   if (const auto code = read_code(cell, column_.field)) return Value::known(*code);
 
   const std::string_view written = cell.substr(0, cell.find_last_of("0123456789") + 1);

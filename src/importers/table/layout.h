@@ -18,6 +18,10 @@ enum class Separator : char {
   two_spaces = '2'  // gpuvane's own text output, whose cells may hold single spaces
 };
 
+constexpr bool is_gap(Separator separator) {
+  return separator == Separator::spaces || separator == Separator::two_spaces;
+}
+
 // What a column holds. `field` is a measurement, and `skip` is a column that is not read.
 enum class Role { skip, field, time, date, index, uuid, pci, name, driver_version, host, state, pid };
 
@@ -35,6 +39,7 @@ struct TableLayout {
   Separator separator = Separator::comma;
   std::vector<TableColumn> columns;
   TimeStyle time_style = TimeStyle::instant;
+  bool may_lack_core_temperature = false;  // an MI300 has only its hotspot's, which then stands in
 
   std::optional<std::size_t> find(const TableColumn& wanted) const {
     const auto found =

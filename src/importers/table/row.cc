@@ -23,13 +23,12 @@ Value used_from_free(const Metrics& metrics) {
   return Value::known(used, reserved ? Status::ok : Status::estimated);
 }
 
-void clear(Row& row) {
+void clear_labels(Row& row) {
   row.time.reset();
   row.gpu = {};
   row.host = {};
   row.error = {};
   row.state = DeviceState::ok;
-  row.metrics.clear();
   row.impossible_values = 0;
 }
 
@@ -61,7 +60,7 @@ std::optional<int> parse_gpu_index(std::string_view cell) {
   Scanner text(cell);
   if (!is_digit(text.peek())) {
     const std::string prefix = lower_case(text.take_while(is_letter));
-    if (prefix != "gpu" && prefix != "cuda") return std::nullopt;
+    if (prefix != "gpu" && prefix != "cuda" && prefix != "card") return std::nullopt;
     text.take(' ', ':', '_', '-');
   }
   const auto index = text.take_digits(1, 3);
@@ -97,6 +96,10 @@ RowParser::RowParser(TableLayout layout)
 bool RowParser::parse(std::string_view line, Row& row) {
   if (!read_usual_row(line, row) && !read_any_row(line, row)) return false;
   if (derives_used_) row.metrics.set(Field::memory_used_mib, used_from_free(row.metrics));
+  if (layout_.may_lack_core_temperature && !row.metrics.number(Field::temperature_c)) {
+    if (const Value hotspot = row.metrics[Field::hotspot_temperature_c]; hotspot.number())
+      row.metrics.set(Field::temperature_c, hotspot);
+  }
   reject_impossible_memory(row);
 
   last_time_ = row.time;
@@ -126,9 +129,11 @@ bool RowParser::could_grow(const Row& row) const {
 // The fast path, for a row that has exactly the layout's columns and no quotes. It makes one pass over the line,
 // reading each number without first searching for the end of its cell.
 bool RowParser::read_usual_row(std::string_view line, Row& row) {
-  if (layout_.separator == Separator::spaces || layout_.separator == Separator::two_spaces) return false;
+  if (is_gap(layout_.separator)) return false;
   const auto separator = static_cast<char>(layout_.separator);
-  clear(row);
+  clear_labels(row);
+  // Every field gets a new value below, and overwriting one is quicker than adding it.
+  if (layout_.may_lack_core_temperature) row.metrics.clear();
   cells_.resize(values_.size());
   bool has_number = false;
   for (std::size_t i = 0; i < cells_.size(); ++i) {
@@ -150,7 +155,8 @@ bool RowParser::read_usual_row(std::string_view line, Row& row) {
 }
 
 bool RowParser::read_any_row(std::string_view line, Row& row) {
-  clear(row);
+  clear_labels(row);
+  row.metrics.clear();
   split_cells(line, layout_.separator, cells_);
   if (!fit_cells(row) || !read_time(row)) return false;
   for (std::size_t i = 0; i < cells_.size(); ++i) {

@@ -33,7 +33,7 @@ struct Row {
   std::size_t impossible_values = 0;
 };
 
-// Accepts "0", "GPU 0" and "cuda:0".
+// Accepts "0", "GPU 0", "cuda:0" and "card0".
 std::optional<int> parse_gpu_index(std::string_view cell);
 bool is_uuid(std::string_view cell);
 // "00000000:3B:00.0" becomes "0000:3b:00.0".
@@ -46,7 +46,8 @@ class RowParser {
 
   const TableLayout& layout() const { return layout_; }
 
-  // Gives false if the line does not fit the layout. `row` is then partly filled, and must not be used.
+  // Gives false if the line does not fit the layout. `row` is then partly filled, and must not be used. It must be new,
+  // or one that only this parser has filled.
   bool parse(std::string_view line, Row& row);
 
   // For a last line without a line end: whether the row just parsed may have lost the end of its last cell. The rows

@@ -15,6 +15,8 @@ bool is_comment(std::string_view line) { return trim(line).starts_with('#'); }
 
 bool is_dmon_units(std::string_view line) { return is_comment(line) && contains(line, "Idx"); }
 
+bool is_laid_out(std::string_view line) { return contains(line, "|") || contains(line, " : "); }
+
 bool starts_summary(std::string_view line) { return line.starts_with("## GPU Monitoring Summary"); }
 
 bool reports_failure(std::string_view line) {
@@ -37,6 +39,11 @@ std::optional<std::string_view> find_marker_time(std::string_view line) {
   const auto style = find_time_style({&line, 1});
   if (!style || style == TimeStyle::seconds || style == TimeStyle::time_of_hour) return std::nullopt;
   return line;
+}
+
+void warn_if_ambiguous(TimeStyle style, Warnings& warnings) {
+  if (style == TimeStyle::ambiguous_date)
+    warnings.add("the dates could be day/month or month/day, so only the times of day were used");
 }
 
 std::optional<LostGpu> find_lost_gpu(std::string_view line) {

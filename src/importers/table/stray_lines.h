@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "importers/table/row.h"
+#include "importers/warnings.h"
 
 namespace gpuvane::importers {
 
@@ -15,6 +16,9 @@ bool is_blank(std::string_view line);
 bool is_comment(std::string_view line);
 // dmon's second header line: "# Idx W C …".
 bool is_dmon_units(std::string_view line);
+// Whether the line has bars, as a table for the screen does, or is a report's "Name : value". Its gaps are no
+// separators.
+bool is_laid_out(std::string_view line);
 // The heading of the summary that `gpuvane monitor` prints after its rows.
 bool starts_summary(std::string_view line);
 // Whether the line reads like an error message.
@@ -23,6 +27,8 @@ bool reports_failure(std::string_view line);
 // If the line may be a time marker, this gives its time. A marker is a line such as "=== 2026-03-01 10:00:00.123 ===",
 // or one that `date` wrote, and gives the time of the rows below it.
 std::optional<std::string_view> find_marker_time(std::string_view line);
+
+void warn_if_ambiguous(TimeStyle style, Warnings& warnings);
 
 struct LostGpu {
   GpuLabel gpu;

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "base/text_decoder.h"
 #include "importers/columns/column_profile.h"
+#include "importers/columns/dialects.h"
 #include "importers/columns/headings.h"
 #include "importers/columns/inferred_layout.h"
 #include "importers/columns/named_layout.h"
@@ -93,9 +94,11 @@ Result<bool> TableReader::read_other(const Line& line) {
   }
   if (!tables_.empty()) return false;
 
-  if (line.text.starts_with("| NVIDIA-SMI")) saw_smi_screen_ = true;
   const Cells cells = split_cells(line.text, guess_separator(line.text));
-  if (!look_like_data(cells)) return is_title(line);
+  if (!look_like_data(cells)) {
+    if (!first_row_width_ && announces_rows(line.text)) header_width_ = cells.size();
+    return is_title(line);
+  }
   if (!first_row_width_) first_row_width_ = cells.size();
   return start_without_header(line);
 }
@@ -109,7 +112,7 @@ bool TableReader::read_marker(const Line& line) {
   if (!marker_style_) marker_style_ = find_marker_style(line).value_or(TimeStyle::instant);
   const auto time = parse_timestamp(*text, *marker_style_);
   if (!time) return false;
-  warn_if_ambiguous(*marker_style_);
+  warn_if_ambiguous(*marker_style_, warnings_);
   if (!tables_.empty()) tables_.front().add_divider(Divider::marker);
   frames_.begin_round(*time);
   return true;
@@ -143,20 +146,21 @@ Result<bool> TableReader::start_without_header(const Line& line) {
   const auto inference = infer_layout(line, marker_style_.has_value());
   if (!inference) return false;
   if (inference->certainty != Certainty::known && (ending_ == Ending::cut_off || header_follows(line))) return false;
-  if (inference->certainty == Certainty::guessed) return ambiguous_columns(inference->layout);
+  if (inference->certainty == Certainty::guessed) return ambiguous_columns(inference->layout, width_mismatch());
 
   start_table("", inference->layout);
   if (inference->certainty == Certainty::inferred) {
     tables_.front().verify_memory_total();
-    warnings_.add(
-        fmt::format("the log has no header; read it as --columns {}", format_columns(inference->layout.columns)));
+    warnings_.add(fmt::format("{}; read it as --columns {}",
+                              width_mismatch().empty() ? "the log has no header" : width_mismatch(),
+                              format_columns(inference->layout.columns)));
   }
   return read_row(line);
 }
 
 void TableReader::start_table(std::string_view header, TableLayout layout) {
   frames_.end_round();
-  warn_if_ambiguous(layout.time_style);
+  warn_if_ambiguous(layout.time_style, warnings_);
   if (tables_.size() == kMostTables) tables_.pop_back();
   tables_.emplace_front(header, std::move(layout), frames_, warnings_);
   if (marker_style_) tables_.front().add_divider(Divider::marker);
@@ -170,10 +174,9 @@ void TableReader::warn_if_not_utf8(std::string_view text) {
                             quote(text)));
 }
 
-void TableReader::warn_if_ambiguous(TimeStyle style) {
-  if (style == TimeStyle::ambiguous_date) {
-    warnings_.add("the dates could be day/month or month/day, so only the times of day were used");
-  }
+std::string TableReader::width_mismatch() const {
+  if (header_width_ < 2 || !first_row_width_ || header_width_ == first_row_width_) return {};
+  return fmt::format("the header has {} and the rows have {}", count_of(header_width_, "column"), *first_row_width_);
 }
 
 bool TableReader::is_title(const Line& line) const {
@@ -192,10 +195,10 @@ Error TableReader::explain_no_samples() const {
   if (ending_ == Ending::cut_off) return cut_off_log().value();
   if (ending_ == Ending::after_heading) return bad_input("no GPU samples: the log ends before its first row").value();
   constexpr std::string_view kExpected =
-      "Expected a log of `nvidia-smi --query-gpu=… --format=csv`, `nvidia-smi dmon`, `intel_gpu_top -J` or "
-      "`gpuvane monitor`";
+      "Expected a log of nvidia-smi, gpustat, tegrastats, `dcgmi dmon`, intel_gpu_top or `gpuvane monitor`, wandb's "
+      "system metrics, or a CSV with a row for each GPU";
   const auto seen = [&]() -> std::string {
-    if (saw_smi_screen_) return "this is nvidia-smi's table for the screen";
+    if (given_columns_.empty() && !width_mismatch().empty()) return width_mismatch();
     if (!tables_.empty() && tables_.front().layout().has(Role::pid)) return "this is a list of processes";
     if (!given_columns_.empty() && first_row_width_ && first_row_width_ != given_columns_.size()) {
       return fmt::format("--columns names {} but the rows have {}", count_of(given_columns_.size(), "column"),

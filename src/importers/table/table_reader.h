@@ -1,6 +1,7 @@
 #pragma once
 
-// Reads the logs that are tables: nvidia-smi's CSV, dmon, a wrapper script's CSV, and gpuvane's own text and CSV.
+// Reads the logs that are tables: the CSV of nvidia-smi, rocm-smi and amd-smi, dmon, a wrapper script's CSV, and
+// gpuvane's own text and CSV.
 //
 // TableReader takes one line at a time. Nearly every line is a row of the current LogTable, which is tried first. Any
 // other line is a header, a time marker, a driver's message, a title or damage. A header, or the first row of a log
@@ -35,14 +36,13 @@ class TableReader {
   Result<> read(const Line& line);
 
   // True once so many lines have passed without a table that the caller should give up on the log.
-  bool is_hopeless() const { return tables_.empty() && frames_.count() == 0 && lines_.count > kMostLinesWithoutTable; }
+  bool is_hopeless() const { return has_nothing() && lines_.count > kMostLinesWithoutSample; }
+  bool has_nothing() const { return tables_.empty() && frames_.count() == 0; }
 
   // The error for a log that gave no frame. It says what was seen, and which logs can be read.
   Error explain_no_samples() const;
 
  private:
-  static constexpr std::size_t kMostLinesWithoutTable = 50'000;
-
   // Where the log stands while it has no sample yet. If it ends here, this chooses the error message.
   enum class Ending { other, after_heading, cut_off };
 
@@ -54,7 +54,8 @@ class TableReader {
   Result<bool> start_without_header(const Line& line);
   void start_table(std::string_view header, TableLayout layout);
   void warn_if_not_utf8(std::string_view text);
-  void warn_if_ambiguous(TimeStyle style);
+  // Empty unless a header was passed over, and its rows have another number of cells.
+  std::string width_mismatch() const;
   bool is_title(const Line& line) const;
   void note_ending(const Line& line);
 
@@ -67,7 +68,7 @@ class TableReader {
   std::size_t attempts_ = 0;  // how often we have tried to start a table without a header
   Tally lines_;               // counts the lines that are neither blank nor rows
   std::optional<std::size_t> first_row_width_;
-  bool saw_smi_screen_ = false;
+  std::size_t header_width_ = 0;     // of a line before that row that looked like a header
   bool saw_other_encoding_ = false;  // a line before the first sample was not UTF-8
   bool has_warned_of_encoding_ = false;
   Ending ending_ = Ending::other;

@@ -8,7 +8,7 @@
 namespace gpuvane::importers {
 namespace {
 
-constexpr std::size_t kChunkBytes = std::size_t{64} << 10;
+constexpr std::size_t kChunkBytes = std::size_t{512} << 10;
 constexpr std::size_t kBufferBytes = 4 * kMaxLineBytes;
 constexpr std::string_view kByteOrderMark = "\uFEFF";
 

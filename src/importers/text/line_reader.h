@@ -18,6 +18,9 @@ namespace gpuvane::importers {
 
 inline constexpr std::size_t kMaxLineBytes = std::size_t{1} << 20;
 
+// A log that shows no sample within this many lines is refused.
+inline constexpr std::size_t kMostLinesWithoutSample = 50'000;
+
 // A line of the log. Its views are valid only until the next line is read.
 struct Line {
   std::string_view text;  // without its line end

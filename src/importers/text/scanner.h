@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "base/text.h"
+#include "base/units.h"
 
 namespace gpuvane::importers {
 
@@ -12,6 +13,11 @@ constexpr bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' &&
 
 constexpr bool contains(std::string_view text, std::string_view part) {
   return text.find(part) != std::string_view::npos;
+}
+
+// Parses an index or a pid, which is never negative.
+inline std::optional<int> parse_id(std::string_view text) {
+  return text.starts_with('-') ? std::nullopt : parse_integer<int>(text);
 }
 
 // For a few bytes, a loop is quicker than the call to memcmp that == makes.

@@ -55,6 +55,19 @@ Cells split_cells(std::string_view line, Separator separator) {
   return cells;
 }
 
+Cells split_words(std::string_view text) {
+  Cells words;
+  for (Scanner rest(trim(text)); !rest.done(); rest.take_while(is_space))
+    words.push_back(rest.take_while([](char c) { return !is_space(c); }));
+  return words;
+}
+
+std::string join_words(std::span<const std::string_view> words) {
+  std::string text;
+  for (const std::string_view word : words) text.append(text.empty() ? "" : " ").append(word);
+  return text;
+}
+
 Separator guess_separator(std::string_view row) {
   // Commas are tried last, because in a row with tabs or semicolons they are decimal commas.
   for (const Separator separator : {Separator::tab, Separator::semicolon, Separator::comma}) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -13,6 +15,10 @@ using Cells = std::vector<std::string_view>;
 // reading a row allocates nothing.
 void split_cells(std::string_view line, Separator separator, Cells& cells);
 Cells split_cells(std::string_view line, Separator separator);
+
+// Splits at any run of spaces and tabs, and joins with single spaces.
+Cells split_words(std::string_view text);
+std::string join_words(std::span<const std::string_view> words);
 
 // The separator that a row seems to have.
 Separator guess_separator(std::string_view row);
