@@ -1,4 +1,4 @@
-"""`report` on a 1 GB nvidia-smi log, beside pandas' read_csv with a group-by."""
+"""`report` on a 1 GB nvidia-smi log, beside pandas and polars, each with a group-by."""
 
 import json
 import math
@@ -28,6 +28,16 @@ for name in columns:
     if not pandas.api.types.is_numeric_dtype(log[name]):
         log[name] = log[name].str.rstrip(" %MiB").astype(float)
 print(log.groupby("index")[columns].agg(["mean", "max"])[columns[1]]["mean"].to_json(orient="values"))
+"""
+
+# The same with polars, streamed and on all cores. Its reader leaves the space after each comma in the cell.
+POLARS = """
+import json, sys, polars
+log = polars.scan_csv(sys.argv[1], infer_schema=False)
+columns = [" utilization.gpu [%]", " memory.used [MiB]"]
+numbers = polars.col(columns).str.strip_chars(" %MiB").cast(polars.Float64)
+figures = log.group_by(" index").agg(numbers.mean(), numbers.max().name.suffix(" max")).sort(" index")
+print(json.dumps(figures.collect(engine="streaming")[columns[1]].to_list()))
 """
 
 
@@ -80,18 +90,23 @@ def measure(rig: Rig) -> Iterator[Figure]:
             (rig.gpuvane, "report", str(large), "--format", "json"),
             (rig.gpuvane, "report", str(small), "--format", "json"),
             (str(rig.peers / "python"), "-c", PANDAS, str(large)),
+            (str(rig.peers / "python"), "-c", POLARS, str(large)),
         ]
         rounds = [[run(rig, *command) for command in commands] for _ in range(ROUNDS)]
-        ours, tenth, pandas = (min(runs) for runs in zip(*rounds, strict=True))
+        ours, tenth, pandas, polars = (min(runs) for runs in zip(*rounds, strict=True))
 
         means = [gpu["stats"]["memory_used_mib"]["mean"] for gpu in json.loads(ours.output)["gpus"]]
-        if not all(math.isclose(*pair) for pair in zip(means, json.loads(pandas.output), strict=True)):
-            raise RuntimeError("report and pandas disagree")
+        for name, peer in (("pandas", pandas), ("polars", polars)):
+            if not all(math.isclose(*pair) for pair in zip(means, json.loads(peer.output), strict=True)):
+                raise RuntimeError(f"report and {name} disagree")
 
         kind = "with units" if units else "nounits"
         detail = f"{ours.seconds:.1f} s against {pandas.seconds:.1f} s"
         yield Figure(f"{kind}: faster than pandas", pandas.seconds / ours.seconds, "times", detail, at_least=3)
-        yield Figure(f"{kind}: peak memory", ours.peak_mib, "MiB", f"pandas {pandas.peak_mib:.0f} MiB", at_most=64)
+        detail = f"{ours.seconds:.1f} s against {polars.seconds:.1f} s"
+        yield Figure(f"{kind}: faster than polars", polars.seconds / ours.seconds, "times", detail)
+        detail = f"pandas {pandas.peak_mib:.0f} MiB, polars {polars.peak_mib:.0f} MiB"
+        yield Figure(f"{kind}: peak memory", ours.peak_mib, "MiB", detail, at_most=64)
         yield Figure(f"{kind}: time against a tenth", ours.seconds / tenth.seconds, "times", at_most=11)
         yield Figure(f"{kind}: memory beyond a tenth's", ours.peak_mib - tenth.peak_mib, "MiB", at_most=0.5)
     large.unlink()
