@@ -17,10 +17,11 @@ constexpr double small_use_mib(double total_mib) { return std::clamp(total_mib /
 
 // The total memory. Some logs give the free memory instead, and then it is the sum of used and free.
 [[gnu::always_inline]] inline std::optional<double> capacity_mib(const Metrics& metrics) {
-  if (auto total = metrics.number(Field::memory_total_mib)) return total;
+  if (auto total = metrics.number(Field::memory_total_mib)) return *total;
   auto used = metrics.number(Field::memory_used_mib);
   auto free = metrics.number(Field::memory_free_mib);
-  return used && free ? std::optional(*used + *free) : std::nullopt;
+  if (used && free) return *used + *free;
+  return std::nullopt;
 }
 
 // The most that jobs can hold. The total includes the driver's reserve, which is 5% of a small card.
@@ -29,7 +30,8 @@ constexpr double small_use_mib(double total_mib) { return std::clamp(total_mib /
   auto free = metrics.number(Field::memory_free_mib);
   auto total = metrics.number(Field::memory_total_mib);
   if (used && free) return std::min(*used + *free, total.value_or(*used + *free));
-  return total ? std::optional(*total - metrics.number(Field::memory_reserved_mib).value_or(0)) : std::nullopt;
+  if (total) return *total - metrics.number(Field::memory_reserved_mib).value_or(0);
+  return std::nullopt;
 }
 
 }  // namespace gpuvane

@@ -8,10 +8,10 @@ namespace {
 constexpr std::size_t kBatchWeight = 1024;
 constexpr std::size_t kBatchesBeforeThread = 32;
 
-// The frame was written on another core, so it is not in this one's cache.
-void prefetch(const Frame& frame) {
+template <typename Item>
+void prefetch(std::span<const Item> items) {
   constexpr std::size_t kCacheLineBytes = 64;
-  const auto bytes = std::as_bytes(std::span(frame.gpus));
+  const auto bytes = std::as_bytes(items);
   for (std::size_t at = 0; at < bytes.size(); at += kCacheLineBytes) __builtin_prefetch(&bytes[at]);
 }
 
@@ -99,7 +99,13 @@ void FramePipe::deliver_batches() {
 
 void FramePipe::deliver(const Batch& batch) {
   for (std::size_t i = 0; i < batch.size(); ++i) {
-    if (i + 1 < batch.size()) prefetch(batch[i + 1]);
+    // The frames were written on another core. Each points to its GPUs and they to their values, so they are fetched
+    // into this core's cache in three steps.
+    if (i + 3 < batch.size()) {
+      prefetch<Frame>({&batch[i + 3], 1});
+      prefetch<DeviceSample>(batch[i + 2].gpus);
+      for (const DeviceSample& gpu : batch[i + 1].gpus) gpu.metrics.prefetch();
+    }
     sink_.add(batch[i]);
   }
 }

@@ -26,7 +26,7 @@ std::optional<HardwareFault> find_lasting_fault(const Metrics& metrics) {
   using enum FaultReason;
   if (is_raised(metrics, Field::remapped_rows_failure))
     return {{remap_failed, FaultAction::replace, "a faulty memory row could not be replaced"}};
-  if (const auto code = metrics.number(Field::recovery_action); code > 0) {
+  if (auto code = metrics.number(Field::recovery_action); code > 0) {
     FaultAction action = FaultAction::reset;
     if (code == kRebootNeeded) action = FaultAction::reboot;
     if (code == kDrainNeeded) action = FaultAction::drain;
@@ -35,7 +35,7 @@ std::optional<HardwareFault> find_lasting_fault(const Metrics& metrics) {
   if (is_raised(metrics, Field::remapped_rows_pending) || is_raised(metrics, Field::retired_pages_pending))
     return {{remap_pending, FaultAction::reset, "faulty memory is waiting to be replaced"}};
   // This count starts again at each reset. The lifetime count includes faults that have been mended.
-  if (const auto errors = metrics.number(Field::ecc_uncorrected_errors); errors > 0) {
+  if (auto errors = metrics.number(Field::ecc_uncorrected_errors); errors > 0) {
     return {{uncorrected_ecc, FaultAction::reset,
              count_of(static_cast<std::size_t>(*errors), "uncorrected memory error") + " since its last reset"}};
   }
@@ -56,8 +56,8 @@ std::optional<HardwareFault> find_slowdown(const Metrics& metrics) {
 
 std::optional<HardwareFault> find_narrow_link(const DeviceSample& gpu) {
   const Metrics& metrics = gpu.metrics;
-  const auto lanes = metrics.number(Field::pcie_lanes);
-  const auto most = metrics.number(Field::pcie_max_lanes);
+  auto lanes = metrics.number(Field::pcie_lanes);
+  auto most = metrics.number(Field::pcie_max_lanes);
   if (!lanes || !most || *lanes == 0 || !is_under_load(metrics)) return std::nullopt;
   // Desktops and cloud machines often give a card half of its lanes, and the driver's maximum does not show that. Cards
   // with HBM are built into servers that give them all, and only for those does NVML report the memory's temperature.

@@ -40,14 +40,9 @@ class Metrics {
     return fields_.contains(field) ? present_value(field).number() : std::nullopt;
   }
 
-  void set(Field field, Value value) {
-    if (fields_.contains(field)) {
-      values_[value_index_[position(field)]] = value;
-      return;
-    }
-    value_index_[position(field)] = static_cast<std::uint8_t>(values_.size());
-    values_.push_back(value);
-    fields_.insert(field);
+  // This is always inlined so that the value is written in its place, and not copied through the stack.
+  [[gnu::always_inline]] void set(Field field, Value value) {
+    (fields_.contains(field) ? values_[value_index_[position(field)]] : add_field(field)) = value;
   }
   void set_unknown(const FieldSet& fields, Status why) {
     for (const Field field : fields) set(field, Value::unknown(why));
@@ -57,8 +52,19 @@ class Metrics {
     values_.clear();
   }
 
+  // Starts to bring the values into the processor's cache.
+  void prefetch() const {
+    for (std::size_t i = 0; i < values_.size(); i += 2) __builtin_prefetch(&values_[i]);
+  }
+
  private:
   const Value& present_value(Field field) const { return values_[value_index_[position(field)]]; }
+  Value& add_field(Field field) {
+    value_index_[position(field)] = static_cast<std::uint8_t>(values_.size());
+    Value& value = values_.emplace_back();
+    fields_.insert(field);
+    return value;
+  }
 
   FieldSet fields_;
   std::array<std::uint8_t, kFieldCount> value_index_{};  // where in `values_` each present field is

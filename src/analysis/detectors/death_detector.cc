@@ -176,8 +176,8 @@ void DeathDetector::add(const SamplePosition& now, const Frame& frame, std::vect
   latest_ = now;
   const Duration time = now.nominal_elapsed();
   const auto add_memory = [&](MemoryClimb& memory, const Metrics& metrics) {
-    const auto used = metrics.number(Field::memory_used_mib);
-    if (const auto capacity = capacity_mib(metrics); used && capacity) memory.add(time, *used, *capacity);
+    auto used = metrics.number(Field::memory_used_mib);
+    if (auto capacity = capacity_mib(metrics); used && capacity) memory.add(time, *used, *capacity);
   };
   for (const DeviceSample& sample : frame.gpus) {
     if (sample.index() >= std::ssize(cards_)) cards_.resize(sample.index() + 1);

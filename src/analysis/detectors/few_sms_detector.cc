@@ -50,7 +50,7 @@ void FewSmsDetector::add(const Observation& seen, std::vector<Finding>& /*comple
   // too.
   const bool looked_busy = std::exchange(looks_busy_, seen.utilization_percent >= kLooksBusyPercent);
   if (seen.utilization_percent < kWorkingPercent) return;
-  const auto sms = seen.metrics.number(Field::sm_active_percent);
+  auto sms = seen.metrics.number(Field::sm_active_percent);
   if (!sms) return;
   ++working_samples_;
   if (!looks_busy_ || !looked_busy) return;

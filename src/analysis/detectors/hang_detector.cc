@@ -135,7 +135,7 @@ bool HangDetector::read_cards(const Frame& frame) {
     if (gpu.index() >= std::ssize(watched_)) watched_.resize(gpu.index() + 1);
     WatchedCard& card = watched_[gpu.index()];
     // A card that has stopped answering stays whose it was. In a log without memory, any card may be the job's.
-    const auto used_mib = gpu.metrics.number(Field::memory_used_mib);
+    auto used_mib = gpu.metrics.number(Field::memory_used_mib);
     if (used_mib || !gpu.processes.empty()) {
       card.is_held = card.presence.add(used_mib.value_or(0), gpu.processes, frame.job.get());
     } else if (!has_seen_job_ && gpu.metrics.number(Field::utilization_percent)) {

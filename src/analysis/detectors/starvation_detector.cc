@@ -149,7 +149,7 @@ void StarvationDetector::add_to(Stretch& stretch, const Observation& seen) {
   ++stretch.samples;
   stretch.time += seen.now.nominal_elapsed() - previous_;
   stretch.percent_sum += *seen.utilization_percent;
-  if (const auto cpu_percent = seen.host.metrics.number(Field::utilization_percent)) {
+  if (auto cpu_percent = seen.host.metrics.number(Field::utilization_percent)) {
     stretch.host_cpu_percent_sum += *cpu_percent;
     ++stretch.host_cpu_samples;
   }

@@ -28,10 +28,18 @@ struct Observation {
   const ProbeReports* probe = nullptr;  // of all cards
 
   // Most detectors need these, and they run for every row of a log, so the readings are looked up only once.
-  std::optional<double> utilization_percent = metrics.number(Field::utilization_percent);
-  std::optional<double> used_mib = metrics.number(Field::memory_used_mib);
-  std::optional<double> total_mib = capacity_mib(metrics);
-  std::optional<double> usable_mib = usable_capacity_mib(metrics);
+  std::optional<double> utilization_percent;
+  std::optional<double> used_mib;
+  std::optional<double> total_mib;
+  std::optional<double> usable_mib;
+
+  // GCC copies an optional through the stack, which is slow, so this assigns the numbers instead.
+  void look_up_readings() {
+    if (auto percent = metrics.number(Field::utilization_percent)) utilization_percent = *percent;
+    if (auto mib = metrics.number(Field::memory_used_mib)) used_mib = *mib;
+    if (auto mib = capacity_mib(metrics)) total_mib = *mib;
+    if (auto mib = usable_capacity_mib(metrics)) usable_mib = *mib;
+  }
 
   // Unknown is not idle.
   bool may_be_working() const { return utilization_percent.value_or(100) >= kWorkingPercent; }

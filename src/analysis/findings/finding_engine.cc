@@ -32,7 +32,8 @@ FindingEngine::DetectorSet::DetectorSet(const Scope& scope) : scope_(scope) {
   }
 }
 
-void FindingEngine::DetectorSet::add(const Observation& seen, FindingLog& log) {
+void FindingEngine::DetectorSet::add(Observation&& seen, FindingLog& log) {
+  seen.look_up_readings();
   latest_sample_ = seen.now.sample;
   std::vector<Finding> complete;
   for (const auto& detector : detectors_) detector->add(seen, complete);

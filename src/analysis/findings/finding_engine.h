@@ -55,7 +55,7 @@ class FindingEngine {
    public:
     explicit DetectorSet(const Scope& scope);
 
-    void add(const Observation& seen, FindingLog& log);
+    void add(Observation&& seen, FindingLog& log);
     // Appends nothing unless the scope was in the frame with that sample number.
     void report_present(std::uint64_t sample, const CommandUseOf& use_of, std::vector<Finding>& present) const;
     LeakVerdict finish(const FinishedRun& run, FindingLog& log);

@@ -28,8 +28,9 @@ class CardStateMeter {
 
   Tally power_w_;
   Tally memory_busy_percent_;
-  std::optional<double> previous_power_w_;
-  std::optional<double> previous_used_mib_;
+  static constexpr double kNoReading = -1;
+  double previous_power_w_ = kNoReading;
+  double previous_used_mib_ = kNoReading;
 };
 
 }  // namespace gpuvane

@@ -60,7 +60,7 @@ class LeakDetector final : public DetectorBase<LeakDetector> {
     std::optional<int> known_pid() const {
       return process && process->identity ? std::optional(process->pid) : std::nullopt;
     }
-    void add(const Observation& seen, MemoryReading reading);
+    void add(const Observation& seen, MemoryReading& reading);
   };
 
   // What was found about a group of holders that are no longer followed.
@@ -98,7 +98,7 @@ class LeakDetector final : public DetectorBase<LeakDetector> {
   bool card_answers_ = true;
 };
 
-void LeakDetector::Holder::add(const Observation& seen, MemoryReading reading) {
+void LeakDetector::Holder::add(const Observation& seen, MemoryReading& reading) {
   // A process's size is read less often than the card's, and would put growth in a later phase. The card's own
   // reading makes up for that if nobody else is on it.
   if (process && seen.processes.size() == 1 && seen.used_mib) {
@@ -134,8 +134,9 @@ void LeakDetector::add(const Observation& seen, std::vector<Finding>& /*complete
     holder->last_seen = now.sample + 1;
     // The card's free memory is no limit for a process that is confined to an instance.
     const bool is_limited_here = scope().instance || process.instance.empty();
-    holder->add(seen, {*mib, is_limited_here ? ceiling_for(*mib) : std::nullopt, process_computes(seen, process),
-                       phases_.phase()});
+    MemoryReading reading{*mib, is_limited_here ? ceiling_for(*mib) : std::nullopt, process_computes(seen, process),
+                          phases_.phase()};
+    holder->add(seen, reading);
     knows_command_memory_ |= holder->is_command();
     knows_memory_ = true;
   }
@@ -153,7 +154,9 @@ void LeakDetector::add(const Observation& seen, std::vector<Finding>& /*complete
   }
   if (!used) return;
   const double unexplained_mib = std::max(*used - explained_mib, 0.0);
-  unexplained_.add(seen, {unexplained_mib, ceiling_for(unexplained_mib), seen.may_be_working(), phases_.phase()});
+  MemoryReading unexplained{.mib = unexplained_mib, .computes = seen.may_be_working(), .phase = phases_.phase()};
+  if (auto ceiling = ceiling_for(unexplained_mib)) unexplained.ceiling_mib = *ceiling;
+  unexplained_.add(seen, unexplained);
   knows_memory_ = true;
 }
 

@@ -33,7 +33,7 @@ void LeakWatch::add(const SamplePosition& now, const MemoryReading& reading) {
   follow_work(now, reading.computes);
   latest_time_ = now.nominal_elapsed();
   latest_mib_ = reading.mib;
-  ceiling_mib_ = reading.ceiling_mib;
+  if (ceiling_mib_ != reading.ceiling_mib) ceiling_mib_ = reading.ceiling_mib;  // comparing is quicker than copying
 }
 
 void LeakWatch::follow_phases(double mib, std::string_view phase) {

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <numeric>
+#include <span>
 #include <utility>
 
 namespace gpuvane {
@@ -19,18 +21,39 @@ std::uint64_t hash(double value) {
 
 }  // namespace
 
-void Distribution::add(double value) {
-  ++count_;
-  sum_ += value;
-  if (!ring_.empty() && (std::max(max_, value) - std::min(min_, value)) * steps_per_unit_ > kMostSteps) {
-    coarsen(value);
-  }
-  min_ = std::min(min_, value);
-  max_ = std::max(max_, value);
-  if (!ring_.empty()) return count_on_grid(value, 1);
+// All the bins are found before any is changed, so that the search for one need not wait for the write to the one
+// before.
+void Distribution::count_waiting() {
+  const auto values = std::span(waiting_).first(std::exchange(waiting_count_, 0));
+  const double min = std::min(min_, std::ranges::min(values));
+  const double max = std::max(max_, std::ranges::max(values));
+  if (!ring_.empty() && (max - min) * steps_per_unit_ > kMostSteps) coarsen(min, max);
+  min_ = min;
+  max_ = max;
+  count_ += values.size();
+  sum_ = std::accumulate(values.begin(), values.end(), sum_);
 
+  std::array<std::uint64_t*, kMostWaiting> counts{};
+  for (std::size_t i = 0; i < values.size(); ++i)
+    counts[i] = ring_.empty() ? &slots_[find_slot(values[i])].count : &grid_count(values[i]);
+  std::size_t new_values = 0;
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    if (*counts[i] > 0) {
+      ++*counts[i];
+    } else {
+      values[new_values++] = values[i];
+    }
+  }
+  for (const double value : values.first(new_values)) count_new_value(value);
+}
+
+void Distribution::count_new_value(double value) {
+  if (!ring_.empty()) {
+    ++grid_count(value);
+    return;
+  }
   count_exactly(value, 1);
-  if (used_slots_ > kMostBins) return coarsen(value);
+  if (used_slots_ > kMostBins) return coarsen(min_, max_);
   if (2 * used_slots_ <= slots_.size()) return;
   used_slots_ = 0;
   for (const Bin& bin : std::exchange(slots_, std::vector<Bin>(2 * slots_.size()))) {
@@ -39,6 +62,11 @@ void Distribution::add(double value) {
 }
 
 Stats Distribution::stats() const {
+  if (waiting_count_ > 0) {
+    Distribution counted = *this;
+    counted.count_waiting();
+    return counted.stats();
+  }
   if (count_ == 0) return {};
   std::vector<Bin> sorted = bins();
   std::ranges::sort(sorted, {}, &Bin::value);
@@ -58,25 +86,29 @@ Stats Distribution::stats() const {
   return {count_, sum_ / static_cast<double>(count_), min_, max_, percentile(0.5), percentile(0.95)};
 }
 
-void Distribution::count_exactly(double value, std::uint64_t count) {
+// Gives the value's slot, or else the empty one where it belongs.
+inline std::size_t Distribution::find_slot(double value) const {
   const std::size_t mask = slots_.size() - 1;
   std::size_t slot = hash(value) >> std::countl_zero(mask);
   while (slots_[slot].count > 0 && slots_[slot].value != value) slot = (slot + 1) & mask;
+  return slot;
+}
+
+void Distribution::count_exactly(double value, std::uint64_t count) {
+  const std::size_t slot = find_slot(value);
   if (slots_[slot].count == 0) ++used_slots_;
   slots_[slot].value = value;
   slots_[slot].count += count;
 }
 
-void Distribution::count_on_grid(double value, std::uint64_t count) { ring_[step_of(value) % kMostBins] += count; }
-
-void Distribution::coarsen(double newest) {
+void Distribution::coarsen(double min, double max) {
   const std::vector<Bin> counted = bins();
   // The step is a power of two, so that whole numbers stay whole. Dividing before subtracting avoids an overflow.
-  const double least_step = std::max(max_, newest) / kMostSteps - std::min(min_, newest) / kMostSteps;
+  const double least_step = max / kMostSteps - min / kMostSteps;
   steps_per_unit_ = std::exp2(-std::ceil(std::log2(std::max(least_step, std::numeric_limits<double>::min()))));
   slots_ = std::vector<Bin>();
   ring_.assign(kMostBins, 0);
-  for (const Bin& bin : counted) count_on_grid(bin.value, bin.count);
+  for (const Bin& bin : counted) grid_count(bin.value) += bin.count;
 }
 
 std::int64_t Distribution::step_of(double value) const {

@@ -16,7 +16,7 @@ double EnergyMeter::add_counter(const SamplePosition& now, double joules) {
 
 EnergyStep EnergyMeter::add(const SamplePosition& now, const Metrics& metrics) {
   EnergyStep gained;
-  if (const auto joules = metrics.number(Field::energy_j)) gained.counted_j = add_counter(now, *joules);
+  if (auto joules = metrics.number(Field::energy_j)) gained.counted_j = add_counter(now, *joules);
   if (auto watts = metrics.number(Field::power_w)) {
     if (last_power_ && last_power_->at.sample + 1 == now.sample && !now.after_gap) {
       const Duration step = Span{last_power_->at, now}.duration().value_or(0s);

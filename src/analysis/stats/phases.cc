@@ -23,6 +23,8 @@ void PhaseTotals::add(const DeviceSample& sample, const EnergyStep& energy) {
   now.usage.utilization_percent.add(sample.metrics.number(Field::utilization_percent));
   if (has_number(sample.process_status)) add_use_by_command(now.by_command, sample.processes);
   if (step_.empty()) return;
+  // Nearly every step lies within the present phase, and leaves nothing to share out.
+  if (counted_until_.empty() && step_.size() == 1 && step_.front().phase == current_) return now.energy.add(energy, 1);
   if (counted_until_.empty()) return share_out(sample.index(), step_.front().start, step_.back().end, energy);
   add_counted(sample.index(), step_.back().end, energy.counted_j);
   share_out(sample.index(), step_.front().start, step_.back().end, {.integrated_j = energy.integrated_j});
