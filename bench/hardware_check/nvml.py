@@ -36,6 +36,17 @@ FIELD_VALUES = {
     "reliability_violation_s": ("PERF_POLICY_RELIABILITY", 1e9),
 }
 
+# the end of a field's name: NVML_MEMORY_LOCATION_…
+ECC_LOCATIONS = {
+    "dram": "DRAM",
+    "sram": "SRAM",
+    "l1": "L1_CACHE",
+    "l2": "L2_CACHE",
+    "register": "REGISTER_FILE",
+    "texture": "TEXTURE_MEMORY",
+    "cbu": "CBU",
+}
+
 # field: NVML_GPM_METRIC_…
 GPM_METRICS = {
     "graphics_active_percent": "GRAPHICS_UTIL",
@@ -66,8 +77,11 @@ def direct_calls(nv: Any, gpu: Any) -> dict[str, Callable[[], Reading]]:
         except nv.NVMLError_FunctionNotFound:
             return nv.nvmlDeviceGetMemoryInfo(gpu)
 
-    def ecc(kind: str, span: str) -> Callable[[], Reading]:
+    def ecc(kind: str, span: str, location: str = "") -> Callable[[], Reading]:
         arguments = getattr(nv, f"NVML_MEMORY_ERROR_TYPE_{kind}"), getattr(nv, f"NVML_{span}_ECC")
+        if location:
+            place = getattr(nv, f"NVML_MEMORY_LOCATION_{location}")
+            return lambda: nv.nvmlDeviceGetMemoryErrorCounter(gpu, *arguments, place)
         return lambda: nv.nvmlDeviceGetTotalEccErrors(gpu, *arguments)
 
     def threshold(kind: str) -> Callable[[], Reading]:
@@ -117,10 +131,25 @@ def direct_calls(nv: Any, gpu: Any) -> dict[str, Callable[[], Reading]]:
         "slowdown_temperature_c": threshold("SLOWDOWN"),
         "shutdown_temperature_c": threshold("SHUTDOWN"),
         "requested_power_limit_w": lambda: nv.nvmlDeviceGetPowerManagementLimit(gpu) / 1e3,
+        "min_power_limit_w": lambda: nv.nvmlDeviceGetPowerManagementLimitConstraints(gpu)[0] / 1e3,
+        "max_power_limit_w": lambda: nv.nvmlDeviceGetPowerManagementLimitConstraints(gpu)[1] / 1e3,
+        "default_power_limit_w": lambda: nv.nvmlDeviceGetPowerManagementDefaultLimit(gpu) / 1e3,
+        "temperature_margin_c": lambda: nv.nvmlDeviceGetMarginTemperature(gpu),
+        "display_active": lambda: nv.nvmlDeviceGetDisplayActive(gpu),
+        "encoder_sessions": lambda: nv.nvmlDeviceGetEncoderStats(gpu)[0],
+        "encoder_fps": lambda: nv.nvmlDeviceGetEncoderStats(gpu)[1],
+        "encoder_latency_us": lambda: nv.nvmlDeviceGetEncoderStats(gpu)[2],
         "ecc_corrected_errors": ecc("CORRECTED", "VOLATILE"),
         "ecc_uncorrected_errors": ecc("UNCORRECTED", "VOLATILE"),
         "ecc_lifetime_corrected_errors": ecc("CORRECTED", "AGGREGATE"),
         "ecc_lifetime_uncorrected_errors": ecc("UNCORRECTED", "AGGREGATE"),
+        **{
+            f"ecc_{prefix}{kind.lower()}_{ending}": ecc(kind, span, location)
+            for ending, location in ECC_LOCATIONS.items()
+            for prefix, span in [("", "VOLATILE"), ("lifetime_", "AGGREGATE")]
+            for kind in ["CORRECTED", "UNCORRECTED"]
+            if (location, kind) != ("CBU", "CORRECTED")
+        },
         "retired_pages_pending": lambda: nv.nvmlDeviceGetRetiredPagesPendingStatus(gpu),
         "remapped_rows_correctable": lambda: nv.nvmlDeviceGetRemappedRows(gpu)[0],
         "remapped_rows_uncorrectable": lambda: nv.nvmlDeviceGetRemappedRows(gpu)[1],

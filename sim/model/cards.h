@@ -37,6 +37,7 @@ struct Card {
   std::string_view name;
   nvmlBrandType_t brand = NVML_BRAND_NVIDIA;
   unsigned pci_device_id = 0;
+  unsigned pci_subsystem_id = 0;
   unsigned pci_domain = 0;
   nvmlDeviceArchitecture_t architecture = NVML_DEVICE_ARCH_UNKNOWN;
   int compute_capability = 0;  // 90 is 9.0
@@ -48,7 +49,10 @@ struct Card {
 
   Range power_w;
   std::optional<double> power_limit_w;
+  std::optional<double> min_power_limit_w;
+  std::optional<double> max_power_limit_w;
   Range temperature_c;
+  std::optional<double> margin_ends_at_c;
   std::optional<Range> memory_temperature_c;
   std::optional<Range> fan_percent;
 

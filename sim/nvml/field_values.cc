@@ -2,6 +2,7 @@
 
 #include "nvml/field_values.h"
 
+#include <array>
 #include <climits>
 #include <span>
 
@@ -27,6 +28,14 @@ std::optional<double> modelled_value(const Gpu& gpu, unsigned id) {
     case NVML_FI_DEV_ECC_SBE_AGG_TOTAL:
     case NVML_FI_DEV_ECC_DBE_AGG_TOTAL:
       return if_present(card.ecc, 0);
+    case NVML_FI_DEV_ECC_SBE_VOL_DEV:
+      return field_value(gpu, NVML_FI_DEV_ECC_SBE_VOL_TOTAL);
+    case NVML_FI_DEV_ECC_DBE_VOL_DEV:
+      return field_value(gpu, NVML_FI_DEV_ECC_DBE_VOL_TOTAL);
+    case NVML_FI_DEV_ECC_SBE_AGG_DEV:
+      return field_value(gpu, NVML_FI_DEV_ECC_SBE_AGG_TOTAL);
+    case NVML_FI_DEV_ECC_DBE_AGG_DEV:
+      return field_value(gpu, NVML_FI_DEV_ECC_DBE_AGG_TOTAL);
     case NVML_FI_DEV_REMAPPED_COR:
     case NVML_FI_DEV_REMAPPED_UNC:
     case NVML_FI_DEV_REMAPPED_PENDING:
@@ -125,6 +134,32 @@ nvmlReturn_t fill_entry(Function function, const Gpu& gpu, nvmlFieldValue_t& ent
   return NVML_SUCCESS;
 }
 
+// The fields that count one location's ECC errors: corrected and uncorrected since the driver was loaded, and then both
+// for the card's life. No field has the id 0.
+std::array<unsigned, 4> ecc_fields_of(nvmlMemoryLocation_t location) {
+  switch (location) {
+    case NVML_MEMORY_LOCATION_L1_CACHE:
+      return {NVML_FI_DEV_ECC_SBE_VOL_L1, NVML_FI_DEV_ECC_DBE_VOL_L1, NVML_FI_DEV_ECC_SBE_AGG_L1,
+              NVML_FI_DEV_ECC_DBE_AGG_L1};
+    case NVML_MEMORY_LOCATION_L2_CACHE:
+      return {NVML_FI_DEV_ECC_SBE_VOL_L2, NVML_FI_DEV_ECC_DBE_VOL_L2, NVML_FI_DEV_ECC_SBE_AGG_L2,
+              NVML_FI_DEV_ECC_DBE_AGG_L2};
+    case NVML_MEMORY_LOCATION_DRAM:
+      return {NVML_FI_DEV_ECC_SBE_VOL_DEV, NVML_FI_DEV_ECC_DBE_VOL_DEV, NVML_FI_DEV_ECC_SBE_AGG_DEV,
+              NVML_FI_DEV_ECC_DBE_AGG_DEV};
+    case NVML_MEMORY_LOCATION_REGISTER_FILE:
+      return {NVML_FI_DEV_ECC_SBE_VOL_REG, NVML_FI_DEV_ECC_DBE_VOL_REG, NVML_FI_DEV_ECC_SBE_AGG_REG,
+              NVML_FI_DEV_ECC_DBE_AGG_REG};
+    case NVML_MEMORY_LOCATION_TEXTURE_MEMORY:
+      return {NVML_FI_DEV_ECC_SBE_VOL_TEX, NVML_FI_DEV_ECC_DBE_VOL_TEX, NVML_FI_DEV_ECC_SBE_AGG_TEX,
+              NVML_FI_DEV_ECC_DBE_AGG_TEX};
+    case NVML_MEMORY_LOCATION_CBU:
+      return {0, NVML_FI_DEV_ECC_DBE_VOL_CBU, 0, NVML_FI_DEV_ECC_DBE_AGG_CBU};
+    default:
+      return {};
+  }
+}
+
 }  // namespace
 
 std::optional<unsigned long long> sim::field_value(const Gpu& gpu, unsigned id) {
@@ -158,6 +193,20 @@ nvmlReturn_t nvmlDeviceGetTotalEccErrors(nvmlDevice_t device, nvmlMemoryErrorTyp
     const unsigned since_load = corrected ? NVML_FI_DEV_ECC_SBE_VOL_TOTAL : NVML_FI_DEV_ECC_DBE_VOL_TOTAL;
     const unsigned lifetime = corrected ? NVML_FI_DEV_ECC_SBE_AGG_TOTAL : NVML_FI_DEV_ECC_DBE_AGG_TOTAL;
     return give(count, field_value(gpu, counter == NVML_VOLATILE_ECC ? since_load : lifetime));
+  });
+}
+
+nvmlReturn_t nvmlDeviceGetMemoryErrorCounter(nvmlDevice_t device, nvmlMemoryErrorType_t type,
+                                             nvmlEccCounterType_t counter, nvmlMemoryLocation_t location,
+                                             unsigned long long* count) {
+  return on_gpu(__func__, device, [&](const Gpu& gpu) {
+    if (field_value(gpu, NVML_FI_DEV_ECC_CURRENT) != 1U) return NVML_ERROR_NOT_SUPPORTED;
+    const unsigned which = (counter == NVML_VOLATILE_ECC ? 0 : 2) + (type == NVML_MEMORY_ERROR_TYPE_CORRECTED ? 0 : 1);
+    if (location != NVML_MEMORY_LOCATION_SRAM) return give(count, field_value(gpu, ecc_fields_of(location)[which]));
+    // SRAM has no field. It gets the errors that are not in DRAM, and the totals' ids are in the same order.
+    const auto total = field_value(gpu, NVML_FI_DEV_ECC_SBE_VOL_TOTAL + which).value_or(0);
+    const auto in_dram = field_value(gpu, ecc_fields_of(NVML_MEMORY_LOCATION_DRAM)[which]).value_or(0);
+    return give(count, total - std::min(total, in_dram));
   });
 }
 

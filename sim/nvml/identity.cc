@@ -14,7 +14,8 @@ nvmlPciInfo_t pci_info(const GpuSpec& gpu) {
   constexpr unsigned kGpusPerDomain = 8;
   nvmlPciInfo_t pci{.domain = gpu.card->pci_domain + gpu.minor_number / kGpusPerDomain * 0x10,
                     .bus = 0x18 + gpu.minor_number % kGpusPerDomain * 0x13,
-                    .pciDeviceId = gpu.card->pci_device_id};
+                    .pciDeviceId = gpu.card->pci_device_id,
+                    .pciSubSystemId = gpu.card->pci_subsystem_id};
   std::snprintf(pci.busIdLegacy, sizeof pci.busIdLegacy, NVML_DEVICE_PCI_BUS_ID_LEGACY_FMT, pci.domain & 0xFFFF,
                 pci.bus, pci.device);
   std::snprintf(pci.busId, sizeof pci.busId, NVML_DEVICE_PCI_BUS_ID_FMT, pci.domain, pci.bus, pci.device);

@@ -13,6 +13,8 @@ namespace {
 
 constexpr unsigned kSamplingPeriodUs = 1'000'000 / 6;
 constexpr unsigned kPcieLanes = 16;
+constexpr unsigned kFpsPerEncoderPercent = 4;
+constexpr unsigned kEncoderLatencyUs = 96'754;
 
 // What the `absurd` fault gives. Users have reported each of them.
 constexpr unsigned kAbsurdPercent = 0xFFFFFFFF;
@@ -39,6 +41,10 @@ nvmlReturn_t give_video_load(const Gpu& gpu, unsigned percent, unsigned* utiliza
 
 double temperature_c(Function function, const Gpu& gpu) {
   return reads_absurdly(function, gpu) ? kAbsurdCelsius : gpu.card().temperature_c.in_proportion(gpu.load());
+}
+
+std::optional<double> in_milliwatts(std::optional<double> watts) {
+  return watts ? std::optional(*watts * 1000) : std::nullopt;
 }
 
 nvmlReturn_t give_field(Function function, nvmlDevice_t device, unsigned id, auto* out) {
@@ -70,6 +76,15 @@ nvmlReturn_t nvmlDeviceGetEncoderUtilization(nvmlDevice_t device, unsigned* util
   });
 }
 
+// A card whose encoder has any load has two sessions, as the captured L40S does.
+nvmlReturn_t nvmlDeviceGetEncoderStats(nvmlDevice_t device, unsigned* sessions, unsigned* fps, unsigned* latency_us) {
+  return on_gpu(__func__, device, [&](const Gpu& gpu) {
+    const unsigned percent = gpu.spec().encoder_percent;
+    return give_all(std::pair(sessions, percent > 0 ? 2 : 0), std::pair(fps, percent * kFpsPerEncoderPercent),
+                    std::pair(latency_us, percent > 0 ? kEncoderLatencyUs : 0));
+  });
+}
+
 nvmlReturn_t nvmlDeviceGetDecoderUtilization(nvmlDevice_t device, unsigned* utilization, unsigned* period_us) {
   return on_gpu(__func__, device, [&](const Gpu& gpu) {
     return give_video_load(gpu, gpu.spec().decoder_percent, utilization, period_us);
@@ -89,6 +104,17 @@ nvmlReturn_t nvmlDeviceGetTemperatureV(nvmlDevice_t device, nvmlTemperature_t* q
     if (query == nullptr || query->sensorType != NVML_TEMPERATURE_GPU) return NVML_ERROR_INVALID_ARGUMENT;
     if (query->version != nvmlTemperature_v1) return NVML_ERROR_ARGUMENT_VERSION_MISMATCH;
     return give(&query->temperature, temperature_c(function, gpu));
+  });
+}
+
+nvmlReturn_t nvmlDeviceGetMarginTemperature(nvmlDevice_t device, nvmlMarginTemperature_t* query) {
+  const Function function = __func__;
+  return on_gpu(function, device, [&](const Gpu& gpu) {
+    if (query == nullptr) return NVML_ERROR_INVALID_ARGUMENT;
+    if (query->version != nvmlMarginTemperature_v1) return NVML_ERROR_ARGUMENT_VERSION_MISMATCH;
+    const auto& limit_c = gpu.card().margin_ends_at_c;
+    return limit_c ? give(&query->marginTemperature, *limit_c - temperature_c(function, gpu))
+                   : NVML_ERROR_NOT_SUPPORTED;
   });
 }
 
@@ -115,9 +141,19 @@ nvmlReturn_t nvmlDeviceGetEnforcedPowerLimit(nvmlDevice_t device, unsigned* mill
 }
 
 nvmlReturn_t nvmlDeviceGetPowerManagementLimit(nvmlDevice_t device, unsigned* milliwatts) {
+  return on_gpu(__func__, device,
+                [&](const Gpu& gpu) { return give(milliwatts, in_milliwatts(gpu.card().power_limit_w)); });
+}
+
+nvmlReturn_t nvmlDeviceGetPowerManagementDefaultLimit(nvmlDevice_t device, unsigned* milliwatts) {
+  return on_gpu(__func__, device,
+                [&](const Gpu& gpu) { return give(milliwatts, in_milliwatts(gpu.card().power_limit_w)); });
+}
+
+nvmlReturn_t nvmlDeviceGetPowerManagementLimitConstraints(nvmlDevice_t device, unsigned* least_mw, unsigned* most_mw) {
   return on_gpu(__func__, device, [&](const Gpu& gpu) {
-    const auto& limit_w = gpu.card().power_limit_w;
-    return limit_w ? give(milliwatts, *limit_w * 1000) : NVML_ERROR_NOT_SUPPORTED;
+    return give_all(std::pair(least_mw, in_milliwatts(gpu.card().min_power_limit_w)),
+                    std::pair(most_mw, in_milliwatts(gpu.card().max_power_limit_w)));
   });
 }
 

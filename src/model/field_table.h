@@ -110,7 +110,41 @@
   FIELD(host_memory_write_mib_per_s,       "MiB/s", gauge,   fast,  any,       0,    "",                                         "Writes through the memory controller that an integrated GPU shares") \
   FIELD(hotspot_temperature_c,             "°C",    gauge,   fast,  celsius,   0,    "",                                         "Temperature at the hottest point of the chip") \
   FIELD(fan_rpm,                           "RPM",   gauge,   slow,  rpm,       0,    "",                                         "Speed of the fastest fan") \
-  FIELD(recovery_action,                   "",      code,    rare,  any,       0,    "",                                         "What the driver needs after a fault: 0 nothing, 1 a reset, 2 a reboot, 3 peer traffic drained, 4 a drain and a reset")
+  FIELD(recovery_action,                   "",      code,    rare,  any,       0,    "",                                         "What the driver needs after a fault: 0 nothing, 1 a reset, 2 a reboot, 3 peer traffic drained, 4 a drain and a reset") \
+  FIELD(temperature_margin_c,              "°C",    gauge,   slow,  celsius,   153,  "temperature.gpu.tlimit",                   "How much hotter the core may get before it is slowed down") \
+  FIELD(min_power_limit_w,                 "W",     gauge,   fixed, watts,     161,  "power.min_limit",                          "The lowest power limit that can be set") \
+  FIELD(max_power_limit_w,                 "W",     gauge,   fixed, watts,     162,  "power.max_limit",                          "The highest power limit that can be set") \
+  FIELD(default_power_limit_w,             "W",     gauge,   fixed, watts,     163,  "power.default_limit",                      "The power limit with which the card starts") \
+  FIELD(display_active,                    "",      code,    rare,  any,       0,    "",                                         "1 if the card has set memory aside for a display") \
+  FIELD(encoder_sessions,                  "",      gauge,   slow,  any,       0,    "encoder.stats.sessionCount",               "Video streams that are being encoded") \
+  FIELD(encoder_fps,                       "",      gauge,   slow,  any,       0,    "encoder.stats.averageFps",                 "Their mean rate, in frames a second") \
+  FIELD(encoder_latency_us,                "",      gauge,   slow,  any,       0,    "encoder.stats.averageLatency",             "Their mean latency, in microseconds") \
+  FIELD(ecc_corrected_dram,                "",      counter, rare,  any,       318,  "ecc.errors.corrected.volatile.dram",       "The part of ecc_corrected_errors in device memory") \
+  FIELD(ecc_uncorrected_dram,              "",      counter, rare,  any,       319,  "ecc.errors.uncorrected.volatile.dram",     "The part of ecc_uncorrected_errors in device memory") \
+  FIELD(ecc_lifetime_corrected_dram,       "",      counter, rare,  any,       328,  "ecc.errors.corrected.aggregate.dram",      "The part of ecc_lifetime_corrected_errors in device memory") \
+  FIELD(ecc_lifetime_uncorrected_dram,     "",      counter, rare,  any,       329,  "ecc.errors.uncorrected.aggregate.dram",    "The part of ecc_lifetime_uncorrected_errors in device memory") \
+  FIELD(ecc_corrected_sram,                "",      counter, rare,  any,       342,  "ecc.errors.corrected.volatile.sram",       "The part of ecc_corrected_errors in SRAM, since Turing") \
+  FIELD(ecc_uncorrected_sram,              "",      counter, rare,  any,       343,  "ecc.errors.uncorrected.volatile.sram",     "The part of ecc_uncorrected_errors in SRAM, since Turing") \
+  FIELD(ecc_lifetime_corrected_sram,       "",      counter, rare,  any,       344,  "ecc.errors.corrected.aggregate.sram",      "The part of ecc_lifetime_corrected_errors in SRAM, since Turing") \
+  FIELD(ecc_lifetime_uncorrected_sram,     "",      counter, rare,  any,       345,  "ecc.errors.uncorrected.aggregate.sram",    "The part of ecc_lifetime_uncorrected_errors in SRAM, since Turing") \
+  FIELD(ecc_corrected_l1,                  "",      counter, rare,  any,       314,  "ecc.errors.corrected.volatile.l1_cache",   "The part of ecc_corrected_errors in the L1 cache, before Turing") \
+  FIELD(ecc_uncorrected_l1,                "",      counter, rare,  any,       315,  "ecc.errors.uncorrected.volatile.l1_cache", "The part of ecc_uncorrected_errors in the L1 cache, before Turing") \
+  FIELD(ecc_lifetime_corrected_l1,         "",      counter, rare,  any,       324,  "ecc.errors.corrected.aggregate.l1_cache",  "The part of ecc_lifetime_corrected_errors in the L1 cache, before Turing") \
+  FIELD(ecc_lifetime_uncorrected_l1,       "",      counter, rare,  any,       325,  "ecc.errors.uncorrected.aggregate.l1_cache", "The part of ecc_lifetime_uncorrected_errors in the L1 cache, before Turing") \
+  FIELD(ecc_corrected_l2,                  "",      counter, rare,  any,       316,  "ecc.errors.corrected.volatile.l2_cache",   "The part of ecc_corrected_errors in the L2 cache, before Turing") \
+  FIELD(ecc_uncorrected_l2,                "",      counter, rare,  any,       317,  "ecc.errors.uncorrected.volatile.l2_cache", "The part of ecc_uncorrected_errors in the L2 cache, before Turing") \
+  FIELD(ecc_lifetime_corrected_l2,         "",      counter, rare,  any,       326,  "ecc.errors.corrected.aggregate.l2_cache",  "The part of ecc_lifetime_corrected_errors in the L2 cache, before Turing") \
+  FIELD(ecc_lifetime_uncorrected_l2,       "",      counter, rare,  any,       327,  "ecc.errors.uncorrected.aggregate.l2_cache", "The part of ecc_lifetime_uncorrected_errors in the L2 cache, before Turing") \
+  FIELD(ecc_corrected_register,            "",      counter, rare,  any,       320,  "ecc.errors.corrected.volatile.register_file", "The part of ecc_corrected_errors in the registers, before Turing") \
+  FIELD(ecc_uncorrected_register,          "",      counter, rare,  any,       321,  "ecc.errors.uncorrected.volatile.register_file", "The part of ecc_uncorrected_errors in the registers, before Turing") \
+  FIELD(ecc_lifetime_corrected_register,   "",      counter, rare,  any,       330,  "ecc.errors.corrected.aggregate.register_file", "The part of ecc_lifetime_corrected_errors in the registers, before Turing") \
+  FIELD(ecc_lifetime_uncorrected_register, "",      counter, rare,  any,       331,  "ecc.errors.uncorrected.aggregate.register_file", "The part of ecc_lifetime_uncorrected_errors in the registers, before Turing") \
+  FIELD(ecc_corrected_texture,             "",      counter, rare,  any,       322,  "ecc.errors.corrected.volatile.texture_memory", "The part of ecc_corrected_errors in texture memory, before Turing") \
+  FIELD(ecc_uncorrected_texture,           "",      counter, rare,  any,       323,  "ecc.errors.uncorrected.volatile.texture_memory", "The part of ecc_uncorrected_errors in texture memory, before Turing") \
+  FIELD(ecc_lifetime_corrected_texture,    "",      counter, rare,  any,       332,  "ecc.errors.corrected.aggregate.texture_memory", "The part of ecc_lifetime_corrected_errors in texture memory, before Turing") \
+  FIELD(ecc_lifetime_uncorrected_texture,  "",      counter, rare,  any,       333,  "ecc.errors.uncorrected.aggregate.texture_memory", "The part of ecc_lifetime_uncorrected_errors in texture memory, before Turing") \
+  FIELD(ecc_uncorrected_cbu,               "",      counter, rare,  any,       337,  "ecc.errors.uncorrected.volatile.cbu",      "The part of ecc_uncorrected_errors in Volta's convergence barrier unit") \
+  FIELD(ecc_lifetime_uncorrected_cbu,      "",      counter, rare,  any,       341,  "ecc.errors.uncorrected.aggregate.cbu",     "The part of ecc_lifetime_uncorrected_errors in Volta's convergence barrier unit")
 
 // The fields that no GPU has. A host, a MIG instance and a process also use the rows above: a host's
 // `utilization_percent` is the load on its CPUs, where 100 means that every core is busy.

@@ -56,6 +56,10 @@ struct DeviceDetails {
   std::string library_version;      // the version of NVML
   std::optional<int> cuda_version;  // the newest that the driver supports; 12040 means 12.4
   std::optional<int> minor_number;  // N of /dev/nvidiaN
+  std::string compute_capability;   // "9.0"
+  // Each has a device's id in its upper 16 bits, and a vendor's in the lower.
+  std::optional<std::uint32_t> pci_id;
+  std::optional<std::uint32_t> pci_subsystem_id;
 
   friend bool operator==(const DeviceDetails&, const DeviceDetails&) = default;
 };

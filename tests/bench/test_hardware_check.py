@@ -25,6 +25,7 @@ COUNTER_IDS = [3, 4, 5, 6, 29, 30, 38, 45, 52, 59, 94, 142, 143, 173]
 DISTINCT = {
     "field": [
         *({"id": n, "value": 100 + n} for n in COUNTER_IDS),
+        *({"id": n, "value": 3 * n} for n in range(7, 29)),  # ECC errors by location
         *({"id": n, "value": n * 10**9} for n in range(74, 80)),
         {"id": 144, "value": 1},  # a remapping is pending, but none has failed
         {"id": 31, "value": 0},

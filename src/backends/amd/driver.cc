@@ -168,6 +168,9 @@ void add_hwmon(const drm::Context& context, Sources& sources) {
   add_file(sources, Field::power_w, hwmon / "power1_input", kMicro);
   add_file(sources, Field::power_instant_w, hwmon / "power1_input", kMicro);
   add_file(sources, Field::power_limit_w, hwmon / "power1_cap", kMicro);
+  add_file(sources, Field::min_power_limit_w, hwmon / "power1_cap_min", kMicro);
+  add_file(sources, Field::max_power_limit_w, hwmon / "power1_cap_max", kMicro);
+  add_file(sources, Field::default_power_limit_w, hwmon / "power1_cap_default", kMicro);
   add_file(sources, Field::clock_mhz, hwmon / "freq1_input", kHertzPerMhz);
   add_file(sources, Field::memory_clock_mhz, hwmon / "freq2_input", kHertzPerMhz);
   hwmon.add_fans(sources);

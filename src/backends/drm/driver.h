@@ -11,6 +11,9 @@
 
 namespace gpuvane::drm {
 
+// A card with no more load than this is idle. Our own reads keep an Intel GPU awake for a little of the time.
+inline constexpr double kIdlePercent = 2;
+
 // What a driver is given to set up its sources. The card is awake at that time.
 struct Context {
   const Platform& platform;

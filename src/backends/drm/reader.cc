@@ -2,6 +2,10 @@
 
 #include <algorithm>
 
+#include "base/text.h"
+#include "base/units.h"
+#include "host/entries.h"
+
 namespace gpuvane::drm {
 namespace {
 
@@ -9,6 +13,15 @@ namespace {
 constexpr Duration kTimeToSuspend = 2s;
 constexpr double kUsualAutosuspendMs = 5'000;
 constexpr double kLongestAutosuspendMs = 10'000;
+
+// The kernel writes a vendor's id and then a device's, as in "1002:73BF".
+std::optional<std::uint32_t> combined_pci_id(std::string_view text) {
+  const auto ids = split(text, ':');
+  const auto vendor = parse_integer<std::uint16_t>(ids.front(), 16);
+  const auto device = parse_integer<std::uint16_t>(ids.back(), 16);
+  if (!vendor || !device) return std::nullopt;
+  return std::uint32_t{*device} << 16 | *vendor;
+}
 
 class CardReader final : public DeviceReader {
  public:
@@ -30,6 +43,12 @@ class CardReader final : public DeviceReader {
   }
 
   void identify(Device& device) override { device.is_integrated = driver_.is_integrated(card_); }
+
+  DeviceDetails read_details() override {
+    const std::string uevent = (card_.device / "uevent").text();
+    return {.pci_id = combined_pci_id(find_entry(uevent, "PCI_ID", '=')),
+            .pci_subsystem_id = combined_pci_id(find_entry(uevent, "PCI_SUBSYS_ID", '='))};
+  }
 
   ReadResult read(const Query& query, DeviceSample& sample) override {
     if (ReadResult reachable = check(); !reachable) return reachable;
@@ -85,7 +104,6 @@ class CardReader final : public DeviceReader {
 
   // Checks the load too, because that is the only sign of processes that are hidden from us.
   bool is_idle(DeviceSample sample) {
-    constexpr double kIdlePercent = 2;  // our own reads keep an Intel GPU awake for a little of the time
     if (!sample.metrics.fields().contains(Field::utilization_percent)) {
       sources_->read({.fields = {Field::utilization_percent}}, sample);
     }

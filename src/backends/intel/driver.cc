@@ -7,6 +7,7 @@
 #include "backends/intel/vram.h"
 #include "backends/kernel/sensors.h"
 #include "backends/rate.h"
+#include "model/engine_classes.h"
 
 namespace gpuvane::intel {
 namespace {
@@ -48,6 +49,18 @@ void identify_intel(const Path& root, const drm::Card& card, Device& device) {
                     .functions = usable > 0 ? usable : 1 + static_cast<int>(card.virtual_functions.size())};
 }
 
+// If the GPU is awake although no process that we can see has ever reported engine time, then the work is someone
+// else's, such as a virtual machine's, or the kernel does not count it. The engines' load is then unknown, and not 0.
+Reading engine_load(drm::ClientMeter& clients, Field engines, const Reading& awake) {
+  const Reading load =
+      clients.busiest([&](std::string_view engine) { return drm::field_of_engine(engine) == engines; });
+  if (!load.value.number() || clients.usage().has_ever_counted) return load;
+  if (awake.is_pending) return awake;
+  if (awake.value.number().value_or(0) <= drm::kIdlePercent) return load;
+  return {Value::unknown(Status::no_data),
+          {"the GPU is awake, but no process that we can see reports engine time", kAllowPerf}};
+}
+
 // Adds the fallbacks for when perf's counters cannot be used. Call it after add_perf_sources().
 void add_utilization(const drm::Context& context, Sources& sources, const Sources::Read& awake) {
   const auto from_clients = [clients = context.clients] {
@@ -69,7 +82,11 @@ void add_utilization(const drm::Context& context, Sources& sources, const Source
                    {"no process that we can see reports engine time, and time awake is an upper bound", kAllowPerf});
   });
   sources.add(Field::utilization_percent, std::string(drm::kFdinfoSource), from_clients);
-  drm::add_engine_loads(sources, context.clients);
+  for (const EngineClass& engines : kEngineClasses) {
+    sources.add(
+        engines.busy, std::string(drm::kFdinfoSource),
+        [clients = context.clients, field = engines.busy, awake] { return engine_load(*clients, field, awake()); });
+  }
 }
 
 void add_card_energy(const Hwmon& hwmon, Sources& sources, const Clock& clock) {

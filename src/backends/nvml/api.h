@@ -43,6 +43,17 @@ using U64 = unsigned long long;
 enum class ClockType : unsigned { sm = 1, memory = 2, video = 3 };
 enum class PcieCounter : unsigned { tx = 0, rx = 1 };
 enum class Threshold : unsigned { shutdown = 0, slowdown = 1 };
+enum class EccKind : unsigned { corrected = 0, uncorrected = 1 };
+enum class EccSpan : unsigned { since_load = 0, lifetime = 1 };
+enum class EccLocation : unsigned {
+  l1_cache = 0,
+  l2_cache = 1,
+  dram = 2,
+  register_file = 3,
+  texture_memory = 4,
+  cbu = 6,
+  sram = 7
+};
 enum class ValueType : unsigned { f64, u32, ulong, u64, i64, i32, u16 };
 
 enum class FieldId : unsigned {
@@ -148,6 +159,11 @@ struct Temperature {
   int celsius = 0;
 };
 
+struct TemperatureMargin {
+  unsigned version = struct_version(sizeof(TemperatureMargin), 1);
+  int celsius = 0;
+};
+
 struct ProcessInfoV1 {
   unsigned pid;
   U64 memory;
@@ -217,6 +233,8 @@ struct GpmMetrics {
   FUNCTION(nvmlDeviceGetSerial, (Handle, char*, unsigned)) \
   FUNCTION(nvmlDeviceGetVbiosVersion, (Handle, char*, unsigned)) \
   FUNCTION(nvmlDeviceGetMinorNumber, (Handle, unsigned*)) \
+  FUNCTION(nvmlDeviceGetCudaComputeCapability, (Handle, int*, int*)) \
+  FUNCTION(nvmlDeviceGetDisplayActive, (Handle, unsigned*)) \
   FUNCTION(nvmlDeviceGetComputeMode, (Handle, unsigned*)) \
   FUNCTION(nvmlDeviceGetPersistenceMode, (Handle, unsigned*)) \
   FUNCTION(nvmlDeviceGetGridLicensableFeatures_v4, (Handle, LicensableFeatures*)) \
@@ -227,9 +245,12 @@ struct GpmMetrics {
   FUNCTION(nvmlDeviceGetMemoryInfo_v2, (Handle, MemoryV2*)) \
   FUNCTION(nvmlDeviceGetTemperature, (Handle, unsigned, unsigned*)) \
   FUNCTION(nvmlDeviceGetTemperatureV, (Handle, Temperature*)) \
+  FUNCTION(nvmlDeviceGetMarginTemperature, (Handle, TemperatureMargin*)) \
   FUNCTION(nvmlDeviceGetPowerUsage, (Handle, unsigned*)) \
   FUNCTION(nvmlDeviceGetEnforcedPowerLimit, (Handle, unsigned*)) \
   FUNCTION(nvmlDeviceGetPowerManagementLimit, (Handle, unsigned*)) \
+  FUNCTION(nvmlDeviceGetPowerManagementDefaultLimit, (Handle, unsigned*)) \
+  FUNCTION(nvmlDeviceGetPowerManagementLimitConstraints, (Handle, unsigned*, unsigned*)) \
   FUNCTION(nvmlDeviceGetTotalEnergyConsumption, (Handle, U64*)) \
   FUNCTION(nvmlDeviceGetClockInfo, (Handle, ClockType, unsigned*)) \
   FUNCTION(nvmlDeviceGetMaxClockInfo, (Handle, ClockType, unsigned*)) \
@@ -239,6 +260,8 @@ struct GpmMetrics {
   FUNCTION(nvmlDeviceGetFanSpeed, (Handle, unsigned*)) \
   FUNCTION(nvmlDeviceGetEncoderUtilization, (Handle, unsigned*, unsigned*)) \
   FUNCTION(nvmlDeviceGetDecoderUtilization, (Handle, unsigned*, unsigned*)) \
+  FUNCTION(nvmlDeviceGetEncoderStats, (Handle, unsigned*, unsigned*, unsigned*)) \
+  FUNCTION(nvmlDeviceGetMemoryErrorCounter, (Handle, EccKind, EccSpan, EccLocation, U64*)) \
   FUNCTION(nvmlDeviceGetPcieThroughput, (Handle, PcieCounter, unsigned*)) \
   FUNCTION(nvmlDeviceGetCurrPcieLinkGeneration, (Handle, unsigned*)) \
   FUNCTION(nvmlDeviceGetCurrPcieLinkWidth, (Handle, unsigned*)) \

@@ -31,6 +31,12 @@ Value read_temperature(ReadSession& session) {
                   [&] { return session.read(session.api.nvmlDeviceGetTemperature, kCoreSensor); });
 }
 
+Value read_temperature_margin(ReadSession& session) {
+  TemperatureMargin margin;
+  const Return code = session.api.nvmlDeviceGetMarginTemperature(session.gpu, &margin);
+  return session.value(code, margin.celsius);
+}
+
 Value read_codec_load(ReadSession& session, const Function<Return(Handle, unsigned*, unsigned*)>& function) {
   unsigned percent = 0;
   unsigned period_us = 0;
@@ -60,12 +66,57 @@ Value read_licence(ReadSession& session) {
   return session.value(code, is_licensed ? 1 : 0);
 }
 
+struct LocatedErrors {
+  Field field;
+  EccKind kind;
+  EccSpan span;
+  EccLocation location;
+};
+
+constexpr auto kLocatedErrors = std::to_array<LocatedErrors>({
+    {Field::ecc_corrected_dram, EccKind::corrected, EccSpan::since_load, EccLocation::dram},
+    {Field::ecc_uncorrected_dram, EccKind::uncorrected, EccSpan::since_load, EccLocation::dram},
+    {Field::ecc_lifetime_corrected_dram, EccKind::corrected, EccSpan::lifetime, EccLocation::dram},
+    {Field::ecc_lifetime_uncorrected_dram, EccKind::uncorrected, EccSpan::lifetime, EccLocation::dram},
+    {Field::ecc_corrected_sram, EccKind::corrected, EccSpan::since_load, EccLocation::sram},
+    {Field::ecc_uncorrected_sram, EccKind::uncorrected, EccSpan::since_load, EccLocation::sram},
+    {Field::ecc_lifetime_corrected_sram, EccKind::corrected, EccSpan::lifetime, EccLocation::sram},
+    {Field::ecc_lifetime_uncorrected_sram, EccKind::uncorrected, EccSpan::lifetime, EccLocation::sram},
+    {Field::ecc_corrected_l1, EccKind::corrected, EccSpan::since_load, EccLocation::l1_cache},
+    {Field::ecc_uncorrected_l1, EccKind::uncorrected, EccSpan::since_load, EccLocation::l1_cache},
+    {Field::ecc_lifetime_corrected_l1, EccKind::corrected, EccSpan::lifetime, EccLocation::l1_cache},
+    {Field::ecc_lifetime_uncorrected_l1, EccKind::uncorrected, EccSpan::lifetime, EccLocation::l1_cache},
+    {Field::ecc_corrected_l2, EccKind::corrected, EccSpan::since_load, EccLocation::l2_cache},
+    {Field::ecc_uncorrected_l2, EccKind::uncorrected, EccSpan::since_load, EccLocation::l2_cache},
+    {Field::ecc_lifetime_corrected_l2, EccKind::corrected, EccSpan::lifetime, EccLocation::l2_cache},
+    {Field::ecc_lifetime_uncorrected_l2, EccKind::uncorrected, EccSpan::lifetime, EccLocation::l2_cache},
+    {Field::ecc_corrected_register, EccKind::corrected, EccSpan::since_load, EccLocation::register_file},
+    {Field::ecc_uncorrected_register, EccKind::uncorrected, EccSpan::since_load, EccLocation::register_file},
+    {Field::ecc_lifetime_corrected_register, EccKind::corrected, EccSpan::lifetime, EccLocation::register_file},
+    {Field::ecc_lifetime_uncorrected_register, EccKind::uncorrected, EccSpan::lifetime, EccLocation::register_file},
+    {Field::ecc_corrected_texture, EccKind::corrected, EccSpan::since_load, EccLocation::texture_memory},
+    {Field::ecc_uncorrected_texture, EccKind::uncorrected, EccSpan::since_load, EccLocation::texture_memory},
+    {Field::ecc_lifetime_corrected_texture, EccKind::corrected, EccSpan::lifetime, EccLocation::texture_memory},
+    {Field::ecc_lifetime_uncorrected_texture, EccKind::uncorrected, EccSpan::lifetime, EccLocation::texture_memory},
+    {Field::ecc_uncorrected_cbu, EccKind::uncorrected, EccSpan::since_load, EccLocation::cbu},
+    {Field::ecc_lifetime_uncorrected_cbu, EccKind::uncorrected, EccSpan::lifetime, EccLocation::cbu},
+});
+
+// Returns nothing for any other field.
+std::optional<Value> read_located_errors(ReadSession& session, Field field) {
+  const auto row = std::ranges::find(kLocatedErrors, field, &LocatedErrors::field);
+  if (row == kLocatedErrors.end()) return std::nullopt;
+  return session.read<U64>(session.api.nvmlDeviceGetMemoryErrorCounter, row->kind, row->span, row->location);
+}
+
 // Returns nothing if the field has no NVML call of its own.
 std::optional<Value> read_by_call(ReadSession& session, Field field) {
   const Api& api = session.api;
   switch (field) {
     case Field::temperature_c:
       return read_temperature(session);
+    case Field::temperature_margin_c:
+      return read_temperature_margin(session);
     case Field::power_w:
       return divided(session.read(api.nvmlDeviceGetPowerUsage), kMilli);
     case Field::power_limit_w:
@@ -127,8 +178,12 @@ std::optional<Value> read_by_call(ReadSession& session, Field field) {
       return session.read(api.nvmlDeviceGetTemperatureThreshold, Threshold::shutdown);
     case Field::requested_power_limit_w:
       return divided(session.read(api.nvmlDeviceGetPowerManagementLimit), kMilli);
+    case Field::default_power_limit_w:
+      return divided(session.read(api.nvmlDeviceGetPowerManagementDefaultLimit), kMilli);
+    case Field::display_active:
+      return session.read(api.nvmlDeviceGetDisplayActive);
     default:
-      return std::nullopt;
+      return read_located_errors(session, field);
   }
 }
 
@@ -230,6 +285,36 @@ void read_utilization(ReadSession& session, Metrics& metrics) {
   metrics.set(Field::memory_busy_percent, session.value(code, rates.memory));
 }
 
+void read_power_range(ReadSession& session, Metrics& metrics) {
+  unsigned least_mw = 0;
+  unsigned most_mw = 0;
+  const Return code = session.api.nvmlDeviceGetPowerManagementLimitConstraints(session.gpu, &least_mw, &most_mw);
+  metrics.set(Field::min_power_limit_w, session.value(code, least_mw / kMilli));
+  metrics.set(Field::max_power_limit_w, session.value(code, most_mw / kMilli));
+}
+
+void read_encoder_statistics(ReadSession& session, Metrics& metrics) {
+  unsigned sessions = 0;
+  unsigned fps = 0;
+  unsigned latency_us = 0;
+  const Return code = session.api.nvmlDeviceGetEncoderStats(session.gpu, &sessions, &fps, &latency_us);
+  metrics.set(Field::encoder_sessions, session.value(code, sessions));
+  metrics.set(Field::encoder_fps, session.value(code, fps));
+  metrics.set(Field::encoder_latency_us, session.value(code, latency_us));
+}
+
+// A call that gives several fields at once.
+struct SharedCall {
+  FieldSet fields;
+  void (*read)(ReadSession&, Metrics&);
+};
+
+constexpr auto kSharedCalls = std::to_array<SharedCall>({
+    {{Field::utilization_percent, Field::memory_busy_percent}, read_utilization},
+    {{Field::min_power_limit_w, Field::max_power_limit_w}, read_power_range},
+    {{Field::encoder_sessions, Field::encoder_fps, Field::encoder_latency_us}, read_encoder_statistics},
+});
+
 }  // namespace
 
 double whole_mib(U64 bytes) { return std::ceil(static_cast<double>(bytes) / kBytesPerMib); }
@@ -258,8 +343,8 @@ void read_memory(ReadSession& session, Handle device, Metrics& metrics) {
 }
 
 void read_plain_fields(ReadSession& session, const FieldSet& wanted, Metrics& metrics) {
-  if (wanted.contains(Field::utilization_percent) || wanted.contains(Field::memory_busy_percent)) {
-    read_utilization(session, metrics);
+  for (const SharedCall& call : kSharedCalls) {
+    if (!session.lost() && !(wanted & call.fields).empty()) call.read(session, metrics);
   }
   for (const Field field : wanted) {
     if (session.lost()) return;

@@ -104,6 +104,13 @@ class NvmlReader final : public DeviceReader {
     if (unsigned minor = 0; api_->nvmlDeviceGetMinorNumber(gpu_, &minor) == Return::success) {
       details.minor_number = static_cast<int>(minor);
     }
+    if (int major = 0, minor = 0; api_->nvmlDeviceGetCudaComputeCapability(gpu_, &major, &minor) == Return::success) {
+      details.compute_capability = fmt::format("{}.{}", major, minor);
+    }
+    if (PciInfo pci{}; api_->nvmlDeviceGetPciInfo_v3(gpu_, &pci) == Return::success) {
+      details.pci_id = pci.device_id;
+      details.pci_subsystem_id = pci.subsystem_id;
+    }
     return details;
   }
 

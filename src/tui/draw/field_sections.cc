@@ -38,6 +38,9 @@ constexpr auto kLabels = [] {
       {engines, video_percent, "video"},
       {engines, video_enhance_percent, "video enhance"},
       {engines, encoder_percent, "encoder"},
+      {engines, encoder_sessions, "  sessions"},
+      {engines, encoder_fps, "  frames a second"},
+      {engines, encoder_latency_us, "  latency, µs"},
       {engines, decoder_percent, "decoder"},
       {memory, memory_used_mib, "used", memory_total_mib},
       {memory, memory_free_mib, "free"},
@@ -51,11 +54,15 @@ constexpr auto kLabels = [] {
       {clocks, throttle_reasons, "throttled"},
       {power, power_w, "power", power_limit_w},
       {power, requested_power_limit_w, "limit as set"},
+      {power, default_power_limit_w, "  default"},
+      {power, min_power_limit_w, "  lowest"},
+      {power, max_power_limit_w, "  highest"},
       {power, power_instant_w, "this instant"},
       {power, package_power_w, "package"},
       {power, energy_j, "energy"},
       {power, temperature_c, "core"},
       {power, slowdown_temperature_c, "  slows at"},
+      {power, temperature_margin_c, "  margin"},
       {power, shutdown_temperature_c, "  shuts down at"},
       {power, hotspot_temperature_c, "hot spot"},
       {power, memory_temperature_c, "memory"},
@@ -112,6 +119,7 @@ constexpr auto kLabels = [] {
       {modes, persistence_mode, "persistence"},
       {modes, mig_mode, "MIG"},
       {modes, ecc_mode, "ECC"},
+      {modes, display_active, "display"},
       {modes, vgpu_licensed, "vGPU licence"},
   });
 }();
@@ -159,7 +167,9 @@ std::vector<Section> field_sections(const Metrics& metrics) {
     if (label.most && (metrics.number(label.field) || !metrics.number(*label.most))) unlabelled.erase(*label.most);
   }
   for (const Field field : unlabelled) {
-    if (metrics.number(field)) add({FieldGroup::other, field, info(field).name});
+    // There are many counters of ECC errors by location, and nearly all stay at 0.
+    const bool is_empty_part = info(field).name.starts_with("ecc_") && metrics.number(field) == 0;
+    if (metrics.number(field) && !is_empty_part) add({FieldGroup::other, field, info(field).name});
   }
   return sections;
 }

@@ -20,7 +20,7 @@ void members(auto& visit, Is<Device> auto& device) {
 }
 void members(auto& visit, Is<DeviceDetails> auto& details) {
   visit(details.brand, details.serial, details.firmware_version, details.library_version, details.cuda_version,
-        details.minor_number);
+        details.minor_number, details.compute_capability, details.pci_id, details.pci_subsystem_id);
 }
 void members(auto& visit, Is<Process> auto& process) {
   visit(process.pid, process.metrics, process.instance, process.may_compute, process.may_draw);
