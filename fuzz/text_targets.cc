@@ -86,7 +86,7 @@ void counters_csv(std::string_view input) {
   for (const std::string& warning : counters->warnings) require_printable(warning);
   for (const exporter::Counter& counter : counters->list) {
     require(counter.field != nullptr &&
-            counter.name.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_") == std::string::npos);
+            lower_case(counter.name).find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_") == std::string::npos);
     require_printable(counter.help);
   }
 }

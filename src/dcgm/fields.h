@@ -174,17 +174,6 @@ constexpr const FieldMeta* find_meta(int id) {
   return nullptr;
 }
 
-// Takes either of a field's names, with "DCGM_FI_".
-constexpr const FieldMeta* find_meta(std::string_view name) {
-  constexpr std::string_view kPrefix = "DCGM_FI_";
-  if (!name.starts_with(kPrefix) || name == kPrefix) return nullptr;
-  name.remove_prefix(kPrefix.size());
-  for (const FieldMeta& field : kFields) {
-    if (field.name == name || field.newer_name == name) return &field;
-  }
-  return nullptr;
-}
-
 constexpr bool is_profiling(int id) { return id > 1000 && id < 1100; }
 
 }  // namespace gpuvane::dcgm

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "base/text.h"
+#include "dcgm/metric_names.h"
 
 namespace gpuvane::exporter {
 namespace {
@@ -37,6 +38,22 @@ DCGM_FI_PROF_PCIE_TX_BYTES,              gauge,   Bytes a second sent over PCIe.
 DCGM_FI_PROF_PCIE_RX_BYTES,              gauge,   Bytes a second received over PCIe.
 )";
 
+// The metrics of 4.9 that are new, or whose unit or type changed. The other defaults were at most renamed.
+constexpr std::string_view kChangedCounters = R"(
+DCGM_FI_DEV_SM_CLOCK_HERTZ,                     gauge,   Core clock in hertz.
+DCGM_FI_DEV_MEMORY_CLOCK_HERTZ,                 gauge,   Memory clock in hertz.
+DCGM_FI_DEV_GPU_ENERGY_JOULES_TOTAL,            counter, Joules used since the driver was loaded.
+DCGM_FI_DEV_GPU_UTIL_RATIO,                     gauge,   Share of the time in which the GPU had work.
+DCGM_FI_DEV_MEMORY_UTIL_RATIO,                  gauge,   Share of the time in which memory was read or written.
+DCGM_FI_DEV_ENC_UTIL_RATIO,                     gauge,   Video encoder load from 0 to 1.
+DCGM_FI_DEV_DEC_UTIL_RATIO,                     gauge,   Video decoder load from 0 to 1.
+DCGM_FI_DEV_FB_CAPACITY_BYTES,                  gauge,   Bytes of memory installed.
+DCGM_FI_DEV_FB_FREE_BYTES,                      gauge,   Bytes of memory that can still be allocated.
+DCGM_FI_DEV_FB_USED_BYTES,                      gauge,   Bytes of memory in use.
+DCGM_FI_DEV_FB_RESERVED_BYTES,                  gauge,   Bytes of memory that the driver keeps for itself.
+DCGM_FI_DEV_NVLINK_THROUGHPUT_BYTES_PER_SECOND, gauge,   Bytes a second over all NVLinks.
+)";
+
 // Splits a line into name, type and help. The help may contain commas only if it is in quotes.
 Result<std::array<std::string_view, 3>> cells_of(std::string_view line) {
   const auto cells = split(line, ',');
@@ -53,21 +70,23 @@ Result<Counter> parse_counter(std::string_view line) {
   const auto cells = cells_of(line);
   if (!cells) return propagate(cells);
   const auto [name, type, help] = *cells;
-  Counter counter{printable(name), printable(type), printable(help), dcgm::find_meta(name)};
+  Counter counter{printable(name), printable(type), printable(help)};
+  const auto exported = dcgm::find_exported(name);
+  if (!exported) return counter;
+  counter.field = exported->field;
+  counter.factor = exported->factor;
   // A field has one number, and strict parsers refuse a page that calls one number a histogram or a summary.
   if (type == "histogram" || type == "summary") {
     counter.type = "untyped";
   } else if (type != "gauge" && type != "counter" && type != "label") {
     return bad_input("'{}' is not one of gauge, counter, histogram, summary, label", counter.type);
   }
-  if (counter.field == nullptr && !name.starts_with("DCGM_FI_PROF_"))
-    return bad_input("{} is not a field that gpuvane reads; `gpuvane fields` lists those", counter.name);
   return counter;
 }
 
 // Gives an empty text if the counter can be exported.
 std::string_view why_not_exported(const Counter& counter) {
-  if (counter.field == nullptr) return "gpuvane does not read this profiling field";
+  if (counter.field == nullptr) return "it is not a field that gpuvane reads";
   if (counter.field->type == dcgm::Type::binary) return "it is a list, not a number";
   return counter.field->type == dcgm::Type::text && !counter.is_label() ? "it is text, so its type must be label" : "";
 }
@@ -85,7 +104,8 @@ Result<Counters> parse_counters(std::string_view csv) {
     if (!counter) return bad_input("line {}: {}", number, counter.error().message);
     const bool is_repeat = std::ranges::count(counters.list, counter->name, &Counter::name) > 0;
     if (const auto why = is_repeat ? "it is listed before" : why_not_exported(*counter); !why.empty()) {
-      counters.warnings.push_back(fmt::format("line {}: {} is skipped: {}", number, counter->name, why));
+      counters.warnings.push_back(fmt::format("line {}: {} is skipped: {}", number,
+                                              counter->name.empty() ? "a row without a name" : counter->name, why));
     } else {
       counters.list.push_back(std::move(*counter));
     }
@@ -93,6 +113,17 @@ Result<Counters> parse_counters(std::string_view csv) {
   return counters;
 }
 
-Counters default_counters() { return parse_counters(kDefaultCounters).value(); }
+std::vector<Counter> default_counters(MetricNames names) {
+  const std::vector<Counter> old = parse_counters(kDefaultCounters).value().list;
+  std::vector<Counter> counters = names == MetricNames::since_4_9 ? std::vector<Counter>() : old;
+  if (names == MetricNames::until_4_8) return counters;
+  const std::vector<Counter> changed = parse_counters(kChangedCounters).value().list;
+  counters.insert(counters.end(), changed.begin(), changed.end());
+  for (Counter renamed : old) {
+    renamed.name = dcgm::name_since_4_9(*renamed.field);
+    if (std::ranges::count(counters, renamed.name, &Counter::name) == 0) counters.push_back(std::move(renamed));
+  }
+  return counters;
+}
 
 }  // namespace gpuvane::exporter

@@ -16,6 +16,7 @@ struct Counter {
   std::string type;  // "gauge", "counter", "untyped", or "label" if its value is a label of all the others
   std::string help;
   const dcgm::FieldMeta* field = nullptr;
+  double factor = 1;  // multiplies the field's value to give the metric's
 
   bool is_label() const { return type == "label"; }
 };
@@ -28,7 +29,9 @@ struct Counters {
 // Takes decoded text (base/text_decoder.h). Errors and warnings name the line, but not the file.
 Result<Counters> parse_counters(std::string_view csv);
 
-// The names and types that dcgm-exporter has by default.
-Counters default_counters();
+enum class MetricNames { until_4_8, since_4_9, both };
+
+// The names and types that those releases of dcgm-exporter have by default.
+std::vector<Counter> default_counters(MetricNames names);
 
 }  // namespace gpuvane::exporter

@@ -10,9 +10,13 @@ namespace gpuvane::exporter {
 namespace {
 
 // Formats the latest reading as dcgm-exporter does. Gives an empty text if there is no value.
-std::string spell(const std::vector<dcgm::Reading>& readings) {
+std::string spell(const std::vector<dcgm::Reading>& readings, double factor) {
   if (readings.empty() || dcgm::is_blank(readings.back())) return "";
-  if (const auto* integer = std::get_if<std::int64_t>(&readings.back())) return std::to_string(*integer);
+  if (const auto* integer = std::get_if<std::int64_t>(&readings.back())) {
+    // Only fields that are integers have a factor.
+    if (factor == 1) return std::to_string(*integer);
+    return fmt::format("{:.{}f}", static_cast<double>(*integer) * factor, factor < 1 ? 6 : 0);
+  }
   if (const auto* real = std::get_if<double>(&readings.back())) return fmt::format("{:f}", *real);
   const auto* text = std::get_if<dcgm::Text>(&readings.back());
   return text != nullptr ? **text : "";
@@ -22,6 +26,14 @@ std::string spell(const std::vector<dcgm::Reading>& readings) {
 std::string_view gpu_instance_profile(std::string_view profile) {
   const std::size_t dot = profile.find('.');
   return dot != std::string_view::npos && profile.substr(0, dot).ends_with('c') ? profile.substr(dot + 1) : profile;
+}
+
+// The latest Xid error is still exported after the card is lost, since it may be the reason. Before the first error
+// the code is 0, but only while errors are being watched for.
+std::optional<int> xid_to_export(const DeviceSample& gpu, std::optional<int> last_xid) {
+  const bool is_watched =
+      gpu.state == DeviceState::ok && gpu.error.empty() && gpu.metrics[Field::last_xid].status() == Status::no_data;
+  return !last_xid && is_watched ? 0 : last_xid;
 }
 
 }  // namespace
@@ -75,11 +87,11 @@ void DcgmMetrics::add_samples(std::span<Family> families, const DeviceSample& gp
   for (std::size_t i = 0; i < families.size(); ++i) {
     const Counter& counter = settings_.counters[i];
     if (counter.is_label()) continue;
-    // The latest Xid error is still exported after the card is lost, since it may be the reason.
-    const bool is_xid = counter.field->id == dcgm::kXidField && last_xid;
-    const std::string number = is_xid ? std::to_string(*last_xid) : spell(translators[i].translate(gpu));
+    const auto xid = counter.field->id == dcgm::kXidField ? xid_to_export(gpu, last_xid) : std::nullopt;
+    const std::string number = xid ? std::to_string(*xid) : spell(translators[i].translate(gpu), counter.factor);
     if (number.empty()) continue;
-    const Labels labels = is_xid ? identity.with("err_code", number).with("err_msg", xid_meaning(*last_xid)) : identity;
+    const Labels labels =
+        xid ? identity.with("err_code", number).with("err_msg", xid == 0 ? "No Error" : xid_meaning(*xid)) : identity;
     for (const Labels& job : jobs) families[i].add_written(labels.with(job), number);
   }
 }
@@ -99,7 +111,7 @@ Labels DcgmMetrics::identify(const DeviceSample& gpu, const Instance* instance) 
   labels = labels.with(settings_.host);
   for (std::size_t i = 0; i < settings_.counters.size(); ++i) {
     if (!settings_.counters[i].is_label()) continue;
-    const std::string value = spell(translators_.at(gpu.index())[i].translate(gpu));
+    const std::string value = spell(translators_.at(gpu.index())[i].translate(gpu), settings_.counters[i].factor);
     if (!value.empty()) labels = labels.with(settings_.counters[i].name, value);
   }
   return labels;

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import select
 import signal
 import socket
@@ -15,13 +16,21 @@ from support.simulator import CONTEXT_MIB
 
 GIB = 1 << 30
 
-# dcgm-exporter's etc/default-counters.csv, without XID_ERRORS, which has no sample until there is an error.
+# dcgm-exporter's etc/default-counters.csv until 4.8.
 DEFAULT_GAUGES = """DEV_SM_CLOCK DEV_MEM_CLOCK DEV_MEMORY_TEMP DEV_GPU_TEMP DEV_POWER_USAGE DEV_GPU_UTIL
     DEV_MEM_COPY_UTIL DEV_ENC_UTIL DEV_DEC_UTIL DEV_FB_FREE DEV_FB_USED DEV_FB_RESERVED DEV_VGPU_LICENSE_STATUS
     DEV_ROW_REMAP_FAILURE PROF_GR_ENGINE_ACTIVE PROF_PIPE_TENSOR_ACTIVE PROF_DRAM_ACTIVE
-    PROF_PCIE_TX_BYTES PROF_PCIE_RX_BYTES"""
+    DEV_XID_ERRORS PROF_PCIE_TX_BYTES PROF_PCIE_RX_BYTES"""
 DEFAULT_COUNTERS = """DEV_TOTAL_ENERGY_CONSUMPTION DEV_PCIE_REPLAY_COUNTER DEV_NVLINK_BANDWIDTH_TOTAL
     DEV_UNCORRECTABLE_REMAPPED_ROWS DEV_CORRECTABLE_REMAPPED_ROWS"""
+# The same file in 4.9.0.
+GAUGES_OF_4_9 = """DEV_SM_CLOCK_HERTZ DEV_MEMORY_CLOCK_HERTZ DEV_MEMORY_TEMP_CELSIUS DEV_GPU_TEMP_CELSIUS
+    DEV_BOARD_POWER_WATTS DEV_GPU_UTIL_RATIO DEV_MEMORY_UTIL_RATIO DEV_ENC_UTIL_RATIO DEV_DEC_UTIL_RATIO DEV_XID_ERROR
+    DEV_FB_CAPACITY_BYTES DEV_FB_FREE_BYTES DEV_FB_USED_BYTES DEV_FB_RESERVED_BYTES DEV_VGPU_LICENSE_STATUS
+    DEV_NVLINK_THROUGHPUT_BYTES_PER_SECOND DEV_ROW_REMAP_FAILED PROF_GR_ENGINE_UTIL_RATIO PROF_TENSOR_UTIL_RATIO
+    PROF_DRAM_UTIL_RATIO PROF_PCIE_TX_BYTES PROF_PCIE_RX_BYTES"""
+COUNTERS_OF_4_9 = """DEV_GPU_ENERGY_JOULES_TOTAL DEV_PCIE_REPLAY_TOTAL DEV_ROW_REMAP_UNCORRECTABLE_TOTAL
+    DEV_ROW_REMAP_CORRECTABLE_TOTAL"""
 
 
 @pytest.fixture
@@ -49,6 +58,50 @@ def test_the_default_metrics_types_and_labels_are_dcgm_exporters(sim, once):
     assert page.values("gpuvane_memory_peak_bytes") == [2 * GIB]
     assert page.values("gpuvane_engine_busy_ratio", engine="encoder") == [0.6]
     assert not [name for name in page.types if "user" in name or "slurm" in name]
+
+
+def test_the_names_of_4_9_have_its_units_and_labels(sim, once):
+    sim.load({"model": "h100", "utilization": 97, "memory_mib": 70 * 1024})
+    page = once("--names", "4.9")
+    assert {name: kind for name, kind in page.types.items() if name.startswith("DCGM")} == {
+        **{f"DCGM_FI_{name}": "gauge" for name in GAUGES_OF_4_9.split()},
+        **{f"DCGM_FI_{name}": "counter" for name in COUNTERS_OF_4_9.split()},
+    }
+    labels = {"hostname": "node1", "DCGM_FI_SYSTEM_DRIVER_VERSION": "590.48.01"}
+    assert page.values("DCGM_FI_DEV_GPU_UTIL_RATIO", **labels) == [0.97]
+    assert page.values("DCGM_FI_DEV_FB_USED_BYTES") == [70 * GIB]
+    assert page.values("DCGM_FI_DEV_SM_CLOCK_HERTZ") == [1980e6]
+    both = once("--names", "both")
+    assert set(both.types) == {*page.types, *once().types}
+    [millijoules] = both.values("DCGM_FI_DEV_TOTAL_ENERGY_CONSUMPTION")
+    assert both.values("DCGM_FI_DEV_GPU_ENERGY_JOULES_TOTAL") == [pytest.approx(millijoules / 1000, abs=1e-4)]
+
+
+def test_a_counters_file_may_have_names_of_any_release_and_rows_that_are_unknown(sim, gpuvane, processes, tmp_path):
+    sim.load({"model": "geforce", "utilization": 100, "field": [{"id": 74, "value": 2_500_000_000}]}, "h100")
+    served = {
+        "dcgm_gpu_utilization": [100, 0],
+        "dcgm_nvlink_bandwidth_total": [0],
+        "dcgm_fi_prof_pipe_tensor_active": [0],
+        "DCGM_FI_DEV_FAN_SPEED_RATIO": [0.7],
+        "DCGM_FI_DEV_GPU_POWER_THROTTLE_SECONDS_TOTAL": [2.5, 0],
+    }
+    unknown = ["DCGM_FI_DEV_NVLINK_BANDWIDTH_L0, counter, x", "DCGM_EXP_XID_ERRORS_COUNT, gauge, x", ",,"]
+    (tmp_path / "c.csv").write_text("\n".join([*unknown, *(f"{name}, gauge, x" for name in served)]))
+    (tmp_path / "dcgm-exporter").symlink_to(gpuvane.path)
+    result = processes.run(tmp_path / "dcgm-exporter", "-f", tmp_path / "c.csv", "--once")
+    assert {name: Page(result.stdout).values(name) for name in served} == served
+    assert re.findall(r"line (\d): .* is skipped", result.stderr) == ["1", "2", "3"]
+
+
+def test_the_xid_series_starts_at_0_only_where_errors_can_be_watched(sim, machine, once):
+    sim.load("h100", "h100", "h100")
+    sim.fault("unsupported", function="nvmlDeviceRegisterEvents", gpu=1)
+    sim.fault("lost", gpu=2)
+    machine.add_amd()
+    page = once()
+    assert [labels["gpu"] for labels in page.labels("DCGM_FI_DEV_XID_ERRORS")] == ["0"]
+    assert page.values("DCGM_FI_DEV_XID_ERRORS", err_code=0, err_msg="No Error") == [0]
 
 
 def test_another_vendors_card_has_the_same_names_and_no_made_up_values(machine, once):
@@ -102,6 +155,7 @@ def test_a_counters_file_and_the_environment_are_read_and_flags_win(sim, gpuvane
     ("arguments", "env", "counters", "words"),
     [
         ("-k", {}, "", "--kubernetes cannot be honoured"),
+        ("", {"DCGM_EXPORTER_KUBERNETES": "true"}, "", "DCGM_EXPORTER_KUBERNETES cannot be honoured"),
         ("-r somewhere", {}, "", "--remote-hostengine-info cannot be honoured"),
         ("", {"DCGM_EXPORTER_WEB_CONFIG_FILE": "x"}, "", "DCGM_EXPORTER_WEB_CONFIG_FILE cannot be honoured"),
         ("", {"DCGM_EXPORTER_INTERVAL": "0"}, "", "DCGM_EXPORTER_INTERVAL: "),
@@ -110,7 +164,7 @@ def test_a_counters_file_and_the_environment_are_read_and_flags_win(sim, gpuvane
         ("-f absent.csv", {}, "", "cannot read absent.csv: No such file"),
         ("-f c.csv", {}, "\nDCGM_FI_DEV_GPU_TEMP, gauge", "line 2: it has 2 columns"),
         ("-f c.csv", {}, "DCGM_FI_DEV_GPU_TEMP, meter, x", "'meter' is not one of"),
-        ("-f c.csv", {}, "DCGM_FI_DEV_MOOD, gauge, x", "DCGM_FI_DEV_MOOD is not a field"),
+        ("--names 5", {}, "", "'5' is not one of 4.8, 4.9, both"),
         ("--textfile .", {}, "", "not a plain file"),
     ],
 )

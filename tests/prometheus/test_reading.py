@@ -131,6 +131,62 @@ def test_two_cards_with_one_index_on_one_host_are_both_shown(gpuvane, stand_in):
     assert [(gpu["host"], gpu["index"], gpu["uuid"]) for gpu in gpus] == [("a", 0, "GPU-1"), ("a", 0, "GPU-2")]
 
 
+def serve(stand_in, *series):
+    """Answers each query with the series whose names it asks for, now or at every step. No exporter is down."""
+
+    def answer(asked):
+        pattern = re.search(r'__name__=~?"(.*?)"', asked["query"])[1]
+        times = range(int(float(asked["start"])), int(float(asked["end"])) + 1, 30) if "start" in asked else [1000]
+        found = [
+            {"metric": {"__name__": name, **labels}, "values": [[time, str(value)] for time in times]}
+            for name, labels, value in series
+            if re.fullmatch(pattern, name) and "up == 0" not in asked["query"]
+        ]
+        return json.dumps({"status": "success", "data": {"result": found}})
+
+    stand_in.reply = answer
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        {"dcgm_gpu_utilization": 57, "dcgm_fb_used": 1024, "dcgm_fb_free": 3072, "dcgm_sm_clock": 1980},
+        {"GPU_UTIL": 57, "FB_USED": 1024, "FB_FREE": 3072, "SM_CLOCK": 1980},
+        {"GPU_UTIL_RATIO": 57, "FB_USED": 1024, "FB_TOTAL": 4096, "SM_CLOCK": 1980},
+        {"GPU_UTIL_RATIO": 0.57, "FB_USED_BYTES": 1 << 30, "FB_CAPACITY_BYTES": 4 << 30, "SM_CLOCK_HERTZ": 1.98e9},
+    ],
+    ids=["1.x", "4.8", "4.8 with a name of DCGM 4.6", "4.9"],
+)
+def test_each_family_of_names_gives_the_same_readings(gpuvane, stand_in, values):
+    labels = {"gpu": "0", "hostname": "a"}
+    serve(stand_in, *((name if name.islower() else f"DCGM_FI_DEV_{name}", labels, n) for name, n in values.items()))
+    wanted = {"utilization_percent": 57, "memory_used_mib": 1024, "memory_total_mib": 4096, "clock_mhz": 1980}
+    [gpu] = gpuvane.json("status", "--prometheus", stand_in.address, "--fields", ",".join(wanted))["gpus"]
+    assert gpu["metrics"] == wanted
+
+
+@pytest.mark.parametrize(
+    ("second", "hosts"),
+    [
+        ({"UUID": "GPU-2"}, ["a (x:9400)", "a (y:9400)"]),
+        ({"modelName": "NVIDIA H200"}, ["a (x:9400)", "a (y:9400)"]),
+        ({"modelName": "NVIDIA-H100"}, ["a"]),
+        ({"gpu": "1", "UUID": "GPU-2"}, ["a", "a"]),
+    ],
+    ids=["other cards", "a cloned UUID", "the same card", "the other half of a machine"],
+)
+def test_exporters_that_share_a_host_name_stay_apart_unless_they_share_the_machine(gpuvane, stand_in, second, hosts):
+    labels = {"Hostname": "a", "gpu": "0", "UUID": "GPU-1", "modelName": "NVIDIA H100", "instance": "x:9400"}
+    load = "DCGM_FI_DEV_GPU_UTIL"
+    serve(stand_in, (load, labels, 10), (load, labels | {"instance": "y:9400"} | second, 90))
+    assert [gpu["host"] for gpu in gpuvane.json("status", "--prometheus", stand_in.address)["gpus"]] == hosts
+    if len(set(hosts)) == 2:
+        past = ["--from", 1800000000, "--to", 1800000300, "--interval", 30]
+        nodes = gpuvane.json("report", "--prometheus", stand_in.address, *past)["nodes"]
+        loads = {node["node"]: node["gpus"][0]["stats"]["utilization_percent"]["mean"] for node in nodes}
+        assert loads == dict(zip(hosts, [10, 90], strict=True))
+
+
 @pytest.mark.skipif(not shutil.which("tmux"), reason="needs tmux")
 def test_top_knows_a_gpu_by_its_host_and_its_own_index(gpuvane, stand_in, tmp_path):
     lost = ("gpuvane_device_state", {"Hostname": "b", "gpu": "1", "state": "lost"}, "1")

@@ -85,7 +85,8 @@ Command export_command() {
               "  gpuvane export --textfile /var/lib/prometheus/node-exporter/gpus.prom\n"
               "  gpuvane export --once\n",
           .options = export_options(),
-          .run = export_main};
+          .run = export_main,
+          .link_name = "dcgm-exporter"};
 }
 
 }  // namespace gpuvane

@@ -101,8 +101,11 @@ std::vector<Option> export_options() {
   options.insert(
       options.end(),
       {kGpusOption,
+       {"names", "4.8|4.9|both",
+        "Which dcgm-exporter's default metrics to give; 4.9 changed names and units (default: 4.8)"},
        {"host-label", "Hostname|hostname",
-        "The name of the host's label; dcgm-exporter has used hostname since May 2026 (default: Hostname)"},
+        "The name of the host's label; dcgm-exporter has used hostname since May 2026 (default: Hostname, but hostname "
+        "with --names 4.9)"},
        {"textfile", "FILE", "Keep FILE up to date for node_exporter, and listen only if given an address"},
        {"once", "", "Collect once, write to stdout or the textfile, and exit"},
        {"per-user", "", "Add each user's memory and load"},
@@ -116,17 +119,21 @@ std::vector<Option> export_options() {
 
 Result<ExportPlan> read_export_plan(Arguments arguments) {
   if (const auto taken = take_dcgm_options(arguments); !taken) return propagate(taken);
-  ExportPlan plan{.settings = {.counters = exporter::default_counters().list,
-                               .job_directory = arguments.text("hpc-job-mapping-dir").value_or(""),
+  ExportPlan plan{.settings = {.job_directory = arguments.text("hpc-job-mapping-dir").value_or(""),
                                .by_user = arguments.flag("per-user"),
                                .by_job = arguments.flag("per-job")},
                   .textfile = arguments.text("textfile"),
                   .once = arguments.flag("once")};
   exporter::ExportSettings& settings = plan.settings;
-  std::string_view host_label = "Hostname";
+  using exporter::MetricNames;
+  MetricNames names = MetricNames::until_4_8;
   bool lacks_host = false;
   bool is_old_namespace = false;
   OptionReader options(arguments);
+  options.choose("names", names,
+                 {{"4.8", MetricNames::until_4_8}, {"4.9", MetricNames::since_4_9}, {"both", MetricNames::both}});
+  settings.counters = exporter::default_counters(names);
+  std::string_view host_label = names == MetricNames::since_4_9 ? "hostname" : "Hostname";
   options.read("address", plan.address, exporter::Address::parse);
   options.read("collectors", settings.counters, read_counters);
   options.read("collect-interval", settings.interval, parse_collect_interval);

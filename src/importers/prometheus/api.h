@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "base/error.h"
+#include "base/text.h"
 #include "base/time.h"
 
 namespace gpuvane::prometheus {
@@ -42,6 +43,14 @@ struct LabelledSeries {
   std::string_view label(std::string_view name) const {
     const auto found = labels.find(name);
     return found == labels.end() ? std::string_view() : found->second;
+  }
+
+  // The value of the first of these labels that the series has, made printable.
+  std::string first_label(std::initializer_list<std::string_view> names) const {
+    for (const std::string_view name : names) {
+      if (!label(name).empty()) return printable(label(name));
+    }
+    return "";
   }
 };
 

@@ -2,12 +2,13 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <utility>
 
 #include <fmt/ranges.h>
 
 #include "base/units.h"
-#include "dcgm/fields.h"
+#include "dcgm/metric_names.h"
 #include "dcgm/series.h"
 #include "model/vendor.h"
 
@@ -38,22 +39,16 @@ constexpr Duration kExpiryGrace = 2min;
 
 constexpr double kMostXidsAtOnce = 16;
 
-std::string first_label(const LabelledSeries& series, std::initializer_list<std::string_view> names) {
-  for (const std::string_view name : names) {
-    if (!series.label(name).empty()) return printable(series.label(name));
-  }
-  return "";
-}
-
 // Fills in whatever facts about the GPU are still unknown and are among the labels of this series.
 Device describe(Device device, const LabelledSeries& series) {
   const auto learn = [&](std::string& fact, std::initializer_list<std::string_view> names) {
-    if (fact.empty()) fact = first_label(series, names);
+    if (fact.empty()) fact = series.first_label(names);
   };
   const bool is_info = series.label("__name__") == kInfo;
   learn(device.uuid, {"UUID", "uuid"});
   learn(device.name, {is_info ? "model" : "modelName"});
-  learn(device.driver_version, {is_info ? "driver_version" : "DCGM_FI_DRIVER_VERSION"});
+  learn(device.driver_version,
+        {is_info ? "driver_version" : "DCGM_FI_DRIVER_VERSION", "DCGM_FI_SYSTEM_DRIVER_VERSION"});
   learn(device.pci, {is_info ? "pci" : "pci_bus_id"});
   // DCGM writes the PCI domain with eight digits, and the kernel with four.
   if (device.pci.size() == 16 && device.pci.starts_with("0000")) device.pci = lower_case(device.pci.substr(4));
@@ -72,7 +67,17 @@ Value checked(Field field, double raw, double scale) {
   const bool is_blank =
       raw >= static_cast<double>(dcgm::kIntegerBlank) || (raw >= dcgm::kRealBlank && raw < dcgm::kRealBlank + 4);
   if (is_blank) return Value::unknown(Status::not_supported);
-  return is_possible(field, raw / scale) ? Value::known(raw / scale) : Value::unknown(Status::error);
+  // Without the rounding, the ratio 0.57 would become 56.99999999999999%.
+  const double number = scale < 1 ? std::round(raw / scale * 1e6) / 1e6 : raw / scale;
+  return is_possible(field, number) ? Value::known(number) : Value::unknown(Status::error);
+}
+
+// With DCGM 4.6, and with gpuvane before it knew of dcgm-exporter 4.9, this one "ratio" was a percentage. A series is
+// taken for that kind if it ever passes 1.
+void rename_if_percentage(LabelledSeries& series) {
+  const auto passes_one = [](const SeriesPoint& point) { return point.value > 1 && point.value <= 100; };
+  if (series.label("__name__") == "DCGM_FI_DEV_GPU_UTIL_RATIO" && std::ranges::any_of(series.points, passes_one))
+    series.labels["__name__"] = "DCGM_FI_DEV_GPU_UTIL";
 }
 
 std::optional<double> capacity_of(const Metrics& metrics) {
@@ -91,7 +96,7 @@ class PointReader {
     const std::string job = printable(series.label("hpc_job"));
     if (!job.empty() && std::ranges::count(gpu_.allocation.jobs, job) == 0) gpu_.allocation.jobs.push_back(job);
     const std::string_view name = series.label("__name__");
-    if (const dcgm::FieldMeta* const meta = dcgm::find_meta(name)) return add_dcgm(series, *meta, value);
+    if (const auto exported = dcgm::find_exported(name)) return add_dcgm(series, *exported, value);
     if (const auto own = std::ranges::find(kOwnFields, name, &OwnField::name); own != kOwnFields.end())
       gpu_.sample.metrics.set(own->field, checked(own->field, value, own->scale));
     if (name == kState && value == 1) gpu_.sample.state = find_state(series.label("state")).value_or(DeviceState::ok);
@@ -140,10 +145,11 @@ class PointReader {
   };
 
   // Under MIG, each instance has its own memory and profiling metrics, and repeats its card's value for all the others.
-  void add_dcgm(const LabelledSeries& series, const dcgm::FieldMeta& meta, double raw) {
+  void add_dcgm(const LabelledSeries& series, const dcgm::ExportedField& exported, double raw) {
+    const dcgm::FieldMeta& meta = *exported.field;
     const std::optional<Field> field = meta.metric();
     if (!field) return;
-    const Value value = checked(*field, raw, meta.scale);
+    const Value value = checked(*field, raw, meta.scale * exported.factor);
     const auto instance = parse_integer<int>(series.label("GPU_I_ID"));
     if (instance && meta.name.starts_with("DEV_FB_")) {
       instances_[*instance].profile = printable(series.label("GPU_I_PROFILE"));
@@ -189,9 +195,7 @@ std::string dcgm_names_for(const FieldSet& fields) {
   std::string names(kInfo);
   for (const Field field : fields) {
     const dcgm::FieldMeta* const meta = dcgm::find_meta(info(field).dcgm_id);
-    if (meta == nullptr) continue;
-    names += fmt::format("|DCGM_FI_{}", meta->name);
-    if (!meta->newer_name.empty()) names += fmt::format("|DCGM_FI_{}", meta->newer_name);
+    if (meta != nullptr) names += fmt::format("|{}", fmt::join(dcgm::exported_names(*meta), "|"));
   }
   return names;
 }
@@ -238,9 +242,10 @@ void FleetBuilder::load(std::vector<LabelledSeries> series) {
   for (auto& [key, gpu] : gpus_) gpu.cursors.clear();
   for (LabelledSeries& one : series) {
     if (!names_a_gpu(one)) continue;
-    const std::string host = first_label(one, {"Hostname", "hostname", "instance"});
+    rename_if_percentage(one);
+    const std::string host = hosts_.host_of(one);
     const int index = *parse_integer<int>(one.label("gpu"));
-    GpuState& gpu = gpus_[{host, index, first_label(one, {"UUID", "uuid"})}];
+    GpuState& gpu = gpus_[{host, index, one.first_label({"UUID", "uuid"})}];
     auto& known = gpu.device;
     if (Device device = describe(known ? *known : Device{.index = index}, one); !known || *known != device)
       known = std::make_shared<const Device>(std::move(device));

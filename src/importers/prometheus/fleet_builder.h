@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "importers/prometheus/api.h"
+#include "importers/prometheus/host_names.h"
 #include "model/fleet.h"
 #include "model/gpu_selection.h"
 
@@ -41,6 +42,9 @@ Fleet assemble_fleet(WallTime time, GpuReadings readings, const GpuSelection& se
 // Turns the series of gpuvane's exporter, or of dcgm-exporter, into the GPUs' readings at one time after another.
 class FleetBuilder {
  public:
+  // The names must outlive it.
+  explicit FleetBuilder(const HostNames& hosts) : hosts_(hosts) {}
+
   // Replaces the series, as with the next page of a range. Which Xid errors have been seen is remembered.
   void load(std::vector<LabelledSeries> series);
 
@@ -65,6 +69,7 @@ class FleetBuilder {
 
   static std::optional<GpuReading> read(GpuState& gpu, WallTime time);
 
+  const HostNames& hosts_;
   std::map<GpuKey, GpuState> gpus_;
 };
 

@@ -38,19 +38,18 @@ std::vector<std::string> expressions_for(const MetricSelection& selection) {
 
 using Ask = std::function<Result<std::vector<LabelledSeries>>(const std::string& expression)>;
 
-Result<> load_selection(FleetBuilder& builder, const MetricSelection& selection, const Ask& ask) {
+Result<std::vector<LabelledSeries>> ask_for_selection(const MetricSelection& selection, const Ask& ask) {
   std::vector<LabelledSeries> all;
   for (const std::string& expression : expressions_for(selection)) {
     auto some = ask(expression);
     if (!some) return propagate(some);
     std::ranges::move(*some, std::back_inserter(all));
   }
-  builder.load(std::move(all));
-  return {};
+  return all;
 }
 
-GpuReadings gpus_named_in(std::vector<LabelledSeries> series) {
-  FleetBuilder builder;
+GpuReadings gpus_named_in(std::vector<LabelledSeries> series, const HostNames& names) {
+  FleetBuilder builder(names);
   builder.load(std::move(series));
   return builder.all_gpus();
 }
@@ -88,6 +87,7 @@ struct PastRun {
   TimeRange range;  // with a step
   long steps_per_page;
   std::vector<std::string> hosts;  // sorted
+  HostNames names;
 };
 
 // Passes each host's frames to the router, with `elapsed` counted from the host's first.
@@ -135,14 +135,16 @@ class FleetPlayer {
 
 Result<> play_pages(const PastRun& run, FleetPlayer& player, const StopRequest& should_stop) {
   const Duration step = *run.range.step;
-  FleetBuilder builder;
+  FleetBuilder builder(run.names);
   for (WallTime start = run.range.from; start <= run.range.to;) {
     if (should_stop && should_stop()) return failure("stopped");
     const WallTime end = start + std::min<long>(run.steps_per_page - 1, (run.range.to - start) / step) * step;
     const Ask ask = [&](const std::string& expression) {
       return query_range(*run.server, expression, start, end, step);
     };
-    if (const auto loaded = load_selection(builder, run.selection, ask); !loaded) return loaded;
+    auto page = ask_for_selection(run.selection, ask);
+    if (!page) return propagate(page);
+    builder.load(std::move(*page));
     for (const WallTime time : builder.times()) {
       if (!player.has_played(time)) player.play(assemble_fleet(time, builder.at(time), run.selection.gpus));
     }
@@ -184,15 +186,20 @@ Result<Fleet> read_fleet(const ApiServer& server, const MetricSelection& selecti
     if (series && !series->empty()) now = series->front().points.front().time;
     return series;
   };
-  FleetBuilder builder;
-  if (const auto loaded = load_selection(builder, selection, ask); !loaded) return propagate(loaded);
+  auto present = ask_for_selection(selection, ask);
+  if (!present) return propagate(present);
   auto down = ask(fmt::format("last_over_time({}[1h]) and on(job, instance) up == 0",
                               select_dcgm(kAlwaysExported, selection.match)));
   if (!down) return propagate(down);
 
+  HostNames names;
+  names.learn(*present);
+  names.learn(*down);
+  FleetBuilder builder(names);
+  builder.load(std::move(*present));
   const WallTime time = now.value_or(WallTime());
   GpuReadings gpus = builder.at(time);
-  for (auto& [key, gpu] : gpus_named_in(std::move(*down))) {
+  for (auto& [key, gpu] : gpus_named_in(std::move(*down), names)) {
     mark_silent(gpu, "Prometheus cannot reach its exporter");
     gpus.try_emplace(key, std::move(gpu));
   }
@@ -214,7 +221,9 @@ Result<RunSource> open_past_run(const ApiServer& server, MetricSelection selecti
   const auto listing = query(
       server, fmt::format("last_over_time({}[{}])", every_gpu, duration_literal(range.to - range.from)), range.to);
   if (!listing) return propagate(listing);
-  const GpuReadings gpus = gpus_named_in(*listing);
+  HostNames names;
+  names.learn(*listing);
+  const GpuReadings gpus = gpus_named_in(*listing, names);
   std::vector<std::string> hosts;
   for (const FleetHost& host : assemble_fleet(range.to, gpus, selection.gpus).hosts) {
     if (hosts.empty() || hosts.back() != host.name()) hosts.push_back(host.name());
@@ -232,8 +241,8 @@ Result<RunSource> open_past_run(const ApiServer& server, MetricSelection selecti
 
   RunSource source{.name = selection.match.empty() ? "Prometheus" : printable(selection.match),
                    .can_be_read_again = true};
-  source.read =
-      std::bind_front(read_past_run, PastRun{&server, std::move(selection), range, steps_per_page, std::move(hosts)});
+  source.read = std::bind_front(
+      read_past_run, PastRun{&server, std::move(selection), range, steps_per_page, std::move(hosts), std::move(names)});
   return source;
 }
 
