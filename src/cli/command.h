@@ -46,10 +46,13 @@ struct Command {
   std::string_view refusal;                        // if not empty, why it cannot work on this system
   Result<int> (*run)(const Arguments&) = nullptr;  // returns the exit status
 
-  // These two are for a command that stands in for another program. A link to gpuvane named `link_name` runs the
+  // These three are for a command that stands in for another program. A link to gpuvane named `link_name` runs the
   // command. `respell` rewrites that program's unusual options into ones that our parser takes.
   std::string_view link_name;
   void (*respell)(std::vector<std::string>& words) = nullptr;
+  // If this is set, the link hands a call on to the real program, where there is one, unless this gives true and `run`
+  // returns no error. So `run` may return an error only before it has written anything.
+  bool (*answers_in_full)(const Arguments&) = nullptr;
 
   bool is_listed() const { return !summary.empty(); }
 

@@ -11,16 +11,13 @@
 namespace gpuvane {
 namespace {
 
-using NamedNumber = std::pair<std::string_view, std::optional<double>>;
-
-void write_group(JsonWriter& json, std::string_view name, std::initializer_list<NamedNumber> items,
-                 std::string_view unit) {
-  if (std::ranges::none_of(items, [](const NamedNumber& item) { return item.second.has_value(); })) return;
-  json.object(name, [&] {
-    for (const auto& [key, number] : items) {
-      if (number) json.fixed(key, *number);
+void write_group(JsonWriter& json, const IntelGroup& group) {
+  if (!group.has_a_number()) return;
+  json.object(group.key, [&] {
+    for (const IntelItem& item : group.items) {
+      if (const auto number = item.value.number()) json.fixed(item.key, *number);
     }
-    json.string_or_null("unit", unit);
+    json.string("unit", group.unit);
   });
 }
 
@@ -69,28 +66,23 @@ void write_client(JsonWriter& json, const Process& process) {
   });
 }
 
-// The text has no line end after it, since a comma may follow.
-std::string format_intel_sample(const DeviceSample& gpu, Duration period) {
-  const auto of = [&](Field field) { return gpu.metrics.number(field); };
-  const auto awake = gpu.state == DeviceState::asleep ? 0 : of(Field::awake_percent);
+}  // namespace
+
+std::string format_intel_json(std::span<const IntelGroup> groups, const DeviceSample& gpu, Duration period) {
   std::string out;
   JsonWriter json(out, JsonWriter::Layout::tabbed);
+  const auto write_groups = [&](bool of_engines) {
+    for (const IntelGroup& group : groups) {
+      if ((group.kind == IntelGroup::Kind::engines) == of_engines) write_group(json, group);
+    }
+  };
   json.object("", [&] {
-    write_group(json, "period", {{"duration", to_seconds(period) * 1000}}, "ms");
-    write_group(json, "frequency", {{"requested", of(Field::requested_clock_mhz)}, {"actual", of(Field::clock_mhz)}},
-                "MHz");
-    write_group(json, "interrupts", {{"count", of(Field::interrupts_per_s)}}, "irq/s");
-    if (awake) write_group(json, "rc6", {{"value", 100 - *awake}}, "%");
-    write_group(json, "power", {{"GPU", of(Field::power_w)}, {"Package", of(Field::package_power_w)}}, "W");
-    write_group(json, "imc-bandwidth",
-                {{"reads", of(Field::host_memory_read_mib_per_s)}, {"writes", of(Field::host_memory_write_mib_per_s)}},
-                "MiB/s");
-    json.object("engines", [&] {
-      for (const EngineClass& engines : kEngineClasses) {
-        write_group(json, engines.title,
-                    {{"busy", of(engines.busy)}, {"sema", of(engines.sema)}, {"wait", of(engines.wait)}}, "%");
-      }
+    json.object("period", [&] {
+      json.fixed("duration", to_seconds(period) * 1000);
+      json.string("unit", "ms");
     });
+    write_groups(/*of_engines=*/false);
+    json.object("engines", [&] { write_groups(/*of_engines=*/true); });
     if (!has_number(gpu.process_status)) return;
     json.object("clients", [&] {
       for (const Process& process : gpu.processes) {
@@ -100,35 +92,6 @@ std::string format_intel_sample(const DeviceSample& gpu, Duration period) {
   });
   out.pop_back();
   return out;
-}
-
-}  // namespace
-
-FieldSet intel_gpu_top_fields() {
-  FieldSet fields{Field::utilization_percent,
-                  Field::requested_clock_mhz,
-                  Field::clock_mhz,
-                  Field::interrupts_per_s,
-                  Field::awake_percent,
-                  Field::power_w,
-                  Field::package_power_w,
-                  Field::host_memory_read_mib_per_s,
-                  Field::host_memory_write_mib_per_s};
-  for (const EngineClass& engines : kEngineClasses)
-    fields = fields | FieldSet{engines.busy, engines.sema, engines.wait};
-  return fields;
-}
-
-std::string IntelGpuTopArray::add(const DeviceSample& gpu, SteadyTime now) {
-  return (size_++ == 0 ? "[\n\n" : ",\n") + format_intel_sample(gpu, now - std::exchange(last_sample_time_, now));
-}
-
-std::optional<std::string> explain_hidden_load(const DeviceSample& gpu) {
-  const Status status = gpu.metrics[Field::utilization_percent].status();
-  if (gpu.state != DeviceState::ok || status == Status::ok) return std::nullopt;
-  return fmt::format("{}; `gpuvane doctor` says why", status == Status::partial
-                                                          ? "the engines' load leaves out other users' processes"
-                                                          : "the engines' load is unknown for now, and is left out");
 }
 
 }  // namespace gpuvane

@@ -55,9 +55,14 @@ std::optional<std::string> smi_word(Field field, double number) {
     case Field::persistence_mode:
     case Field::mig_mode:
     case Field::ecc_mode:
+    case Field::display_active:
       return number != 0 ? "Enabled" : "Disabled";
     case Field::compute_mode:
       return std::array{"Default", "Exclusive_Thread", "Prohibited", "Exclusive_Process"}.at(whole_of(number) % 4);
+    case Field::recovery_action: {
+      constexpr std::array kActions{"None", "Reset", "Reboot", "Drain P2P", "Drain and Reset"};
+      return whole_of(number) < kActions.size() ? kActions[whole_of(number)] : "Unknown";
+    }
     default:
       return std::nullopt;
   }
@@ -78,7 +83,10 @@ SmiColumn metric_column(std::string heading, const std::vector<Field>& fields) {
     // For this one column, nvidia-smi prints N/A without brackets.
     return fields.front() == Field::memory_temperature_c && placeholder == kNotAvailable ? "N/A" : placeholder;
   };
-  return {std::move(heading), cell, FieldSet(fields)};
+  return {.heading = std::move(heading),
+          .cell = cell,
+          .fields = FieldSet(fields),
+          .description = info(fields.front()).description};
 }
 
 std::vector<Field> fields_of_column(std::string_view name) {
@@ -94,6 +102,11 @@ std::vector<Field> fields_of_column(std::string_view name) {
       {"persistence_mode", Field::persistence_mode},
       {"mig.mode.current", Field::mig_mode},
       {"ecc.mode.current", Field::ecc_mode},
+      {"gpu_recovery_action", Field::recovery_action},
+      {"ecc.errors.corrected.volatile.device_memory", Field::ecc_corrected_dram},
+      {"ecc.errors.uncorrected.volatile.device_memory", Field::ecc_uncorrected_dram},
+      {"ecc.errors.corrected.aggregate.device_memory", Field::ecc_lifetime_corrected_dram},
+      {"ecc.errors.uncorrected.aggregate.device_memory", Field::ecc_lifetime_uncorrected_dram},
   });
   std::vector<Field> fields;
   for (const auto& [known, field] : kBesidesTheTable) {
@@ -121,7 +134,10 @@ std::optional<SmiColumn> throttle_column(const std::string& name) {
       if (!mask.number()) return smi_placeholder(row.gpu, mask.status());
       return (whole_of(*mask.number()) & bit) != 0 ? "Active" : "Not Active";
     };
-    return SmiColumn{name, cell, {Field::throttle_reasons}};
+    return SmiColumn{.heading = name,
+                     .cell = cell,
+                     .fields = {Field::throttle_reasons},
+                     .description = "Whether this holds the clocks down"};
   }
   return std::nullopt;
 }
@@ -138,29 +154,48 @@ std::string part_of_bus_id(const SmiRow& row, std::size_t start, std::size_t len
   return id.size() < start + length ? "" : "0x" + id.substr(start, length);
 }
 
+std::string smi_pci_id(std::optional<std::uint32_t> id) { return id ? fmt::format("0x{:08X}", *id) : ""; }
+
+struct IdentityColumn {
+  std::string_view name;
+  std::string_view description;
+  std::string (*text)(const SmiRow&);
+  bool needs_details = false;
+};
+
+// clang-format off
+constexpr auto kIdentityColumns = std::to_array<IdentityColumn>({
+    {"timestamp", "The local time of the query", smi_time},
+    {"index", "The GPU's index, from 0", [](const SmiRow& row) { return std::to_string(row.gpu.index()); }},
+    {"count", "The number of GPUs", [](const SmiRow& row) { return std::to_string(row.gpu_count); }},
+    {"name", "The product's name", [](const SmiRow& row) { return row.gpu.device->name; }},
+    {"uuid", "The GPU's UUID", [](const SmiRow& row) { return row.gpu.device->uuid; }},
+    {"driver_version", "The driver's version", [](const SmiRow& row) { return row.gpu.device->driver_version; }},
+    {"kmd_version", "The driver's version", [](const SmiRow& row) { return row.gpu.device->driver_version; }},
+    {"pci.bus_id", "The PCI address", [](const SmiRow& row) { return smi_bus_id(*row.gpu.device); }},
+    {"pci.domain", "The domain of the PCI address", [](const SmiRow& row) { return part_of_bus_id(row, 4, 4); }},
+    {"pci.bus", "The bus of the PCI address", [](const SmiRow& row) { return part_of_bus_id(row, 9, 2); }},
+    {"pci.device", "The device of the PCI address", [](const SmiRow& row) { return part_of_bus_id(row, 12, 2); }},
+    {"serial", "The board's serial number",
+     [](const SmiRow& row) { return row.gpu.device->details.serial; }, true},
+    {"vbios_version", "The version of the board's firmware",
+     [](const SmiRow& row) { return row.gpu.device->details.firmware_version; }, true},
+    {"compute_cap", "The CUDA compute capability",
+     [](const SmiRow& row) { return row.gpu.device->details.compute_capability; }, true},
+    {"pci.device_id", "The PCI ids of the chip and its vendor",
+     [](const SmiRow& row) { return smi_pci_id(row.gpu.device->details.pci_id); }, true},
+    {"pci.sub_device_id", "The PCI ids of the board and its vendor",
+     [](const SmiRow& row) { return smi_pci_id(row.gpu.device->details.pci_subsystem_id); }, true},
+});
+// clang-format on
+
 std::optional<SmiColumn> identity_column(const std::string& name) {
-  using Text = std::string (*)(const SmiRow&);
-  constexpr auto kTexts = std::to_array<std::pair<std::string_view, Text>>({
-      {"timestamp", smi_time},
-      {"index", [](const SmiRow& row) { return std::to_string(row.gpu.index()); }},
-      {"count", [](const SmiRow& row) { return std::to_string(row.gpu_count); }},
-      {"name", [](const SmiRow& row) { return row.gpu.device->name; }},
-      {"uuid", [](const SmiRow& row) { return row.gpu.device->uuid; }},
-      {"driver_version", [](const SmiRow& row) { return row.gpu.device->driver_version; }},
-      {"serial", [](const SmiRow& row) { return row.gpu.device->details.serial; }},
-      {"vbios_version", [](const SmiRow& row) { return row.gpu.device->details.firmware_version; }},
-      {"pci.bus_id", [](const SmiRow& row) { return smi_bus_id(*row.gpu.device); }},
-      {"pci.domain", [](const SmiRow& row) { return part_of_bus_id(row, 4, 4); }},
-      {"pci.bus", [](const SmiRow& row) { return part_of_bus_id(row, 9, 2); }},
-      {"pci.device", [](const SmiRow& row) { return part_of_bus_id(row, 12, 2); }},
-  });
-  for (const auto& column : kTexts) {
-    if (column.first != name) continue;
-    return SmiColumn{.heading = name,
-                     .cell = [text = column.second](const SmiRow& row) { return smi_text(text(row)); },
-                     .needs_details = name == "serial" || name == "vbios_version"};
-  }
-  return std::nullopt;
+  const auto column = std::ranges::find(kIdentityColumns, name, &IdentityColumn::name);
+  if (column == kIdentityColumns.end()) return std::nullopt;
+  return SmiColumn{.heading = name,
+                   .cell = [text = column->text](const SmiRow& row) { return smi_text(text(row)); },
+                   .needs_details = column->needs_details,
+                   .description = column->description};
 }
 
 std::optional<SmiColumn> gpu_column(std::string_view typed) {
@@ -170,14 +205,11 @@ std::optional<SmiColumn> gpu_column(std::string_view typed) {
   if (auto column = identity_column(name)) return column;
   if (auto column = throttle_column(name)) return column;
   if (const auto fields = fields_of_column(name); !fields.empty()) return metric_column(*heading, fields);
-  return SmiColumn{*heading, [](const SmiRow&) { return std::string(kNotAvailable); }};
+  return SmiColumn{
+      .heading = *heading, .cell = [](const SmiRow&) { return std::string(kNotAvailable); }, .is_read = false};
 }
 
-std::string smi_process_name(const SmiRow& row) {
-  if (!row.process->identity) return "[Not Found]";
-  const ProcessIdentity& identity = *row.process->identity;
-  return smi_text(identity.command.empty() ? identity.name : identity.command.substr(0, identity.command.find(' ')));
-}
+std::string smi_process_name(const SmiRow& row) { return smi_text(smi_program_name(*row.process)); }
 
 std::optional<SmiColumn> process_column(std::string_view name) {
   if (name == "pid") return SmiColumn{"pid", [](const SmiRow& row) { return std::to_string(row.process->pid); }};
@@ -217,6 +249,8 @@ FieldSet SmiQuery::fields() const {
 
 bool SmiQuery::needs_details() const { return std::ranges::any_of(columns_, &Column::needs_details); }
 
+bool SmiQuery::reads_every_column() const { return std::ranges::all_of(columns_, &Column::is_read); }
+
 std::string SmiQuery::header() const {
   std::vector<std::string_view> headings;
   headings.reserve(columns_.size());
@@ -244,6 +278,16 @@ std::string SmiQuery::rows(const Frame& frame, std::size_t gpu_count, bool has_u
   return text;
 }
 
+std::string format_smi_columns() {
+  std::string text = "List of valid properties to query for the switch \"--query-gpu\":\n\n";
+  for (const std::vector<std::string>& names : all_smi_names()) {
+    const auto column = gpu_column(names.front());
+    if (column && column->is_read)
+      text += fmt::format("\"{}\"\n{}.\n\n", fmt::join(names, "\" or \""), column->description);
+  }
+  return text;
+}
+
 std::string format_smi_list(const Frame& frame) {
   std::string text;
   for (const DeviceSample& gpu : frame.gpus) {
@@ -255,6 +299,12 @@ std::string format_smi_list(const Frame& frame) {
     }
   }
   return text;
+}
+
+std::string smi_program_name(const Process& process) {
+  if (!process.identity) return "[Not Found]";
+  const ProcessIdentity& identity = *process.identity;
+  return identity.command.empty() ? identity.name : identity.command.substr(0, identity.command.find(' '));
 }
 
 std::string smi_bus_id(const Device& device) {

@@ -34,6 +34,8 @@ class SmiQuery {
     std::function<std::string(const Row&)> cell;
     FieldSet fields;
     bool needs_details = false;
+    std::string_view description;  // for --help-query-gpu
+    bool is_read = true;
   };
 
   // `list` is what follows --query-gpu= or --query-compute-apps=.
@@ -41,6 +43,7 @@ class SmiQuery {
 
   FieldSet fields() const;
   bool needs_details() const;
+  bool reads_every_column() const;
 
   std::string header() const;
 
@@ -52,8 +55,15 @@ class SmiQuery {
   std::vector<Column> columns_;
 };
 
+// What `nvidia-smi --help-query-gpu` prints. It lists only the columns that gpuvane reads, since some programs ask for
+// all that are listed.
+std::string format_smi_columns();
+
 // What `nvidia-smi -L` prints.
 std::string format_smi_list(const Frame& frame);
+
+// The program that a process runs, as nvidia-smi names it.
+std::string smi_program_name(const Process& process);
 
 // The PCI address as nvidia-smi writes it, "00000000:0C:00.0". It is empty for a GPU that is not on PCI.
 std::string smi_bus_id(const Device& device);

@@ -118,11 +118,13 @@ constexpr auto kSmiAliases = std::to_array<std::pair<std::string_view, std::stri
     {"retired_pages.dbe", "retired_pages.double_bit.count"},
 });
 
+bool matches_name(std::string_view name, std::string_view pattern) {
+  return pattern.ends_with('.') ? name.starts_with(pattern) : name == pattern;
+}
+
 std::string without_alias(std::string_view name) {
   for (const auto& [alias, meaning] : kSmiAliases) {
-    if (alias.ends_with('.') ? name.starts_with(alias) : name == alias) {
-      return fmt::format("{}{}", meaning, name.substr(alias.size()));
-    }
+    if (matches_name(name, alias)) return fmt::format("{}{}", meaning, name.substr(alias.size()));
   }
   return std::string(name);
 }
@@ -138,6 +140,20 @@ std::optional<std::string> find_smi_heading(std::string_view name) {
     }
   }
   return std::nullopt;
+}
+
+std::vector<std::vector<std::string>> all_smi_names() {
+  std::vector<std::vector<std::string>> columns;
+  for (const SmiFamily& family : kSmiFamilies) {
+    for (const std::string_view ending : split(family.endings, ' ')) {
+      const std::string usual = fmt::format("{}{}", family.prefix, ending);
+      std::vector<std::string>& names = columns.emplace_back(1, usual);
+      for (const auto& [alias, meaning] : kSmiAliases) {
+        if (matches_name(usual, meaning)) names.push_back(fmt::format("{}{}", alias, usual.substr(meaning.size())));
+      }
+    }
+  }
+  return columns;
 }
 
 }  // namespace gpuvane

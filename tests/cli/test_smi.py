@@ -32,12 +32,44 @@ def test_every_captured_column_is_spelled_and_laid_out_as_nvidia_smi_does(gpuvan
         free_text = {
             "uuid",
             "driver_version",
+            "kmd_version",
             "vbios_version",
             "serial",
             "persistence_mode",
             "clocks_event_reasons.gpu_idle",
         }
         assert {n: pair for n, pair in read.items() if n not in free_text and shape(pair[0]) != shape(pair[1])} == {}
+
+
+@pytest.mark.parametrize(("name", "model"), [("h100", "h100"), ("l40s", "l40s"), ("rtx2080s-r610", "geforce")])
+def test_the_facts_of_a_model_are_the_captured_ones(gpuvane, sim, captures, name, model):
+    heading, row = (captures / f"nvidia/smi-extracts/{name}.query-gpu.csv").read_text().splitlines()[:2]
+    real = {column.split()[0]: cell for column, cell in zip(heading.split(", "), row.split(", "), strict=True)}
+    facts = r"compute_cap|power\.\w+_limit|pci\.\w*device_id|display_active|gpu_recovery_action|ecc\.errors(\.\w+){3}"
+    names = [name for name in real if re.fullmatch(facts, name)]
+    assert len(names) == 8 + 4 * 9
+    sim.load(model)
+    assert query(gpuvane, ",".join(names)) == [", ".join(real[name] for name in names)]
+
+
+def test_ecc_errors_by_location_and_the_encoders_statistics(gpuvane, sim):
+    # NVML's fields 4, 8 and 12 count the uncorrected errors in all, in the L1 cache, and in device memory.
+    counts = [{"id": 4, "value": 9}, {"id": 8, "value": 1}, {"id": 12, "value": 7}]
+    sim.load({"model": "h100", "encoder": 60, "field": counts}, {"model": "h100", "field": [{"id": 1, "value": 0}]})
+    places = ["total", "dram", "device_memory", "sram", "l1_cache", "l2_cache"]
+    assert query(gpuvane, ",".join(f"ecc.errors.uncorrected.volatile.{place}" for place in places)) == [
+        "9, 7, 7, 2, 1, [N/A]",
+        ", ".join(["[N/A]"] * 6),
+    ]
+    statistics = "encoder.stats.sessionCount,encoder.stats.averageFps,encoder.stats.averageLatency"
+    assert query(gpuvane, statistics) == ["2, 240, 96754", "0, 0, 0"]
+
+
+def test_an_amd_card_has_pci_ids_and_power_limits_but_no_compute_capability(gpuvane, machine):
+    limits = {"min": 0, "max": 293_000_000, "default": 255_000_000}
+    machine.write({f"hwmon/hwmon3/power1_cap_{name}": limit for name, limit in limits.items()}, machine.add_amd())
+    columns = "pci.device_id,pci.sub_device_id,power.min_limit,power.max_limit,power.default_limit,compute_cap"
+    assert query(gpuvane, columns) == ["0x73BF1002, [N/A], 0.00 W, 293.00 W, 255.00 W, [N/A]"]
 
 
 def test_every_other_name_in_nvidia_smis_help_means_the_same(gpuvane, sim, captures):

@@ -55,7 +55,7 @@ def test_the_flags_in_the_prose_exist(gpuvane):
     known = {name for text in help_texts(gpuvane).values() for _, name, _ in options_in(text)}
     spans = [span for page in PAGES for span in re.findall(r"`((?:gpuvane |--)[^`]*)`", prose_of(page))]
     named = {flag for span in spans for flag in re.findall(r"--\w[\w-]*", span.split(" -- ")[0])}
-    assert named - known - OTHERS_FLAGS == {"--help", "--version"}
+    assert named - known - OTHERS_FLAGS == {"--help"}
 
 
 def test_the_references_are_up_to_date(gpuvane):

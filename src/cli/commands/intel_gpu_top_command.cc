@@ -5,10 +5,26 @@
 #include "cli/gpu_access.h"
 #include "cli/output.h"
 #include "dropin/intel_gpu_top_devices.h"
-#include "dropin/intel_gpu_top_json.h"
+#include "dropin/intel_gpu_top_output.h"
 
 namespace gpuvane {
 namespace {
+
+Result<IntelGpuTopStyle> read_intel_style(const Arguments& arguments) {
+  using enum IntelGpuTopStyle::Format;
+  const bool is_legacy = arguments.flag("legacy");
+  IntelGpuTopStyle style{.numbers_engines = is_legacy || arguments.flag("physical"), .has_brackets = !is_legacy};
+  bool has_format_flag = false;
+  for (const auto& [name, format] : {std::pair("text", text), {"csv", csv}, {"json", json}}) {
+    if (!arguments.flag(name)) continue;
+    // A flag wins over a format in the configuration.
+    const bool is_flag = !arguments.settings.at(name).is_default;
+    if (is_flag && has_format_flag) return bad_input("give only one of -J, -l and -c");
+    if (!has_format_flag) style.format = format;
+    has_format_flag |= is_flag;
+  }
+  return style;
+}
 
 Result<int> intel_gpu_top_main(const Arguments& arguments) {
   Duration period = 1s;
@@ -17,9 +33,8 @@ Result<int> intel_gpu_top_main(const Arguments& arguments) {
   options.read("period", period, parse_interval_ms);
   options.read("samples", sample_count, parse_sample_count);
   if (!options.result()) return propagate(options.result());
-  if (!arguments.flag("json") && !arguments.flag("list")) {
-    return bad_input("intel-gpu-top prints only JSON: add -J. For a live view, run `gpuvane top`");
-  }
+  const auto style = read_intel_style(arguments);
+  if (!style) return propagate(style);
   auto output = Output::open(arguments.text("output"), Privacy::open);
   if (!output) return propagate(output);
 
@@ -33,37 +48,44 @@ Result<int> intel_gpu_top_main(const Arguments& arguments) {
   if (!index) return propagate(index);
 
   const Clock& clock = (*engine)->clock();
-  IntelGpuTopArray array(clock.steady());
+  IntelGpuTopOutput samples(*style, clock.steady());
   const auto write = [&](const Frame& frame) {
     const DeviceSample& gpu = frame.gpus.front();
-    if (const auto caveat = explain_hidden_load(gpu); caveat && array.size() == 0) warn(*caveat);
-    const auto delivered = output->write(array.add(gpu, clock.steady()));
-    return delivered.map([&](bool has_reader) { return has_reader && array.size() != sample_count; });
+    if (const auto caveat = explain_hidden_load(gpu); caveat && samples.size() == 0) warn(*caveat);
+    const auto delivered = output->write(samples.add(gpu, clock.steady()));
+    return delivered.map([&](bool has_reader) { return has_reader && samples.size() != sample_count; });
   };
   const Query query{.fields = intel_gpu_top_fields(), .processes = true};
   return follow(**engine, {.gpus = {*index}, .query = query, .period = period}, write)
-      .and_then([&] { return output->write(array.ending()); })
+      .and_then([&] { return output->write(samples.ending()); })
       .map([](bool /*delivered*/) { return kSuccess; });
 }
 
 }  // namespace
 
 Command intel_gpu_top_command() {
-  return {.name = "intel-gpu-top",
-          .summary = "Print intel_gpu_top's JSON, without root",
-          .examples =
-              "  gpuvane intel-gpu-top -J -s 500 -o gpu.json\n"
-              "  gpuvane intel-gpu-top -J -n 1 -d drm:/dev/dri/card1\n"
-              "  ln -s \"$(command -v gpuvane)\" ~/.local/bin/intel_gpu_top\n",
-          .options = {{"json", "", "Print JSON, the only format", 'J'},
-                      {"period", "MS", "Milliseconds between samples (default: 1000)", 's'},
-                      {"samples", "N", "Stop after N samples", 'n'},
-                      {"output", "FILE", "Write to FILE instead of stdout", 'o'},
-                      {"device", "FILTER",
-                       "The GPU to show: drm:/dev/dri/card1, pci:slot=0000:03:00.0, pci:card=1 or sys:PATH", 'd'},
-                      {"list", "", "List the Intel GPUs", 'L'}},
-          .run = intel_gpu_top_main,
-          .link_name = "intel_gpu_top"};
+  return {
+      .name = "intel-gpu-top",
+      .summary = "Print what intel_gpu_top prints, without root",
+      .examples =
+          "  gpuvane intel-gpu-top -J -s 500 -o gpu.json\n"
+          "  gpuvane intel-gpu-top -J -n 1 -d drm:/dev/dri/card1\n"
+          "  ln -s \"$(command -v gpuvane)\" ~/.local/bin/intel_gpu_top\n",
+      .options = {{"json", "", "Print JSON", 'J'},
+                  {"text", "", "Print columns of text (the default)", 'l'},
+                  {"csv", "", "Print CSV", 'c'},
+                  {"legacy", "", "Print as version 1.26 did: JSON without brackets, and engines with numbers"},
+                  {"physical", "", "Give each class of engines a number, as in Video/0", 'p'},
+                  // It changes only the real tool's live view.
+                  {"memory-regions", "", "", 'm'},
+                  {"period", "MS", "Milliseconds between samples (default: 1000)", 's'},
+                  {"samples", "N", "Stop after N samples", 'n'},
+                  {"output", "FILE", "Write to FILE instead of stdout", 'o'},
+                  {"device", "FILTER",
+                   "The GPU to show: drm:/dev/dri/card1, pci:slot=0000:03:00.0, pci:card=1, sys:PATH or sriov", 'd'},
+                  {"list", "", "List the Intel GPUs", 'L'}},
+      .run = intel_gpu_top_main,
+      .link_name = "intel_gpu_top"};
 }
 
 }  // namespace gpuvane

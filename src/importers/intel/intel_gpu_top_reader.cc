@@ -230,6 +230,7 @@ bool IntelGpuTopReader::read_row(const Line& line, const std::vector<std::string
   if (columns_.empty() || words.size() != columns_.size()) return false;
   IntelSample sample;
   for (std::size_t i = 0; i < words.size(); ++i) {
+    if (words[i].empty() || words[i] == "-") continue;  // how `gpuvane intel-gpu-top` writes an unknown value
     const auto cell = parse_quantity(words[i]);
     if (!cell || !cell->unit.empty()) return false;
     sample.add(columns_[i].group, columns_[i].item, cell->number);
