@@ -103,7 +103,7 @@ build/peers/installed: bench/requirements.txt .deps/toolchain.cmake
 
 # ARGS=--help lists the options of this target and the next.
 bench: build build/peers/installed
-	cmake --build --preset $(PRESET) -j $(JOBS) --target simulator floor client_scan soak top_soak _native
+	cmake --build --preset $(PRESET) -j $(JOBS) --target simulator floor client_scan soak top_soak play_history _native
 	python -m bench --build $(BUILD) $(ARGS)
 
 # monitor, export, sweep and submit under ThreadSanitizer, side by side, with random faults for SOAK_SECONDS.

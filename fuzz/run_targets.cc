@@ -2,10 +2,12 @@
 #include <deque>
 
 #include "consumers.h"
+#include "importers/json/usage_reader.h"
 #include "importers/prometheus/fleet_reader.h"
 #include "importers/runs/stored_run.h"
 #include "recording/container.h"
 #include "report/status/fleet_status.h"
+#include "report/usage/usage_report.h"
 #include "ssh/host_status.h"
 #include "ssh/transcript.h"
 #include "target.h"
@@ -130,6 +132,19 @@ void ssh_transcript(std::string_view input) {
   }
 }
 
+void usage_reply(std::string_view input) {
+  const auto cards = read_usage_of_host(input, "node1");
+  if (!succeeded(cards)) return;
+  const WallTime start(1'772'359'200s);
+  const UsageReport report{.window = {start, start + 24h}, .cards = *cards};
+  require_lines(usage_text(report, 80));
+  require_lines(usage_csv(report));
+  require(usage_html(report).find("<evil") == std::string::npos);
+  const std::string json = usage_json(report, /*with_timeline=*/true);
+  require_json(json);
+  require(read_usage_of_host(json, "node1").value().size() == cards->size());
+}
+
 }  // namespace
 
 std::span<const Target> run_targets() {
@@ -146,6 +161,7 @@ std::span<const Target> run_targets() {
       {"long_run", long_run},
       {"prometheus", prometheus_replies},
       {"ssh", ssh_transcript},
+      {"usage_reply", usage_reply},
   });
   return kTargets;
 }

@@ -21,7 +21,7 @@ LAYERS = [
     ["src/launch"],
     ["src/report", "src/dropin"],
     ["src/monitor", "src/exporter", "src/tui"],
-    ["src/library"],
+    ["src/library", "src/history"],
     ["src/cli", "python/native"],
 ]
 

@@ -4,6 +4,7 @@ include(GoogleTest)
 
 add_subdirectory(engine)
 add_subdirectory(faults)
+add_subdirectory(history)
 add_subdirectory(library)
 add_subdirectory(stacks)
 add_subdirectory(tui)

@@ -42,13 +42,25 @@ inline void extend(std::optional<Span>& span, const SamplePosition& now) {
 // Numbers the frames and notices gaps, as where a logger was stopped and started again.
 class Timeline {
  public:
+  Timeline() = default;
+  // For frames whose interval is known in advance.
+  explicit Timeline(Duration usual_step) : usual_step_(usual_step) {}
+
+  // The longest time between two frames that is no gap. A usual step of 0 is one that is not known yet.
+  static constexpr Duration longest_step(Duration usual_step) {
+    return usual_step == 0s ? 1h : std::max<Duration>(5 * usual_step, 2s);
+  }
+
+  // The usual step is a moving average that a single gap hardly moves.
+  static constexpr Duration usual_step_after(Duration step, Duration usual_step) {
+    return usual_step == 0s ? step : (3 * usual_step + std::min(step, 2 * usual_step)) / 4;
+  }
+
   const SamplePosition& advance(const Frame& frame) {
     const Duration step = frame.elapsed && now_.elapsed ? *frame.elapsed - *now_.elapsed : 0s;
-    const bool is_gap = usual_step_ > 0s && step > std::max<Duration>(5 * usual_step_, 2s);
-    now_ = {samples_++, frame.elapsed, frame.time, is_gap};
-    // The usual step is a moving average that a single gap hardly moves. Steps of zero are left out: they come from
-    // timestamps that are coarser than the sampling.
-    if (step > 0s) usual_step_ = usual_step_ == 0s ? step : (3 * usual_step_ + std::min(step, 2 * usual_step_)) / 4;
+    now_ = {samples_++, frame.elapsed, frame.time, step > longest_step(usual_step_)};
+    // Steps of zero are left out: they come from timestamps that are coarser than the sampling.
+    if (step > 0s) usual_step_ = usual_step_after(step, usual_step_);
     return now_;
   }
 

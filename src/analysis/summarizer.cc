@@ -111,7 +111,9 @@ Summarizer::Summarizer() = default;
 Summarizer::~Summarizer() = default;
 
 void Summarizer::add(const Frame& frame) {
+  const SamplePosition before = timeline_.now();
   const SamplePosition& now = timeline_.advance(frame);
+  if (now.after_gap) summary_.gaps.add({before, now});
   if (frame.elapsed) {
     if (!first_elapsed_) first_elapsed_ = frame.elapsed;
     const Duration reached = *frame.elapsed - *first_elapsed_;

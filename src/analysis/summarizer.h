@@ -8,6 +8,7 @@
 //   detectors/  has the rules of each kind of finding; those for leaks are larger, and are in leak/
 //   checks/     evaluates --fail-on against a Summary, and compares summaries
 //   fleet/      looks across hosts
+//   usage/      adds up who held which card, which needs no Summary
 
 #include <memory>
 #include <optional>

@@ -54,6 +54,12 @@ std::optional<Duration> Summary::unobserved_time() const {
 
 std::optional<Stats> GpuSummary::stats(Field field) const { return known_stats(gauges, field); }
 
+void Gaps::add(const Span& gap) {
+  if (count++ == 0 || gap.nominal_duration() > longest.nominal_duration()) longest = gap;
+  total += gap.nominal_duration();
+  if (listed.size() < kMostListed) listed.push_back(gap);
+}
+
 std::vector<int> Summary::gpu_indices() const {
   std::vector<int> indices;
   indices.reserve(gpus.size());

@@ -86,6 +86,18 @@ struct GpuSummary {
   std::optional<Stats> stats(Field field) const;
 };
 
+// The stretches of a run in which nothing was sampled.
+struct Gaps {
+  static constexpr std::size_t kMostListed = 1000;
+
+  std::uint64_t count = 0;
+  Duration total{};
+  Span longest;
+  std::vector<Span> listed;  // the first ones
+
+  void add(const Span& gap);
+};
+
 struct Summary {
   RunStart start;
   RunEnd end;
@@ -93,6 +105,7 @@ struct Summary {
   std::optional<Duration> duration;  // from the first sample to the last
   Duration longest_step{};           // between two samples
   bool is_still_going = false;       // it was read from a recording that its monitor is still writing
+  Gaps gaps;
   std::optional<WallTime> earliest;
   std::optional<WallTime> latest;
   std::vector<GpuSummary> gpus;

@@ -12,7 +12,7 @@ else()
 endif()
 add_executable(gpuvane ${sources} ${version_source})
 target_link_libraries(gpuvane PRIVATE gpuvane_dropin gpuvane_exporter gpuvane_importers gpuvane_monitor gpuvane_options
-                                      gpuvane_ssh gpuvane_tui)
+                                      gpuvane_history gpuvane_ssh gpuvane_tui)
 # Of a template that several layers use, the linker keeps the first copy. With what `monitor` runs linked first, from the
 # bottom up, it stays out of the pages of the other layers, which saves 0.3 MiB of resident memory.
 foreach(layer base model text host process backends engine recording analysis monitor)

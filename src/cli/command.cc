@@ -21,9 +21,9 @@ std::vector<Command> all_commands() {
   std::vector commands{status_command(), top_command(),    monitor_command(), mark_command(),
                        stop_command(),   report_command(), compare_command(), stacks_command()};
   std::ranges::move(launch_commands(), std::back_inserter(commands));
-  for (const auto declare :
-       {export_command, smi_command, intel_gpu_top_command, doctor_command, fields_command, manual_command,
-        completion_command, complete_command, monitor_job_command, driver_command, send_status_command}) {
+  for (const auto declare : {history_command, usage_command, export_command, smi_command, intel_gpu_top_command,
+                             doctor_command, fields_command, manual_command, completion_command, complete_command,
+                             monitor_job_command, driver_command, send_status_command}) {
     commands.push_back(declare());
   }
   return commands;

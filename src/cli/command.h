@@ -84,6 +84,8 @@ Command report_command();
 Command mark_command();
 Command compare_command();
 Command stacks_command();
+Command history_command();
+Command usage_command();
 Command export_command();
 Command fields_command();
 Command doctor_command();

@@ -61,14 +61,9 @@ int serve(RegisteredMonitor& registered, const DetachedCallbacks& callbacks, con
 
 // Waits for the monitor to close its mailbox, which it does when its files are complete.
 Result<> ask_to_stop(const MonitorEntry& entry) {
-  const Fd mailbox = connect_to_mailbox(entry.mailbox_path());
-  if (!mailbox && (errno == EMFILE || errno == ENFILE))
-    return failure("cannot reach the monitor '{}': {}", entry.name, errno_text(errno));
-  if (!mailbox) return {};
-  pollfd closed{mailbox.get(), 0, 0};
-  // If the message cannot be posted, the mailbox has either just been closed, or is full because the monitor is
-  // suspended. Waiting would help in neither case.
-  if (poll(&closed, 1, post_to(mailbox, kStopMessage) ? kLongestStopMs : 0) == 1) return {};
+  const auto has_stopped = stop_owner_of(entry.mailbox_path());
+  if (!has_stopped) return failure("cannot reach the monitor '{}': {}", entry.name, errno_text(has_stopped.error()));
+  if (*has_stopped) return {};
   return failure("the monitor '{0}' has not stopped yet; is it suspended? Try `gpuvane stop {0}` again", entry.name);
 }
 
@@ -86,6 +81,16 @@ Result<int> start_detached(const std::optional<std::string>& name, const Detache
     auto registered = catch_exceptions([&] { return register_monitor(name); });
     return registered ? serve(*registered, callbacks, ready) : callbacks.report_failure(registered.error());
   });
+}
+
+tl::expected<bool, int> stop_owner_of(const std::string& mailbox_path) {
+  const Fd mailbox = connect_to_mailbox(mailbox_path);
+  if (!mailbox && (errno == EMFILE || errno == ENFILE)) return tl::unexpected(errno);
+  if (!mailbox) return true;
+  pollfd closed{mailbox.get(), 0, 0};
+  // If the message cannot be posted, the mailbox has either just been closed, or is full because its owner is
+  // suspended. Waiting would help in neither case.
+  return poll(&closed, 1, post_to(mailbox, kStopMessage) ? kLongestStopMs : 0) == 1;
 }
 
 Result<StoppedMonitor> stop_detached(const std::optional<std::string>& name) {

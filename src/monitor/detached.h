@@ -33,6 +33,10 @@ struct StoppedMonitor {
   Result<int> exit_status;  // an error if the monitor could not finish
 };
 
+// Posts a stop to the owner of a named mailbox, and waits for it to close that. Returns false if it has not done so in
+// time, and true also if the mailbox has no owner. Fails with the errno.
+tl::expected<bool, int> stop_owner_of(const std::string& mailbox_path);
+
 // Ends the monitor if it is still running, and reads what it left.
 Result<StoppedMonitor> stop_detached(const std::optional<std::string>& name);
 

@@ -48,6 +48,7 @@ struct RecordingWriter::State {
   std::optional<Duration> chunk_began;
   bool has_signature = false;
   bool last_was_lost = false;
+  bool fills_chunks = false;
 };
 
 RecordingWriter::RecordingWriter(Append append, const RunStart& start, Duration period,
@@ -71,6 +72,8 @@ void RecordingWriter::continue_after(const ByteSource& earlier) {
   }
 }
 
+void RecordingWriter::fill_chunks() { state_->fills_chunks = true; }
+
 void RecordingWriter::add(const Frame& frame) {
   State& state = *state_;
   if (state.cap && !state.cap->admits(frame, state.bytes)) return flush();
@@ -81,7 +84,7 @@ void RecordingWriter::add(const Frame& frame) {
   }
   state.encoder.add(frame);
   // The first frame is written at once, so that the file can be read as soon as it exists.
-  const bool next_comes_too_late = now + state.period - *state.chunk_began >= kLongestChunk;
+  const bool next_comes_too_late = !state.fills_chunks && now + state.period - *state.chunk_began >= kLongestChunk;
   if (state.chunks == 0 || next_comes_too_late || state.encoder.size() >= kFullChunkBytes) state.close_chunk();
 }
 
@@ -103,6 +106,10 @@ bool is_recording(std::string_view first_bytes) {
   // contains it. But a file that starts with the magic number is an ordinary file compressed with zstd.
   return !first_bytes.starts_with(recording::kChunkMagic) &&
          first_bytes.find(recording::kChunkMagic) != std::string_view::npos;
+}
+
+bool has_intact_chunk(const ByteSource& source) {
+  return recording::ChunkScanner(source).next().value_or(std::nullopt).has_value();
 }
 
 Result<RecordedRun> read_recording(const ByteSource& source, FrameSink& sink) {

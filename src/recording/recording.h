@@ -44,6 +44,9 @@ class RecordingWriter final : public FrameSink {
   // Makes what follows a part of the recording in `earlier`, whose writer was killed. Call it before the first frame.
   void continue_after(const ByteSource& earlier);
 
+  // For a copy of a finished run, which nobody waits for: chunks are closed only when full, so they pack far better.
+  void fill_chunks();
+
   void add(const Frame& frame) override;
 
   // Writes the frames that are waiting for their chunk to fill.
@@ -62,6 +65,9 @@ inline constexpr std::size_t kRecordingSniffBytes = 8192;
 
 // Recognises a recording even if it is cut short or its first bytes are damaged.
 bool is_recording(std::string_view first_bytes);
+
+// Whether read_recording() would find anything. It reads no further than the first intact chunk.
+bool has_intact_chunk(const ByteSource& source);
 
 struct RecordedRun {
   RunStart start;

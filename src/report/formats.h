@@ -45,6 +45,9 @@ inline constexpr std::array kReportFormats{OutputFormat::markdown, OutputFormat:
 inline constexpr std::array kFleetReportFormats{OutputFormat::markdown, OutputFormat::json, OutputFormat::html};
 inline constexpr std::array kBenchFormats{OutputFormat::text, OutputFormat::markdown, OutputFormat::json,
                                           OutputFormat::html};
+inline constexpr std::array kUsageFormats{OutputFormat::text, OutputFormat::csv, OutputFormat::json,
+                                          OutputFormat::html};
+inline constexpr std::array kHistoryStatusFormats{OutputFormat::text, OutputFormat::json};
 inline constexpr std::array kComparisonFormats{OutputFormat::markdown, OutputFormat::json, OutputFormat::html};
 
 std::string_view format_name(OutputFormat format);

@@ -138,6 +138,21 @@ def test_a_version_1_configuration_gives_defaults_and_flags_win(sim, gpuvane):
     assert gpuvane.run().stdout.startswith("{")
 
 
+def test_a_version_1_history_is_added_up(gpuvane, state):
+    """Made by tests/history/play_history.cc: an hour on each side of midnight, of which the first was thinned. Alice
+    worked at 500 W throughout, and Bob held the other card idle for 90 minutes."""
+    shutil.copytree(FIXTURES / "history-v1", state / "history").chmod(0o700)
+    window = ("--from", "2026-03-01 22:00", "--to", "2026-03-02 02:00")
+    usage = gpuvane.json("usage", *window)
+    assert usage["observed_percent"] == pytest.approx(50)
+    assert [(user["user"], user["gpu_hours"], user["idle_gpu_hours"], user["energy_j"]) for user in usage["users"]] == [
+        ("alice", pytest.approx(2), 0, pytest.approx(3.6e6)),
+        ("bob", pytest.approx(1.5), pytest.approx(1.5), pytest.approx(540e3)),
+    ]
+    summary = gpuvane.json("report", "--history", *window)
+    assert (summary["duration_s"], "gaps" in summary) == (7200, False)
+
+
 def ledger_v1():
     """Worked out from docs/stored-formats.md. Field 9 is one that a later version might add."""
     lines = (FIXTURES / "ledger-v1").read_text().splitlines()[1:]

@@ -1,5 +1,6 @@
 """With the real Prometheus and promtool."""
 
+import getpass
 import json
 import re
 import time
@@ -98,6 +99,10 @@ def test_prometheus_scrapes_two_exporters_and_the_fleet_is_read_back(sim, gpuvan
 
         assert wait_until(leak, "the leak")[0]["rate_mib_per_min"] == pytest.approx(70 * 1024 / 200 * 60, rel=0.15)
 
+        usage = gpuvane.json("usage", "--prometheus", server.url, "--from", "2m", "--interval", "100ms")
+        holders = [[user["user"] for user in gpu["users"]] for gpu in usage["gpus"]]
+        assert holders == [[getpass.getuser()], [], [None], [], []]  # only the first exporter names users
+
         sim.xid(74, gpu=1)
         sim.fault("lost", gpu=1)
         second.process.kill()
@@ -172,6 +177,13 @@ def test_a_past_job_is_diagnosed_from_dcgm_exporters_series(gpuvane, processes, 
         4000,
         80000,
         300,
+    ]
+
+    # For five minutes, Prometheus still gives the series from before the job too.
+    usage = gpuvane.json("usage", *past[1:], "--match", 'Hostname=~"a|c"', "--interval", 60)
+    assert [(gpu["host"], gpu["gpu_hours"], gpu["energy_j"]) for gpu in usage["gpus"]] == [
+        (host, pytest.approx(hours, abs=0.1), pytest.approx(500 * 4 * 3600))
+        for host, hours in [("a", 3), ("a", 3), ("c", 0)]
     ]
 
     # More steps than the server's limit of 11,000: each comes once.

@@ -9,6 +9,7 @@
 #include "cli/checks.h"
 #include "cli/console.h"
 #include "cli/fleet_access.h"
+#include "cli/history_access.h"
 #include "cli/output.h"
 #include "cli/read_options.h"
 #include "monitor/own_recording.h"
@@ -62,6 +63,12 @@ Result<std::vector<std::string>> find_files_to_report(const Arguments& arguments
   return paths;
 }
 
+RunSource open_history_to_report(const HistoryReading& history) {
+  RunSource source = joined_files(history.paths, history.options);
+  source.name = "History";
+  return source;
+}
+
 Result<int> report_main(const Arguments& arguments) {
   const auto format = choose_report_format(arguments);
   if (!format) return propagate(format);
@@ -73,14 +80,18 @@ Result<int> report_main(const Arguments& arguments) {
   const bool names_monitor = arguments.text("name").has_value();
   if (names_monitor && arguments.text("prometheus") && !arguments.settings.at("prometheus").is_default)
     return bad_input("give either --name or --prometheus, not both");
-  const auto fleet = names_monitor ? std::nullopt : open_fleet(arguments);
+  const auto history = open_history(arguments, reading);
+  if (!history) return propagate(history);
+  const auto fleet = names_monitor || *history ? std::nullopt : open_fleet(arguments);
   if (!fleet) return propagate(fleet);
-  const auto paths = *fleet ? std::vector<std::string>() : find_files_to_report(arguments);
+  const auto paths = *fleet || *history ? std::vector<std::string>() : find_files_to_report(arguments);
   if (!paths) return propagate(paths);
   auto output = Output::open(arguments.text("output"), Privacy::personal, *paths);
   if (!output) return propagate(output);
 
-  const auto source = *fleet ? open_range_to_report(**fleet, reading) : open_files_to_report(*paths, reading);
+  const auto source = *history ? open_history_to_report(**history)
+                      : *fleet ? open_range_to_report(**fleet, reading)
+                               : open_files_to_report(*paths, reading);
   if (!source) return propagate(source);
   const auto summary = write_report(*source, {.format = *format,
                                               .write = [&](std::string_view text) { return output->write(text); },
@@ -104,6 +115,7 @@ Command report_command() {
           "  gpuvane report run.gpv -o run.html\n"
           "  gpuvane report run.gpv --brief\n"
           "  gpuvane monitor --detach --name bench; gpuvane report bench\n"
+          "  gpuvane report --history --from 02:30 --to 03:30\n"
           "  gpuvane report gpu.csv --fail-on memory_leak\n"
           "  zcat gpu.log.gz | gpuvane report - --format json\n"
           "  gpuvane report --prometheus http://prometheus:9090 --from 12h --match 'hpc_job=\"123\"'\n",
@@ -111,6 +123,7 @@ Command report_command() {
           with_read_options({format_option<kReportFormats>(),
                              kOutputOption,
                              kFailOnOption,
+                             kHistoryOption,
                              kBriefOption,
                              {"name", "NAME", "Report on this detached monitor, which goes on running"}})),
       .operands =

@@ -4,6 +4,7 @@
 #include "cli/console.h"
 #include "cli/fleet_access.h"
 #include "cli/gpu_access.h"
+#include "cli/history_access.h"
 #include "cli/host_options.h"
 #include "cli/read_options.h"
 #include "host/host.h"
@@ -93,15 +94,13 @@ Result<int> show_hosts(const Arguments& arguments, const ReadOptions& options, c
   return kSuccess;
 }
 
-Result<int> show_replay(const Arguments& arguments, ReadOptions options) {
+Result<int> show_replay(const Arguments& arguments, const std::vector<std::string>& paths, ReadOptions options) {
   if (!tui::Terminal::is_available()) return bad_input("a replay needs a terminal; `gpuvane report FILE` does not");
   // An interval from the configuration says how often to sample live, and not how often this log was sampled.
   if (options.import.interval && arguments.settings.at("interval").origin != "--interval")
     options.import.interval.reset();
   auto stored = tui::SeekableRun::load([&](FrameSink& sink) {
-    return read_run(arguments.operands, options, sink).map([](const StoredRun& run) {
-      return std::pair(run.start, run.end);
-    });
+    return read_run(paths, options, sink).map([](const StoredRun& run) { return std::pair(run.start, run.end); });
   });
   if (!stored) return propagate(stored);
   tui::Replay replay(std::move(*stored), user_name(getuid()), system_clock());
@@ -116,13 +115,16 @@ Result<int> top_main(const Arguments& arguments) {
   OptionReader reader(arguments);
   const ReadOptions options = read_options(reader);
   if (!reader.result()) return propagate(reader.result());
+  const auto history = open_history(arguments, options);
+  if (!history) return propagate(history);
+  if (*history) return show_replay(arguments, (*history)->paths, (*history)->options);
   const auto lab = read_host_options(arguments);
   if (!lab) return propagate(lab);
   const auto fleet = *lab ? std::nullopt : open_fleet(arguments);
   if (!fleet) return propagate(fleet);
-  if (!arguments.operands.empty()) return show_replay(arguments, options);
+  if (!arguments.operands.empty()) return show_replay(arguments, arguments.operands, options);
   for (const std::string_view name : {"from", "to", "columns"}) {
-    if (arguments.text(name)) return bad_input("--{} is for replaying a FILE", name);
+    if (arguments.text(name)) return bad_input("--{} is for replaying a FILE or --history", name);
   }
   if (!tui::Terminal::is_available()) return status_command().run(arguments);
   if (*lab) return show_hosts(arguments, options, **lab);
@@ -134,7 +136,8 @@ Result<int> top_main(const Arguments& arguments) {
 Command top_command() {
   std::vector<Option> options = with_read_options({{"mine", "", "Start with only your own processes listed"},
                                                    {"readonly", "", "Never signal a process"},
-                                                   {"ascii", "", "Draw with ASCII characters only"}});
+                                                   {"ascii", "", "Draw with ASCII characters only"},
+                                                   kHistoryOption});
   *std::ranges::find(options, "interval", &Option::name) = {
       "interval", "TIME", "The time between samples (default: 1 s), also for a log without times", 'i'};
   return {.name = "top",
@@ -143,6 +146,7 @@ Command top_command() {
               "  gpuvane top\n"
               "  gpuvane top --gpus 0-3 --interval 250ms --readonly\n"
               "  gpuvane top run.gpv\n"
+              "  gpuvane top --history --from 03:00\n"
               "  gpuvane top --hosts gpu1,gpu2,gpu3\n"
               "  gpuvane top --prometheus http://prometheus:9090\n",
           .options = with_fleet_options(with_host_options(std::move(options))),

@@ -22,6 +22,8 @@ constexpr std::string_view kXids = "gpuvane_xid_errors_total";
 constexpr std::string_view kCaveat = "gpuvane_value_caveat";
 constexpr std::string_view kHealthReading = "gpuvane_health_reading";
 constexpr std::string_view kReservations = "gpuvane_reservations";
+constexpr std::string_view kUserMemory = "gpuvane_user_memory_bytes";
+constexpr std::string_view kUserLoad = "gpuvane_user_busy_ratio";
 
 struct OwnField {
   std::string_view name;
@@ -102,6 +104,8 @@ class PointReader {
     if (name == kState && value == 1) gpu_.sample.state = find_state(series.label("state")).value_or(DeviceState::ok);
     if (name == kExpiry) has_expired_ = to_seconds((time_ - kExpiryGrace).time_since_epoch()) > value;
     if (name == kReservations) gpu_.allocation.is_reserved = value > 0;
+    if (name == kUserMemory) add_to_user(series, Field::memory_used_mib, value / kBytesPerMib);
+    if (name == kUserLoad) add_to_user(series, Field::utilization_percent, std::min(100 * value, 100.0));
     if (name == kState) counts_xids_ = true;
     if (const auto code = parse_integer<int>(series.label("code")); code && name == kXids) xid_counts_[*code] = value;
     const auto field = find_field(series.label("field"));
@@ -159,6 +163,17 @@ class PointReader {
     }
   }
 
+  void add_to_user(const LabelledSeries& series, Field field, double number) {
+    const std::string user = series.label("user") == "(unknown)" ? "" : printable(series.label("user"));
+    std::vector<Process>& processes = gpu_.sample.processes;
+    auto process = std::ranges::find_if(processes, [&](const Process& known) { return known.identity->user == user; });
+    if (process == processes.end())
+      process = processes.insert(process,
+                                 Process{.identity = std::make_shared<const ProcessIdentity>(ProcessIdentity{user})});
+    process->metrics.set(field, checked(field, number, 1));
+    gpu_.sample.process_status = Status::partial;  // the exporter may not see every process
+  }
+
   void add_up_instances() {
     const auto add_to = [](Value& sum, std::optional<double> part) {
       sum = sum.number() && part ? Value::known(*sum.number() + *part) : Value();
@@ -200,10 +215,11 @@ std::string dcgm_names_for(const FieldSet& fields) {
   return names;
 }
 
-std::string own_names() {
+std::string own_names(bool with_users) {
   std::string names =
       fmt::to_string(fmt::join(std::array{kState, kExpiry, kXids, kCaveat, kHealthReading, kReservations}, "|"));
   for (const OwnField& own : kOwnFields) names.append("|").append(own.name);
+  if (with_users) names += fmt::format("|{}|{}", kUserMemory, kUserLoad);
   return names;
 }
 

@@ -18,7 +18,7 @@ namespace gpuvane::prometheus {
 // A regular expression that matches the names of the DCGM metrics for these fields, and gpuvane_device_info.
 std::string dcgm_names_for(const FieldSet& fields);
 // A regular expression that matches the names of gpuvane's own metrics, which tell what DCGM's cannot.
-std::string own_names();
+std::string own_names(bool with_users);
 
 // Whether the series has the labels that tell which GPU it is about.
 bool names_a_gpu(const LabelledSeries& series);

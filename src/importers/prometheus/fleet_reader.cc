@@ -32,7 +32,7 @@ std::string select_dcgm(const FieldSet& fields, const std::string& match) {
 std::vector<std::string> expressions_for(const MetricSelection& selection) {
   const FieldSet capacity{Field::memory_total_mib, Field::memory_free_mib, Field::memory_reserved_mib};
   return {select_dcgm(selection.fields | kAlwaysExported | capacity, selection.match),
-          fmt::format("{{__name__=~\"{}\"}} and on(instance, gpu, UUID, uuid) {}", own_names(),
+          fmt::format("{{__name__=~\"{}\"}} and on(instance, gpu, UUID, uuid) {}", own_names(selection.users),
                       select_dcgm(kAlwaysExported, selection.match))};
 }
 

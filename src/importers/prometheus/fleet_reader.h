@@ -19,6 +19,7 @@ struct MetricSelection {
   std::string match;  // PromQL's label matchers, without braces; may be empty
   GpuSelection gpus;  // on each host
   FieldSet fields;
+  bool users = false;  // each user that `export --per-user` names becomes one process, with pid 0
 };
 
 // The GPUs as they are now. Those whose exporter went down within the last hour are `unresponsive`. It is an error if

@@ -85,6 +85,7 @@ class FileSequence {
       const StoredRun::State state = state_of(*stored, is_growing);
       if (state == StoredRun::State::still_going)
         stored->warnings.back() = "the run is still going, and its recording is still being written";
+      if (stored->lacks_end && options_.expects_unfinished) stored->warnings.pop_back();
       end_file(label, *stored, state);
     }
     return finish();

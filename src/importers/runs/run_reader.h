@@ -24,6 +24,7 @@ struct ReadOptions {
 
   RunSelection selection;
   ImportOptions import;
+  bool expects_unfinished = false;  // a recording without its end is then no cause for a warning
   std::function<void(std::string_view)> on_warning;
   // Is called as each file is opened, with a size of 0 for a pipe. What it returns is told of every read, and is
   // destroyed before the file's warnings are given, so it may own a progress bar.
@@ -46,7 +47,7 @@ Result<StoredRun> read_run(std::span<const std::string> paths, const ReadOptions
 
 // The files as a run for each host that they are of. Warnings are given only in the first reading.
 RunSource joined_files(std::vector<std::string> paths, ReadOptions options);
-// The same, but each file is a host of its own, even beside another of the same machine. They must be recordings.
+// The same, but no file is joined to another, even of the same machine.
 RunSource separate_recordings(std::vector<std::string> paths, ReadOptions options);
 
 // Whether it is a regular file, and not a pipe.

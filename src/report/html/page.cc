@@ -68,6 +68,13 @@ std::string bullets(const std::vector<std::string>& items) {
   return html.empty() ? "" : fmt::format("<ul class=\"remarks\">\n{}</ul>\n", html);
 }
 
+std::string figures(const std::vector<std::pair<std::string_view, std::string>>& items) {
+  std::string html;
+  for (const auto& [title, value] : items)
+    html += fmt::format("<div>{}{}</div>", element("dt", title), element("dd", value));
+  return fmt::format("<dl class=\"figures\">{}</dl>\n", html);
+}
+
 std::string render(const PageContent& page, const charts::ChartSet& set) {
   std::string html = fmt::format("{}{}\n<style>\n{}{}</style>\n</head>\n<body>\n", kHead,
                                  element("title", fmt::format("{} · {}", page.title, page.kind)), assets::chart_css(),

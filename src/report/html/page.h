@@ -4,6 +4,7 @@
 
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "report/charts/chart.h"
@@ -16,6 +17,9 @@ std::string element(std::string_view name, std::string_view text, std::string_vi
 // These return nothing if their content is empty.
 std::string section(std::string_view title, const std::string& body_html);
 std::string bullets(const std::vector<std::string>& items);
+
+// A row of large figures, each a title and a value.
+std::string figures(const std::vector<std::pair<std::string_view, std::string>>& items);
 
 struct PageContent {
   std::string_view kind;  // "GPU report"

@@ -15,20 +15,16 @@ namespace {
 constexpr std::size_t kLeastOpenFindings = 3;
 constexpr std::size_t kMostOpenFindings = 6;
 
-std::string figure(std::string_view title, std::string_view value) {
-  return fmt::format("<div>{}{}</div>", html::element("dt", title), html::element("dd", value));
-}
-
 std::string headline_figures(const Summary& summary) {
-  std::string html;
+  std::vector<std::pair<std::string_view, std::string>> items;
   for (const auto& [name, title] : {std::pair("duration", "Duration"), std::pair("avg_utilization", "Mean utilization"),
                                     std::pair("max_memory", "Peak memory"), std::pair("energy", "Energy")}) {
     const Measure& measure = *find_measure(name);
-    if (const auto value = take_measure(measure, summary)) html += figure(title, measure_cell(measure, value));
+    if (const auto value = take_measure(measure, summary)) items.emplace_back(title, measure_cell(measure, value));
   }
-  html += figure("Samples", std::to_string(summary.samples));
-  if (summary.end.exit) html += figure("Exit status", std::to_string(summary.end.exit->status));
-  return fmt::format("<dl class=\"figures\">{}</dl>\n", html);
+  items.emplace_back("Samples", std::to_string(summary.samples));
+  if (summary.end.exit) items.emplace_back("Exit status", std::to_string(summary.end.exit->status));
+  return html::figures(items);
 }
 
 std::string findings(const Summary& summary, const charts::RunSeries& series) {

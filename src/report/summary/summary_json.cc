@@ -175,6 +175,14 @@ void write_summary_members(JsonWriter& json, const Summary& summary) {
   json.seconds("duration_s", summary.duration);
   json.integer("samples", summary.samples);
   json.integer("missed_ticks", summary.end.missed_ticks);
+  if (summary.gaps.count > 0) {
+    json.seconds("unobserved_s", summary.gaps.total);
+    json.objects("gaps", summary.gaps.listed, [&](const Span& gap) {
+      json.time("start", gap.start.time);
+      json.time("end", gap.end.time);
+      json.seconds("duration_s", gap.duration());
+    });
+  }
   if (summary.is_still_going) json.boolean("still_going", true);
   if (has_command) json.object("command", [&] { write_command(json, summary); });
   json.objects("gpus", summary.gpus, [&](const GpuSummary& gpu) { write_gpu(json, gpu, has_command); });

@@ -239,6 +239,11 @@ std::vector<std::string> caveats(const Summary& summary) {
   if (const auto missing = summary.unobserved_time())
     notes.push_back(fmt::format("The figures are partial: the command ran for {} without being sampled.",
                                 format_duration(*missing)));
+  if (const Gaps& gaps = summary.gaps; gaps.count > 0) {
+    notes.push_back(fmt::format("Nothing was observed for {}, in {} from {} to {}.", format_duration(gaps.total),
+                                gaps.count == 1 ? "a gap" : count_of(gaps.count, "gap") + ", the longest",
+                                describe_moment(gaps.longest.start), describe_moment(gaps.longest.end)));
+  }
   add_field_caveats(notes, summary, Field::utilization_percent, "Utilization");
   add_field_caveats(notes, summary, Field::memory_used_mib, "Memory use");
   for (const GpuSummary& gpu : summary.gpus) add_gpu_caveats(notes, summary, gpu);

@@ -1,0 +1,56 @@
+#include "cli/history_access.h"
+
+#include "history/store.h"
+#include "importers/prometheus/fleet_reader.h"
+
+namespace gpuvane {
+
+Result<TimeWindow> window_before(WallTime now, RunSelection selection) {
+  constexpr Duration kWeek = 7 * 24h;
+  if (!selection.from) {
+    const WallTime end = selection.to ? selection.to->before(now) : now;
+    selection.from = {TimeBound::Kind::date, (end - kWeek).time_since_epoch()};
+  }
+  return prometheus::TimeRange::of(selection, now, std::nullopt).map([](const prometheus::TimeRange& range) {
+    return TimeWindow{range.from, range.to};
+  });
+}
+
+Result<std::vector<std::string>> find_history_files(TimeWindow window) {
+  const auto store = history::Store::of_this_host();
+  if (!store) return propagate(store);
+  auto paths = store->paths_between(window.from, window.to);
+  if (!paths || !paths->empty()) return paths;
+  const auto days = store->files();
+  if (!days) return propagate(days);
+  if (days->empty()) return failure("there is no history on this host yet; `gpuvane history start` begins one");
+  return bad_input("the history has no sample from {} to {}; `gpuvane history status` says what it has",
+                   format_local(window.from), format_local(window.to));
+}
+
+Result<std::optional<HistoryReading>> open_history(const Arguments& arguments, ReadOptions options) {
+  if (!arguments.flag("history")) return std::nullopt;
+  std::string other = arguments.operands.empty() ? "" : "a FILE";
+  for (const std::string name : {"prometheus", "hosts", "name"}) {
+    if (was_typed(arguments, name)) other = "--" + name;
+  }
+  if (!other.empty() && was_typed(arguments, "history"))
+    return bad_input("give either {} or --history, not both", other);
+  if (!other.empty()) return std::nullopt;
+
+  const auto window = window_before(system_clock().wall(), options.selection);
+  if (!window) return propagate(window);
+  auto paths = find_history_files(*window);
+  if (!paths) return propagate(paths);
+  options.selection.from = {TimeBound::Kind::date, window->from.time_since_epoch()};
+  options.selection.to = {TimeBound::Kind::date, window->to.time_since_epoch()};
+  options.expects_unfinished = true;
+  return HistoryReading{std::move(*paths), std::move(options)};
+}
+
+bool was_typed(const Arguments& arguments, std::string_view option) {
+  const auto found = arguments.settings.find(option);
+  return found != arguments.settings.end() && !found->second.is_default;
+}
+
+}  // namespace gpuvane

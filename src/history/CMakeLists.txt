@@ -1,0 +1,2 @@
+gpuvane_library(history PUBLIC gpuvane_monitor)
+gpuvane_optimize_for_size(gpuvane_history)
