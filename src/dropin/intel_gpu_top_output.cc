@@ -14,7 +14,7 @@ std::string IntelGpuTopOutput::add(const DeviceSample& gpu, SteadyTime now) {
   const Duration period = now - std::exchange(last_sample_time_, now);
   const bool is_first = size_++ == 0;
   if (style_.format == IntelGpuTopStyle::Format::text) return text_row(std::move(groups));
-  if (style_.format == IntelGpuTopStyle::Format::csv) return csv_row(std::move(groups));
+  if (style_.format == IntelGpuTopStyle::Format::csv) return csv_row(groups);
   const std::string_view opening = style_.has_brackets ? "[\n\n" : "";
   return fmt::format("{}{}", is_first ? opening : ",\n", format_intel_json(groups, gpu, period));
 }
@@ -46,7 +46,7 @@ std::string IntelGpuTopOutput::text_row(std::vector<IntelGroup> groups) {
 }
 
 // A CSV file has one header, so a group has columns if it may ever have a value.
-std::string IntelGpuTopOutput::csv_row(std::vector<IntelGroup> groups) {
+std::string IntelGpuTopOutput::csv_row(std::span<const IntelGroup> groups) {
   const bool is_first = csv_groups_.empty();
   std::vector<std::string> headings;
   std::vector<std::string> cells;

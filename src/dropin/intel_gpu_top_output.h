@@ -29,7 +29,7 @@ class IntelGpuTopOutput {
 
  private:
   std::string text_row(std::vector<IntelGroup> groups);
-  std::string csv_row(std::vector<IntelGroup> groups);
+  std::string csv_row(std::span<const IntelGroup> groups);
 
   IntelGpuTopStyle style_;
   SteadyTime last_sample_time_;

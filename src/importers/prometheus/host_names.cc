@@ -41,7 +41,7 @@ void HostNames::learn(std::span<const LabelledSeries> series) {
 
 std::string HostNames::host_of(const LabelledSeries& series) const {
   const std::string host = host_label_of(series);
-  const std::string instance = series.first_label({"instance"});
+  std::string instance = series.first_label({"instance"});
   if (host.empty()) return instance;
   return shared_names_.contains(host) ? fmt::format("{} ({})", host, instance) : host;
 }
