@@ -42,6 +42,19 @@ TEST(Leak, IsFoundInTenSecondsOnlyIfItIsLargeAndGoesOn) {
   EXPECT_EQ(verdict(SyntheticRun(100ms).grow(100, 5000, 10).sample(25)), LeakVerdict::none);
 }
 
+TEST(Leak, IsNotRuledOutByABriefStaircase) {
+  const auto stairs = [](int samples) {
+    SyntheticRun run(100ms);
+    run.load(90).sample(samples, [&](int i) {
+      const int stair = i / 25;
+      run.memory(2900 + 300 * stair);
+    });
+    return verdict(run);
+  };
+  EXPECT_EQ(stairs(140), LeakVerdict::too_short);
+  EXPECT_EQ(stairs(600), LeakVerdict::leak);
+}
+
 TEST(Leak, SaysWhenItCannotJudge) {
   EXPECT_EQ(verdict(SyntheticRun(60s).grow(20, 5000, 500)), LeakVerdict::too_short);
   EXPECT_EQ(verdict(SyntheticRun(1ms).grow(1000, 5000, 10)), LeakVerdict::too_short);

@@ -244,7 +244,8 @@ class GrowthHypothesis {
   double gain_mib_;
 };
 
-std::optional<GrowthHypothesis> best_hypothesis(Slices job, std::uint64_t readings_per_slice, MemoryPlace place) {
+std::optional<GrowthHypothesis> best_hypothesis(Slices job, std::uint64_t readings_per_slice,
+                                                std::span<const EvidenceThreshold> thresholds) {
   std::optional<GrowthHypothesis> best;
   for (std::size_t size = job.size(); size >= kParts; size = size * 11 / 12) {
     // Most jobs use a steady amount of memory, and this saves the work of fitting lines to them.
@@ -252,8 +253,8 @@ std::optional<GrowthHypothesis> best_hypothesis(Slices job, std::uint64_t readin
     if (std::ranges::max_element(window, {}, &Slice::high)->high - lowest(window) < kOrdinary.mib) break;
     for (const Resolution resolution : kResolutions) {
       GrowthHypothesis hypothesis(job, readings_per_slice, size, resolution);
-      const bool has_evidence = std::ranges::any_of(
-          thresholds_for(place), [&](const EvidenceThreshold& each) { return hypothesis.meets(each); });
+      const bool has_evidence =
+          std::ranges::any_of(thresholds, [&](const EvidenceThreshold& each) { return hypothesis.meets(each); });
       if (has_evidence && (!best || hypothesis.merit() > best->merit()) && hypothesis.looks_like_leak()) {
         best = std::move(hypothesis);
       }
@@ -271,11 +272,19 @@ bool is_long_enough_to_judge(const MemoryTrace& trace, MemoryPlace place) {
   return std::ranges::any_of(thresholds_for(place), suits);
 }
 
+bool needs_longer_to_judge(const MemoryTrace& trace) {
+  if (trace.readings() < kOverwhelming.job_readings || length_of(trace.slices()) >= kOrdinary.job_time) return false;
+  EvidenceThreshold suggestive = kOverwhelming;
+  suggestive.share_of_job = kOrdinary.share_of_job;
+  suggestive.certainty = kOrdinary.certainty;
+  return best_hypothesis(without_exit(trace.slices()), trace.readings_per_slice(), {&suggestive, 1}).has_value();
+}
+
 std::optional<Growth> find_growth(const MemoryTrace& trace, std::optional<double> ceiling_mib, MemoryPlace place) {
   if (!is_long_enough_to_judge(trace, place)) return std::nullopt;
   const Slices alive = without_exit(trace.slices());
   const Slices job = ceiling_mib ? without_time_at_ceiling(alive, *ceiling_mib) : alive;
-  const auto best = best_hypothesis(job, trace.readings_per_slice(), place);
+  const auto best = best_hypothesis(job, trace.readings_per_slice(), thresholds_for(place));
   if (!best) return std::nullopt;
 
   Growth growth = best->growth(trace);

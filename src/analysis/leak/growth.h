@@ -26,6 +26,10 @@ enum class MemoryPlace { card, host, allocator };
 
 bool is_long_enough_to_judge(const MemoryTrace& trace, MemoryPlace place);
 
+// Whether the trace grows as a leak does, but too unevenly to be sure after so short a time. A caching allocator turns
+// a steady leak into such a staircase.
+bool needs_longer_to_judge(const MemoryTrace& trace);
+
 // Finds growth that lasts to the end of the trace, or until it reaches `ceiling_mib`.
 std::optional<Growth> find_growth(const MemoryTrace& trace, std::optional<double> ceiling_mib, MemoryPlace place);
 

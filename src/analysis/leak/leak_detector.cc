@@ -66,6 +66,7 @@ class LeakDetector final : public DetectorBase<LeakDetector> {
   // What was found about a group of holders that are no longer followed.
   struct Outcome {
     bool was_judged = false;
+    bool is_in_doubt = false;
     bool had_pool = false;
     std::optional<Finding> worst_leak;
 
@@ -185,10 +186,12 @@ void LeakDetector::finish(const FinishedRun& run, Conclusions& conclusions) {
   for (const Probed& probed : probed_.entries()) retire(probed);
 
   bool was_judged = false;
+  bool is_in_doubt = false;
   bool had_pool = false;
   bool leaks = false;
   const auto count = [&](const Outcome& outcome) {
     was_judged |= outcome.was_judged;
+    is_in_doubt |= outcome.is_in_doubt;
     had_pool |= outcome.had_pool;
     leaks |= outcome.worst_leak.has_value();
     if (outcome.worst_leak) conclusions.findings.push_back(*outcome.worst_leak);
@@ -203,7 +206,7 @@ void LeakDetector::finish(const FinishedRun& run, Conclusions& conclusions) {
     conclusions.leak_verdict = LeakVerdict::leak;
   } else if (had_pool) {
     conclusions.leak_verdict = LeakVerdict::hidden;
-  } else if (was_judged || use == CommandUse::unused) {
+  } else if ((was_judged && !is_in_doubt) || use == CommandUse::unused) {
     conclusions.leak_verdict = LeakVerdict::none;
   } else {
     conclusions.leak_verdict = knows_memory_ ? LeakVerdict::too_short : LeakVerdict::unknown;
@@ -240,6 +243,7 @@ void LeakDetector::retire(Holder& holder) {
                      : holder.is_command()       ? of_command_
                                                  : of_others_;
   outcome.was_judged |= holder.watch.was_judged();
+  outcome.is_in_doubt |= holder.watch.is_in_doubt();
   outcome.had_pool |= (holder.had_pool || holder.pool.holds()) && !probed_.sees_into_pool(holder.known_pid());
   const auto& leak = holder.watch.worst_leak();
   if (leak && !looks_like_loading(*leak)) outcome.keep_if_worse(finding_of(holder, *leak, &AllocatorWatch::final_leak));

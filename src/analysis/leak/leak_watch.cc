@@ -63,6 +63,7 @@ void LeakWatch::end_job() {
   const bool is_job = trace_.peak_mib() >= kEmptyCardMib;
   held_a_job_ |= is_job;
   (is_job ? judged_a_job_ : judged_a_wait_) |= is_long_enough_to_judge(trace_, place_) && !only_loaded;
+  is_in_doubt_ |= !growth && place_ == MemoryPlace::card && needs_longer_to_judge(trace_);
   keep_worse(worst_leak_, leak);
   trace_.clear();
   works_since_.reset();

@@ -45,6 +45,9 @@ class LeakWatch {
   // since waiting before or after a short job does not make that job any longer.
   bool was_judged() const { return held_a_job_ ? judged_a_job_ : judged_a_wait_; }
 
+  // Whether a job grew in a way that only a longer run could tell from a leak.
+  bool is_in_doubt() const { return is_in_doubt_; }
+
   // The leak that grew most among the jobs that have ended.
   const std::optional<Leak>& worst_leak() const { return worst_leak_; }
 
@@ -70,6 +73,7 @@ class LeakWatch {
   std::uint64_t working_readings_ = 0;
   bool is_falling_ = false;
   bool held_a_job_ = false;
+  bool is_in_doubt_ = false;
   bool judged_a_job_ = false;
   bool judged_a_wait_ = false;
   std::optional<Leak> worst_leak_;
