@@ -29,13 +29,26 @@ std::string_view python_name_at(std::string_view text) {
   return word.ends_with('_') && !word.starts_with("__") ? "" : word;
 }
 
+// Returns the command that advice quotes, such as "`gpuvane run --mem`", with which the text starts, or nothing. It has
+// only letters, spaces and hyphens, so it is harmless also where it comes from outside.
+std::string_view quoted_command_at(std::string_view text) {
+  if (!text.starts_with("`gpuvane ")) return "";
+  const std::size_t end = text.find_first_not_of(" -abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ", 1);
+  return end != std::string_view::npos && text[end] == '`' ? text.substr(0, end + 1) : "";
+}
+
 }  // namespace
 
 std::string escape_markdown(std::string_view text) {
   std::string escaped;
   for (std::size_t i = 0; i < text.size(); ++i) {
-    if (const std::string_view name = i > 0 && text[i - 1] == ' ' ? python_name_at(text.substr(i)) : "";
-        !name.empty()) {
+    const std::string_view after_space = i > 0 && text[i - 1] == ' ' ? text.substr(i) : "";
+    if (const std::string_view command = quoted_command_at(after_space); !command.empty()) {
+      escaped += command;
+      i += command.size() - 1;
+      continue;
+    }
+    if (const std::string_view name = python_name_at(after_space); !name.empty()) {
       escaped.append("`").append(name).append("`");
       i += name.size() - 1;
       continue;

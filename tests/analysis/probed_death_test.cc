@@ -102,6 +102,26 @@ TEST_F(ProbedDeath, NorInAJobThatLeaks) {
   EXPECT_EQ(death_.cause, "Its memory leaked until too little was free. Fragmentation was not the cause.");
 }
 
+TEST_F(ProbedDeath, ARequestLargerThanTheCardIsBlamedEvenInAJobThatLeaks) {
+  job_.sample(300, [&](int i) { job_.run.processes({process_of("me", 200, 9000 + 230.0 * i, 90)}, 1); });
+  fail_on_rank_1(90'000, 300);
+  ASSERT_EQ(end(1, kOutOfMemory), "gpu_oom");
+  EXPECT_EQ(death_.cause, "That one request is larger than all 80000 MiB of the memory.");
+  EXPECT_THAT(death_.advice, HasSubstr("shapes"));
+}
+
+TEST_F(ProbedDeath, SaysHowMuchMemoryHasNoLine) {
+  fail_on_rank_1(2048, 100);
+  ASSERT_EQ(end(1, kOutOfMemory), "gpu_oom");
+  EXPECT_THAT(death_.evidence, HasSubstr("No line is known for 38000 MiB"));
+}
+
+TEST_F(ProbedDeath, ALeakThatEndsAJobIsWhatToFixAlsoWhereNoAllocationWasSeenToFail) {
+  job_.sample(300, [&](int i) { job_.run.processes({process_of("me", 200, 9000 + 230.0 * i, 90)}, 1); });
+  ASSERT_EQ(end(1, kOutOfMemory), "gpu_oom");
+  EXPECT_EQ(death_.advice, "Fix the leak, which has a finding of its own.");
+}
+
 TEST_F(ProbedDeath, ASmallLeakIsNotTheCauseOfAHugeRequestThatFails) {
   job_.sample(300, [&](int i) { job_.run.processes({process_of("me", 200, 70'000 + i, 90)}, 1); });
   fail_on_rank_1(30'000, 300);

@@ -81,6 +81,20 @@ def test_an_error_that_was_caught_is_no_death_and_one_that_was_not_is_the_last_e
     assert summary["probe"]["allocators"][0]["failed_allocations"] == 1
 
 
+def test_a_job_that_kept_the_probe_out_is_told_so_plainly(sim, gpuvane):
+    printed = gpuvane.run("monitor", "--probe", "-q", "--", sys.executable, "-I", "-c", "pass").stderr
+    assert '- The probe did not load in "' in printed
+    assert "python -I ignores PYTHONPATH." in printed
+
+
+def test_without_the_probe_a_lack_of_memory_leads_to_it(sim, gpuvane, processes, tmp_path):
+    sim.install_fake_cuda()
+    code = "import fake_cuda, time; fake_cuda.alloc(2000); time.sleep(0.5); exit('CUDA out of memory')"
+    monitor = [gpuvane.path, "monitor", "-q", "-i", "0.05", "--", sys.executable, "-c", code]
+    processes.run("sh", "-c", '"$@" 2>"$0"', tmp_path / "errors", *monitor)
+    assert "`gpuvane monitor --probe` names the lines" in (tmp_path / "errors").read_text()
+
+
 def test_where_the_probe_could_not_load_is_told_also_in_an_excerpt(gpuvane):
     path = Path(__file__).parents[1] / "compatibility/fixtures/recording-v1-probe.gpv"
     (problem,) = gpuvane.json("report", path)["probe"]["problems"]

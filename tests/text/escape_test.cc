@@ -7,6 +7,8 @@ namespace {
 
 TEST(Escape, TextThatStartsABulletStartsNoOtherBlock) {
   EXPECT_EQ(escape_markdown_block("a.py:1 in __getitem__, <module> <b>"), "a.py:1 in `__getitem__`, `<module>` &lt;b>");
+  EXPECT_EQ(escape_markdown_block("Try `gpuvane run --mem`, or `id`"), "Try `gpuvane run --mem`, or \\`id\\`");
+  EXPECT_EQ(escape_markdown_block("a `gpuvane <b>|` `gpuvane x"), "a \\`gpuvane &lt;b>\\|\\` \\`gpuvane x");
   EXPECT_EQ(escape_markdown_block("# node"), "\\# node");
   EXPECT_EQ(escape_markdown_block("    > node"), "\\> node");
   EXPECT_EQ(escape_markdown_block("--- "), "\\---");

@@ -25,9 +25,39 @@ std::optional<double> stranded_mib(const AllocatorReading& allocator) {
 
 std::string describe_request(double mib) { return with_unit(mib, "MiB", mib < 10 ? 2 : 0); }
 
+std::string describe_allocator_at(const FailedAllocation& failure) {
+  const AllocatorReading& allocator = failure.allocator;
+  std::string text = fmt::format("At that moment live tensors held {}", describe_mib(allocator.allocated_mib));
+  if (allocator.reserved_mib) text += fmt::format(" of the {} reserved", describe_mib(*allocator.reserved_mib));
+  if (const auto stranded = stranded_mib(allocator))
+    text += fmt::format(", and {} was fragmented", describe_mib(*stranded));
+  return text + (failure.free_mib ? fmt::format(". The card had {} free.", describe_mib(*failure.free_mib)) : ".");
+}
+
+// Otherwise the lines would pass for all that was live, although gradients, for one, are never among them.
+std::string describe_memory_without_line(const AllocatorReading& allocator) {
+  constexpr double kLeastShareToTell = 0.1;
+  if (!allocator.lines || allocator.lines->size() >= kMostMemoryLines) return "";
+  double mib = allocator.allocated_mib;
+  for (const LineMemory& line : *allocator.lines) mib -= line.mib;
+  if (mib <= std::max(kLeastShareToTell * allocator.allocated_mib, 1.0)) return "";
+  return fmt::format(
+      " No line is known for {} of the live tensors, as for those from the backward pass or from before the probe "
+      "started.",
+      describe_mib(mib));
+}
+
 }  // namespace
 
-void explain_failed_allocation(const FailedAllocation& failure, bool has_leaked, Finding& finding) {
+std::string advice_for_fatal_leak(const Finding& leak) {
+  return fmt::format("Fix the leak{}, which has a finding of its own.",
+                     leak.where ? " at " + describe_frame(*leak.where) : "");
+}
+
+void explain_failed_allocation(const FailedAllocation& failure, const Finding* leak, std::optional<double> capacity_mib,
+                               Finding& finding) {
+  const bool exceeds_capacity = capacity_mib && failure.requested_mib > *capacity_mib;
+  const bool has_leaked = leak != nullptr && !exceeds_capacity;
   const AllocatorReading& allocator = failure.allocator;
   const auto stranded = stranded_mib(allocator);
   const double free_mib = failure.free_mib.value_or(0);
@@ -43,19 +73,22 @@ void explain_failed_allocation(const FailedAllocation& failure, bool has_leaked,
     finding.where = failure.where;
     finding.message += " at " + describe_frame(*failure.where);
   }
+  finding.cause.clear();
   if (has_leaked) {
     finding.cause = "Its memory leaked until too little was free. ";
-    finding.advice = "Mend the leak, which has a finding of its own.";
-  } else {
-    finding.cause.clear();
+    finding.advice = advice_for_fatal_leak(*leak);
   }
-  if (finding.is_fragmentation == true) {
+  if (exceeds_capacity) {
+    finding.cause = fmt::format("That one request is larger than all {} of the memory.", describe_mib(*capacity_mib));
+    finding.advice =
+        "Check the shapes in that call, as an unintended broadcast can make a huge tensor. If they are right, compute "
+        "it in chunks or use a smaller batch.";
+  } else if (finding.is_fragmentation == true) {
     finding.cause +=
         fmt::format("Fragmentation was the cause: {} was free inside the allocator, but in pieces that were too small.",
                     describe_mib(*stranded));
-    finding.advice =
-        fmt::format("Set PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True, or pad inputs to a few sizes.{}{}",
-                    has_leaked ? " " : "", has_leaked ? finding.advice : "");
+    finding.advice = "Set PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True, or pad inputs to a few sizes." +
+                     (has_leaked ? ' ' + finding.advice : "");
   } else {
     if (!has_leaked) {
       finding.cause = card_had_room ? "The card had room, so the process may have met a limit of its own, such as "
@@ -65,11 +98,7 @@ void explain_failed_allocation(const FailedAllocation& failure, bool has_leaked,
     finding.cause += stranded ? "Fragmentation was not the cause." : "How much was lost to fragmentation is not known.";
   }
 
-  finding.evidence = fmt::format("At that moment live tensors held {}", describe_mib(allocator.allocated_mib));
-  if (allocator.reserved_mib)
-    finding.evidence += fmt::format(" of the {} reserved", describe_mib(*allocator.reserved_mib));
-  if (stranded) finding.evidence += fmt::format(", and {} was fragmented", describe_mib(*stranded));
-  finding.evidence += failure.free_mib ? fmt::format(". The card had {} free.", describe_mib(free_mib)) : ".";
+  finding.evidence = describe_allocator_at(failure) + describe_memory_without_line(allocator);
 
   finding.figures.insert(finding.figures.end(), {{"requested_mib", failure.requested_mib},
                                                  {"free_mib", failure.free_mib},

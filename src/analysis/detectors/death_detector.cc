@@ -2,6 +2,7 @@
 #include <csignal>
 #include <functional>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -24,10 +25,6 @@ namespace {
 
 constexpr int kSignalStatusOffset = 128;
 constexpr Duration kLongestAfterXid = 1min;
-
-constexpr std::string_view kGpuMemoryAdvice =
-    "Use a smaller batch, activation checkpointing or lower precision. If other processes hold memory on the card, "
-    "`gpuvane run --mem` waits for one that has room.";
 
 // What is known of a command that failed, or of a run from within that an exception ended.
 struct Failure {
@@ -98,18 +95,38 @@ void blame_process(const ProbeEvidence::Origin& origin, Finding& finding) {
   if (origin.rank) finding.suspect_ranks = {*origin.rank};
 }
 
+std::string advice_for_gpu_oom(const Summary& summary, std::span<const GpuSummary* const> gpus) {
+  const auto was_the_jobs_alone = [](const GpuSummary* gpu) {
+    return gpu->command_use == CommandUse::used &&
+           gpu->by_others.memory_mib.peak().value_or(kEmptyCardMib) < kEmptyCardMib;
+  };
+  std::string advice = "Use a smaller batch, activation checkpointing or lower precision.";
+  if (!std::ranges::all_of(gpus, was_the_jobs_alone))
+    advice += " If other processes hold memory on the card, `gpuvane run --mem` waits for one that has room.";
+  if (!summary.probe) advice += " For PyTorch, `gpuvane monitor --probe` names the lines that hold the memory.";
+  return advice;
+}
+
+const Finding* find_leak_on(const Scope& scope, const Summary& summary) {
+  const auto leak = std::ranges::find_if(summary.findings, [&](const Finding& each) {
+    return each.kind == FindingKind::memory_leak && each.gpu == scope.gpu;
+  });
+  return leak != summary.findings.end() ? &*leak : nullptr;
+}
+
 // An allocator gives its cache back before it fails, and a request far beyond what has leaked would have failed anyway.
-bool is_due_to_leak(const FailedAllocation& failure, const Scope& scope, const Summary& summary) {
+const Finding* find_leak_behind(const FailedAllocation& failure, const Scope& scope, const Summary& summary) {
   constexpr double kLeakedPerGrowth = 2;  // the growth that was judged may leave out how the leak began
   const AllocatorReading& allocator = failure.allocator;
   const double unused_mib = std::max(allocator.reserved_mib.value_or(0) - allocator.allocated_mib, 0.0);
-  return std::ranges::any_of(summary.findings, [&](const Finding& leak) {
+  const auto found = std::ranges::find_if(summary.findings, [&](const Finding& leak) {
     if (leak.kind != FindingKind::memory_leak || leak.gpu != scope.gpu) return false;
     const auto is_cache = [](const TextFigure& figure) { return figure.key == "layer" && figure.text == "cache"; };
     const double leaked_mib = kLeakedPerGrowth * leak.weight;
     return std::ranges::none_of(leak.text_figures, is_cache) &&
            (!failure.free_mib || leaked_mib + unused_mib + *failure.free_mib >= failure.requested_mib);
   });
+  return found != summary.findings.end() ? &*found : nullptr;
 }
 
 Finding unexplained_death(const Failure& failure) {
@@ -267,19 +284,22 @@ std::vector<DeathDetector::Memory> DeathDetector::memories_of_job(const Summary&
 Finding DeathDetector::explain_shortage(const Failure& failure, const ProbeEvidence::Shortage& shortage,
                                         std::string_view doubt) const {
   Finding finding = death_by("gpu_oom", fmt::format("The job {}ran out of GPU memory", doubt));
-  finding.advice = kGpuMemoryAdvice;
+  finding.advice = advice_for_gpu_oom(failure.summary, gpus_of_job(failure.summary));
   blame_process(shortage, finding);
   std::vector<Memory> memories = memories_of_job(failure.summary);
   if (const auto gpu = shortage.failure.allocator.gpu)
     std::erase_if(memories, [&](const Memory& memory) { return memory.scope.gpu != *gpu; });
+  const Finding* leak = nullptr;
+  std::optional<double> capacity;
   if (memories.size() == 1) {
-    finding.gpu = memories.front().scope.gpu;
-    finding.instance = memories.front().scope.instance;
-    finding.message = fmt::format("The job {}ran out of memory on {}", doubt, memories.front().scope.name());
+    const auto& [scope, readings, has_leaked] = memories.front();
+    finding.gpu = scope.gpu;
+    finding.instance = scope.instance;
+    finding.message = fmt::format("The job {}ran out of memory on {}", doubt, scope.name());
+    if (has_leaked) leak = find_leak_behind(shortage.failure, scope, failure.summary);
+    if (readings->capacity_mib() > 0) capacity = readings->capacity_mib();
   }
-  const bool has_leaked = memories.size() == 1 && memories.front().has_leaked &&
-                          is_due_to_leak(shortage.failure, memories.front().scope, failure.summary);
-  explain_failed_allocation(shortage.failure, has_leaked, finding);
+  explain_failed_allocation(shortage.failure, leak, capacity, finding);
   return finding;
 }
 
@@ -303,7 +323,7 @@ std::optional<Finding> DeathDetector::blame_memory_message(const Failure& failur
   if (!blames_gpu_memory(failure.error) || failure.has_telling_signal()) return std::nullopt;
   Finding finding = death_by("gpu_oom", "The job ran out of GPU memory");
   finding.cause = "It asked for more than was free.";
-  finding.advice = kGpuMemoryAdvice;
+  finding.advice = advice_for_gpu_oom(failure.summary, gpus_of_job(failure.summary));
   // The message numbers the cards as the job sees them, and the allocation that failed shows in no sample.
   std::vector<Memory> memories = memories_of_job(failure.summary);
   if (memories.size() > 1) {
@@ -316,7 +336,10 @@ std::optional<Finding> DeathDetector::blame_memory_message(const Failure& failur
   finding.gpu = scope.gpu;
   finding.instance = scope.instance;
   finding.message = "The job ran out of memory on " + scope.name();
-  if (has_leaked) finding.cause = "Its memory leaked until too little was free.";
+  if (const Finding* const leak = has_leaked ? find_leak_on(scope, failure.summary) : nullptr) {
+    finding.cause = "Its memory leaked until too little was free.";
+    finding.advice = advice_for_fatal_leak(*leak);
+  }
   finding.evidence =
       fmt::format("The last samples showed up to {} of {} in use.", format_number(readings->peak_mib(failure.time), 0),
                   describe_mib(readings->capacity_mib()));
@@ -405,7 +428,9 @@ std::optional<Finding> DeathDetector::blame_memory_climb(const Failure& failure)
     finding.gpu = scope.gpu;
     finding.instance = scope.instance;
     finding.cause = fmt::format("Memory {} until the {} was full.", has_leaked ? "leaked" : "grew", scope.noun());
-    finding.advice = kGpuMemoryAdvice;
+    const Finding* const leak = has_leaked ? find_leak_on(scope, failure.summary) : nullptr;
+    finding.advice = leak != nullptr ? advice_for_fatal_leak(*leak)
+                                     : advice_for_gpu_oom(failure.summary, gpus_of_job(failure.summary));
     finding.evidence = fmt::format(
         "Just before the end, memory in use {}{} of {}.",
         climb ? fmt::format("rose in {} from {} to ", format_duration(climb->length), format_number(climb->from_mib, 0))

@@ -37,7 +37,7 @@ std::string why_no_probe(std::string_view command) {
 std::string describe_silent(std::string_view command, ProbeStart start) {
   const std::string why =
       start == ProbeStart::from_within ? "it neither entered the run nor was started within it" : why_no_probe(command);
-  return fmt::format("the probe did not load in `{}`: {}", ellipsize(command, kWidestSilentCommand),
+  return fmt::format("the probe did not load in \"{}\": {}", ellipsize(command, kWidestSilentCommand),
                      why.empty() ? "it is not Python, or it does not get PYTHONPATH" : why);
 }
 

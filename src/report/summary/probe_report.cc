@@ -48,8 +48,10 @@ std::vector<std::string> probe_caveats(const Summary& summary) {
   std::vector<std::string> notes;
   if (!summary.probe) return notes;
   const ProbeSummary& probe = *summary.probe;
-  for (const std::string& problem : probe.problems)
-    notes.push_back(fmt::format("Probe: {}{}", problem, problem.ends_with('.') ? "" : "."));
+  for (const std::string& problem : probe.problems) {
+    const std::string note = problem.starts_with("the probe ") ? 'T' + problem.substr(1) : "Probe: " + problem;
+    notes.push_back(note.ends_with('.') ? note : note + '.');
+  }
   if (probe.allocators.empty() && probe.problems.empty())
     notes.emplace_back("Probe: no process was seen to use a GPU through PyTorch or JAX.");
   if (std::ranges::any_of(probe.allocators, [](const AllocatorUse& use) { return !use.gpu; }))
