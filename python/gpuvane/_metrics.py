@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 LIVE_FIELDS = ("utilization_percent", "memory_used_mib", "power_w", "temperature_c", "sm_active_percent")
 JOB_FIGURES = ("cpu_s", "throttled_s", "max_proportional_mib", "min_memory_left_mib", "max_shm_used_mib")
+ALLOCATOR_FIGURES = ("max_allocated_mib", "max_reserved_mib", "max_fragmented_mib", "retries", "failed_allocations")
 LONGEST_PHASE_KEY = 100  # MLflow takes keys of up to 250 characters
 
 
@@ -42,12 +43,24 @@ def summary_metrics(summary: Summary, prefix: str) -> dict[str, float]:
             for name in ("mean_utilization_percent", "max_memory_used_mib", "energy_j"):
                 figures[f"phases/{key}/gpu{use.index}/{name}"] = getattr(use, name)
 
+    figures |= _allocator_figures(summary)
     if summary.job:
         figures |= {f"job/{name}": getattr(summary.job, name) for name in JOB_FIGURES}
     counts = collections.Counter({"critical": 0, "warning": 0})
     counts.update(name for finding in summary.findings for name in (finding.severity, finding.kind))
     figures |= {f"findings/{name}": count for name, count in counts.items()}
     return {prefix + key: value for key, value in _known(figures).items()}
+
+
+def _allocator_figures(summary: Summary) -> dict[str, float]:
+    """The highest among the processes on each card. Their peaks need not coincide, so a sum would mean nothing."""
+    figures: dict[str, float] = {}
+    for use in (summary.to_dict().get("probe") or {}).get("allocators", []):
+        for name in ALLOCATOR_FIGURES:
+            if use["gpu"] is not None and use[name] is not None:
+                key = f"probe/gpu{use['gpu']}/{name}"
+                figures[key] = max(figures.get(key, 0), use[name])
+    return figures
 
 
 def _known(figures: dict[str, float | None]) -> dict[str, float]:

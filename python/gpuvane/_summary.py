@@ -15,6 +15,8 @@ from ._metrics import summary_metrics
 
 T = TypeVar("T")
 
+_MOST_LINES_IN_TEXT = 3
+
 
 class CheckFailed(AssertionError):
     """A check on a summary tripped, or could not be made."""
@@ -194,6 +196,21 @@ def _job(members: dict[str, Any]) -> JobSummary:
 def parse_finding(members: dict[str, Any]) -> Finding:
     details = {key: value for key, value in members.items() if key not in Finding.__dataclass_fields__}
     return _build(Finding, members, start=_time(members["start"]), end=_time(members["end"]), details=details)
+
+
+def describe_finding(finding: Finding) -> str:
+    """A finding in one paragraph, for a log."""
+    parts = [finding.message, finding.explanation]
+    where = finding.where
+    if where and f":{where.line} in {where.function}" not in finding.message:
+        parts.append(f"At {where}")
+    # The message of a leak names its line. The line that ran out of memory is seldom one that holds it.
+    if finding.kind == "died" and (lines := finding.details.get("memory_lines")):
+        held = (f"{line['mib']:.0f} MiB from {_build(StackFrame, line)}" for line in lines[:_MOST_LINES_IN_TEXT])
+        parts.append(f"Live tensors: {'; '.join(held)}")
+    sentences = (part if part.endswith(".") else f"{part}." for part in [*parts, finding.advice] if part)
+    place = "" if finding.gpu is None else f" on GPU {finding.gpu}"
+    return f"{finding.kind}{place} ({finding.severity}): {' '.join(sentences)}"
 
 
 class Summary:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from . import _native
 from ._monitor import Run, is_under_torchrun, make_settings, mark, start
 from ._ranks import path_for_node, with_label
-from ._summary import Finding, Summary, parse_finding
+from ._summary import Finding, Summary, describe_finding, parse_finding
 
 if TYPE_CHECKING:
     import os
@@ -102,7 +102,7 @@ class TrainingMonitor:
         return summary.to_metrics(self._prefix), self._tell(summary.findings, "findings_text")
 
     def _tell(self, findings: list[Finding], key: str) -> dict[str, str]:
-        texts = [_describe(finding) for finding in findings]
+        texts = [describe_finding(finding) for finding in findings]
         for finding, text in zip(findings, texts, strict=True):
             LOG.log(logging.INFO if finding.severity == "info" else logging.WARNING, "gpuvane: %s", text)
         # Indented, it is a block of code in Markdown, so a name from outside cannot become a link or a tag.
@@ -117,13 +117,6 @@ class TrainingMonitor:
             if action not in self._failed:
                 self._failed.add(action)
                 LOG.warning("gpuvane: cannot %s: %s. The training goes on", action, error)
-
-
-def _describe(finding: Finding) -> str:
-    place = "" if finding.gpu is None else f" on GPU {finding.gpu}"
-    parts = [finding.message, finding.explanation, finding.where and f"At {finding.where}", finding.advice]
-    sentences = (part if part.endswith(".") else f"{part}." for part in parts if part)
-    return f"{finding.kind}{place} ({finding.severity}): {' '.join(sentences)}"
 
 
 def is_a(thing: object, class_name: str) -> bool:

@@ -12,7 +12,7 @@ import pytest
 
 from . import _native
 from ._monitor import OwnMonitor, Run, make_settings
-from ._summary import CheckFailed
+from ._summary import CheckFailed, Summary, describe_finding
 
 _CHECKED = pytest.StashKey[tuple[Run, OwnMonitor, tuple[str, ...]]]()
 _PROCESS_LIST_AGE_S = 0.1  # a sample may repeat a list of processes that is this old
@@ -50,18 +50,29 @@ def gpu_monitor(request: pytest.FixtureRequest) -> Iterator[Run]:
 # A check in the fixture's teardown would count as an error beside a test that had passed.
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
-    __tracebackhide__ = True
-    yield
     if _CHECKED not in item.stash:
-        return
+        return (yield)
     run, monitor, checks = item.stash[_CHECKED]
+    try:
+        yield
+    except Exception as error:
+        run._end(error)
+        _report_findings(item, run.summary)
+        raise
     if not run._has_ended:
         _await_last_look(monitor)
     run.stop()
     try:
         run.summary.check(*checks)
     except (CheckFailed, _native.InputError) as failure:
-        raise pytest.fail.Exception(str(failure), pytrace=False) from None
+        _report_findings(item, run.summary)
+        raise pytest.fail.Exception(str(failure).replace("--fail-on ", "The check "), pytrace=False) from None
+
+
+def _report_findings(item: pytest.Item, summary: Summary) -> None:
+    """pytest prints the section with the failure. A test's own exception is only an info, and needs no retelling."""
+    if texts := [describe_finding(finding) for finding in summary.findings if finding.severity != "info"]:
+        item.add_report_section("call", "gpuvane", "\n".join(texts))
 
 
 def _await_last_look(monitor: OwnMonitor) -> None:

@@ -9,6 +9,7 @@ from xml.etree import ElementTree
 import pytest
 
 import gpuvane as gv
+from support.fake_frameworks import install_fake_frameworks
 from support.programs import wait_until
 
 pytestmark = pytest.mark.quick_driver
@@ -86,7 +87,7 @@ def test_importing_gpuvane_loads_no_framework_and_registers_no_plugin(processes)
 
 
 USERS_TESTS = """
-    import os, fake_cuda, pytest
+    import os, fake_cuda, pytest, torch
 
     @pytest.mark.gpuvane("max_memory>4G")
     def test_under():
@@ -111,6 +112,11 @@ USERS_TESTS = """
     def test_probed():
         assert os.environ["GPUVANE_PROBE"]
 
+    @pytest.mark.gpuvane(probe=True)
+    def test_too_large():
+        kept = torch.empty(mib=300)
+        torch.empty(mib=100_000)
+
     def test_unwatched():
         assert "GPUVANE_PROBE" not in os.environ
         assert not __import__("gpuvane")._monitor._running
@@ -119,6 +125,7 @@ USERS_TESTS = """
 
 def test_the_plugin_fails_a_test_that_passes_its_ceiling(sim, processes, tmp_path, monkeypatch):
     sim.install_fake_cuda()
+    install_fake_frameworks(sim.scenario_path.parent / "site-packages")
     monkeypatch.setenv("PYTHONPATH", str(Path(gv.__file__).parents[1]), prepend=":")
     (tmp_path / "conftest.py").write_text('pytest_plugins = ["gpuvane.pytest_plugin"]\n')
     (tmp_path / "test_mine.py").write_text(textwrap.dedent(USERS_TESTS))
@@ -130,7 +137,11 @@ def test_the_plugin_fails_a_test_that_passes_its_ceiling(sim, processes, tmp_pat
         "misspelt": "FAILED",
         "brief": "PASSED",
         "probed": "PASSED",
+        "too_large": "FAILED",
         "unwatched": "PASSED",
     }, printed
-    for words in ["'max_memory>4G' tripped", "KeyError: 'mine'", "max_memroy", "too short to judge"]:
+    for words in ["The check 'max_memory>4G' tripped", "KeyError: 'mine'", "max_memroy", "too short to judge"]:
         assert words in printed
+    assert re.search(r"Live tensors: 300 MiB from \S+test_mine.py:\d+ in test_too_large", printed)
+    assert printed.count("Captured gpuvane call") == 1
+    assert "traceback entries are hidden" not in printed

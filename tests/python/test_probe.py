@@ -44,6 +44,18 @@ def test_it_reads_this_process_and_its_children_and_leaves_all_as_it_was(script,
         assert len({use["pid"] for use in probe["allocators"] if use["gpu"] == 0}) == 2
 
 
+def test_metrics_have_the_largest_process_of_each_card(script, processes):
+    job = script("""\
+        import gpuvane, json, subprocess, sys, torch
+        with gpuvane.monitor(interval=20, probe=True) as run:
+            kept = torch.empty(mib=30)
+            subprocess.run([sys.executable, "-c", "import torch; x = torch.empty(mib=50)"], check=True)
+        print(json.dumps(run.summary.to_metrics("")))
+        """)
+    metrics = json.loads(processes.run(*job).stdout)
+    assert (metrics["probe/gpu0/max_allocated_mib"], metrics["probe/gpu0/failed_allocations"]) == (50, 0)
+
+
 def deaths_in(summary):
     return [finding for finding in summary["findings"] if finding["kind"] == "died"]
 
