@@ -49,6 +49,19 @@ def test_a_metric_is_in_every_format_and_sorts_the_table(sweep, gpuvane):
     assert (jobs[0]["attempts"], jobs[0]["metrics"]) == (1, {"loss": 10, "steps": 5})
 
 
+def test_jobs_that_are_added_get_the_metrics_of_earlier_runs(sweep):
+    command = ("--", "echo", "loss: {v} of 9")
+    sweep(*LOSS, "-p", "v=1", *command)
+    assert [job["metrics"] for job in sweep("-p", "v=1,2", *command)] == [{"loss": 1}, {"loss": 2}]
+    jobs = sweep("--metric", r"loss=of (\d)", "-p", "v=1..3", *command)
+    assert [job["metrics"] for job in jobs] == [{"loss": 9}] * 3
+
+
+def test_a_job_is_not_credited_with_the_energy_of_the_time_around_it(sweep):
+    for job in sweep("-p", "i=1..3", "--", "true", "{i}"):
+        assert job["duration_s"] > 0.1 or job["energy_j"] is None
+
+
 def test_submitted_jobs_are_sorted_by_a_metric_too(gpuvane):
     commands = [("echo", "loss:", value, "{port}") for value in ("nan", 2, 10)]
     ids = [gpuvane.run("submit", *LOSS, "--", *command).stdout.strip() for command in commands]
@@ -84,15 +97,18 @@ def test_a_failed_row_has_its_error_and_cause(sim, sweep, gpuvane):
     assert next(csv.DictReader(io.StringIO(gpuvane.run("jobs", "s", "--format", "csv").stdout)))["cause"] == "unknown"
 
 
-def test_in_a_narrow_terminal_the_error_has_a_line_below_its_row(gpuvane, processes):
+@pytest.mark.parametrize(("name", "start"), [("s", ["unknown"]), ("j1", ["exit", "1:"])])
+def test_in_a_narrow_terminal_the_error_has_a_line_below_its_row(gpuvane, processes, name, start):
     error = "ValueError: " + "long " * 9
-    gpuvane.run("sweep", "--dir", "s", "--", "sh", "-c", f"echo {error}; exit 1", status=1)
+    launcher = ("sweep", "--dir", "s") if name == "s" else ("submit",)
+    gpuvane.run(*launcher, "--", "sh", "-c", f"echo {error}; exit 1", status=None)
+    gpuvane.run("jobs", "wait", name, status=1)
     leader, follower = pty.openpty()
     with open(leader, "rb", buffering=0) as screen, open(follower, "wb") as terminal:
         termios.tcsetwinsize(terminal, (24, 80))
-        processes.run("sh", "-c", f'exec "$0" jobs s > {os.ttyname(follower)}', gpuvane.path)
+        processes.run("sh", "-c", f'exec "$0" jobs {name} > {os.ttyname(follower)}', gpuvane.path)
         lines = [screen.readline().decode().rstrip() for _ in range(3)]
-    assert lines[2].split() == ["unknown", *error.split()]
+    assert lines[2].split() == [*start, *error.split()]
 
 
 @pytest.mark.parametrize("monitor", [(), ("--hang-after", "1h")])

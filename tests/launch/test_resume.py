@@ -176,7 +176,9 @@ def test_without_a_dir_the_same_sweep_in_the_same_place_resumes(gpuvane):
 def test_a_directory_holds_one_sweep(gpuvane):
     gpuvane.run("sweep", "--dir", "s", "--", "true")
     journal = Path("s/journal").read_text()
-    assert "holds a different sweep" in gpuvane.run("sweep", "--dir", "s", "--", "false", status=2).stderr
+    assert (
+        "different sweep, with the command `true`" in gpuvane.run("sweep", "--dir", "s", "--", "false", status=2).stderr
+    )
     assert Path("s/journal").read_text() == journal
 
 

@@ -170,6 +170,43 @@ def test_a_failure_cancels_what_follows_and_each_end_is_told_once(gpuvane, submi
 
 
 @quick
+def test_cancel_and_retry_tell_what_becomes_of_the_jobs_that_follow(gpuvane, job, submit):
+    gpuvane.run("jobs", "wait", submit("true"))
+    job()
+    submit("true", "--name", "head")
+    submit("true", "--after", "j2")
+    submit("true", "--after", "j3")
+    submit("true", "--after", "j1")
+    assert "waiting for j2" in gpuvane.run("jobs", "wait", "j1-2", "--timeout", 0, status=4).stderr
+    assert "j2 is pending" in gpuvane.run("jobs", "rm", "head", status=2).stderr
+    assert "cancelled j2, and with that 2 jobs" in gpuvane.run("jobs", "cancel", "j1-2").stderr
+    gpuvane.run("jobs", "wait", "j2-4", status=1)
+    assert "`gpuvane jobs retry j3 j4`" in gpuvane.run("jobs", "retry", "j2").stderr
+    assert "stays cancelled" not in gpuvane.run("jobs", "retry", "j3", "j4").stderr
+    assert "with that" not in gpuvane.run("jobs", "cancel", "--submitted").stderr
+
+
+@quick
+def test_a_job_that_waits_beside_idle_cards_says_why(sim, submit, row):
+    sim.load({"model": "h100", "field": [{"id": 230, "value": 1}]}, "h100")  # the driver asks for a reset
+    sick = submit("true", "--gpus", 0)
+    wait_until(lambda: row(sick)["waiting_for"] == "an idle GPU (GPU 0: unhealthy)")
+    sim.workload("alloc=50G", visible=0)
+    modest = submit("true", "--gpus", 1, "--leave-free", 1)
+    wait_until(lambda: row(modest)["waiting_for"] == "an idle GPU (held back by --leave-free)")
+
+
+@quick
+def test_a_slip_of_the_users_gets_a_hint_at_once(gpuvane):
+    for program, is_missing in [("no-such-program", True), ("./sh", True), ("true", False), ("/bin/true", False)]:
+        assert ("no program" in gpuvane.run("submit", "--no-record", "--", program).stderr) == is_missing
+    gpuvane.run("jobs", "wait", status=1)
+    assert "cancel, retry" in gpuvane.run("jobs", "kill", "j1", status=2).stderr
+    assert "--submitted" in gpuvane.run("jobs", "--format", "csv").stderr
+    assert "ignoring --timeout" in gpuvane.run("jobs", "logs", "j1", "--timeout", 1).stderr
+
+
+@quick
 def test_a_job_that_cannot_start_says_why(gpuvane, job, submit, row):
     holder = job()
     late = submit("true", "--timeout", "10ms")

@@ -45,7 +45,7 @@ def test_more_values_add_only_the_new_jobs_in_whatever_order(sweep):
     for words in (wider, (), ("-p", "a=2", "-p", "b=y", *TALLIES)):
         assert "6 done, and nothing is left to run" in sweep(*words).stderr
     assert ran() == sorted(order)
-    assert "a different sweep" in sweep("-p", "a=1", *TALLIES[:3], "echo {a}", status=2).stderr
+    assert "a different sweep, with -p a -p b" in sweep("-p", "a=1", *TALLIES[:3], "echo {a}", status=2).stderr
 
 
 def test_a_file_may_gain_lines_and_a_mended_line_is_a_new_job(sweep):
@@ -53,7 +53,7 @@ def test_a_file_may_gain_lines_and_a_mended_line_is_a_new_job(sweep):
     result = sweep("--file", "-", input="echo c >> ran\necho a >> ran\necho b >> ran")
     assert column(result, "state") == ["done", "failed", "done", "done"]
     assert ran() == ["a", "b", "c"]
-    assert "a different sweep" in sweep("--file", "-", input="true", status=2).stderr
+    assert "a different sweep, with other lines" in sweep("--file", "-", input="true", status=2).stderr
 
 
 def test_jobs_whose_values_are_left_out_do_not_run_until_they_are_given_again(sweep, gpuvane):

@@ -4,6 +4,8 @@
 #include <array>
 #include <filesystem>
 
+#include <fmt/ranges.h>
+
 #include "base/units.h"
 #include "cli/checks.h"
 #include "cli/console.h"
@@ -43,6 +45,7 @@ Result<int> print_everything(OutputFormat format) {
   const std::vector<JobId> ids = list_job_ids();
   if (sweeps.empty() && ids.empty() && format == OutputFormat::text)
     say("there is no sweep on this host, and no submitted job; `gpuvane sweep` and `gpuvane submit` start them");
+  if (format == OutputFormat::csv && !ids.empty()) say("this lists the sweeps; add --submitted for the submitted jobs");
   std::vector<SweepOverview> overviews;
   for (const CatalogEntry& entry : sweeps) {
     if (const auto folder = open_current(entry.directory, Journal::Access::read, warn, live_context())) {
@@ -229,6 +232,8 @@ Result<int> jobs_main(const Arguments& arguments) {
   const bool names_action = !words.empty() && std::ranges::count(kActions, words.front()) > 0;
   const std::string action = names_action ? words.front() : "list";
   if (names_action) words = words.subspan(1);
+  if (timeout && action != "wait" && !arguments.settings.at("timeout").is_default)
+    warn("ignoring --timeout, which is for `jobs wait`");
   const std::string sort = arguments.text("sort").value_or("");
   auto submitted = choose_submitted(action, words, arguments);
   if (!submitted) return propagate(submitted);
@@ -244,6 +249,9 @@ Result<int> jobs_main(const Arguments& arguments) {
     return bad_input("say which sweep to {}; `gpuvane jobs` lists them", action);
   auto selection =
       select_jobs(words, arguments.text("dir"), changes_it ? Journal::Access::append : Journal::Access::read);
+  // The word may have been meant as an action, as in `jobs kill j1`.
+  if (!selection && !names_action && !words.empty() && !names_jobs(words.front()) && !find_sweep(words.front()))
+    return bad_input("{}\nThe actions are {} and report", selection.error().message, fmt::join(kActions, ", "));
   if (!selection) return propagate(selection);
   if (action == "logs") return print_logs(*selection, arguments.flag("follow"));
   if (action == "cancel") return cancel_selected(*selection);

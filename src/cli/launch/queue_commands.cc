@@ -54,7 +54,7 @@ Result<std::optional<std::string>> launch_submitted(SweepFolder& folder, const S
   SweepOptions options = settings.options;
   options.timeout = limit.left();
   return wait_and_run(folder, *admission, options, order.news, warn).map([&](const SweepResult& result) {
-    return result.end == SweepEnd::timed_out ? std::optional(admission->decision().awaited()) : std::nullopt;
+    return result.end == SweepEnd::timed_out ? std::optional(admission->decision().summarize_wait()) : std::nullopt;
   });
 }
 

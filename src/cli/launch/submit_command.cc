@@ -106,6 +106,11 @@ Result<int> submit_main(const Arguments& arguments) {
   if (!settings->slurm && !is_known_to_fit(settings->record, live_context())) {
     if (const auto checked = check_it_could_start(settings->launch.request); !checked) return propagate(checked);
   }
+  // It is only a warning, and none if an earlier job may build the program or another node may have it.
+  const std::string& program = arguments.command.front();
+  if (!settings->slurm && !arguments.text("after") && is_program_missing(program))
+    warn(fmt::format("there is no program '{}', so the job will fail unless there is one by its turn",
+                     printable(program)));
   return submit_job({.command = arguments.command}, *settings, live_context()).and_then([](JobId id) {
     return print(format_job_id(id) + '\n');
   });

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include <fmt/ranges.h>
+
 #include "cli/console.h"
 #include "cli/launch/sweep.h"
 #include "cli/launch/waiting.h"
@@ -26,6 +28,24 @@ void add_live_use(std::span<const SubmittedJob> jobs, std::span<SubmittedRow> ro
 
 std::string count_or_id(std::span<const JobId> ids) {
   return ids.size() == 1 ? format_job_id(ids.front()) : count_of(ids.size(), "job");
+}
+
+std::vector<JobId> unfinished_among(std::vector<JobId> ids) {
+  std::erase_if(
+      ids, [](JobId id) { return read_submitted_job(id, live_context()).map(&SubmittedJob::is_over).value_or(true); });
+  return ids;
+}
+
+// Without this, a chain would be left with its head mended and its tail cancelled.
+void point_to_cancelled_followers(std::span<const JobId> retried) {
+  const auto fell_with_it = [](const SubmittedJob& job) {
+    return job.state == SubmittedState::cancelled && !job.reason().empty();
+  };
+  std::vector<std::string> words;
+  for (const JobId id : followers_of(retried, fell_with_it, live_context())) words.push_back(format_job_id(id));
+  if (!words.empty())
+    say(fmt::format("what was to follow stays cancelled; `gpuvane jobs retry {}` brings it back",
+                    fmt::join(words, " ")));
 }
 
 }  // namespace
@@ -90,6 +110,8 @@ Result<int> print_submitted_logs(const SubmittedSelection& selection, bool follo
 }
 
 Result<int> cancel_submitted(const SubmittedSelection& selection) {
+  const auto is_unfinished = [](const SubmittedJob& job) { return !job.is_ending(); };
+  const std::vector<JobId> followers = followers_of(unfinished_among(selection.ids), is_unfinished, live_context());
   std::vector<JobId> cancelled;
   // The newest go first, so that none of them starts in the room of an older one.
   for (auto id = selection.ids.rbegin(); id != selection.ids.rend(); ++id) {
@@ -99,8 +121,10 @@ Result<int> cancel_submitted(const SubmittedSelection& selection) {
     if (!count) return propagate(count);
     if (*count > 0) cancelled.push_back(*id);
   }
+  const std::string others =
+      followers.empty() ? "" : fmt::format(", and with that {} (--after)", count_or_id(followers));
   say(cancelled.empty() ? "there is nothing to cancel: every job that was named is over"
-                        : "cancelled " + count_or_id(cancelled));
+                        : "cancelled " + count_or_id(cancelled) + others);
   return kSuccess;
 }
 
@@ -115,6 +139,7 @@ Result<int> retry_submitted(const SubmittedSelection& selection) {
     if (!was_submitted_from_here(job)) moved.push_back(job.id);
   }
   if (!retried.empty()) say(count_or_id(retried) + " will run again, in this directory and with this environment");
+  point_to_cancelled_followers(retried);
   if (!moved.empty()) warn(count_or_id(moved) + " had been submitted from another directory");
   if (retried.empty() && outcome) say("there is nothing to retry: no job that was named has ended without success");
   return outcome.map([] { return kSuccess; });
@@ -127,6 +152,7 @@ Result<int> remove_submitted(const SubmittedSelection& selection) {
     if (in_use.contains(id) && selection.is_exact) return bad_input("{}", in_use.at(id));
     if (!in_use.contains(id)) ids.push_back(id);
   }
+  if (ids.empty() && selection.ids.size() == 1) return bad_input("{}", in_use.at(selection.ids.front()));
   for (const JobId id : ids) {
     if (const auto removed = remove_job(id, live_context()); !removed) return propagate(removed);
   }
@@ -147,7 +173,8 @@ Result<int> wait_for_and_print(const SubmittedSelection& selection, std::optiona
   const auto has_ended = wait_for_submitted(selection.ids, timeout, live_context());
   if (!has_ended) return propagate(has_ended);
   if (!*has_ended) {
-    say("gave up waiting for " + count_or_id(selection.ids));
+    const std::vector<JobId> unfinished = unfinished_among(selection.ids);
+    say("gave up waiting for " + count_or_id(unfinished.empty() ? selection.ids : unfinished));
     return kTimedOut;
   }
   std::vector<SubmittedRow> rows = read_submitted_rows(selection.ids);

@@ -1,9 +1,11 @@
 #include "launch/placement/decision.h"
 
 #include <algorithm>
+#include <set>
 
 #include <fmt/ranges.h>
 
+#include "base/text.h"
 #include "base/units.h"
 #include "launch/ledger/holders.h"
 
@@ -82,6 +84,14 @@ std::string reason_at(const GpuSlot& slot, BlockReason reason, const Decision& d
   return "";
 }
 
+// Empty if the reason is not one of the job's own limits.
+std::string_view option_behind(BlockReason reason) {
+  if (reason == BlockReason::busy || reason == BlockReason::unknown_load) return "--max-util";
+  if (reason == BlockReason::jobs) return "--max-jobs-per-gpu";
+  if (reason == BlockReason::max_gpus) return "--max-gpus";
+  return reason == BlockReason::leave_free ? "--leave-free" : "";
+}
+
 std::string line_for(const HostCheck& check) {
   return fmt::format("\n  {}: {} (limit {})", check.subject, check.percent ? with_unit(check.percent, "%") : "unknown",
                      with_unit(check.limit, "%", 1));
@@ -120,6 +130,20 @@ std::string Decision::signature() const {
 std::string Decision::awaited() const {
   if (choice.chosen.empty()) return describe_demand(need.count, need.mib);
   return is_pending() ? "the CPU to be measured (--cpu-window)" : "the host's load to fall";
+}
+
+std::string Decision::summarize_wait() const {
+  if (!choice.chosen.empty()) return awaited();
+  std::vector<std::string> obstacles;
+  std::set<std::string_view> options;
+  for (const SlotVerdict& verdict : choice.verdicts) {
+    const GpuSlot& slot = slots[verdict.slot];
+    if (verdict.reason == BlockReason::trouble)
+      obstacles.push_back(fmt::format("{}: {}", slot.name(), split(slot.trouble, ':').front()));
+    if (const std::string_view option = option_behind(verdict.reason); !option.empty()) options.insert(option);
+  }
+  if (!options.empty()) obstacles.push_back(fmt::format("held back by {}", fmt::join(options, ", ")));
+  return obstacles.empty() ? awaited() : fmt::format("{} ({})", awaited(), fmt::join(obstacles, "; "));
 }
 
 std::string Decision::explain_wait(const ProcFs& processes) const {

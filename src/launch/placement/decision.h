@@ -28,6 +28,10 @@ struct Decision {
   // "20480 MiB on one GPU", "the host's load to fall"
   std::string awaited() const;
 
+  // awaited() on one line with the obstacles that `gpuvane status` would not explain by other jobs, as in
+  // "an idle GPU (GPU 0: unhealthy; held back by --leave-free)".
+  std::string summarize_wait() const;
+
   // awaited(), followed by an indented line for each card that says who is using it.
   std::string explain_wait(const ProcFs& processes) const;
 

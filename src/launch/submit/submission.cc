@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <cstdlib>
 #include <filesystem>
 
@@ -153,6 +154,16 @@ bool is_known_to_fit(const Launch& launch, const LaunchContext& context) {
     if (is_current && is_the_same("mem") && is_the_same("num-gpus")) return true;
   }
   return false;
+}
+
+bool is_program_missing(const std::string& word) {
+  const auto is_absent = [](const std::string& path) { return access(path.c_str(), F_OK) != 0 && errno == ENOENT; };
+  if (word.find('{') != std::string::npos) return false;  // it may hold a placeholder
+  if (word.find('/') != std::string::npos) return is_absent(word);
+  const auto path = inherited_variable("PATH");
+  return path && std::ranges::all_of(split(*path, ':'), [&](std::string_view directory) {
+           return is_absent(fmt::format("{}/{}", directory.empty() ? "." : directory, word));
+         });
 }
 
 Result<JobId> submit_job(const Plan& plan, const SweepSettings& settings, const LaunchContext& context) {

@@ -23,6 +23,9 @@ inline constexpr std::string_view kSubmittedTaskCommand = "submitted-task";
 // Whether one of the latest jobs asked for the same and was not refused. The driver then need not be asked again.
 bool is_known_to_fit(const Launch& launch, const LaunchContext& context);
 
+// Whether the first word of a command is sure not to name a program now, here or on the PATH.
+bool is_program_missing(const std::string& word);
+
 // Queues the plan's one job, to run in our own surroundings. The option `after` must hold ids.
 Result<JobId> submit_job(const Plan& plan, const SweepSettings& settings, const LaunchContext& context);
 

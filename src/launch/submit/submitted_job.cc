@@ -1,6 +1,7 @@
 #include "launch/submit/submitted_job.h"
 
 #include <algorithm>
+#include <set>
 
 #include "base/text.h"
 #include "launch/slurm/task.h"
@@ -139,6 +140,22 @@ std::optional<SubmittedJob> read_ended_task(const std::string& directory, const 
                       .state = submitted_state_of(job, /*is_under_way=*/false),
                       .job = job,
                       .run_time = job.end->run_time};
+}
+
+std::vector<JobId> followers_of(std::span<const JobId> ids, const std::function<bool(const SubmittedJob&)>& counts,
+                                const LaunchContext& context) {
+  std::set<JobId> chain(ids.begin(), ids.end());
+  std::vector<JobId> followers;
+  // A job follows only older ones, so one pass finds a whole chain.
+  for (const JobId id : list_job_ids()) {
+    if (chain.empty() || id < *chain.begin() || chain.contains(id)) continue;
+    const auto job = read_submitted_job(id, context);
+    if (!job || !counts(*job)) continue;
+    if (std::ranges::none_of(job->after(), [&](JobId other) { return chain.contains(other); })) continue;
+    chain.insert(id);
+    followers.push_back(id);
+  }
+  return followers;
 }
 
 bool names_job_ids(std::string_view word) {

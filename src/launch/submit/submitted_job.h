@@ -68,6 +68,11 @@ std::optional<SubmittedJob> read_ended_task(const std::string& directory, const 
 // if the word is neither ids nor a job's name.
 Result<std::vector<JobId>> find_submitted(std::string_view word, const LaunchContext& context);
 
+// The other jobs that are to follow one of `ids`, directly or by a chain of --after, and for which `counts` holds all
+// along that chain. They come oldest first.
+std::vector<JobId> followers_of(std::span<const JobId> ids, const std::function<bool(const SubmittedJob&)>& counts,
+                                const LaunchContext& context);
+
 // Whether find_submitted() would take the word for ids.
 bool names_job_ids(std::string_view word);
 

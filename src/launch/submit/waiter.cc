@@ -25,7 +25,7 @@ class NoteKeeper : public SweepObserver {
     if (progress.running > 0) return publish({.waiter = getpid()});
     if (admission_.is_undecided()) return;
     const Decision& decision = admission_.decision();
-    publish({getpid(), decision.awaited(), Room::left_by(decision)});
+    publish({getpid(), decision.summarize_wait(), Room::left_by(decision)});
   }
 
   void on_job_end(JobNumber /*number*/, const SweepJob& /*job*/, bool /*runs_again*/,

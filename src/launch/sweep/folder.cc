@@ -68,8 +68,9 @@ Result<SweepFolder> SweepFolder::take(const std::string& directory, const Plan& 
     return propagate(ours);
   if (folder && !is_same_sweep(folder->state().plan(), plan)) {
     return bad_input(
-        "{0} holds a different sweep. Choose another --dir, or resume that one with `gpuvane sweep --dir {0}`",
-        printable(directory));
+        "{0} holds a different sweep, with {1}. Choose another --dir, or resume that one with `gpuvane sweep --dir "
+        "{0}`",
+        printable(directory), describe_difference(folder->state().plan(), plan));
   }
   return folder;
 }

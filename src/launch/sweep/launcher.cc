@@ -35,6 +35,10 @@ constexpr Duration kSamplePeriodPerJob = 1ms;
 constexpr Duration kLockPeriodPerSquaredJob = 20us;
 constexpr Duration kLongestLockPeriod = 5s;
 
+// A card's count of energy moves every 100 ms, so the figure of a shorter job would mostly be that of the time around
+// it.
+constexpr Duration kShortestRunWithEnergy = 200ms;
+
 constexpr Duration kDiskCheckPeriod = 2s;
 
 // A false start is a keeper that ends without recording its job's start. This many in a row end the launcher.
@@ -192,7 +196,8 @@ class SweepLauncher {
     }
     false_starts_ = 0;
     std::string records = job.state == JobState::running ? end_record(number, active.stand_in.end()) : "";
-    const JobUsage usage = active.meter.usage();
+    JobUsage usage = active.meter.usage();
+    if (job.end && job.end->run_time && *job.end->run_time < kShortestRunWithEnergy) usage.energy_j.reset();
     if (usage.peak_mib || usage.utilization_percent || usage.energy_j) records += usage_record(number, usage);
     if (const auto written = record(records); !written) return written;
     recorder_.finish(number, job.end);

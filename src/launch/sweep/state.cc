@@ -4,6 +4,7 @@
 
 #include "base/units.h"
 #include "launch/sweep/widening.h"
+#include "options/metric_option.h"
 
 namespace gpuvane {
 namespace {
@@ -65,6 +66,15 @@ Launch read_launch(const JournalRecord& record) {
     for (const std::string_view metric : split(*metrics, '\n')) launch.metrics.emplace_back(metric);
   }
   return launch;
+}
+
+// A metric's column stays in the table, so later jobs must fill it even if their launch does not name it again.
+void keep_earlier_metrics(std::span<const std::string> earlier, std::vector<std::string>& metrics) {
+  for (const std::string& metric : earlier) {
+    if (std::ranges::count(metrics, metric) > 0) continue;
+    metrics.push_back(metric);
+    if (!parse_metrics(metrics)) metrics.pop_back();  // its name has a new meaning, or there are too many
+  }
 }
 
 JobState count_ending(SweepJob& job) {
@@ -280,6 +290,7 @@ void SweepState::apply_addition(const JournalRecord& record) {
 }
 
 void SweepState::apply_launch(Launch launch) {
+  keep_earlier_metrics(last_launch_.metrics, launch.metrics);
   const int retries_before = std::exchange(last_launch_, std::move(launch)).retries;
   if (last_launch_.retries != retries_before)
     awaiting_retry_ = std::ranges::count_if(jobs_, [&](const SweepJob& job) { return will_be_retried(job); });

@@ -4,6 +4,11 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include <fmt/ranges.h>
+
+#include "base/text.h"
+#include "process/shell_quote.h"
+
 namespace gpuvane {
 namespace {
 
@@ -60,6 +65,13 @@ auto find_parameter(const Plan& plan, const std::string& name) {
   return std::ranges::find(plan.parameters, name, &Parameter::name);
 }
 
+bool has_same_parameters(const Plan& plan, const Plan& given) {
+  const auto is_named = [&](const Parameter& each) {
+    return find_parameter(given, each.name) != given.parameters.end();
+  };
+  return plan.parameters.size() == given.parameters.size() && std::ranges::all_of(plan.parameters, is_named);
+}
+
 bool shares_a_line(const Plan& plan, const Plan& given) {
   const std::unordered_set<std::string_view> lines(given.shell_lines.begin(), given.shell_lines.end());
   const auto has_one = [&](const auto& grid) {
@@ -71,11 +83,18 @@ bool shares_a_line(const Plan& plan, const Plan& given) {
 }  // namespace
 
 bool is_same_sweep(const Plan& plan, const Plan& given) {
-  const auto is_named = [&](const Parameter& each) {
-    return find_parameter(given, each.name) != given.parameters.end();
-  };
-  return plan.command == given.command && plan.parameters.size() == given.parameters.size() &&
-         std::ranges::all_of(plan.parameters, is_named) && (!plan.command.empty() || shares_a_line(plan, given));
+  return has_same_parameters(plan, given) && plan.command == given.command &&
+         (!plan.command.empty() || shares_a_line(plan, given));
+}
+
+std::string describe_difference(const Plan& plan, const Plan& given) {
+  if (has_same_parameters(plan, given))
+    return plan.command.empty() ? "other lines"
+                                : fmt::format("the command `{}`", printable(quote_command(plan.command)));
+  std::vector<std::string> options;
+  options.reserve(plan.parameters.size());
+  for (const Parameter& parameter : plan.parameters) options.push_back("-p " + printable(parameter.name));
+  return options.empty() ? "no parameters" : fmt::to_string(fmt::join(options, " "));
 }
 
 Result<PlanAddition> find_addition(const Plan& plan, const Plan& given) {

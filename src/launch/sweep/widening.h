@@ -13,6 +13,9 @@ namespace gpuvane {
 // Whether `given` has the plan's command, or one of its shell lines, and parameters of the same names.
 bool is_same_sweep(const Plan& plan, const Plan& given);
 
+// What `plan` has in place of the given sweep's, as in "-p lr -p seed" or "the command `./train`".
+std::string describe_difference(const Plan& plan, const Plan& given);
+
 // The jobs of `given`, which must be the same sweep, that the plan lacks. There may be none.
 Result<PlanAddition> find_addition(const Plan& plan, const Plan& given);
 

@@ -81,25 +81,6 @@ std::string metric_cell(const JobRow& row, std::string_view name) {
   return row.job.end ? std::string(kUnknown) : "";
 }
 
-// The errors come at the ends of their rows if all of that fits the width. Otherwise each has a line of its own below
-// its row.
-std::string table_with_errors(const Table& table, const std::vector<std::string>& errors, std::size_t width) {
-  std::vector<std::string> lines = table.lines(width);
-  std::size_t table_width = 0;
-  std::size_t error_width = 0;
-  for (const std::string& line : lines) table_width = std::max(table_width, display_width(line));
-  for (const std::string& error : errors) error_width = std::max(error_width, display_width(error));
-  const std::string title = error_width > 0 ? pad("CAUSE", kCauseWidth, Align::left) + "ERROR" : "";
-  const bool fits = table_width + 2 + std::max(error_width, title.size()) <= width;
-  for (std::size_t i = 0; i < lines.size(); ++i) {
-    const std::string& error = i == 0 ? title : errors[i - 1];
-    if (error.empty()) continue;
-    if (fits) lines[i] = pad(lines[i], table_width + 2, Align::left) + error;
-    if (!fits && i > 0) lines[i] += '\n' + ellipsize("     " + error, width);
-  }
-  return fmt::format("{}\n", fmt::join(lines, "\n"));
-}
-
 std::string jobs_as_text(const SweepFolder& folder, const std::vector<JobNumber>& jobs, std::size_t width) {
   const Plan& plan = folder.state().plan();
   const bool shows_command = has_several_lines(plan) || plan.parameters.empty();
@@ -134,7 +115,7 @@ std::string jobs_as_text(const SweepFolder& folder, const std::vector<JobNumber>
     table.add(std::move(cells));
     errors.push_back(failure_text(row.failure()));
   }
-  return table_with_errors(table, errors, width);
+  return table_with_notes(table, pad("CAUSE", kCauseWidth, Align::left) + "ERROR", errors, width);
 }
 
 std::string jobs_as_csv(const SweepFolder& folder, const std::vector<JobNumber>& jobs) {
@@ -227,6 +208,23 @@ std::string day_and_minute(WallTime time) {
 }
 
 }  // namespace
+
+std::string table_with_notes(const Table& table, const std::string& title, std::span<const std::string> notes,
+                             std::size_t width) {
+  std::vector<std::string> lines = table.lines(width);
+  std::size_t table_width = 0;
+  std::size_t note_width = 0;
+  for (const std::string& line : lines) table_width = std::max(table_width, display_width(line));
+  for (const std::string& note : notes) note_width = std::max(note_width, display_width(note));
+  const bool fits = table_width + 2 + std::max(note_width, title.size()) <= width;
+  for (std::size_t i = 0; i < lines.size() && note_width > 0; ++i) {
+    const std::string& note = i == 0 ? title : notes[i - 1];
+    if (note.empty()) continue;
+    if (fits) lines[i] = pad(lines[i], table_width + 2, Align::left) + note;
+    if (!fits && i > 0) lines[i] += '\n' + ellipsize("     " + note, width);
+  }
+  return fmt::format("{}\n", fmt::join(lines, "\n"));
+}
 
 std::string describe_gpus(const JobStart& start) {
   return start.node.empty() ? start.gpus.text : start.node + ':' + start.gpus.text;

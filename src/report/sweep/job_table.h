@@ -12,8 +12,14 @@
 #include "launch/sweep/folder.h"
 #include "report/formats.h"
 #include "text/json_writer.h"
+#include "text/table.h"
 
 namespace gpuvane {
+
+// There is a note for each row, which may be empty. They come at the ends of their rows, under `title`, if all of that
+// fits the width. Otherwise each has a line of its own below its row.
+std::string table_with_notes(const Table& table, const std::string& title, std::span<const std::string> notes,
+                             std::size_t width);
 
 // "0,1", "node3:0"
 std::string describe_gpus(const JobStart& start);

@@ -1,6 +1,7 @@
 #include "report/sweep/submitted_table.h"
 
 #include <algorithm>
+#include <limits>
 #include <map>
 #include <set>
 
@@ -17,6 +18,8 @@
 namespace gpuvane {
 namespace {
 
+constexpr const char* kItsTurn = "its turn";
+
 std::string what_it_waits_for(const SubmittedJob& job, const std::set<JobId>& unfinished) {
   std::vector<std::string> others;
   for (const JobId id : job.after()) {
@@ -24,7 +27,7 @@ std::string what_it_waits_for(const SubmittedJob& job, const std::set<JobId>& un
   }
   if (!others.empty()) return fmt::format("{} to succeed", fmt::join(others, ", "));
   if (job.slurm) return "Slurm";
-  return job.awaited().empty() ? "its turn" : std::string(job.awaited());
+  return job.awaited().empty() ? kItsTurn : std::string(job.awaited());
 }
 
 // The job's end, with nothing in it if there is none.
@@ -69,9 +72,12 @@ std::string submitted_as_text(std::span<const SubmittedRow> rows, std::size_t wi
                  {{"STATE"}, {"GPU"}, {"TIME", Align::right}, {"MEM", Align::right}, {"UTIL", Align::right}});
   for (const std::string& name : metrics) columns.push_back({printable(name), Align::right});
   columns.push_back({.title = "COMMAND", .shrinks = true, .holds_commands = true});
-  columns.push_back({.title = "NOTE", .shrinks = true});
+
+  // On a screen each note may cost a line, and the position says as much as this one.
+  const bool shows_turns = width == std::numeric_limits<std::size_t>::max();
 
   Table table(std::move(columns));
+  std::vector<std::string> notes;
   for (const SubmittedRow& row : rows) {
     const SubmittedJob& job = row.job;
     const auto figure = [&](std::optional<double> number, std::string_view unit) {
@@ -87,10 +93,11 @@ std::string submitted_as_text(std::span<const SubmittedRow> rows, std::size_t wi
                                figure(utilization_of(row), "%")});
     for (const std::string& name : metrics) cells.push_back(submitted_metric_cell(job, name));
     cells.push_back(job.command);
-    cells.push_back(row.waiting_for.empty() ? explain_end(job) : "waits for " + row.waiting_for);
     table.add(std::move(cells));
+    const bool shows_wait = !row.waiting_for.empty() && (shows_turns || row.waiting_for != kItsTurn);
+    notes.push_back(shows_wait ? "waits for " + row.waiting_for : explain_end(job));
   }
-  return rows.empty() ? "" : fmt::format("{}\n", fmt::join(table.lines(width), "\n"));
+  return rows.empty() ? "" : table_with_notes(table, "NOTE", notes, width);
 }
 
 std::string submitted_as_csv(std::span<const SubmittedRow> rows) {
