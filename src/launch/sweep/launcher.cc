@@ -349,7 +349,7 @@ class SweepLauncher {
     unlink(job_file_path(folder_.directory(), job, "gpv").c_str());  // that of an earlier attempt
     if (options_.records_from_samples && !has_monitor)
       recorder_.begin(job, shown, assignment.gpus, admission_.occupancy().frame());
-    const auto started = folder_.lock_job(job).and_then(
+    auto started = folder_.lock_job(job).and_then(
         [&](const RangeLocks& lock) { return starter_.start(order, shown, handle, lock); });
     if (!started) return started;
 
