@@ -38,8 +38,7 @@ nb::object metric_if_read(const GpuView& gpu, Field field) {
 
 nb::dict metrics_of(const GpuView& gpu) {
   nb::dict metrics;
-  for (const Field field : gpu.fields())
-    metrics[key(info(field).name)] = metric(gpu.sample->metrics, field);
+  for (const Field field : gpu.fields()) metrics[key(info(field).name)] = metric(gpu.sample->metrics, field);
   return metrics;
 }
 
@@ -85,8 +84,7 @@ void bind_gpu(nb::module_& module) {
   }
   for (const Field field : FieldSet::all_of_gpu()) {
     gpu.def_prop_ro(
-        std::string(info(field).name).c_str(),
-        [field](const GpuView& view) { return metric_if_read(view, field); },
+        std::string(info(field).name).c_str(), [field](const GpuView& view) { return metric_if_read(view, field); },
         std::string(info(field).description).c_str());
   }
 }

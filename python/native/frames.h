@@ -11,7 +11,7 @@ namespace gpuvane::python {
 struct FrameView {
   std::shared_ptr<const Frame> frame;
   std::shared_ptr<const LedgerView> ledger_view;  // the reservations and the queue; null for the frames of a watch
-  FieldSet shown = FieldSet::all_of_gpu();  // leaves out what was read only to judge health
+  FieldSet shown = FieldSet::all_of_gpu();        // leaves out what was read only to judge health
 };
 
 }  // namespace gpuvane::python

@@ -66,6 +66,7 @@ Task finish_monitor(const MonitorHandle& handle, const std::string& last_error) 
 // The latest frame, and each alert as JSON.
 std::tuple<std::optional<FrameView>, std::vector<std::string>> progress_view(const RunProgress& progress) {
   std::vector<std::string> alerts;
+  alerts.reserve(progress.alerts.size());
   for (const Finding& finding : progress.alerts)
     alerts.push_back(format_json_document([&](JsonWriter& json) { write_finding(json, finding); }));
   return {progress.latest ? std::optional(FrameView{progress.latest}) : std::nullopt, std::move(alerts)};

@@ -62,7 +62,7 @@ class ProbedLeak : public testing::Test {
   Framework framework_ = Framework::pytorch;
   std::function<bool(int)> is_listed_ = [](int i) { return i % 2 == 0; };
   bool in_container_ = false;
-  std::mt19937 random_{1};
+  std::mt19937 random_{1};  // NOLINT(bugprone-random-generator-seed): tests repeat
 };
 
 TEST_F(ProbedLeak, NamesTheLineWhileTheCacheHidesItFromTheDriver) {

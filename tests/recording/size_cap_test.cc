@@ -34,7 +34,7 @@ struct CappedRun final : FrameSink {
   }
 
   std::shared_ptr<const Device> device = std::make_shared<const Device>();
-  std::minstd_rand random{1};
+  std::minstd_rand random{1};  // NOLINT(bugprone-random-generator-seed): tests repeat
   std::string bytes;
   std::vector<long> seconds;
   std::vector<int> xids;

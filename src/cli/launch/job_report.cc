@@ -92,14 +92,14 @@ Result<int> report_job(const JobSelection& selection, const Arguments& arguments
 
   RunSource source = joined_files(paths, reading);
   source.name = name;
-  const auto summary = write_report(job.end ? with_end(std::move(source), *job.end) : std::move(source),
-                                    {.format = *format,
-                                     .write = [&](std::string_view text) { return output->write(text); },
-                                     .on_warning = warn,
-                                     .needs_summary = !checks.empty(),
-                                     .replaces_file = output->replaces_file(),
-                                     .is_brief = arguments.flag(kBriefOption.name),
-                                     .is_being_recorded = is_running});
+  if (job.end) source = with_end(std::move(source), *job.end);
+  const auto summary = write_report(source, {.format = *format,
+                                             .write = [&](std::string_view text) { return output->write(text); },
+                                             .on_warning = warn,
+                                             .needs_summary = !checks.empty(),
+                                             .replaces_file = output->replaces_file(),
+                                             .is_brief = arguments.flag(kBriefOption.name),
+                                             .is_being_recorded = is_running});
   if (!summary) return propagate(summary);
   if (!*summary || (*summary)->nodes.empty()) return kSuccess;
   return announce(evaluate_checks(checks, (*summary)->nodes.front().summary));

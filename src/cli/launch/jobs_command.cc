@@ -212,6 +212,32 @@ Result<int> act_on_submitted(const std::string& action, const SubmittedSelection
   return print_submitted(selection, format);
 }
 
+constexpr std::array<std::string_view, 6> kActions{"list", "logs", "cancel", "retry", "wait", "rm"};
+
+Result<int> act_on_sweep(const std::string& action, std::span<const std::string> words, bool names_action,
+                         const Arguments& arguments, std::optional<Duration> timeout, OutputFormat format) {
+  const std::string sort = arguments.text("sort").value_or("");
+  if (action == "rm") return remove_sweeps({words.begin(), words.end()}, arguments.text("dir"));
+  if (action == "list" && words.empty() && !arguments.text("dir"))
+    return sort.empty() ? print_everything(format) : bad_input("--sort needs the name of a sweep, or --submitted");
+
+  const bool changes_it = action == "cancel" || action == "retry";
+  const bool names_sweep = arguments.text("dir") || (!words.empty() && !names_jobs(words.front()));
+  if (changes_it && !names_sweep && list_sweeps().size() > 1)
+    return bad_input("say which sweep to {}; `gpuvane jobs` lists them", action);
+  auto selection =
+      select_jobs(words, arguments.text("dir"), changes_it ? Journal::Access::append : Journal::Access::read);
+  // The word may have been meant as an action, as in `jobs kill j1`.
+  if (!selection && !names_action && !words.empty() && !names_jobs(words.front()) && !find_sweep(words.front()))
+    return bad_input("{}\nThe actions are {} and report", selection.error().message, fmt::join(kActions, ", "));
+  if (!selection) return propagate(selection);
+  if (action == "logs") return print_logs(*selection, arguments.flag("follow"));
+  if (action == "cancel") return cancel_selected(*selection);
+  if (action == "retry") return retry_selected(*selection);
+  if (action == "wait") return wait_for_selected(*selection, timeout, format, sort);
+  return print_jobs(*selection, format, sort);
+}
+
 Result<int> jobs_main(const Arguments& arguments) {
   if (!arguments.operands.empty() && arguments.operands.front() == "report")
     return report_named_job(std::span(arguments.operands).subspan(1), arguments);
@@ -227,37 +253,17 @@ Result<int> jobs_main(const Arguments& arguments) {
   options.read("timeout", timeout, parse_duration);
   if (!options.result()) return propagate(options.result());
 
-  constexpr std::array<std::string_view, 6> kActions{"list", "logs", "cancel", "retry", "wait", "rm"};
   std::span<const std::string> words = arguments.operands;
   const bool names_action = !words.empty() && std::ranges::count(kActions, words.front()) > 0;
   const std::string action = names_action ? words.front() : "list";
   if (names_action) words = words.subspan(1);
   if (timeout && action != "wait" && !arguments.settings.at("timeout").is_default)
     warn("ignoring --timeout, which is for `jobs wait`");
-  const std::string sort = arguments.text("sort").value_or("");
   auto submitted = choose_submitted(action, words, arguments);
   if (!submitted) return propagate(submitted);
-  if (*submitted) (*submitted)->sort = sort;
+  if (*submitted) (*submitted)->sort = arguments.text("sort").value_or("");
   if (*submitted) return act_on_submitted(action, **submitted, arguments, timeout, *format);
-  if (action == "rm") return remove_sweeps({words.begin(), words.end()}, arguments.text("dir"));
-  if (action == "list" && words.empty() && !arguments.text("dir"))
-    return sort.empty() ? print_everything(*format) : bad_input("--sort needs the name of a sweep, or --submitted");
-
-  const bool changes_it = action == "cancel" || action == "retry";
-  const bool names_sweep = arguments.text("dir") || (!words.empty() && !names_jobs(words.front()));
-  if (changes_it && !names_sweep && list_sweeps().size() > 1)
-    return bad_input("say which sweep to {}; `gpuvane jobs` lists them", action);
-  auto selection =
-      select_jobs(words, arguments.text("dir"), changes_it ? Journal::Access::append : Journal::Access::read);
-  // The word may have been meant as an action, as in `jobs kill j1`.
-  if (!selection && !names_action && !words.empty() && !names_jobs(words.front()) && !find_sweep(words.front()))
-    return bad_input("{}\nThe actions are {} and report", selection.error().message, fmt::join(kActions, ", "));
-  if (!selection) return propagate(selection);
-  if (action == "logs") return print_logs(*selection, arguments.flag("follow"));
-  if (action == "cancel") return cancel_selected(*selection);
-  if (action == "retry") return retry_selected(*selection);
-  if (action == "wait") return wait_for_selected(*selection, timeout, *format, sort);
-  return print_jobs(*selection, *format, sort);
+  return act_on_sweep(action, words, names_action, arguments, timeout, *format);
 }
 
 }  // namespace

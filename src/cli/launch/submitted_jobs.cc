@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include <fmt/ranges.h>
 
@@ -114,12 +115,12 @@ Result<int> cancel_submitted(const SubmittedSelection& selection) {
   const std::vector<JobId> followers = followers_of(unfinished_among(selection.ids), is_unfinished, live_context());
   std::vector<JobId> cancelled;
   // The newest go first, so that none of them starts in the room of an older one.
-  for (auto id = selection.ids.rbegin(); id != selection.ids.rend(); ++id) {
-    auto one = select_submitted(*id, Journal::Access::append, live_context());
+  for (const JobId id : std::views::reverse(selection.ids)) {
+    auto one = select_submitted(id, Journal::Access::append, live_context());
     if (!one) return propagate(one);
     const auto count = one->is_under_way() ? cancel_jobs(*one) : 0;
     if (!count) return propagate(count);
-    if (*count > 0) cancelled.push_back(*id);
+    if (*count > 0) cancelled.push_back(id);
   }
   const std::string others =
       followers.empty() ? "" : fmt::format(", and with that {} (--after)", count_or_id(followers));
@@ -134,7 +135,8 @@ Result<int> retry_submitted(const SubmittedSelection& selection) {
   Result<> outcome;
   for (const SubmittedJob& job : read_submitted_jobs(selection.ids, warn, live_context())) {
     if (!job.is_ending() || (job.state == SubmittedState::done && !selection.is_exact)) continue;
-    if (!(outcome = retry_job(job, live_context()))) break;
+    outcome = retry_job(job, live_context());
+    if (!outcome) break;
     retried.push_back(job.id);
     if (!was_submitted_from_here(job)) moved.push_back(job.id);
   }

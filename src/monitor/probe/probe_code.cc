@@ -11,7 +11,7 @@ Result<std::string> install_probe_code(const std::string& parent) {
     return failure("{} cannot be put on PYTHONPATH", printable(parent));
   std::uint64_t hash = stable_hash("");
   for (const ProbeFile& file : probe_files()) hash = stable_hash(file.text, stable_hash(file.name, hash));
-  const std::string folder = fmt::format("{}/probe-{:016x}", parent, hash);
+  std::string folder = fmt::format("{}/probe-{:016x}", parent, hash);
 
   for (const ProbeFile& file : probe_files()) {
     const std::string path = fmt::format("{}/{}", folder, file.name);

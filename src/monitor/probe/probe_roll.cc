@@ -20,7 +20,7 @@ std::string why_no_probe(std::string_view command) {
   const std::vector<std::string_view> words = split(command, ' ');
   auto word = std::ranges::find_if(words, names_python);
   if (word == words.end()) return "";
-  while (++word != words.end() && word->starts_with('-')) {
+  for (++word; word != words.end() && word->starts_with('-'); ++word) {
     if (word->starts_with("--")) continue;
     // The rest of a word after one of these letters is its value.
     const std::size_t value = word->find_first_of("cmWX");
@@ -29,7 +29,8 @@ std::string why_no_probe(std::string_view command) {
       return fmt::format("python -{} ignores {}", flags[at], flags[at] == 'S' ? "sitecustomize" : "PYTHONPATH");
     if (value == std::string_view::npos) continue;
     if ((*word)[value] == 'c' || (*word)[value] == 'm') break;
-    if (value + 1 == word->size() && ++word == words.end()) break;
+    const bool value_is_next_word = value + 1 == word->size();
+    if (value_is_next_word && std::next(word) != words.end()) ++word;
   }
   return "it needs Python 3.9 or later, and a PYTHONPATH that the job has not replaced";
 }
