@@ -27,7 +27,6 @@ struct FieldMeta {
   constexpr bool is_global() const { return id < 50; }
 
   constexpr std::optional<Field> metric() const {
-    if (id == 1523) return Field::recovery_action;  // the field table gives it no id
     for (const Field field : FieldSet::all_of_gpu()) {
       if (info(field).dcgm_id == id) return field;
     }
@@ -48,6 +47,9 @@ inline constexpr auto kFields = std::to_array<FieldMeta>({
   {54,   Type::text,    1,      "",     "UUID#",    "uuid",                              "DEV_UUID",                               "DEV_GPU_UUID"},
   {55,   Type::integer, 1,      "",     "MNNUM",    "minor_number",                      "DEV_MINOR_NUMBER",                       "DEV_GPU_MINOR_NUMBER"},
   {57,   Type::text,    1,      "",     "PCBID",    "pci_busid",                         "DEV_PCI_BUSID",                          "DEV_PCI_BUS_ID"},
+  {58,   Type::integer, 1,      "",     "PCCID",    "pci_combined_id",                   "DEV_PCI_COMBINED_ID",                    ""},
+  {59,   Type::integer, 1,      "",     "PCSID",    "pci_subsys_id",                     "DEV_PCI_SUBSYS_ID",                      ""},
+  {63,   Type::integer, 1,      "",     "DVCCC",    "cuda_compute_capability",           "DEV_CUDA_COMPUTE_CAPABILITY",            "CUDA_GPU_COMPUTE_CAPABILITY"},
   {65,   Type::integer, 1,      "",     "CMMOD",    "compute_mode",                      "DEV_COMPUTE_MODE",                       "DEV_GPU_COMPUTE_MODE"},
   {66,   Type::integer, 1,      "",     "PMMOD",    "persistance_mode",                  "DEV_PERSISTENCE_MODE",                   "DEV_GPU_PERSISTENCE_MODE"},
   {67,   Type::integer, 1,      "",     "MGMOD",    "mig_mode",                          "DEV_MIG_MODE",                           ""},

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <charconv>
 #include <cmath>
 
 #include "base/units.h"
@@ -24,6 +25,9 @@ enum Id {
   uuid = 54,
   minor_number = 55,
   pci_bus_id = 57,
+  pci_id = 58,
+  pci_subsystem_id = 59,
+  compute_capability = 63,
   compute_mode = 65,
   visible_devices = 68,
   vbios_version = 85,
@@ -58,6 +62,16 @@ Value used_ratio(const Metrics& metrics) {
   if (!used || !total) return metrics[used ? Field::memory_total_mib : Field::memory_used_mib];
   const double usable = *total - metrics.number(Field::memory_reserved_mib).value_or(0);
   return usable > 0 ? Value::known(*used / usable) : Value::unknown(Status::not_supported);
+}
+
+// DCGM keeps the major number above the lowest 16 bits: "8.9" becomes 0x80009.
+std::optional<std::int64_t> pack_capability(std::string_view text) {
+  const char* const end = text.data() + text.size();
+  std::int64_t major_part = 0;
+  std::int64_t minor_part = 0;
+  const char* const dot = std::from_chars(text.data(), end, major_part).ptr;
+  if (dot == end || std::from_chars(dot + 1, end, minor_part).ec != std::errc()) return std::nullopt;
+  return major_part << 16 | minor_part;
 }
 
 // DCGM leaves out NVML's mode 1, which no driver has had since CUDA 8.
@@ -152,6 +166,12 @@ Reading Translator::identifier(const Device& device) const {
       return integer_if_known(device.details.minor_number);
     case pci_bus_id:
       return text_if_known(long_bus_id(device.pci));
+    case pci_id:
+      return integer_if_known(device.details.pci_id);
+    case pci_subsystem_id:
+      return integer_if_known(device.details.pci_subsystem_id);
+    case compute_capability:
+      return integer_if_known(pack_capability(device.details.compute_capability));
     case visible_devices:
       return text_if_known(is_nvidia ? device.uuid : "");
     case vbios_version:

@@ -110,7 +110,7 @@
   FIELD(host_memory_write_mib_per_s,       "MiB/s", gauge,   fast,  any,       0,    "",                                         "Writes through the memory controller that an integrated GPU shares") \
   FIELD(hotspot_temperature_c,             "°C",    gauge,   fast,  celsius,   0,    "",                                         "Temperature at the hottest point of the chip") \
   FIELD(fan_rpm,                           "RPM",   gauge,   slow,  rpm,       0,    "",                                         "Speed of the fastest fan") \
-  FIELD(recovery_action,                   "",      code,    rare,  any,       0,    "",                                         "What the driver needs after a fault: 0 nothing, 1 a reset, 2 a reboot, 3 peer traffic drained, 4 a drain and a reset") \
+  FIELD(recovery_action,                   "",      code,    rare,  any,       1523, "",                                         "What the driver needs after a fault: 0 nothing, 1 a reset, 2 a reboot, 3 peer traffic drained, 4 a drain and a reset") \
   FIELD(temperature_margin_c,              "°C",    gauge,   slow,  celsius,   153,  "temperature.gpu.tlimit",                   "How much hotter the core may get before it is slowed down") \
   FIELD(min_power_limit_w,                 "W",     gauge,   fixed, watts,     161,  "power.min_limit",                          "The lowest power limit that can be set") \
   FIELD(max_power_limit_w,                 "W",     gauge,   fixed, watts,     162,  "power.max_limit",                          "The highest power limit that can be set") \

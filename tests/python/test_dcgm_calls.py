@@ -220,6 +220,11 @@ def test_attributes_and_configuration_are_the_drivers(sim):
     assert (attributes.version >> 24, attributes.clockSets.count) == (3, 0)
     assert [system.discovery.GetGpuAttributes(n).settings.migModeEnabled for n in range(3)] == [0, 0, 1]
 
+    assert attributes.identifiers.pciDeviceId == nv.nvmlDeviceGetPciInfo(gpu).pciDeviceId
+    assert (
+        dcgm_agent.dcgmGetGpuChipArchitecture(dcgm_agent.dcgmStartEmbedded(), 0) == dcgm_structs.DCGM_CHIP_ARCH_HOPPER
+    )
+
     config = system.GetDefaultGroup().config
     first, second, _ = config.Get(dcgm_structs.DCGM_CONFIG_CURRENT_STATE)
     assert (first.gpuId, first.mEccMode, first.mComputeMode, first.mPowerLimit.val) == (0, 1, 2, 700)
