@@ -42,7 +42,7 @@ Result<bool> FrameBuilder::add(const Row& row) {
     return false;
   }
 
-  if (const auto checked = check_card(*index, row.gpu.uuid); !checked) return propagate(checked);
+  if (const auto checked = check_card(*index, row.gpu.uuid, row.gpu.pci); !checked) return propagate(checked);
   if (starts_round(*index, row.time)) end_selected_round();
   if (!host.first_row_time) host.first_row_time = row.time;
   if (row.time) host.last_time = row.time->offset;
@@ -117,17 +117,28 @@ Result<> FrameBuilder::change_host(std::string_view name) {
   return {};
 }
 
-// Another UUID at an index may be a card that was replaced. But if the first comes back, there are two machines.
-Result<> FrameBuilder::check_card(int index, std::string_view uuid) {
-  if (std::cmp_greater_equal(index, host_->known.size())) return {};
+Result<> FrameBuilder::check_card(int index, std::string_view uuid, std::string_view pci) {
+  if (std::cmp_greater_equal(index, host_->known.size())) host_->known.resize(index + 1);
   KnownGpu& seen = host_->known[index];
-  if (!has_changed(uuid, seen.uuid) || !is_uuid(uuid) || !is_uuid(seen.uuid)) return {};
-  const std::string cards = fmt::format("GPU {} is {} and then {}", index, printable(seen.uuid), printable(uuid));
-  if (uuid == seen.earlier_uuid)
-    return bad_input("{} again, so the log mixes several hosts; give it a `host` column, or split it", cards);
+  if (is_uuid(uuid)) return follow_cards(index, uuid, seen.by_uuid);
+  const auto address = has_changed(pci, seen.pci) ? parse_pci_address(pci) : std::nullopt;
+  return address ? follow_cards(index, *address, seen.by_address) : Result<>();
+}
+
+// Another card at an index may have replaced the one before. But if an earlier one comes back, there are two machines.
+Result<> FrameBuilder::follow_cards(int index, std::string_view card, CardsAtIndex& cards) {
+  if (card == cards.latest) return {};
+  if (cards.first.empty()) {
+    cards.first = cards.latest = card;
+    return {};
+  }
+  const std::string change = fmt::format("GPU {} is {} and then {}", index, printable(cards.latest), printable(card));
+  if (card == cards.first || card == cards.previous) {
+    return bad_input("{} again, so the log mixes several hosts; give it a `host` column, or split it", change);
+  }
   if (!std::exchange(has_replaced_card_, true))
-    warnings_.add(fmt::format("{}; if these are of different hosts, report their logs as separate files", cards));
-  seen.earlier_uuid = seen.uuid;
+    warnings_.add(fmt::format("{}; if these are of different hosts, report their logs as separate files", change));
+  cards.previous = std::exchange(cards.latest, card);
   return {};
 }
 

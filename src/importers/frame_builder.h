@@ -42,6 +42,10 @@ class FrameBuilder {
   // Passes on a whole round of the selected host. Its GPUs may be in any order, and are taken from it.
   void add(Frame& frame, const std::optional<Timestamp>& time);
 
+  // Warns if another card had this index of the selected host before, and fails if cards take turns at it. The UUID and
+  // the address may be empty. add() does this for a row, but not for a frame.
+  Result<> check_card(int index, std::string_view uuid, std::string_view pci);
+
   // These three apply to every host. `time` is for rows that have none of their own.
   void begin_round(const Timestamp& time);
   void end_round();
@@ -59,13 +63,20 @@ class FrameBuilder {
   std::size_t count() const { return count_; }
 
  private:
+  struct CardsAtIndex {
+    std::string first;
+    std::string previous;
+    std::string latest;
+  };
+
   // The text is kept as the log wrote it, so that each row can be compared with it cheaply.
   struct KnownGpu {
     std::string uuid;
-    std::string earlier_uuid;  // of the card that had this index before
     std::string pci;
     std::string name;
     std::shared_ptr<const Device> device;
+    CardsAtIndex by_uuid;
+    CardsAtIndex by_address;
   };
 
   struct HostState {
@@ -89,7 +100,7 @@ class FrameBuilder {
   };
 
   Result<> change_host(std::string_view name);
-  Result<> check_card(int index, std::string_view uuid);
+  Result<> follow_cards(int index, std::string_view card, CardsAtIndex& cards);
   bool starts_round(int index, const std::optional<Timestamp>& time) const;
   void end_round_of(HostState& host);
   void end_selected_round();

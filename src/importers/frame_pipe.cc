@@ -46,6 +46,8 @@ void FramePipe::send_batch() {
 }
 
 Result<std::size_t> FramePipe::read(const ByteSource& source, std::span<char> buffer) {
+  // A frame's names and commands may be long, so this is what bounds the bytes in a batch.
+  if (frames_ > 0) send_batch();
   std::unique_lock lock(mutex_);
   is_reading_ = true;
   changed_.wait(lock, [this] { return !is_delivering_; });

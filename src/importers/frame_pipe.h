@@ -30,7 +30,7 @@ class FramePipe {
   Frame& next();
   void send();
 
-  // Reads from the source while the sink rests.
+  // Reads from the source while the sink rests. Fails if the sink threw.
   Result<std::size_t> read(const ByteSource& source, std::span<char> buffer);
 
   // Returns when the sink has had every frame. Fails if the sink threw.

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <memory>
 
-#include "importers/columns/headings.h"
 #include "importers/formats/log_formats.h"
 #include "importers/frame_builder.h"
 #include "importers/frame_pipe.h"
 #include "importers/json/json_reader.h"
+#include "importers/table/column_names.h"
 #include "importers/table/table_reader.h"
 #include "importers/text/line_reader.h"
 #include "importers/warnings.h"
@@ -24,7 +24,7 @@ class LogRouter {
   LogRouter(std::span<const TableColumn> given_columns, FrameBuilder& frames, Warnings& warnings)
       : frames_(frames),
         warnings_(warnings),
-        has_given_columns_(!given_columns.empty()),
+        given_width_(given_columns.size()),
         json_(frames, warnings),
         table_(given_columns, frames, warnings) {}
 
@@ -55,10 +55,11 @@ class LogRouter {
   Result<> choose_format(const Line& line) {
     surveyed_lines_ =
         line.number + std::max<std::size_t>(std::ranges::count(line.onwards, '\n') / 2, kFewestSurveyedLines);
-    const LogFormat* const format = find_log_format(line, warnings_);
-    if (format == nullptr || (format->make_reader == nullptr && has_given_columns_)) return {};
+    const LogFormat* const format = find_log_format(line, given_width_, warnings_);
+    if (format == nullptr || (format->make_reader == nullptr && given_width_ > 0)) return {};
     if (format->make_reader == nullptr)
       return bad_input("this is {}, which gpuvane does not read; {}", format->name, format->advice);
+    if (given_width_ > 0) warnings_.add(fmt::format("did not use --columns, since this is {}", format->name));
     reader_ = format->make_reader(frames_, warnings_);
     format_name_ = format->name;
     return {};
@@ -66,7 +67,7 @@ class LogRouter {
 
   FrameBuilder& frames_;
   Warnings& warnings_;
-  bool has_given_columns_;
+  std::size_t given_width_;
   JsonReader json_;
   TableReader table_;
   std::unique_ptr<LogReader> reader_;

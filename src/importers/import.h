@@ -4,8 +4,9 @@
 //
 // A log is read once, line by line, so that it may be a pipe and of any length. text/ turns its bytes into lines. A
 // tool's log is known by its signature, and goes to that tool's reader in formats/ or intel/. Of any other log, json/
-// gets gpuvane's own objects and table/ the rows of cells, whose meaning columns/ works out. A line that nobody can
-// read is counted and skipped, since real logs are often torn or mixed with other output. The samples then go this way:
+// gets gpuvane's own objects and table/ the rows of cells, whose meaning columns/ guesses unless a tool in
+// formats/dialects.h wrote them. A line that nobody can read is counted and skipped, since real logs are often torn or
+// mixed with other output. The samples then go this way:
 //
 //   FrameBuilder (rows to rounds) -> FrameStamper (times) -> FramePipe -> the caller's sink
 //

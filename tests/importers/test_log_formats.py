@@ -89,11 +89,66 @@ def test_mig_instance_has_its_own_memory(gpuvane, name):
     assert (instance["gpu_instance"], instance[USED], instance[TOTAL]) == (2, 3000, 20096)
 
 
-@pytest.mark.parametrize("name", ["log_smi/screen-r290", "log_tools/gpustat", "log_tools/dcgmi"])
+@pytest.mark.parametrize(
+    "name", ["log_smi/screen-r290", "log_smi/query", "log_smi/xml", "log_tools/gpustat", "log_tools/dcgmi"]
+)
 def test_tasks_of_srun_are_not_merged(gpuvane, name):
     lines = seed(name).splitlines(keepends=True)
     report, _ = read(gpuvane, "".join(f"{task}: {line}" for task in (0, 1) for line in lines))
     assert len(report["nodes"]) == 2
+
+
+@pytest.mark.parametrize(
+    ("text", "card"),
+    [
+        (seed("log_smi/screen-r390"), "00000000:02"),
+        (seed("log_smi/query"), "GPU-11"),
+        ("index, pci.bus_id, utilization.gpu [%]\n0, 00000000:02:00.0, 5 %\n", "00000000:02"),
+        ("index, uuid, utilization.gpu [%]\n0, GPU-11, 5 %\n", "GPU-11"),
+    ],
+    ids=["screen", "query", "addresses", "uuids"],
+)
+def test_cards_at_one_index_are_not_silently_merged(gpuvane, text, card):
+    second, third = (text.replace(card, card[:-1] + digit) for digit in "89")
+    assert "of different hosts" in read(gpuvane, text + second)[1]
+    assert "mixes several hosts" in gpuvane.run("report", "-", input=text + second + third + text, status=2).stderr
+
+
+def test_columns_option_beside_a_screen_table(gpuvane):
+    table, columns = seed("log_smi/screen-r390"), ("--columns", "index,utilization.gpu,memory.used")
+    report, _ = read(gpuvane, table + "0, 50, 900\n" * 5, *columns)
+    assert (report["samples"], [mean(gpu, UTIL) for gpu in report["gpus"]]) == (5, [50])
+    assert "did not use --columns" in read(gpuvane, table, *columns)[1]
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+def test_a_command_line_in_our_own_json_is_no_signature(gpuvane, indent):
+    (frame,) = frames(gpuvane, seed("log_smi/screen-r290"))
+    frame["gpus"][0]["processes"][0]["command"] = "plot.py system.gpu.0.temp"
+    report, _ = read(gpuvane, json.dumps(frame, indent=indent) + "\n")
+    assert mean(report["gpus"][0], UTIL) == 44
+
+
+def test_amd_smi_with_only_the_energy_counter(gpuvane):
+    header = "timestamp,gpu,total_energy_consumption"
+    report, _ = read(gpuvane, f"{header}\n1773482400,0,9000.5\n\n{header}\n1773482401,0,9100.5\n")
+    assert report["gpus"][0]["energy_j"] == 100
+
+
+@pytest.mark.parametrize(
+    ("text", "means"),
+    [
+        (
+            "GPU  POWER   GPU_T   MEM_T   GFX%   MEM%\n  0  500 W   61 °C   48 °C   97 %   12 %\n",
+            {POWER: 500, TEMP: 61, "memory_temperature_c": 48, UTIL: 97, BUSY: 12},
+        ),
+        ("GPU  GPU_TEMP  GFX_UTIL  VRAM_USED\n  0     61 °C      97 %     300 MB\n", {TEMP: 61, UTIL: 97, USED: 300}),
+        ("device,GPU Memory Allocated (VRAM%),GPU Memory Read/Write Activity (%)\ncard0,80,12\n", {BUSY: 12}),
+    ],
+)
+def test_other_headings_of_amd(gpuvane, text, means):
+    (gpu,) = read(gpuvane, text)[0]["gpus"]
+    assert {field: mean(gpu, field) for field in means} == means
 
 
 def test_of_two_formats_the_one_with_more_samples_is_read(gpuvane):
@@ -110,6 +165,7 @@ def test_of_two_formats_the_one_with_more_samples_is_read(gpuvane):
         ("+-----+\n| npu-smi 24.1   Version: 24.1 |\n| 0   910B | OK | 90.0   40   0 / 0 |\n", "npu-smi"),
         ("# gpu   pid  type  sm  mem  command\n# Idx   #  C/G  %  %  name\n  0  31  C  90  40  python\n", "pmon"),
         ("| N/A   60C    P0   200W / 300W |   9000MiB / 46068MiB |   70%   Default |\n", "which GPU"),
+        ("#Entity  GRACT\nID\nGPU-I 3  0.500\n", "only MIG instances"),
         ("time,gpu0_util,gpu1_util\n1,50,60\n2,55,65\n", "columns for each GPU"),
         ('"_runtime","a - system/gpu.0.gpu","b - system/gpu.0.gpu"\n1,5,6\n', "several runs"),
         ("time,gpu,util\n10:00:00,10:00:00,0,30\n10:00:01,10:00:01,0,30\n", "header has 3 columns and the rows have 4"),

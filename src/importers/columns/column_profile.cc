@@ -64,6 +64,15 @@ bool look_like_data(const Cells& cells) {
   return values > 0 && 2 * words <= cells.size();
 }
 
+bool ColumnProfile::never_above(double highest) const {
+  return kind == CellKind::number && std::ranges::none_of(numbers, [&](double n) { return n > highest; });
+}
+
+bool ColumnProfile::can_be(const TableColumn& column) const {
+  ValueReader reader(column, Separator::comma);
+  return std::ranges::any_of(cells, [&](std::string_view cell) { return reader.read(cell).has_value(); });
+}
+
 std::vector<ColumnProfile> profile_columns(std::span<const Cells> rows, std::size_t width) {
   std::vector<ColumnProfile> columns(width);
   for (std::size_t i = 0; i < width; ++i) {

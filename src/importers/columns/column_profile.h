@@ -44,6 +44,11 @@ struct ColumnProfile {
   Cells cells;
   std::vector<double> numbers;  // one for each cell, in the field's unit; NaN for a cell that is no number
 
+  // Whether the cells are bare numbers, none of which is above `highest`.
+  bool never_above(double highest) const;
+  // Whether any cell is a value or a placeholder of such a column.
+  bool can_be(const TableColumn& column) const;
+
   // Whether at least 80% of the numbers satisfy `holds`. A few damaged rows must not decide what a column is.
   template <typename Predicate>
   bool mostly(Predicate holds) const {

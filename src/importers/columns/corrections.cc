@@ -5,9 +5,7 @@
 #include <functional>
 
 #include "base/text.h"
-#include "importers/columns/dialects.h"
 #include "importers/columns/headings.h"
-#include "importers/table/cell_value.h"
 #include "importers/text/scanner.h"
 
 namespace gpuvane::importers {
@@ -16,13 +14,9 @@ namespace {
 constexpr TableColumn kUtilization = TableColumn::of(Field::utilization_percent);
 constexpr double kPercentPerFraction = 100;
 
-bool never_above(const ColumnProfile& cells, double highest) {
-  return cells.kind == CellKind::number && std::ranges::none_of(cells.numbers, [&](double n) { return n > highest; });
-}
-
 // Drivers give whole percentages, where GPUtil and a spreadsheet's percent cells give 0.87.
 bool holds_fractions(const ColumnProfile& cells) {
-  return never_above(cells, 1) && std::ranges::any_of(cells.numbers, [](double n) { return n > 0 && n < 1; });
+  return cells.never_above(1) && std::ranges::any_of(cells.numbers, [](double n) { return n > 0 && n < 1; });
 }
 
 // Whether the numbers only ever rise, as in a column that counts the rows.
@@ -42,16 +36,11 @@ TableColumn correct_index(std::string_view heading, const ColumnProfile& cells, 
   return looks_like_index(cells) || layout.find(kUtilization) ? TableColumn{Role::index} : kUtilization;
 }
 
-bool is_readable(const ColumnProfile& cells, const TableColumn& column) {
-  ValueReader reader(column, Separator::comma);
-  return std::ranges::any_of(cells.cells, [&](std::string_view cell) { return reader.read(cell).has_value(); });
-}
-
 // The heading suggested a measurement. The column is skipped if its cells cannot be that, or could be several things.
 TableColumn correct_field(std::string_view heading, const ColumnProfile& cells, TableColumn named) {
-  if (!is_readable(cells, named)) return {};
+  if (!cells.can_be(named)) return {};
   // Small numbers under "memory" may be MiB, GiB, a share of the total or a load.
-  if (named.field == Field::memory_used_mib && is_vague(heading) && never_above(cells, 100)) return {};
+  if (named.field == Field::memory_used_mib && is_vague(heading) && cells.never_above(100)) return {};
   // "Power Max" is the limit if it never changes, and otherwise the peak so far.
   const bool is_ceiling = named.field == Field::memory_total_mib || named.field == Field::power_limit_w;
   if (is_ceiling && contains(lower_case(heading), "max") &&
@@ -104,51 +93,24 @@ bool counts_in_rounds(const ColumnProfile& cells) {
     if (numbers[row] == numbers[row - 1] + 1) ++steps;
     if (numbers[row] == 0 && numbers[row - 1] > 0) ++restarts;
   }
-  return restarts > 0 && never_above(cells, 15) && 20 * (steps + restarts + 1) >= 19 * numbers.size();
-}
-
-// `amd-smi monitor` gives memory in whole MiB if it was asked for, but by default in GiB with one decimal.
-void correct_amd_sizes(const Cells& headings, std::span<const ColumnProfile> cells, TableLayout& layout) {
-  constexpr double kLeastTotalMib = 500;
-  const auto used = layout.find(TableColumn::of(Field::memory_used_mib));
-  const auto total = layout.find(TableColumn::of(Field::memory_total_mib));
-  if (!used || !lower_case(headings[*used]).starts_with("vram") || layout.columns[*used].scale != 1) return;
-  const bool has_decimals = std::ranges::any_of(cells[*used].numbers, [](double n) { return n > std::floor(n); });
-  if (!has_decimals && !(total && never_above(cells[*total], kLeastTotalMib))) return;
-  layout.columns[*used].scale = 1024;
-  if (total) layout.columns[*total].scale = 1024;
+  return restarts > 0 && cells.never_above(15) && 20 * (steps + restarts + 1) >= 19 * numbers.size();
 }
 
 }  // namespace
 
 void correct_columns(const Cells& headings, std::span<const ColumnProfile> cells, TableLayout& layout) {
-  const bool is_dialect = find_dialect(headings) != nullptr;
   for (std::size_t i = 0; i < cells.size(); ++i) {
-    if (is_dialect) {
-      if (layout.columns[i].role == Role::field && !is_readable(cells[i], layout.columns[i])) layout.columns[i] = {};
-      continue;
-    }
     const TableColumn column = correct_column(headings[i], cells[i], layout.columns[i], layout);
     // A correction must not give the layout the same column twice.
     layout.columns[i] = layout.find(column).value_or(i) == i ? column : TableColumn();
   }
-  layout.may_lack_core_temperature = is_dialect;
-  is_dialect ? correct_amd_sizes(headings, cells, layout) : skip_share_of_memory(headings, cells, layout);
+  skip_share_of_memory(headings, cells, layout);
   for (std::size_t i = 0; i < cells.size() && !layout.identifies_gpus(); ++i) {
     if (layout.columns[i].role == Role::skip && counts_in_rounds(cells[i])) layout.columns[i] = {Role::index};
   }
-  // Whatever the heading, and in whatever language, cells that are times are the time.
-  for (std::size_t i = 0; i < cells.size() && !layout.has(Role::time); ++i) {
-    const bool is_free = layout.columns[i].role == Role::skip || layout.columns[i].role == Role::date;
-    if (is_free &&
-        (cells[i].kind == CellKind::time || (i == 0 && find_time_style(cells[i].cells) == TimeStyle::instant))) {
-      layout.columns[i] = {Role::time};
-    }
-  }
 }
 
-void warn_of_headings(const Cells& headings, std::span<const ColumnProfile> cells, const TableLayout& layout,
-                      Warnings& warnings) {
+void warn_of_guesses(const Cells& headings, const TableLayout& layout, Warnings& warnings) {
   const auto utilization = layout.find(kUtilization);
   if (utilization && layout.columns[*utilization].scale == kPercentPerFraction) {
     warnings.add(
@@ -156,14 +118,6 @@ void warn_of_headings(const Cells& headings, std::span<const ColumnProfile> cell
   }
   if (const auto index = layout.find({Role::index}); index && column_named(headings[*index]).role != Role::index)
     warnings.add(fmt::format("took the column {} for the GPUs' index", quote(headings[*index])));
-  // A column without a heading is the numbering of a spreadsheet's rows. Unreadable times have a warning of their own.
-  Cells unread;
-  for (std::size_t i = 0; i < headings.size(); ++i) {
-    const bool has_values = cells[i].kind != CellKind::placeholder && !headings[i].empty();
-    const bool is_lost_time = !layout.has(Role::time) && column_named(headings[i]).role == Role::time;
-    if (layout.columns[i].role == Role::skip && has_values && !is_lost_time) unread.push_back(headings[i]);
-  }
-  warnings.add_unread_columns(unread, "--columns can say what a column holds");
 }
 
 }  // namespace gpuvane::importers

@@ -14,8 +14,7 @@ namespace gpuvane::importers {
 // Changes or skips the columns whose cells cannot be what their heading seemed to say.
 void correct_columns(const Cells& headings, std::span<const ColumnProfile> cells, TableLayout& layout);
 
-// Warns of a column that was read as a fraction, and names those that are not read.
-void warn_of_headings(const Cells& headings, std::span<const ColumnProfile> cells, const TableLayout& layout,
-                      Warnings& warnings);
+// Warns of a column that was read as a fraction, or as the index although its heading does not say so.
+void warn_of_guesses(const Cells& headings, const TableLayout& layout, Warnings& warnings);
 
 }  // namespace gpuvane::importers

@@ -2,11 +2,12 @@
 
 #include <algorithm>
 #include <array>
+#include <span>
+#include <string>
+#include <vector>
 
-#include "base/enum_names.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "importers/columns/dialects.h"
 #include "importers/columns/known_names.h"
 #include "importers/table/cell_value.h"
 #include "importers/text/scanner.h"
@@ -15,9 +16,6 @@ namespace gpuvane::importers {
 namespace {
 
 constexpr std::size_t kLongestHeading = 100;
-
-constexpr EnumNames<Role, 12> kRoleNames{
-    {"skip", "", "time", "date", "index", "uuid", "pci.bus_id", "name", "driver_version", "host", "state", "pid"}};
 
 // words_of() splits at a change of case, which would also split "MiB" and "mW". This tells when to join them again.
 bool ends_unit(std::string_view before, std::string_view word) {
@@ -63,8 +61,6 @@ TableColumn find_heading(std::string_view name) {
   return found == kHeadings.end() ? TableColumn() : found->column;
 }
 
-std::string_view without_unit(std::string_view heading) { return trim(heading.substr(0, heading.find_first_of("[("))); }
-
 std::optional<double> scale_for(const TableColumn& column, std::string_view unit) {
   if (column.role == Role::field) return unit_scale(unit, column.field);
   if (column.role != Role::time) return std::nullopt;
@@ -72,6 +68,8 @@ std::optional<double> scale_for(const TableColumn& column, std::string_view unit
 }
 
 }  // namespace
+
+std::string_view without_unit(std::string_view heading) { return trim(heading.substr(0, heading.find_first_of("[("))); }
 
 TableColumn column_named(std::string_view heading) {
   if (heading.size() > kLongestHeading) return {};
@@ -94,22 +92,6 @@ TableColumn column_named(std::string_view heading) {
   return column;
 }
 
-std::vector<TableColumn> columns_named(std::span<const std::string_view> headings) {
-  const Dialect* const dialect = find_dialect(headings);
-  std::vector<TableColumn> columns;
-  for (const std::string_view heading : headings) {
-    TableColumn column = dialect != nullptr ? dialect->column_at(headings, columns.size()) : column_named(heading);
-    if (column.role != Role::skip) {
-      // Of two columns with the same meaning, one becomes a column to skip.
-      const auto twin =
-          std::ranges::find_if(columns, [&](const TableColumn& other) { return other.means_same(column); });
-      if (twin != columns.end()) (find_field(without_unit(heading)) ? *twin : column) = TableColumn();
-    }
-    columns.push_back(column);
-  }
-  return columns;
-}
-
 bool is_smi_name(std::string_view heading) {
   constexpr std::array<std::string_view, 13> kWithoutDots{
       "count",           "serial",          "gpu_serial",         "vbios_version",    "compute_mode",
@@ -129,34 +111,6 @@ bool is_vague(std::string_view heading) {
 void take_unit_from(std::string_view heading, TableColumn& column) {
   const std::vector<std::string> words = words_of(heading.substr(0, kLongestHeading));
   if (!words.empty()) column.scale = scale_for(column, words.back()).value_or(column.scale);
-}
-
-Result<std::vector<TableColumn>> parse_columns(std::string_view list, Warnings& warnings) {
-  if (list.empty()) return {};
-  std::vector<std::string_view> names = split(list, ',');
-  for (std::string_view& name : names) {
-    name = trim(name);
-    const TableColumn column = column_named(name);
-    if (column.role != Role::skip || name == "skip" || name == "_") continue;
-    if (!is_smi_name(name)) {
-      return bad_input(
-          "unknown column {} in --columns; use time, index, name, uuid, skip or a name from `gpuvane fields`",
-          quote(name));
-    }
-    warnings.add(fmt::format("skipped the column {}, which is none of gpuvane's fields", quote(name)));
-  }
-  TableLayout layout{.columns = columns_named(names)};
-  if (!layout.has(Role::field)) return bad_input("--columns names no measurement, such as utilization.gpu");
-  return layout.columns;
-}
-
-std::string format_columns(std::span<const TableColumn> columns) {
-  std::string list;
-  for (const TableColumn& column : columns) {
-    if (!list.empty()) list += ',';
-    list += column.role == Role::field ? info(column.field).name : kRoleNames.name(column.role);
-  }
-  return list;
 }
 
 }  // namespace gpuvane::importers

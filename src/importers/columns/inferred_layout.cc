@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "importers/columns/column_profile.h"
-#include "importers/columns/headings.h"
+#include "importers/table/column_names.h"
 #include "importers/table/row_order.h"
 #include "importers/table/stray_lines.h"
 #include "importers/text/scanner.h"

@@ -53,7 +53,7 @@ class DcgmiReader final : public SampleReader {
     const auto entity = std::ranges::find_if(words, [](std::string_view word) { return word.starts_with("GPU"); });
     if (words.end() - entity < 3) return false;
     if (*entity == "GPU-I" || *entity == "GPU-CI") {
-      warnings().add("did not read the rows of MIG instances, since dcgmi does not say which GPU they are on");
+      has_instances_ = true;
       return true;
     }
     // The last value of a log that was cut off may have lost digits.
@@ -61,6 +61,13 @@ class DcgmiReader final : public SampleReader {
     if (!line.has_line_end && !is_space(line.text.back()) && !is_as_wide) return false;
     const auto index = *entity == "GPU" ? parse_id(entity[1]) : std::nullopt;
     return index && read_row(*index, {words.begin(), entity}, {entity + 2, words.end()});
+  }
+
+  void end_log() override {
+    if (!has_instances_) return;
+    constexpr std::string_view kWhy = "dcgmi does not say which GPU they are on";
+    if (gpus().empty()) fail(bad_input("this log of `dcgmi dmon` has only MIG instances, and {}", kWhy).value());
+    warnings().add(fmt::format("did not read the rows of MIG instances, since {}", kWhy));
   }
 
   void read_header(const Cells& headings) {
@@ -98,6 +105,7 @@ class DcgmiReader final : public SampleReader {
 
   std::vector<TableColumn> columns_;
   bool awaits_units_ = false;
+  bool has_instances_ = false;
   std::size_t last_cell_width_ = 0;
 };
 

@@ -72,8 +72,7 @@ class GpustatReader final : public SampleReader {
     return true;
   }
 
-  // The date is in the user's locale. A line of `date` is no header: it has neither a version nor a word before its
-  // day.
+  // The date is in the user's locale. A line of `date` is no header: it has no version, and starts with its day.
   bool read_header(const Cells& words) {
     constexpr auto kDays = std::to_array<std::string_view>({"Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"});
     if (words.size() < 3 || contains(words[0], ":")) return false;
@@ -122,7 +121,7 @@ class GpustatReader final : public SampleReader {
       const std::size_t slash = who.rfind('/');
       const auto pid = slash == std::string_view::npos ? std::nullopt : parse_id(who.substr(slash + 1));
       if (!pid) {
-        warnings().add("did not read the processes, since they have no pids; gpustat -p adds those");
+        warnings().add("did not read the processes, since they have no pids; gpustat -cup adds those");
         gpu.process_status = Status::no_data;
         return;
       }

@@ -5,10 +5,10 @@
 
 #include "base/text.h"
 #include "importers/columns/column_profile.h"
-#include "importers/columns/dialects.h"
-#include "importers/columns/headings.h"
+#include "importers/formats/dialects.h"
 #include "importers/formats/readers.h"
 #include "importers/intel/intel_gpu_top_reader.h"
+#include "importers/table/column_names.h"
 #include "importers/text/scanner.h"
 #include "importers/text/split_cells.h"
 
@@ -68,6 +68,13 @@ constexpr auto kLogFormats = std::to_array<LogFormat>({
     {"a table with columns for each GPU", "GPU 1", has_second_gpu_column, nullptr, kOneRowForEachGpu},
 });
 
+bool starts_own_json(std::string_view text) {
+  Scanner rest(text);
+  if (!rest.take('{')) return false;
+  rest.take_while(is_space);
+  return rest.rest().starts_with("\"schema\"");
+}
+
 bool is_signature(const LogFormat& format, const Line& line) {
   return contains(line.text, format.mark) && (format.confirms == nullptr || format.confirms(line));
 }
@@ -96,12 +103,12 @@ bool is_sure_header(const Cells& cells, Separator separator) {
 }
 
 // Whether the log has more than `count` rows of a table, or samples in gpuvane's JSON. A row counts only below a sure
-// header or with a size in it, because a job prints numbers of its own.
-bool has_more_rows_than(std::size_t count, const Line& first, const LogFormat& rival) {
+// header, as wide as --columns or with a size in it, because a job prints numbers of its own.
+bool has_more_rows_than(std::size_t count, const Line& first, std::size_t given_width, const LogFormat& rival) {
   std::size_t rows = 0;
   std::size_t header_width = 0;
   for (const std::string_view text : preview(first, kMostLinesWithoutSample)) {
-    if (text.starts_with("{\"schema\"") && ++rows > count) return true;
+    if (starts_own_json(text) && ++rows > count) return true;
     if (text.size() > kLongestRivalRow || is_laid_out(text)) continue;
     if (rival.make_reader != nullptr && contains(text, rival.mark)) continue;
     Scanner rest(trim(text));
@@ -111,7 +118,8 @@ bool has_more_rows_than(std::size_t count, const Line& first, const LogFormat& r
     const Cells cells = split_cells(rest.rest(), separator);
     if (look_like_data(cells)) {
       const auto is_size = [](std::string_view cell) { return kind_of(cell) == CellKind::size; };
-      if (cells.size() == header_width || (cells.size() > 2 && std::ranges::any_of(cells, is_size))) ++rows;
+      const bool is_expected = cells.size() == header_width || cells.size() == given_width;
+      if (is_expected || (cells.size() > 2 && std::ranges::any_of(cells, is_size))) ++rows;
     } else if ((is_comment || separator != Separator::two_spaces) && is_sure_header(cells, separator)) {
       header_width = cells.size();
     }
@@ -122,7 +130,10 @@ bool has_more_rows_than(std::size_t count, const Line& first, const LogFormat& r
 
 }  // namespace
 
-const LogFormat* find_log_format(const Line& line, Warnings& warnings) {
+const LogFormat* find_log_format(const Line& line, std::size_t given_width, Warnings& warnings) {
+  // It holds the command lines of processes, in which there may be any mark.
+  if (starts_own_json(line.onwards)) return nullptr;
+
   std::array<std::size_t, kLogFormats.size()> counts{};
   const LogFormat* best = nullptr;
   std::size_t best_count = 0;
@@ -135,7 +146,7 @@ const LogFormat* find_log_format(const Line& line, Warnings& warnings) {
     best_count = counts[i];
   }
   if (best == nullptr) return nullptr;
-  if (has_more_rows_than(best->make_reader != nullptr ? best_count : 0, line, *best)) best = nullptr;
+  if (has_more_rows_than(best->make_reader != nullptr ? best_count : 0, line, given_width, *best)) best = nullptr;
 
   for (std::size_t i = 0; i < kLogFormats.size(); ++i) {
     const LogFormat& format = kLogFormats[i];

@@ -26,7 +26,8 @@ struct LogFormat {
   std::string_view advice;
 };
 
-// Judges from `line.onwards`. Gives null if the log is better read as a table.
-const LogFormat* find_log_format(const Line& line, Warnings& warnings);
+// Judges from `line.onwards`. Gives null if the log is better read as a table. `given_width` is the number of columns
+// in --columns, or 0.
+const LogFormat* find_log_format(const Line& line, std::size_t given_width, Warnings& warnings);
 
 }  // namespace gpuvane::importers

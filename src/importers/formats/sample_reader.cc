@@ -78,6 +78,10 @@ bool SampleReader::announce_time(std::string_view text) {
 void SampleReader::end_frame() {
   if (frame_.gpus.empty()) return;
   if (const auto selected = frames_.select_host(host_); !selected) fail(selected.error());
+  for (const DeviceSample& gpu : frame_.gpus) {
+    if (const auto checked = frames_.check_card(gpu.index(), gpu.device->uuid, gpu.device->pci); !checked)
+      fail(checked.error());
+  }
   if (status_) frames_.add(frame_, time_);
   frame_.gpus.clear();
   processes_ = 0;
@@ -104,10 +108,6 @@ DeviceSample* SampleReader::add_gpu(Device device) {
   if (frame_.gpus.empty()) time_ = std::exchange(announced_time_, std::nullopt);
 
   auto& known = devices_[{host_, device.index}];
-  if (known && known->pci != device.pci && !std::exchange(has_warned_of_other_card_, true)) {
-    warnings_.add(fmt::format("GPU {} is at {} and then at {}, so its figures are of more than one card", device.index,
-                              quote(known->pci), quote(device.pci)));
-  }
   if (!known || *known != device) known = std::make_shared<const Device>(std::move(device));
   return &frame_.gpus.emplace_back(DeviceSample{.device = known});
 }

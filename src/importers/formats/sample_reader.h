@@ -38,6 +38,7 @@ class SampleReader : public LogReader {
   void announce_time(const Timestamp& time) { announced_time_ = time; }
   // Ends the open frame, and says whose the next ones are.
   void set_host(std::string_view name);
+  const std::string& host() const { return host_; }
   // For a row that may begin a frame, and to which a wrapper may have added a prefix with its host or its time.
   void read_prefix(std::string_view prefix, int index);
 
@@ -77,7 +78,6 @@ class SampleReader : public LogReader {
   std::optional<TimeStyle> time_style_;
   // By host and index. A device is reused while it is unchanged, because consumers compare the pointers.
   std::map<std::pair<std::string, int>, std::shared_ptr<const Device>> devices_;
-  bool has_warned_of_other_card_ = false;
 };
 
 // `srun --label` and pdsh start each line with "3:" or "node7:". This gives "task 3", "node7", or else nothing.

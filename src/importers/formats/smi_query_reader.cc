@@ -96,9 +96,23 @@ std::optional<Field> find_query_field(std::string_view heading, std::string_view
 
 }  // namespace
 
-void SmiQueryReader::begin_report() {
+void SmiQueryReader::begin_report(std::string_view first_line) {
+  end_report();
+  if (const std::string name = host_of_line(first_line); name != host()) {
+    set_host(name);
+    addresses_.clear();
+  }
+}
+
+void SmiQueryReader::end_report() {
   end_gpu();
   end_frame();
+}
+
+std::optional<std::string_view> SmiQueryReader::without_label(std::string_view line) const {
+  if (host().empty()) return line;
+  if (host_of_line(line) != host()) return std::nullopt;
+  return line.substr(line.find(':') + 1);
 }
 
 void SmiQueryReader::begin_gpu(std::string_view address) {
@@ -129,7 +143,7 @@ void SmiQueryReader::set_heading(std::string_view name) {
 
 void SmiQueryReader::take_value(std::string_view name, std::string_view text) {
   if (name == "timestamp") {
-    begin_report();
+    end_report();
     announce_time(text);
   } else if (name == "driver_version" && !gpu_) {
     driver_version_ = printable(text.substr(0, text.find(' ')));  // since R610 a notice follows it

@@ -18,7 +18,11 @@ class SmiQueryReader : public SampleReader {
   using SampleReader::SampleReader;
 
  protected:
-  void begin_report();
+  // A report is of the host with which its first line is labelled, if any.
+  void begin_report(std::string_view first_line);
+  void end_report();
+  // Removes that label. Gives nothing for another host's line, since the output of tasks can be mixed line by line.
+  std::optional<std::string_view> without_label(std::string_view line) const;
   void begin_gpu(std::string_view address);
   void set_heading(std::string_view name);
   void take_value(std::string_view name, std::string_view text);

@@ -25,9 +25,14 @@ class SmiQueryTextReader final : public SmiQueryReader {
  private:
   bool read_line(const Line& line) override {
     if (is_smi_query_banner(line)) {
-      begin_report();
+      begin_report(line.text);
       return true;
     }
+    const auto text = without_label(line.text);
+    return text && (trim(*text).empty() || read_report_line({.text = *text, .has_line_end = line.has_line_end}));
+  }
+
+  bool read_report_line(const Line& line) {
     const Cells words = split_words(line.text);
     if (words.size() == 2 && words[0] == "GPU" && is_digit(words[1][0]) && contains(words[1], ":")) {
       begin_gpu(words[1]);

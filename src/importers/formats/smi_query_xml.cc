@@ -33,8 +33,11 @@ class SmiXmlReader final : public SmiQueryReader {
 
  private:
   bool read_line(const Line& line) override {
-    bool is_understood = !open_tag_.empty();
-    for (Scanner rest(line.text); !rest.done();) {
+    if (contains(line.text, "<nvidia_smi_log")) begin_report(line.text);
+    const auto own = without_label(line.text);
+    if (!own) return contains(line.text, "<?xml") || contains(line.text, "<!DOCTYPE");
+    bool is_understood = !open_tag_.empty() || trim(*own).empty();
+    for (Scanner rest(*own); !rest.done();) {
       const std::string_view text = rest.take_while([](char c) { return c != '<'; });
       if (!open_tag_.empty() && text_.size() < kLongestXmlText) text_ += text.substr(0, kLongestXmlText);
       if (!rest.take('<')) break;
@@ -50,7 +53,7 @@ class SmiXmlReader final : public SmiQueryReader {
     const bool closes = tag.starts_with('/');
     const std::string_view name = tag.substr(closes ? 1 : 0, tag.find_first_of(" \t"));
     if (name == "nvidia_smi_log") {
-      begin_report();
+      end_report();
       is_within_report_ = !closes;
     } else if (!is_within_report_) {
       return false;

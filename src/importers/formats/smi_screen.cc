@@ -36,7 +36,7 @@ class SmiScreenReader final : public SampleReader {
     if (!text.ends_with('|')) return false;
     if (contains(text, "NVIDIA-SMI")) return read_banner(text);
     // The tables of several tasks can be mixed line by line, and their rows must not be taken for this one's.
-    if (part_ == Part::none || host_of_line(text) != table_host_) return false;
+    if (part_ == Part::none || host_of_line(text) != host()) return false;
     if (part_ != Part::processes && contains(text, "MIG devices:")) {
       part_ = Part::instances;
     } else if (part_ != Part::processes && contains(text, "rocesses:")) {
@@ -55,7 +55,7 @@ class SmiScreenReader final : public SampleReader {
 
   // The list of processes is whole only once the rule below it has come.
   bool read_rule(std::string_view text) {
-    if (host_of_line(text) != table_host_) return true;
+    if (host_of_line(text) != host()) return true;
     device_.reset();
     if (part_ == Part::process_headings && text.ends_with("=|")) {
       part_ = Part::processes;
@@ -75,8 +75,7 @@ class SmiScreenReader final : public SampleReader {
 
   // The first version with a label is the driver's: "Driver Version:", or since R610 "KMD Version:".
   bool read_banner(std::string_view text) {
-    table_host_ = host_of_line(text);
-    set_host(table_host_);
+    set_host(host_of_line(text));
     const Cells words = split_words(text);
     const auto label = std::ranges::find(words, "Version:");
     driver_version_ = words.end() - label > 2 ? printable(label[1]) : "";
@@ -173,7 +172,6 @@ class SmiScreenReader final : public SampleReader {
   }
 
   Part part_ = Part::none;
-  std::string table_host_;
   std::string driver_version_;
   // What a GPU's first row said, while its second is awaited.
   std::optional<Device> device_;

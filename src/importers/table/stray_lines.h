@@ -16,8 +16,8 @@ bool is_blank(std::string_view line);
 bool is_comment(std::string_view line);
 // dmon's second header line: "# Idx W C …".
 bool is_dmon_units(std::string_view line);
-// Whether the line has bars, as a table for the screen does, or is a report's "Name : value". Its gaps are no
-// separators.
+// Whether the line has bars, as a table for the screen does, or is a report's "Name : value". The gaps in such a
+// line do not separate cells.
 bool is_laid_out(std::string_view line);
 // The heading of the summary that `gpuvane monitor` prints after its rows.
 bool starts_summary(std::string_view line);

@@ -6,10 +6,10 @@
 #include "base/text.h"
 #include "base/text_decoder.h"
 #include "importers/columns/column_profile.h"
-#include "importers/columns/dialects.h"
-#include "importers/columns/headings.h"
 #include "importers/columns/inferred_layout.h"
-#include "importers/columns/named_layout.h"
+#include "importers/formats/dialects.h"
+#include "importers/table/column_names.h"
+#include "importers/table/named_layout.h"
 #include "importers/table/stray_lines.h"
 #include "importers/text/scanner.h"
 

@@ -5,8 +5,7 @@
 //
 // TableReader takes one line at a time. Nearly every line is a row of the current LogTable, which is tried first. Any
 // other line is a header, a time marker, a driver's message, a title or damage. A header, or the first row of a log
-// that has none, starts a new table. Its layout is worked out once by columns/, from a preview of the lines that
-// follow.
+// that has none, starts a new table. Its layout is worked out once, from a preview of the lines that follow.
 //
 // LogTable parses each row with a RowParser and passes it to the FrameBuilder. The rows of all GPUs at one time are a
 // "round", and become one frame. If the rows do not say which GPU they describe, row_order.h finds out from their

@@ -6,6 +6,7 @@
 #include <span>
 #include <string_view>
 
+#include "importers/columns/column_profile.h"
 #include "importers/columns/known_names.h"
 
 namespace gpuvane::importers {
@@ -20,6 +21,9 @@ struct Dialect {
 
 // Null for any other header.
 const Dialect* find_dialect(std::span<const std::string_view> headings);
+
+// Skips the columns whose cells are no readings, and finds from the cells the units that the headings leave open.
+void settle_dialect_columns(const Cells& headings, std::span<const ColumnProfile> cells, TableLayout& layout);
 
 bool is_dmon_header(std::span<const std::string_view> headings);
 

@@ -1,4 +1,4 @@
-#include "importers/columns/named_layout.h"
+#include "importers/table/named_layout.h"
 
 #include <algorithm>
 #include <array>
@@ -6,8 +6,9 @@
 #include "base/text.h"
 #include "importers/columns/column_profile.h"
 #include "importers/columns/corrections.h"
-#include "importers/columns/dialects.h"
 #include "importers/columns/headings.h"
+#include "importers/formats/dialects.h"
+#include "importers/table/column_names.h"
 #include "importers/table/row.h"
 #include "importers/table/stray_lines.h"
 #include "importers/text/scanner.h"
@@ -110,6 +111,29 @@ bool names_enough(const TableLayout& layout, const Cells& headings) {
   return may_be_sentence ? 2 * named > headings.size() : named > 0;
 }
 
+// Whatever the heading, and in whatever language, cells that are times are the time.
+void find_time_column(std::span<const ColumnProfile> cells, TableLayout& layout) {
+  for (std::size_t i = 0; i < cells.size() && !layout.has(Role::time); ++i) {
+    const bool is_free = layout.columns[i].role == Role::skip || layout.columns[i].role == Role::date;
+    if (is_free &&
+        (cells[i].kind == CellKind::time || (i == 0 && find_time_style(cells[i].cells) == TimeStyle::instant))) {
+      layout.columns[i] = {Role::time};
+    }
+  }
+}
+
+void warn_of_unread_columns(const Cells& headings, std::span<const ColumnProfile> cells, const TableLayout& layout,
+                            Warnings& warnings) {
+  // A column without a heading is the numbering of a spreadsheet's rows. Unreadable times have a warning of their own.
+  Cells unread;
+  for (std::size_t i = 0; i < headings.size(); ++i) {
+    const bool has_values = cells[i].kind != CellKind::placeholder && !headings[i].empty();
+    const bool is_lost_time = !layout.has(Role::time) && column_named(headings[i]).role == Role::time;
+    if (layout.columns[i].role == Role::skip && has_values && !is_lost_time) unread.push_back(headings[i]);
+  }
+  warnings.add_unread_columns(unread, "--columns can say what a column holds");
+}
+
 std::optional<TableLayout> follow_headings(const Line& line, Separator separator, const Cells& headings,
                                            Warnings& warnings) {
   TableLayout layout{separator, columns_named(headings)};
@@ -120,9 +144,13 @@ std::optional<TableLayout> follow_headings(const Line& line, Separator separator
   if (const auto pid = layout.find({Role::pid}))
     return cells[*pid].cells.empty() ? std::nullopt : std::optional(layout);
 
-  correct_columns(headings, cells, layout);
+  const bool is_dialect = find_dialect(headings) != nullptr;
+  is_dialect ? settle_dialect_columns(headings, cells, layout) : correct_columns(headings, cells, layout);
+  find_time_column(cells, layout);
   auto confirmed = confirm(layout, cells, line, kNearbyLines, warnings);
-  if (confirmed) warn_of_headings(headings, cells, *confirmed, warnings);
+  if (!confirmed) return std::nullopt;
+  if (!is_dialect) warn_of_guesses(headings, *confirmed, warnings);
+  warn_of_unread_columns(headings, cells, *confirmed, warnings);
   return confirmed;
 }
 

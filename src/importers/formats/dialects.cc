@@ -1,7 +1,8 @@
-#include "importers/columns/dialects.h"
+#include "importers/formats/dialects.h"
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <functional>
 #include <initializer_list>
 #include <string>
@@ -66,14 +67,18 @@ constexpr auto kRocmSmiHeadings = std::to_array<Heading>({
     {"pcie replay count", TableColumn::of(Field::pcie_replays)},
 });
 
-// `amd-smi monitor --csv` and `amd-smi metric --csv`
+// `amd-smi monitor`, with or without --csv, and `amd-smi metric --csv`
 constexpr auto kAmdSmiHeadings = std::to_array<Heading>({
     {"gpu", {Role::index}},
     {"pid", {Role::pid}},
     {"gfx", TableColumn::of(Field::utilization_percent)},
+    {"gfx%", TableColumn::of(Field::utilization_percent)},
+    {"gfx_util", TableColumn::of(Field::utilization_percent)},
     {"gfx_activity", TableColumn::of(Field::utilization_percent)},
     {"gfx_usage", TableColumn::of(Field::utilization_percent)},
     {"mem", TableColumn::of(Field::memory_busy_percent)},
+    {"mem%", TableColumn::of(Field::memory_busy_percent)},
+    {"mem_util", TableColumn::of(Field::memory_busy_percent)},
     {"umc_activity", TableColumn::of(Field::memory_busy_percent)},
     {"vram_used", TableColumn::of(Field::memory_used_mib)},
     {"used_vram", TableColumn::of(Field::memory_used_mib)},
@@ -84,8 +89,13 @@ constexpr auto kAmdSmiHeadings = std::to_array<Heading>({
     {"edge", TableColumn::of(Field::temperature_c)},
     {"hotspot", TableColumn::of(Field::hotspot_temperature_c)},
     {"hotspot_temperature", TableColumn::of(Field::hotspot_temperature_c)},
+    {"gpu_t", TableColumn::of(Field::hotspot_temperature_c)},
+    {"gpu_temp", TableColumn::of(Field::hotspot_temperature_c)},
     {"memory_temperature", TableColumn::of(Field::memory_temperature_c)},
+    {"mem_t", TableColumn::of(Field::memory_temperature_c)},
+    {"mem_temp", TableColumn::of(Field::memory_temperature_c)},
     {"power_usage", TableColumn::of(Field::power_w)},
+    {"power", TableColumn::of(Field::power_w)},
     {"socket_power", TableColumn::of(Field::power_w)},
     {"current_socket_power", TableColumn::of(Field::power_w)},
     {"average_socket_power", TableColumn::of(Field::power_w)},
@@ -100,7 +110,11 @@ constexpr auto kAmdSmiHeadings = std::to_array<Heading>({
     {"mem_0_clk", TableColumn::of(Field::memory_clock_mhz)},
     {"mem_0_max_clk", TableColumn::of(Field::max_memory_clock_mhz)},
     {"encoder", TableColumn::of(Field::encoder_percent)},
+    {"enc%", TableColumn::of(Field::encoder_percent)},
+    {"enc_util", TableColumn::of(Field::encoder_percent)},
     {"decoder", TableColumn::of(Field::decoder_percent)},
+    {"dec%", TableColumn::of(Field::decoder_percent)},
+    {"dec_util", TableColumn::of(Field::decoder_percent)},
     {"single_bit_ecc", TableColumn::of(Field::ecc_corrected_errors)},
     {"double_bit_ecc", TableColumn::of(Field::ecc_uncorrected_errors)},
     {"pcie_replay", TableColumn::of(Field::pcie_replays)},
@@ -126,7 +140,7 @@ bool is_rocm_smi_header(Headings headings) {
     const std::string heading = lower_case(written);
     return contains(heading, "(sensor ") || contains(heading, "graphics package power") ||
            heading.starts_with("vram total memory") || heading.ends_with("clk clock speed:") ||
-           heading == "gpu memory use (%)" || heading == "gfx activity";
+           heading == "gpu memory use (%)" || heading == "gfx activity" || heading.ends_with("(vram%)");
   };
   return has_heading(headings, {"device"}, is_same_heading) && std::ranges::any_of(headings, is_its_own);
 }
@@ -135,9 +149,24 @@ bool is_amd_smi_header(Headings headings) {
   const auto has = [&](std::initializer_list<std::string_view> any_of) {
     return has_heading(headings, any_of, is_same_heading);
   };
+  // NVML has a counter of the same name in mJ, so beside a script's own columns it is no sign of amd-smi.
+  const bool has_only_energy = std::ranges::equal(headings, split("timestamp,gpu,total_energy_consumption", ','));
   return has({"gpu"}) &&
-         (has({"gfx", "gfx_activity", "gfx_usage", "gfx_0_clk", "socket_power", "xcp"}) ||
-          has_heading(headings, {"hotspot_temperature", "used_vram"}) || (has({"edge"}) && has({"hotspot"})));
+         (has_only_energy || has({"gfx", "gfx%", "gfx_activity", "gfx_usage", "gfx_0_clk", "socket_power", "xcp"}) ||
+          has_heading(headings, {"hotspot_temperature", "used_vram", "GFX_UTIL"}) ||
+          (has({"edge"}) && has({"hotspot"})));
+}
+
+// `amd-smi monitor` gives memory in whole MiB if it was asked for, but by default in GiB with one decimal.
+void correct_amd_sizes(const Cells& headings, std::span<const ColumnProfile> cells, TableLayout& layout) {
+  constexpr double kLeastTotalMib = 500;
+  const auto used = layout.find(TableColumn::of(Field::memory_used_mib));
+  const auto total = layout.find(TableColumn::of(Field::memory_total_mib));
+  if (!used || !lower_case(headings[*used]).starts_with("vram") || layout.columns[*used].scale != 1) return;
+  const bool has_decimals = std::ranges::any_of(cells[*used].numbers, [](double n) { return n > std::floor(n); });
+  if (!has_decimals && !(total && cells[*total].never_above(kLeastTotalMib))) return;
+  layout.columns[*used].scale = 1024;
+  if (total) layout.columns[*total].scale = 1024;
 }
 
 constexpr auto kDialects = std::to_array<Dialect>({
@@ -168,6 +197,14 @@ TableColumn Dialect::column_at(Headings header, std::size_t position) const {
     return own->column;
   const TableColumn added = column_named(header[position]);
   return added.role == Role::time || added.role == Role::date || added.role == Role::host ? added : TableColumn();
+}
+
+void settle_dialect_columns(const Cells& headings, std::span<const ColumnProfile> cells, TableLayout& layout) {
+  for (std::size_t i = 0; i < cells.size(); ++i) {
+    if (layout.columns[i].role == Role::field && !cells[i].can_be(layout.columns[i])) layout.columns[i] = {};
+  }
+  layout.may_lack_core_temperature = true;
+  correct_amd_sizes(headings, cells, layout);
 }
 
 }  // namespace gpuvane::importers

@@ -2,8 +2,8 @@
 
 // Finds the layout of a table whose columns have names, from a header line or from --columns.
 //
-// A header is split with each separator in turn. headings.h says what each heading means, corrections.h compares that
-// with the cells below it, and the layout is accepted only if a row really parses with it. inferred_layout.h handles
+// A header is split with each separator in turn. column_names.h says what its headings mean, that is compared with the
+// cells below them, and the layout is accepted only if a row really parses with it. columns/inferred_layout.h handles
 // tables without names.
 
 #include <optional>
