@@ -12,8 +12,8 @@ export CCACHE_BASEDIR := $(CURDIR)
 # Without this, ccache skips every file that uses precompiled headers.
 export CCACHE_SLOPPINESS := pch_defines,time_macros
 
-.PHONY: build everything run dist docs pythons test test-torch test-vm test-install test-aarch64 check-macos fuzz bench \
-  soak hardware-check lint format clean
+.PHONY: build everything run dist docs pythons test test-sanitizers test-torch test-vm test-install test-aarch64 \
+  check-macos fuzz bench soak hardware-check lint format clean
 .DEFAULT_GOAL := build
 
 .deps/toolchain.cmake: environment.yml scripts/setup.sh
@@ -51,11 +51,25 @@ docs: build
 pythons: .deps/toolchain.cmake
 	scripts/install_pythons.sh
 
-# Reading files takes no thread, so ThreadSanitizer could find nothing there.
-SKIPPED_tsan := --ignore tests/importers --ignore tests/report --ignore tests/cli/test_report.py
+# Most of these tests wait for a simulated driver, so more of them run at once than there are cores.
+PYTEST := pytest -n 5 --dist worksteal
 test: everything .deps/glances/installed
 	ctest --preset $(PRESET) -j $(JOBS)
-	GPUVANE_BUILD=$(BUILD) pytest -n 4 $(SKIPPED_$(PRESET))
+	GPUVANE_BUILD=$(BUILD) $(PYTEST)
+
+# The part of `make test PRESET=asan` and `PRESET=tsan` for which CI has time: every parser and most commands under
+# AddressSanitizer, and the engine under ThreadSanitizer.
+ASAN_TESTS := tests/compatibility tests/history tests/importers tests/ssh tests/prometheus/test_export.py \
+  $(patsubst %,tests/cli/test_%.py,compare hostile_text intel_gpu_top monitor probe recording report smi status) \
+  $(patsubst %,tests/launch/test_%.py,bench run submit sweep)
+test-sanitizers:
+	$(MAKE) PRESET=asan build/asan/build.ninja
+	cmake --build --preset asan -j $(JOBS) --target gpuvane simulator fault_shim fuzz play_history
+	build/asan/fuzz/fuzz fuzz/seeds
+	GPUVANE_BUILD=build/asan $(PYTEST) $(ASAN_TESTS)
+	$(MAKE) PRESET=tsan build/tsan/build.ninja
+	cmake --build --preset tsan -j $(JOBS) --target engine_test
+	RC_PARAMS=seed=1 build/tsan/tests/engine/engine_test --gtest_brief=1
 
 .deps/torch/installed: .deps/toolchain.cmake scripts/install_torch.sh
 	scripts/install_torch.sh
