@@ -17,6 +17,7 @@ constexpr double small_use_mib(double total_mib) { return std::clamp(total_mib /
 
 // The total memory. Some logs give the free memory instead, and then it is the sum of used and free.
 [[gnu::always_inline]] inline std::optional<double> capacity_mib(const Metrics& metrics) {
+  // NOLINTNEXTLINE(bugprone-optional-value-conversion): GCC copies an optional slowly.
   if (auto total = metrics.number(Field::memory_total_mib)) return *total;
   auto used = metrics.number(Field::memory_used_mib);
   auto free = metrics.number(Field::memory_free_mib);

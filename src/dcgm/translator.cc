@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cctype>
-#include <charconv>
 #include <cmath>
 
 #include "base/units.h"
@@ -66,12 +65,12 @@ Value used_ratio(const Metrics& metrics) {
 
 // DCGM keeps the major number above the lowest 16 bits: "8.9" becomes 0x80009.
 std::optional<std::int64_t> pack_capability(std::string_view text) {
-  const char* const end = text.data() + text.size();
-  std::int64_t major_part = 0;
-  std::int64_t minor_part = 0;
-  const char* const dot = std::from_chars(text.data(), end, major_part).ptr;
-  if (dot == end || std::from_chars(dot + 1, end, minor_part).ec != std::errc()) return std::nullopt;
-  return major_part << 16 | minor_part;
+  const std::size_t dot = text.find('.');
+  if (dot == std::string_view::npos) return std::nullopt;
+  const auto major_part = parse_integer<std::int64_t>(text.substr(0, dot));
+  const auto minor_part = parse_integer<std::int64_t>(text.substr(dot + 1));
+  if (!major_part || !minor_part) return std::nullopt;
+  return *major_part << 16 | *minor_part;
 }
 
 // DCGM leaves out NVML's mode 1, which no driver has had since CUDA 8.

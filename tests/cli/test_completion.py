@@ -23,7 +23,7 @@ COMPLETED = {
     "gpuvane monitor -q --dur": "gpuvane monitor -q --duration",
     "gpuvane report --format h": "gpuvane report --format html",
     "gpuvane report --format=tr": "gpuvane report --format=trace",
-    "gpuvane status --fields power_w,temperature_": "gpuvane status --fields power_w,temperature_c",
+    "gpuvane status --fields power_w,memory_te": "gpuvane status --fields power_w,memory_temperature_c",
     "gpuvane report --fail-on memory_l": "gpuvane report --fail-on memory_leak",
     "gpuvane report yester": "gpuvane report yesterday.gpv",
     "gpuvane monitor --output=yester": "gpuvane monitor --output=yesterday.gpv",

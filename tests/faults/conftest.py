@@ -17,8 +17,8 @@ def scene(gpuvane, machine):
     machine.add_amd(1)
 
     def prepare(use, run=gpuvane.run):
-        if "run.gpv" in use.words:
-            run("monitor", "-n", 2, "-i", 0.01, "-o", "run.gpv", "--force")
+        for recording in sorted({"run.gpv", "other.gpv"}.intersection(use.words)):
+            run("monitor", "-n", 2, "-i", 0.01, "-o", recording, "--force")
         if "detached" in use.words:
             run("monitor", "--detach", "--name", "detached", status=None)
         if use.words[0] == "jobs":

@@ -39,7 +39,7 @@ USES = [
     Use("report run.gpv --format jsonl", "H100"),
     Use("report run.gpv --brief", "GPU report"),
     Use("compare run.gpv run.gpv", "run.gpv"),
-    Use("compare run.gpv vs run.gpv", "undecided"),
+    Use("compare run.gpv vs other.gpv", "undecided"),
     Use("bench -r 2 'touch ran' true", "Verdict", runs_a_job=True),
     Use("stacks --format json", '"stacks": []'),
     Use("history status", "Recorder"),

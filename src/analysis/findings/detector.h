@@ -35,10 +35,12 @@ struct Observation {
 
   // GCC copies an optional through the stack, which is slow, so this assigns the numbers instead.
   void look_up_readings() {
+    // NOLINTBEGIN(bugprone-optional-value-conversion)
     if (auto percent = metrics.number(Field::utilization_percent)) utilization_percent = *percent;
     if (auto mib = metrics.number(Field::memory_used_mib)) used_mib = *mib;
     if (auto mib = capacity_mib(metrics)) total_mib = *mib;
     if (auto mib = usable_capacity_mib(metrics)) usable_mib = *mib;
+    // NOLINTEND(bugprone-optional-value-conversion)
   }
 
   // Unknown is not idle.

@@ -156,6 +156,7 @@ void LeakDetector::add(const Observation& seen, std::vector<Finding>& /*complete
   if (!used) return;
   const double unexplained_mib = std::max(*used - explained_mib, 0.0);
   MemoryReading unexplained{.mib = unexplained_mib, .computes = seen.may_be_working(), .phase = phases_.phase()};
+  // NOLINTNEXTLINE(bugprone-optional-value-conversion): GCC copies an optional slowly.
   if (auto ceiling = ceiling_for(unexplained_mib)) unexplained.ceiling_mib = *ceiling;
   unexplained_.add(seen, unexplained);
   knows_memory_ = true;

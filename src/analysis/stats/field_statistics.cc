@@ -26,6 +26,7 @@ void FieldStatistics::add(const Metrics& metrics) {
     } else if (entry->last && *number > *entry->last) {  // a counter falls only when it is reset
       entry->growth += *number - *entry->last;
     }
+    // NOLINTNEXTLINE(bugprone-optional-value-conversion): GCC copies an optional slowly.
     entry->last = *number;
   }
 }

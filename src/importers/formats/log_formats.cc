@@ -102,6 +102,11 @@ bool is_sure_header(const Cells& cells, Separator separator) {
   return separator != Separator::spaces && (fields > 1 || std::ranges::any_of(cells, is_field_name));
 }
 
+bool is_row_with_size(const Cells& cells) {
+  const auto is_size = [](std::string_view cell) { return kind_of(cell) == CellKind::size; };
+  return cells.size() > 2 && std::ranges::any_of(cells, is_size);
+}
+
 // Whether the log has more than `count` rows of a table, or samples in gpuvane's JSON. A row counts only below a sure
 // header, as wide as --columns or with a size in it, because a job prints numbers of its own.
 bool has_more_rows_than(std::size_t count, const Line& first, std::size_t given_width, const LogFormat& rival) {
@@ -117,9 +122,7 @@ bool has_more_rows_than(std::size_t count, const Line& first, std::size_t given_
     if (separator == Separator::two_spaces && is_comment) separator = Separator::spaces;
     const Cells cells = split_cells(rest.rest(), separator);
     if (look_like_data(cells)) {
-      const auto is_size = [](std::string_view cell) { return kind_of(cell) == CellKind::size; };
-      const bool is_expected = cells.size() == header_width || cells.size() == given_width;
-      if (is_expected || (cells.size() > 2 && std::ranges::any_of(cells, is_size))) ++rows;
+      if (cells.size() == header_width || cells.size() == given_width || is_row_with_size(cells)) ++rows;
     } else if ((is_comment || separator != Separator::two_spaces) && is_sure_header(cells, separator)) {
       header_width = cells.size();
     }
