@@ -97,8 +97,10 @@ Replies run_gpuvane_on(std::span<const std::string> hosts, const std::vector<std
                        Duration timeout) {
   const std::string script = fmt::format(
       "command -v gpuvane >/dev/null || {{ echo 'gpuvane is not installed there' >&2; exit 127; }}\n"
+      "run gpuvane {} --help >/dev/null 2>&1\n"
+      "[ $? != 2 ] || {{ echo 'the gpuvane there is too old for this' >&2; exit 2; }}\n"
       "run gpuvane {} --hosts none && end_reply",
-      quote_command(arguments));
+      quote_command({arguments.front()}), quote_command(arguments));
   return ask_hosts(hosts, script, timeout);
 }
 

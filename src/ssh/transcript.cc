@@ -69,8 +69,8 @@ std::string Transcript::last_message() const {
   for (const std::string_view line : split(messages_, '\n')) {
     const bool is_afterthought = std::ranges::any_of(kAfterthoughts, [&](auto words) { return mentions(line, words); });
     if (trim(line).empty() || (is_afterthought && !message.empty())) continue;
-    // gpuvane indents the further lines of a message.
-    if (is_own && is_space(line.front())) {
+    // A further line of gpuvane's message is indented, or follows a full stop, which a last line lacks.
+    if (is_own && !line.starts_with(kOwnPrefix) && (is_space(line.front()) || message.ends_with('.'))) {
       message.append(" ").append(trim(line));
     } else {
       is_own = line.starts_with(kOwnPrefix);

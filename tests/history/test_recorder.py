@@ -74,6 +74,12 @@ def test_the_cron_line_brings_it_back_after_a_kill(gpuvane, processes, folder):
     assert gpuvane.run("report", "--history").stderr == ""
 
 
+def test_the_advice_keeps_the_options_and_says_how_to_change_them(gpuvane):
+    assert "`gpuvane history unit --max-size 5G`" in gpuvane.run("history", "start", "--max-size", "5G").stderr
+    assert "`gpuvane history stop` first" in gpuvane.run("history", "start", "--interval", "5s").stderr
+    gpuvane.run("history", "stop")
+
+
 def test_odd_paths_are_escaped_for_cron_and_for_systemd(gpuvane):
     odd = {"env": {"XDG_STATE_HOME": '/data/100% "$mine"'}}
     cron = gpuvane.run("history", "cron", **odd).stdout.splitlines()[0]

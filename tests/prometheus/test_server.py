@@ -82,7 +82,7 @@ def test_prometheus_scrapes_two_exporters_and_the_fleet_is_read_back(sim, gpuvan
         return gpuvane.run("status", "--prometheus", server.url, *arguments).stdout
 
     # A scrape that a loaded machine delays past its 100 ms counts as failed.
-    text = wait_until(lambda: "Free: 2 of 5 GPUs\n  node1: 1\n  node2: 3\n" in (text := status()) and text)
+    text = wait_until(lambda: "Free: 2 of 5 GPUs\n  node1: GPU 1\n  node2: GPU 3\n" in (text := status()) and text)
     assert re.search(r"^node1\n +0 .* 90% .* job 123$", text, re.M)
     assert re.search(r"^node2\n +2 .* 80% +20980/81559 MiB .*/700 W$", text, re.M)  # 20 GiB and a context
     assert re.search(r"^ +4 .* reserved$", text, re.M)

@@ -136,11 +136,30 @@ def test_a_host_shows_what_it_shows_locally(gpuvane, sim, add):
     text = gpuvane.run("status", "--hosts", "a", *PATIENT).stdout
     for part in [f"pid {job.pid}", f"reserved whole by {USER}", "an idle GPU wanted", "2 uncorrected memory errors"]:
         assert part in text
-    assert text.endswith("\nFree: 1 of 4 GPUs\n  a: 2\n")
+    assert text.endswith("\nFree: 1 of 4 GPUs\n  a: GPU 2\n")
 
     chosen = gpuvane.json("status", "--hosts", "a", "--gpus", "2", "--fields", "max_clock_mhz", *PATIENT)
     assert [(gpu["index"], gpu["metrics"]) for gpu in chosen["gpus"]] == [(2, {"max_clock_mhz": 2520})]
     assert chosen["reservations"] == chosen["waiters"] == []
+
+
+def test_a_host_without_the_selected_gpu_says_so(gpuvane, add):
+    add("a", {"gpuvane": RELEASED})
+    assert gpuvane.run("status", "--hosts", "a", "--gpus", "9", *PATIENT).stdout.startswith("a: no such GPU\n")
+
+
+def test_no_json_key_is_written_twice(gpuvane, add):
+    def check_keys(members):
+        assert len(dict(members)) == len(members), members
+
+    add("a", {"gpuvane": RELEASED})
+    json.loads(gpuvane.run("status", "--hosts", "a", "--format", "json", *PATIENT).stdout, object_pairs_hook=check_keys)
+
+
+def test_usage_says_that_the_released_version_is_too_old(gpuvane, add):
+    add("old", {"gpuvane": RELEASED})
+    result = gpuvane.run("usage", "--hosts", "old", *PATIENT, status=1)
+    assert "old is left out: the gpuvane there is too old" in result.stdout
 
 
 def test_the_released_version_on_a_host(gpuvane, add):
@@ -198,7 +217,7 @@ def test_each_failure_costs_one_row_that_says_why(gpuvane, lab, add, closed_port
     for line, (name, why) in zip(lines[1:], expected.items(), strict=False):
         assert line.startswith(f"{name}: ")
         assert why in line
-    assert lines[-2:] == ["Free: 1 of 1 GPU (no answer from 8 hosts)", "  good: 0"]
+    assert lines[-2:] == ["Free: 1 of 1 GPU (no answer from 8 hosts)", "  good: GPU 0"]
 
     result = gpuvane.run("status", "--hosts", "dead,good", "--format", "csv", *PATIENT)
     assert [(row["host"], row["free"]) for row in csv.DictReader(result.stdout.splitlines())] == [("good", "true")]
@@ -255,7 +274,7 @@ def test_a_list_in_a_home_that_the_hosts_share(gpuvane, add, tmp_path):
     (tmp_path / "config/gpuvane/config.toml").write_text('[lab]\nhosts = ["a"]\nhost-timeout = "50s"\n')
     for command in ("status", "top"):
         result = gpuvane.run(command)
-        assert (result.stdout.splitlines()[-1], result.stderr) == ("  a: 0", "")
+        assert (result.stdout.splitlines()[-1], result.stderr) == ("  a: GPU 0", "")
     assert "hosts" not in gpuvane.json("status", "--hosts", "none")
 
 

@@ -34,6 +34,9 @@ TEST(Transcript, FindsTheCauseOfAFailure) {
   EXPECT_EQ(last_message_of("A banner\n@gpuvane start\n"), "");
   EXPECT_EQ(last_message_of("A banner\r\nann@a: Permission denied.\r\n"), "ann@a: Permission denied.");
   EXPECT_EQ(last_message_of("gpuvane: slow\ngpuvane: no GPU found:\n  no driver\n"), "no GPU found: no driver");
+  EXPECT_EQ(last_message_of("gpuvane: no GPU found.\nSet a path\n"), "no GPU found. Set a path");
+  EXPECT_EQ(last_message_of("gpuvane: slow\nTimeout, server a not responding.\r\n"),
+            "Timeout, server a not responding.");
   EXPECT_EQ(last_message_of("channel 0: open failed: connect failed: No route to host\r\nstdio forwarding failed\r\n"
                             "kex_exchange_identification: Connection closed by remote host\r\n"
                             "Connection closed by UNKNOWN port 65535\r\n"),

@@ -11,6 +11,7 @@
 #include "history/recorder.h"
 #include "process/command.h"
 #include "process/detach.h"
+#include "process/shell_quote.h"
 #include "text/json_writer.h"
 
 namespace gpuvane {
@@ -30,13 +31,16 @@ Result<std::uint64_t> parse_history_size(std::string_view text) {
   });
 }
 
-// The command that starts a recorder with the options that this one was given.
-std::vector<std::string> start_command_like(const Arguments& arguments) {
-  std::vector<std::string> words{own_path(), "history", "start"};
+std::vector<std::string> with_recorder_options(std::vector<std::string> words, const Arguments& arguments) {
   for (const std::string name : {"interval", "max-size"}) {
     if (was_typed(arguments, name)) words.insert(words.end(), {"--" + name, *arguments.text(name)});
   }
   return words;
+}
+
+// The command that starts a recorder with the options that this one was given.
+std::vector<std::string> start_command_like(const Arguments& arguments) {
+  return with_recorder_options({own_path(), "history", "start"}, arguments);
 }
 
 Result<int> run_recorder(const history::Store& store, const history::RecorderSettings& settings, bool is_quiet,
@@ -45,7 +49,8 @@ Result<int> run_recorder(const history::Store& store, const history::RecorderSet
     if (!is_quiet) say(message);
   };
   const auto outcome = history::record(store, settings, {own_driver_program(), tell, warn, std::move(on_first_sample)});
-  if (outcome == history::RecorderOutcome::was_running_already) tell("the history is being recorded already");
+  if (outcome == history::RecorderOutcome::was_running_already)
+    tell("the history is being recorded already; to change its options, run `gpuvane history stop` first");
   return outcome.map([](history::RecorderOutcome /*outcome*/) { return kSuccess; });
 }
 
@@ -63,7 +68,9 @@ Result<int> start_history(const history::Store& store, const history::RecorderSe
     const auto detach = [&] {
       announce_start();
       if (const auto lines = history::cron_lines(start_command_like(arguments)); lines && !is_quiet) {
-        say("to bring it back after a reboot or a kill, add these with `crontab -e`, or see `gpuvane history unit`:");
+        // A unit without the same --max-size would delete days that the user meant to keep.
+        say(fmt::format("to bring it back after a reboot or a kill, add these with `crontab -e`, or see `{}`:",
+                        quote_command(with_recorder_options({"gpuvane", "history", "unit"}, arguments))));
         std::ignore = print(*lines);
       }
       leave_the_terminal();

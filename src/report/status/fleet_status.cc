@@ -19,9 +19,15 @@ constexpr std::size_t kLongestUse = 16;
 std::string free_gpu_lines(const Fleet& fleet, std::size_t width) {
   const FreeGpus free_gpus = find_free_gpus(fleet);
   std::string text = fmt::format("\n{}\n", describe_free_count(fleet, free_gpus));
+  // A bare "gpu1: 0" would read as a count.
   for (const auto& [host, indices] : free_gpus.by_host)
-    text += ellipsize(fmt::format("  {}: {}", host, indices), width) + '\n';
+    text += ellipsize(fmt::format("  {}: GPU {}", host, indices), width) + '\n';
   return text;
+}
+
+std::string host_heading(const FleetHost& host) {
+  if (!host.error.empty()) return fmt::format("{}: {}\n", host.name(), host.error);
+  return host.name() + (host.frame.gpus.empty() ? ": no such GPU\n" : "\n");
 }
 
 std::vector<std::string> fleet_row(const FleetHost& host, const DeviceSample& gpu, std::span<const Field> extra) {
@@ -76,10 +82,10 @@ std::string format_fleet_text(const Fleet& fleet, std::span<const Field> extra, 
   // Fields that the user asked for are never cut off, even if the lines then wrap.
   const std::vector<std::string> lines = extra.empty() ? table.lines(width) : table.lines();
   auto line = lines.begin();
-  std::string text = *line + '\n';
+  std::string text = fleet.gpu_count() == 0 ? "" : *line + '\n';
   for (const FleetHost& host : fleet.hosts) {
     // A host's name can be long, so it is a heading over its GPUs instead of a column.
-    text += host.name() + (host.error.empty() ? "" : ": " + host.error) + '\n';
+    text += host_heading(host);
     const auto details = fleet.is_first_hand ? format_gpu_details(host.frame, host.ledger_view, {}, width)
                                              : std::vector<std::string>(host.frame.gpus.size());
     for (const std::string& under_gpu : details) text += *++line + '\n' + under_gpu;
@@ -107,12 +113,7 @@ std::string format_fleet_json(const Fleet& fleet, std::span<const Field> fields)
   return format_json_document([&](JsonWriter& json) {
     json.time("time", fleet.time);
     json.array("gpus", fleet.hosts, [&](const FleetHost& host) {
-      for (const DeviceSample& gpu : host.frame.gpus) {
-        json.object("", [&] {
-          write_fleet_gpu(json, host, gpu, shown);
-          if (fleet.is_first_hand) write_health(json, gpu);
-        });
-      }
+      for (const DeviceSample& gpu : host.frame.gpus) json.object("", [&] { write_fleet_gpu(json, host, gpu, shown); });
     });
     if (fleet.is_first_hand) write_first_hand_members(json, fleet);
   });

@@ -88,7 +88,7 @@ Table idle_holders_table(const UsageReport& report) {
   const bool names_hosts = hosts_in(report).size() > 1;
   Table table({{"GPU"},
                {"USER"},
-               {"IDLE FOR", Align::right},
+               {"SEEN IDLE FOR", Align::right},  // the holder may have been idle before a gap or the window too
                {"MEMORY", Align::right},
                {"PIDS", Align::left, /*shrinks=*/true}});
   for (const CardUsage& card : report.cards) {
