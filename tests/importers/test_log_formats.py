@@ -98,6 +98,38 @@ def test_tasks_of_srun_are_not_merged(gpuvane, name):
     assert len(report["nodes"]) == 2
 
 
+@pytest.mark.parametrize("label", ["trainer-{}  | ", "[default{}]:", "[1,{}]<stdout>:"])
+def test_tasks_of_other_launchers_are_not_merged(gpuvane, label):
+    for name in "log_smi/screen-r390", "log_smi/query", "log_smi/xml", "log_tools/tegrastats":
+        lines = seed(name).splitlines(keepends=True)
+        report, _ = read(gpuvane, "".join(label.format(task) + line for task in (1, 2) for line in lines))
+        assert len(report["nodes"]) == 2, name
+
+
+@pytest.mark.parametrize("prefix", ["2025-03-01T10:00:00.1234567Z ", "[2025-03-01 10:00:00] ", "trainer-1  | "])
+@pytest.mark.parametrize("name", ["log_smi/query", "log_tools/tegrastats"])
+def test_prefix_on_each_line_loses_nothing(gpuvane, name, prefix):
+    samples, seconds, gpus = LOGS[name]
+    report, _ = read(gpuvane, "".join(prefix + line for line in seed(name).splitlines(keepends=True)))
+    assert (report["samples"], report["duration_s"]) == (samples, seconds)
+    assert mean(report["gpus"][-1], UTIL) == gpus[-1][UTIL]
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["log_smi/query", "log_smi/xml", "log_smi/screen-r390", "log_tools/gpustat", "log_tools/dcgmi", "log_tools/wandb"],
+)
+def test_progress_bar_before_a_line_loses_nothing(gpuvane, name):
+    bar = "".join(f"\rEval:  {n}%|####  | {n}/100 [00:03<00:04, 12.1it/s, loss=0.3]" for n in (44, 45))
+    first, *others = seed(name).splitlines(keepends=True)
+    assert frames(gpuvane, first + "".join(bar + line for line in others)) == frames(gpuvane, seed(name))
+
+
+def test_wandb_event_after_other_text_is_not_dropped_silently(gpuvane):
+    events = seed("log_tools/wandb")
+    assert "skipped 1 unreadable line" in read(gpuvane, events + "saving" + events.splitlines(keepends=True)[0])[1]
+
+
 @pytest.mark.parametrize(
     ("text", "card"),
     [

@@ -147,6 +147,8 @@ def test_a_counters_file_and_the_environment_are_read_and_flags_win(sim, gpuvane
     [labels] = page.labels("DCGM_FI_DEV_FB_TOTAL")
     assert list(labels) == ["gpu", "uuid", "pci_bus_id", "device", "modelName", "DCGM_FI_DEV_NVML_INDEX"]
     assert (labels["DCGM_FI_DEV_NVML_INDEX"], labels["modelName"]) == ("1", "NVIDIA-H100-80GB-HBM3")
+    page = once(f"-f={counters}", "-d=g:1", "-k=false", "-n=true")
+    assert [(labels["gpu"], "Hostname" in labels) for labels in page.labels("DCGM_FI_DEV_FB_TOTAL")] == [("1", False)]
     page = once("--no-hostname=false", "--host-label", "hostname", env=env)
     assert page.values("DCGM_FI_DEV_FB_TOTAL", hostname="node1") == [81559, 81559]
 

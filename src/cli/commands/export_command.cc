@@ -86,7 +86,8 @@ Command export_command() {
               "  gpuvane export --once\n",
           .options = export_options(),
           .run = export_main,
-          .link_name = "dcgm-exporter"};
+          .link_name = "dcgm-exporter",
+          .respell = respell_export_options};
 }
 
 }  // namespace gpuvane

@@ -117,6 +117,15 @@ std::vector<Option> export_options() {
   return options;
 }
 
+void respell_export_options(std::vector<std::string>& words) {
+  for (std::string& word : words) {
+    for (const DcgmOption& dcgm : kDcgmOptions) {
+      if (word.starts_with(fmt::format("-{}=", dcgm.option.letter)))
+        word.replace(1, 1, fmt::format("-{}", dcgm.option.name));
+    }
+  }
+}
+
 Result<ExportPlan> read_export_plan(Arguments arguments) {
   if (const auto taken = take_dcgm_options(arguments); !taken) return propagate(taken);
   ExportPlan plan{.settings = {.job_directory = arguments.text("hpc-job-mapping-dir").value_or(""),

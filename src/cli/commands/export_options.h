@@ -25,6 +25,9 @@ struct ExportPlan {
 
 std::vector<Option> export_options();
 
+// Rewrites "-f=FILE" and "-k=false", which Go programs take and getopt does not.
+void respell_export_options(std::vector<std::string>& words);
+
 // A flag wins over dcgm-exporter's environment variable, and that wins over the configuration. Warnings go to stderr.
 Result<ExportPlan> read_export_plan(Arguments arguments);
 

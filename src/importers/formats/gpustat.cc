@@ -142,7 +142,7 @@ class GpustatReader final : public SampleReader {
 }  // namespace
 
 bool is_gpustat_row(const Line& line) {
-  return contains(line.text, "|") && split_gpustat_row(without_escapes(line.text)).has_value();
+  return contains(line.text, "|") && split_gpustat_row(as_plain_line(line.text)).has_value();
 }
 
 std::unique_ptr<LogReader> make_gpustat_reader(FrameBuilder& frames, Warnings& warnings) {

@@ -111,8 +111,9 @@ void SmiQueryReader::end_report() {
 
 std::optional<std::string_view> SmiQueryReader::without_label(std::string_view line) const {
   if (host().empty()) return line;
-  if (host_of_line(line) != host()) return std::nullopt;
-  return line.substr(line.find(':') + 1);
+  const LabelledLine labelled = split_label(line);
+  if (labelled.host != host()) return std::nullopt;
+  return labelled.text;
 }
 
 void SmiQueryReader::begin_gpu(std::string_view address) {

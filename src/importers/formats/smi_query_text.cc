@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "importers/formats/readers.h"
 #include "importers/formats/smi_query_reader.h"
+#include "importers/table/stray_lines.h"
 #include "importers/text/scanner.h"
 #include "importers/text/split_cells.h"
 
@@ -26,10 +27,21 @@ class SmiQueryTextReader final : public SmiQueryReader {
   bool read_line(const Line& line) override {
     if (is_smi_query_banner(line)) {
       begin_report(line.text);
+      const std::string_view prefix = line.text.substr(0, line.text.find('='));
+      stamp_words_ = host().empty() && find_marker_time(prefix) ? split_words(prefix).size() : 0;
       return true;
     }
-    const auto text = without_label(line.text);
+    const auto text = without_label(without_stamp(line.text));
     return text && (trim(*text).empty() || read_report_line({.text = *text, .has_line_end = line.has_line_end}));
+  }
+
+  std::string_view without_stamp(std::string_view text) const {
+    Scanner rest(text);
+    for (std::size_t i = 0; i < stamp_words_; ++i) {
+      rest.take_while(is_space);
+      rest.take_while([](char c) { return !is_space(c); });
+    }
+    return rest.rest();
   }
 
   bool read_report_line(const Line& line) {
@@ -65,6 +77,7 @@ class SmiQueryTextReader final : public SmiQueryReader {
     return is_within_gpu() && (is_deeper || !is_indented_);
   }
 
+  std::size_t stamp_words_ = 0;  // of the time that `ts`, a CI service or `kubectl logs` puts before each line
   std::size_t gpu_indent_ = 0;
   bool is_indented_ = false;
 };

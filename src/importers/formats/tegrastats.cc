@@ -30,10 +30,10 @@ class TegrastatsReader final : public SampleReader {
     if (words.end() - ram < 3 || !contains(ram[1], "/") || ram[2] != "(lfb") return false;
     // A second start means that the line was torn, and that its items are of two samples.
     if (std::ranges::count(words, "(lfb") > 1) return false;
-    // Its own dates have the month first, which another's need not.
-    const std::string prefix = join_words({words.begin(), ram});
-    const auto time = parse_timestamp(prefix, TimeStyle::month_first);
-    read_prefix(time ? "" : prefix, 0);
+    // Its own date and time are the last two words, and have the month first, which another's need not.
+    const auto date = ram - std::min<std::ptrdiff_t>(ram - words.begin(), 2);
+    const auto time = parse_timestamp(join_words({date, ram}), TimeStyle::month_first);
+    read_prefix(join_words({words.begin(), time ? date : ram}), 0);
     if (time) announce_time(*time);
 
     Metrics& metrics = add_gpu({.name = "NVIDIA Tegra", .vendor = std::string(info(Vendor::nvidia).name)})->metrics;

@@ -112,6 +112,7 @@ class WandbReader final : public SampleReader {
 
   bool read_csv(const Line& line) {
     if (has_wandb_key(line)) {
+      if (contains(line.text, "\":")) return false;  // an event after other text, or its torn end
       separator_ = guess_separator(line.text);
       const Cells cells = split_cells(line.text, separator_);
       headings_.assign(cells.begin(), cells.end());
