@@ -70,7 +70,9 @@ def main() -> int:
     parser.add_argument("--build", type=Path, default=Path("build"))
     parser.add_argument("--peers", type=Path, default=Path("build/peers/bin"), help="where the peers are installed")
     parser.add_argument("--only", action="append", choices=BENCHMARKS)
-    parser.add_argument("--full", action="store_true", help="longer `memory` and `verdicts`: about 35 minutes more")
+    parser.add_argument(
+        "--full", action="store_true", help="longer `memory`, `verdicts`, `history`: about 40 minutes more"
+    )
     options = parser.parse_args()
 
     print(

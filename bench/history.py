@@ -14,7 +14,7 @@ from .rig import GPUS, PROCESSES_PER_GPU, Rig
 DAYS, DAY_S = 31, 86_400
 INTERVAL_S = 60  # the recorder's default
 ROUNDS = 3
-MEASURED_SAMPLES = 2
+SETTLING_SHARE = 0.1  # of an interval, for the first sample and the upkeep that follows it
 
 
 def busy_month(start: int, days: int) -> str:
@@ -68,6 +68,7 @@ def cpu_seconds(pids: list[int]) -> float:
 
 
 def measure_recorder(rig: Rig, interval_s: float = INTERVAL_S) -> Iterator[Figure]:
+    samples = 5 if rig.full else 1
     with ExitStack() as stack:
         for gpu in range(GPUS):
             stack.enter_context(rig.start(*rig.workload(gpu, "leak=10G,600")))
@@ -76,12 +77,12 @@ def measure_recorder(rig: Rig, interval_s: float = INTERVAL_S) -> Iterator[Figur
         if not recorder.stderr or "recording" not in recorder.stderr.readline():
             raise RuntimeError("the recorder did not start")
         pids = [recorder.pid, driver_process(rig)]
-        time.sleep(interval_s / 2)
+        time.sleep(SETTLING_SHARE * interval_s)
         cpu_before, locked_before, began = cpu_seconds(pids), rig.locked_seconds(), time.monotonic()
-        time.sleep(MEASURED_SAMPLES * interval_s)
+        time.sleep(samples * interval_s)
         cpu, locked = cpu_seconds(pids) - cpu_before, rig.locked_seconds() - locked_before
         seconds = time.monotonic() - began
-    detail = f"{1000 * cpu / MEASURED_SAMPLES:.1f} ms a sample, with its driver process"
+    detail = f"{1000 * cpu / samples:.1f} ms a sample, with its driver process"
     yield Figure("the recorder, of a core", 100 * cpu / seconds, "%", detail, at_most=0.1)
     yield Figure("the driver's lock", 100 * locked / seconds, "%", "with memory changing on every card", at_most=1)
 

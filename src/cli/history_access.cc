@@ -1,6 +1,7 @@
 #include "cli/history_access.h"
 
 #include "history/store.h"
+#include "history/upkeep.h"
 #include "importers/prometheus/fleet_reader.h"
 
 namespace gpuvane {
@@ -38,14 +39,19 @@ Result<std::optional<HistoryReading>> open_history(const Arguments& arguments, R
     return bad_input("give either {} or --history, not both", other);
   if (!other.empty()) return std::nullopt;
 
-  const auto window = window_before(system_clock().wall(), options.selection);
+  const WallTime now = system_clock().wall();
+  const auto window = window_before(now, options.selection);
   if (!window) return propagate(window);
   auto paths = find_history_files(*window);
   if (!paths) return propagate(paths);
   options.selection.from = {TimeBound::Kind::date, window->from.time_since_epoch()};
   options.selection.to = {TimeBound::Kind::date, window->to.time_since_epoch()};
   options.expects_unfinished = true;
-  return HistoryReading{std::move(*paths), std::move(options)};
+  const auto store = history::Store::of_this_host();
+  if (!store) return propagate(store);
+  // The first file may end before the window begins.
+  const bool has_thinned_days = window->from < now - history::kUnthinnedAge && is_thinned(*store, paths->front());
+  return HistoryReading{std::move(*paths), std::move(options), has_thinned_days};
 }
 
 bool was_typed(const Arguments& arguments, std::string_view option) {

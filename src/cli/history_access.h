@@ -24,6 +24,7 @@ Result<std::vector<std::string>> find_history_files(TimeWindow window);
 struct HistoryReading {
   std::vector<std::string> paths;
   ReadOptions options;  // they select the window
+  bool has_thinned_days = false;
 };
 
 // Returns nothing without --history.

@@ -7,10 +7,14 @@
 namespace gpuvane::history {
 namespace {
 
-// Neither cron nor systemd reads the shell's profile, where the state directory may have been chosen.
+// Neither cron nor systemd reads the shell's profile, where these directories may have been chosen. Without its
+// configuration, a recorder would delete days down to the default size.
 Result<std::vector<std::string>> in_this_environment(std::vector<std::string> words) {
-  if (const auto state = environment("XDG_STATE_HOME"))
-    words.insert(words.begin(), {"/usr/bin/env", "XDG_STATE_HOME=" + *state});
+  std::vector<std::string> env{"/usr/bin/env"};
+  for (const char* const name : {"XDG_STATE_HOME", "XDG_CONFIG_HOME"}) {
+    if (const auto directory = environment(name)) env.push_back(fmt::format("{}={}", name, *directory));
+  }
+  if (env.size() > 1) words.insert(words.begin(), env.begin(), env.end());
   for (const std::string& word : words) {
     if (printable(word) != word) return bad_input("'{}' cannot be written in a crontab or a unit", printable(word));
   }

@@ -44,7 +44,8 @@ class RecordingCopy final : public FrameSink {
     length_ = frame.elapsed;
   }
 
-  std::string finish() {
+  Result<std::string> finish() {
+    if (!writer_) return failure("it has no sample");
     writer_->finish({.elapsed = length_});
     return std::move(bytes_);
   }

@@ -19,6 +19,10 @@ constexpr std::uint64_t kDiskBlockBytes = 4096;
 
 std::uint64_t room_taken(const DayFile& day) { return (day.bytes / kDiskBlockBytes + 1) * kDiskBlockBytes; }
 
+std::string newest_thinned(const Store& store) {
+  return std::string(trim(read_file(store.path_of(kThinnedNote), 256).value_or("")));
+}
+
 // replace_file() leaves "NAME.PID" behind if it is killed.
 void remove_drafts(const Store& store) {
   Directory folder(store.directory());
@@ -40,7 +44,7 @@ Result<> thin_file(const DayFile& day) {
 
 void thin_old_files(const Store& store, const Upkeep& upkeep) {
   const std::string note_path = store.path_of(kThinnedNote);
-  const std::string done(trim(read_file(note_path, 256).value_or("")));
+  const std::string done = newest_thinned(store);
   const std::string too_young = file_name_for(upkeep.now - kUnthinnedAge - 24h);
   for (const DayFile& day : store.files().value_or(std::vector<DayFile>())) {
     if (day.name <= done || day.name >= too_young || day.name == upkeep.open_file) continue;
@@ -68,5 +72,7 @@ void keep_up(const Store& store, const Upkeep& upkeep) {
   thin_old_files(store, upkeep);
   delete_oldest_files(store, upkeep);
 }
+
+bool is_thinned(const Store& store, const std::string& path) { return path <= store.path_of(newest_thinned(store)); }
 
 }  // namespace gpuvane::history

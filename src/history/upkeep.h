@@ -24,4 +24,7 @@ struct Upkeep {
 // room to fill. Only the recorder may call this. What fails, as on a full disk, is tried again at the next call.
 void keep_up(const Store& store, const Upkeep& upkeep);
 
+// Whether thinning has reached the file at this path.
+bool is_thinned(const Store& store, const std::string& path);
+
 }  // namespace gpuvane::history

@@ -12,6 +12,12 @@ constexpr std::size_t kLongestHostName = 255;
 
 // ssh pastes the name into a ProxyCommand, which a shell then reads, and older versions do not check it first.
 bool is_host_name(std::string_view name) {
+  constexpr std::string_view kScheme = "ssh://";
+  if (name.starts_with(kScheme)) {
+    name.remove_prefix(kScheme.size());
+    // In this form ssh decodes %60 and +, which could spell what is refused below.
+    if (name.find_first_of("%+") != std::string_view::npos) return false;
+  }
   return name.size() <= kLongestHostName && printable(name) == name && !name.starts_with('-') &&
          name.find("@-") == std::string_view::npos &&
          name.find_first_of(" '\"`$\\;&|<>(){}*?!#~") == std::string_view::npos;

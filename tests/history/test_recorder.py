@@ -81,11 +81,20 @@ def test_the_advice_keeps_the_options_and_says_how_to_change_them(gpuvane):
 
 
 def test_odd_paths_are_escaped_for_cron_and_for_systemd(gpuvane):
-    odd = {"env": {"XDG_STATE_HOME": '/data/100% "$mine"'}}
+    odd = {"env": {"XDG_STATE_HOME": '/data/100% "$mine"', "XDG_CONFIG_HOME": "/c"}}
     cron = gpuvane.run("history", "cron", **odd).stdout.splitlines()[0]
     assert shlex.split(cron)[2] == r'XDG_STATE_HOME=/data/100\% "$mine"'
     unit = gpuvane.run("history", "unit", **odd).stdout
-    assert rf'env "XDG_STATE_HOME=/data/100%% \"$$mine\"" {gpuvane.path} history start --foreground' in unit
+    assert rf'env "XDG_STATE_HOME=/data/100%% \"$$mine\"" XDG_CONFIG_HOME=/c {gpuvane.path} history start' in unit
+    assert "history start --foreground\n" in unit
+
+
+def test_the_cron_line_finds_the_configuration(gpuvane, processes, tmp_path):
+    (tmp_path / "config/gpuvane").mkdir(parents=True)
+    (tmp_path / "config/gpuvane/config.toml").write_text('[history]\ninterval = "7m"\n')
+    command = gpuvane.run("history", "cron").stdout.splitlines()[0].removeprefix("@reboot ")
+    processes.run("sh", "-c", f"unset XDG_STATE_HOME XDG_CONFIG_HOME; {command}")
+    assert status(gpuvane)["interval_s"] == 420
 
 
 @pytest.mark.release_only

@@ -136,13 +136,25 @@ def test_a_report_reads_across_the_days_and_lists_the_gap(gpuvane, night, play, 
         play(f"upkeep {START + 30 * DAY}")
     result = gpuvane.run("report", "--history", *night, "--format", "json")
     summary = json.loads(result.stdout)
-    assert (result.stderr, summary["host"], summary["duration_s"]) == ("", "node1", 8 * HOUR)
+    assert (summary["host"], summary["duration_s"]) == ("node1", 8 * HOUR)
+    assert ["only rough" in warning for warning in result.stderr.splitlines()] == [True] * is_thinned
     assert [(gap["start"], gap["end"]) for gap in summary["gaps"]] == [
         ("2026-03-02T01:00:00.000Z", "2026-03-02T03:00:00.000Z")
     ]
     assert summary["gpus"][0]["stats"]["utilization_percent"]["min"] == 80
     assert "idle" not in [finding["kind"] for finding in summary["findings"]]
     assert "Nothing was observed for 2 h, in a gap from" in gpuvane.run("report", "--history", *night).stdout
+
+
+@pytest.mark.parametrize(("rest", "is_starved"), [(2 * HOUR, False), (300, True)])
+def test_a_card_that_rests_for_hours_is_idle_and_not_starved(gpuvane, play, rest, is_starved):
+    """One process works for as long as it rests, six times over."""
+    end = START + 12 * rest
+    turns = [Hold(START + i * rest, START + (i + 1) * rest, 0, "bob", 1, 9000, 90 * (i % 2)) for i in range(12)]
+    play(*(line("hold", turn) for turn in turns), line("run", [START, end, rest // 60, 1]))
+    kinds = [finding["kind"] for finding in gpuvane.json("report", "--history", *window(START, end))["findings"]]
+    assert ("starved" in kinds) == is_starved
+    assert is_starved or "idle" in kinds
 
 
 def test_no_other_users_command_line_is_stored(gpuvane, night, folder):

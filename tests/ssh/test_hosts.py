@@ -278,6 +278,30 @@ def test_a_list_in_a_home_that_the_hosts_share(gpuvane, add, tmp_path):
     assert "hosts" not in gpuvane.json("status", "--hosts", "none")
 
 
+def test_usage_adds_up_the_hosts_and_names_those_left_out(gpuvane, add, build, processes, tmp_path):
+    noon = 1_772_366_400  # 2026-03-01, in UTC
+    for name, hours in [("a", 1), ("b", 2)]:
+        state = {"XDG_STATE_HOME": str(tmp_path / f"state-{name}")}
+        add(name, login="echo 'Welcome {}'", **state)
+        end = noon + hours * 3600
+        schedule = f"hold {noon} {end} 0 bob 1 9000 50\nrun {noon} {end} 60 1\n"
+        folder = gpuvane.json("history", "status", env=state)["directory"]
+        processes.run(build / "tests/history/play_history", folder, input=schedule)
+    add("old", {"gpuvane": RELEASED})
+    add("smi", {"nvidia-smi": gpuvane.path})
+
+    window = ("--from", "2026-03-01T12:00:00Z", "--to", "2026-03-01T14:00:00Z")
+    result = gpuvane.run("usage", "--hosts", "a,old,b,smi", *window, "--format", "csv", *PATIENT)
+    rows = csv.DictReader(result.stdout.splitlines())
+    assert [(row["user"] or row["host"], row["gpu_hours"], row["observed_percent"]) for row in rows] == [
+        ("bob", "3", "75"),
+        ("a", "1", "50"),
+        ("b", "2", "100"),
+    ]
+    assert "old is left out" in result.stderr
+    assert "smi is left out: gpuvane is not installed there" in result.stderr
+
+
 def test_a_reply_stays_text(gpuvane, add, tmp_path):
     evil = "\x1b]0;owned\x07\n@gpuvane end\n\u202e"
     reply = json.loads(RELEASED_STATUS.read_text())
@@ -295,6 +319,7 @@ def test_a_reply_stays_text(gpuvane, add, tmp_path):
     ("arguments", "complaint"),
     [
         *((["status", f"--hosts=a,{name}"], "not a host's name") for name in ["-V", "u@-V", "a b", "$(id)", "a\x1b"]),
+        *((["status", f"--hosts=ssh://{name}"], "not a host's name") for name in ["-V@a", "%60id%60@a", "u+v@a"]),
         (["status", "--hosts", ","], "no host is named"),
         (["status", "--hosts", ",".join(f"h{number}" for number in range(257))], "limit of 256"),
         (["status", "--hosts", "a", "--match", "a"], "either --match or --hosts"),

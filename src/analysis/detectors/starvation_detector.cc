@@ -27,6 +27,8 @@ constexpr std::uint64_t kFewestWorkSamples = 10;
 constexpr Duration kLongPause = 2s;
 constexpr std::uint64_t kFewestSamplesOfLongPause = 3;
 constexpr std::uint64_t kFewestRecurringPauses = 3;
+// No batch takes this long to come. The card then has no work to wait for, as under a notebook overnight.
+constexpr Duration kLongestWait = 10min;
 
 // The work is also judged in blocks, to tell what holds now, and to find a run that starves for only a part of its
 // time.
@@ -86,6 +88,7 @@ class StarvationDetector final : public DetectorBase<StarvationDetector> {
   void finish(const FinishedRun& run, Conclusions& conclusions) override;
 
  private:
+  bool is_at_rest() const { return pause_.time > kLongestWait && pause_.samples >= kFewestSamplesOfLongPause; }
   void end_job();
   void add_to(Stretch& stretch, const Observation& seen);
   void end_pause();
@@ -113,7 +116,7 @@ class StarvationDetector final : public DetectorBase<StarvationDetector> {
 void StarvationDetector::add(const Observation& seen, std::vector<Finding>& /*complete*/) {
   const double mib = seen.used_mib.value_or(working_mib_);
   // When most of the memory is released, the job has ended.
-  if (has_worked_ && (seen.now.after_gap || mib < working_mib_ / 4)) end_job();
+  if (has_worked_ && (seen.now.after_gap || mib < working_mib_ / 4 || is_at_rest())) end_job();
   if (!seen.utilization_percent) return;
   const double percent = *seen.utilization_percent;
   dips_.add(seen.now, percent);

@@ -64,6 +64,11 @@ Result<std::vector<std::string>> find_files_to_report(const Arguments& arguments
 }
 
 RunSource open_history_to_report(const HistoryReading& history) {
+  if (history.has_thinned_days) {
+    warn(
+        "days over a week old have been thinned, so means and percentiles are only rough there; "
+        "`gpuvane usage` has the exact hours and energy");
+  }
   RunSource source = joined_files(history.paths, history.options);
   source.name = "History";
   return source;

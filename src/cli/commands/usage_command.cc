@@ -110,6 +110,9 @@ Result<int> usage_main(const Arguments& arguments) {
   if (!report) return propagate(report);
   if (const auto written = output->write(lay_out_usage(*report, *format, arguments)); !written)
     return propagate(written);
+  for (const auto& [name, error] : report->asked) {
+    if (*format == OutputFormat::csv && !error.empty()) warn(fmt::format("{} is left out: {}", name, error));
+  }
   if (report->cards.empty() && !report->asked.empty()) return failure("no host gave its usage");
   return kSuccess;
 }
