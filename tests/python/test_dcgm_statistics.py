@@ -98,3 +98,12 @@ def test_a_process_has_the_figures_of_its_life(sim):
     assert (info.pid, gpu.gpuId, gpu.energyConsumed, gpu.maxGpuMemoryUsed) == (4_000_001, 1, 3000, 5000 * MIB)
     assert (gpu.processUtilization.smUtil, gpu.otherComputePids[: gpu.numOtherComputePids]) == (60, [4_000_002])
     assert began <= info.summary.startTime < info.summary.endTime < now_us()
+
+
+def test_a_process_that_was_seen_once_has_used_an_unknown_energy(sim):
+    sim.load({"model": "h100", "field": counters(0)})
+    stats = pydcgm.DcgmHandle().GetSystem().GetDefaultGroup().stats
+    stats.WatchPidFields(NEVER, 3600, 0)
+    sim.change(0, process=[{"pid": 4_000_001, "memory_mib": 5000}], field=counters(1000))
+    summary = stats.GetPidInfo(4_000_001).summary
+    assert (summary.energyConsumed, summary.maxGpuMemoryUsed) == (dcgmvalue.DCGM_INT64_BLANK, 5000 * MIB)

@@ -86,9 +86,9 @@ def _measure(span: Span, first_counts: dict[int, Any]) -> Figures:
         if values := span.values(field_id):
             figures[name] = min(values), max(values), fmean(values)
     for name, (field_id, divisor) in _COUNTERS.items():
-        values = span.values(field_id)
+        counts = ([first_counts[field_id]] if field_id in first_counts else []) + span.values(field_id)
         # A counter that has fallen was started again by the driver, and what it had counted is lost.
-        if values and (rise := values[-1] - first_counts.get(field_id, values[0])) >= 0:
+        if len(counts) > 1 and (rise := counts[-1] - counts[0]) >= 0:
             figures[name] = rise // divisor
     watts = span.points(fields.DCGM_FI_DEV_POWER_USAGE)
     if "energyConsumed" not in figures and len(watts) > 1 and watts[0][0] == span.start:
