@@ -166,16 +166,37 @@ def test_each_family_of_names_gives_the_same_readings(gpuvane, stand_in, values)
 
 
 @pytest.mark.parametrize(
+    ("ratios", "memory", "percents"),
+    [
+        ([1, 57], "FB_USED", [1, 57]),
+        ([1, 0], "FB_USED_BYTES", [100, 0]),
+        ([0.5, 1.2], "FB_USED", [50, None]),
+        ([1, 2], "FB_USED_BYTES", [100, None]),
+    ],
+    ids=["percentages", "a full card", "the sum of a pod", "a whole sum"],
+)
+def test_the_unit_of_the_load_ratio_is_judged_by_all_of_an_exporters_series(
+    gpuvane, stand_in, ratios, memory, percents
+):
+    gpus = [{"gpu": str(index), "instance": "x:9400"} for index in range(2)]
+    loads = [("DCGM_FI_DEV_GPU_UTIL_RATIO", gpu, ratio) for gpu, ratio in zip(gpus, ratios, strict=True)]
+    other_exporter = ("DCGM_FI_DEV_GPU_UTIL_RATIO", {"gpu": "0", "instance": "y:9400"}, 0.25)
+    serve(stand_in, *loads, (f"DCGM_FI_DEV_{memory}", gpus[0], 1024), other_exporter)
+    shown = gpuvane.json("status", "--prometheus", stand_in.address)["gpus"]
+    assert [gpu["metrics"]["utilization_percent"] for gpu in shown] == [*percents, 25]
+
+
+@pytest.mark.parametrize(
     ("second", "hosts"),
     [
         ({"UUID": "GPU-2"}, ["a (x:9400)", "a (y:9400)"]),
         ({"modelName": "NVIDIA H200"}, ["a (x:9400)", "a (y:9400)"]),
-        ({"modelName": "NVIDIA-H100"}, ["a"]),
+        ({}, ["a (x:9400)", "a (y:9400)"]),
         ({"gpu": "1", "UUID": "GPU-2"}, ["a", "a"]),
     ],
-    ids=["other cards", "a cloned UUID", "the same card", "the other half of a machine"],
+    ids=["other cards", "a cloned UUID", "a cloned machine", "the other half of a machine"],
 )
-def test_exporters_that_share_a_host_name_stay_apart_unless_they_share_the_machine(gpuvane, stand_in, second, hosts):
+def test_exporters_that_share_a_host_name_stay_apart_where_they_give_one_index(gpuvane, stand_in, second, hosts):
     labels = {"Hostname": "a", "gpu": "0", "UUID": "GPU-1", "modelName": "NVIDIA H100", "instance": "x:9400"}
     load = "DCGM_FI_DEV_GPU_UTIL"
     serve(stand_in, (load, labels, 10), (load, labels | {"instance": "y:9400"} | second, 90))
@@ -185,6 +206,27 @@ def test_exporters_that_share_a_host_name_stay_apart_unless_they_share_the_machi
         nodes = gpuvane.json("report", "--prometheus", stand_in.address, *past)["nodes"]
         loads = {node["node"]: node["gpus"][0]["stats"]["utilization_percent"]["mean"] for node in nodes}
         assert loads == dict(zip(hosts, [10, 90], strict=True))
+
+
+def test_an_exporter_that_has_moved_to_another_address_stays_one_host(gpuvane, stand_in):
+    start, moved, end = 1800000000, 1800000150, 1800000300
+    labels = {"__name__": "DCGM_FI_DEV_GPU_UTIL", "Hostname": "a", "gpu": "0", "UUID": "GPU-1"}
+    lives = [("x:9400", "NVIDIA H100", range(start, moved, 30)), ("y:9400", "NVIDIA-H100", range(moved, end + 1, 30))]
+
+    def answer(asked):
+        found = [
+            {
+                "metric": labels | {"instance": instance, "modelName": model},
+                "values": [[time, "50"] for time in (times if "start" in asked else [end])],
+            }
+            for instance, model, times in lives
+        ]
+        return json.dumps({"status": "success", "data": {"result": found}})
+
+    stand_in.reply = answer
+    report = gpuvane.json("report", "--prometheus", stand_in.address, "--from", start, "--to", end, "--interval", 30)
+    assert "nodes" not in report
+    assert (len(report["gpus"]), report["duration_s"]) == (1, 300)
 
 
 @pytest.mark.skipif(not shutil.which("tmux"), reason="needs tmux")

@@ -74,14 +74,6 @@ Value checked(Field field, double raw, double scale) {
   return is_possible(field, number) ? Value::known(number) : Value::unknown(Status::error);
 }
 
-// With DCGM 4.6, and with gpuvane before it knew of dcgm-exporter 4.9, this one "ratio" was a percentage. A series is
-// taken for that kind if it ever passes 1.
-void rename_if_percentage(LabelledSeries& series) {
-  const auto passes_one = [](const SeriesPoint& point) { return point.value > 1 && point.value <= 100; };
-  if (series.label("__name__") == "DCGM_FI_DEV_GPU_UTIL_RATIO" && std::ranges::any_of(series.points, passes_one))
-    series.labels["__name__"] = "DCGM_FI_DEV_GPU_UTIL";
-}
-
 std::optional<double> capacity_of(const Metrics& metrics) {
   const auto used = metrics.number(Field::memory_used_mib);
   const auto free = metrics.number(Field::memory_free_mib);
@@ -256,9 +248,9 @@ Fleet assemble_fleet(WallTime time, GpuReadings readings, const GpuSelection& se
 
 void FleetBuilder::load(std::vector<LabelledSeries> series) {
   for (auto& [key, gpu] : gpus_) gpu.cursors.clear();
+  load_units_.rename_percentages(series);
   for (LabelledSeries& one : series) {
     if (!names_a_gpu(one)) continue;
-    rename_if_percentage(one);
     const std::string host = hosts_.host_of(one);
     const int index = *parse_integer<int>(one.label("gpu"));
     GpuState& gpu = gpus_[{host, index, one.first_label({"UUID", "uuid"})}];

@@ -10,6 +10,7 @@
 
 #include "importers/prometheus/api.h"
 #include "importers/prometheus/host_names.h"
+#include "importers/prometheus/load_units.h"
 #include "model/fleet.h"
 #include "model/gpu_selection.h"
 
@@ -70,6 +71,7 @@ class FleetBuilder {
   static std::optional<GpuReading> read(GpuState& gpu, WallTime time);
 
   const HostNames& hosts_;
+  LoadUnits load_units_;
   std::map<GpuKey, GpuState> gpus_;
 };
 

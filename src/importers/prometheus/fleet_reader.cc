@@ -80,6 +80,20 @@ std::string describe_range(const TimeRange& range) {
   return fmt::format(" from {} to {}", format_local(range.from), format_local(range.to));
 }
 
+// A listing does not tell when each exporter was up, so that is sampled if it matters.
+Result<HostNames> name_past_hosts(const ApiServer& server, const std::string& every_gpu,
+                                  std::span<const LabelledSeries> listing, const TimeRange& range) {
+  HostNames names;
+  names.compare_cards(listing);
+  if (!names.merges_exporters()) return names;
+  const long steps = std::clamp<long>(kPointsPerPage / std::ssize(listing), 1, 1000);
+  const Duration step = std::max<Duration>((range.to - range.from) / steps, 1s);
+  const auto sampled = query_range(server, every_gpu, range.from, range.to, step);
+  if (!sampled) return propagate(sampled);
+  names.compare_times(*sampled);
+  return names;
+}
+
 // A range of the past, with all that is needed to fetch it.
 struct PastRun {
   const ApiServer* server;
@@ -193,8 +207,9 @@ Result<Fleet> read_fleet(const ApiServer& server, const MetricSelection& selecti
   if (!down) return propagate(down);
 
   HostNames names;
-  names.learn(*present);
-  names.learn(*down);
+  names.compare_cards(*present);
+  names.compare_cards(*down);
+  names.compare_times(*present);
   FleetBuilder builder(names);
   builder.load(std::move(*present));
   const WallTime time = now.value_or(WallTime());
@@ -221,9 +236,9 @@ Result<RunSource> open_past_run(const ApiServer& server, MetricSelection selecti
   const auto listing = query(
       server, fmt::format("last_over_time({}[{}])", every_gpu, duration_literal(range.to - range.from)), range.to);
   if (!listing) return propagate(listing);
-  HostNames names;
-  names.learn(*listing);
-  const GpuReadings gpus = gpus_named_in(*listing, names);
+  auto names = name_past_hosts(server, every_gpu, *listing, range);
+  if (!names) return propagate(names);
+  const GpuReadings gpus = gpus_named_in(*listing, *names);
   std::vector<std::string> hosts;
   for (const FleetHost& host : assemble_fleet(range.to, gpus, selection.gpus).hosts) {
     if (hosts.empty() || hosts.back() != host.name()) hosts.push_back(host.name());
@@ -241,8 +256,8 @@ Result<RunSource> open_past_run(const ApiServer& server, MetricSelection selecti
 
   RunSource source{.name = selection.match.empty() ? "Prometheus" : printable(selection.match),
                    .can_be_read_again = true};
-  source.read = std::bind_front(
-      read_past_run, PastRun{&server, std::move(selection), range, steps_per_page, std::move(hosts), std::move(names)});
+  source.read = std::bind_front(read_past_run, PastRun{&server, std::move(selection), range, steps_per_page,
+                                                       std::move(hosts), std::move(*names)});
   return source;
 }
 

@@ -1,6 +1,7 @@
 #include "importers/prometheus/host_names.h"
 
 #include <algorithm>
+#include <tuple>
 
 #include <fmt/format.h>
 
@@ -22,7 +23,7 @@ bool HostNames::Cards::differ_from(const Cards& other) const {
   return are_other_models || !have_one_in_common(uuids, other.uuids);
 }
 
-void HostNames::learn(std::span<const LabelledSeries> series) {
+void HostNames::compare_cards(std::span<const LabelledSeries> series) {
   for (const LabelledSeries& one : series) {
     const std::string host = host_label_of(one);
     if (host.empty() || one.label("gpu").empty()) continue;
@@ -37,6 +38,23 @@ void HostNames::learn(std::span<const LabelledSeries> series) {
     const auto differs = [&](const auto& exporter) { return exporter.second.differ_from(first); };
     if (std::any_of(std::next(exporters.begin()), exporters.end(), differs)) shared_names_.insert(gpu.first);
   }
+}
+
+void HostNames::compare_times(std::span<const LabelledSeries> series) {
+  std::map<std::tuple<std::string, std::string_view, WallTime>, std::string_view> exporters;  // by host, GPU and time
+  for (const LabelledSeries& one : series) {
+    const std::string host = host_label_of(one);
+    if (host.empty() || one.label("gpu").empty()) continue;
+    for (const SeriesPoint& point : one.points) {
+      const auto first = exporters.try_emplace({host, one.label("gpu"), point.time}, one.label("instance")).first;
+      if (first->second != one.label("instance")) shared_names_.insert(host);
+    }
+  }
+}
+
+bool HostNames::merges_exporters() const {
+  return std::ranges::any_of(
+      cards_, [&](const auto& gpu) { return gpu.second.size() > 1 && !shared_names_.contains(gpu.first.first); });
 }
 
 std::string HostNames::host_of(const LabelledSeries& series) const {

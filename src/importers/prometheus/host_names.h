@@ -14,10 +14,15 @@ namespace gpuvane::prometheus {
 //
 // Several exporters can give one name. They may see the same machine, as when a pod has restarted at another address,
 // or different ones, as when all are called "localhost". They are kept apart, each as "name (instance)", if two of them
-// have different cards under one index.
+// have different cards under one index, or give one index at the same time.
 class HostNames {
  public:
-  void learn(std::span<const LabelledSeries> series);
+  void compare_cards(std::span<const LabelledSeries> series);
+  // The points must have the times at which the exporters were up, which those of last_over_time() do not.
+  void compare_times(std::span<const LabelledSeries> series);
+
+  // Whether several exporters still pass for one, having the same cards.
+  bool merges_exporters() const;
 
   std::string host_of(const LabelledSeries& series) const;
 
