@@ -1,4 +1,4 @@
-"""See, record and share GPUs of any vendor, from inside your own process.
+"""See, explain and share GPUs of any vendor, from inside your own process.
 
 >>> print(gpuvane.snapshot().gpus[0].memory_used_mib)
 

@@ -70,7 +70,7 @@ struct Command {
   }
 };
 
-// In the order in which the help lists them. The first one runs if no command is named.
+// In the order in which the manual lists them. The first one runs if no command is named.
 std::vector<Command> all_commands();
 
 Command status_command();

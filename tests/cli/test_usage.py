@@ -143,3 +143,11 @@ def test_the_release_binary_needs_only_glibc(sim, gpuvane, processes):
     needed = set(re.findall(r"^\s*(lib[\w+]+)", processes.run("ldd", gpuvane.path).stdout, re.M))
     assert "libc" in needed
     assert needed <= {"libc", "libm", "libdl", "libpthread", "librt"}
+
+
+def test_the_overview_has_every_command_of_the_manual_under_a_question(gpuvane):
+    groups = re.findall(r"^(.*\?)\n((?:  .*\n)+)", gpuvane.run("--help").stdout, re.M)
+    listed = {question: [line.split()[0] for line in lines.splitlines()] for question, lines in groups}
+    assert listed["Is my change really faster or leaner?"] == ["bench", "compare"]
+    in_manual = re.findall(r"^### ([a-z-]+)$", gpuvane.run("manual", "--format", "markdown").stdout, re.M)
+    assert {name for names in listed.values() for name in names} == set(in_manual)

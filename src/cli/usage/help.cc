@@ -1,9 +1,29 @@
 #include "cli/usage/help.h"
 
+#include <algorithm>
+#include <array>
+
+#include "base/text.h"
 #include "text/paragraph.h"
 
 namespace gpuvane {
 namespace {
+
+// The overview lists the commands under the question that they answer.
+struct Question {
+  std::string_view text;
+  std::string_view commands;
+};
+
+constexpr std::array kQuestions{
+    Question{"What are the GPUs doing now, here or on other servers?", "status top doctor"},
+    Question{"Why is my run slow, stuck, growing or dead?", "monitor mark stop report stacks"},
+    Question{"Is my change really faster or leaner?", "bench compare"},
+    Question{"When and where may my job start?", "run submit sweep jobs pick shell-init"},
+    Question{"What happened last night, and who holds the cards?", "history usage"},
+    Question{"How do my programs get these numbers?", "export smi intel-gpu-top fields"},
+    Question{"How do I set up my shell?", "manual completion"},
+};
 
 // Puts the explanation beside the term, or below it if the term is too long.
 std::string help_entry(std::string_view term, std::string_view explanation, std::size_t width) {
@@ -33,9 +53,13 @@ std::string spell_option(const Option& option) {
 }
 
 std::string format_overview(std::span<const Command> commands) {
-  std::string text = fmt::format("{}.\n\nUsage: gpuvane [COMMAND] [OPTIONS]\n\n", kPurpose);
-  for (const Command& command : commands) {
-    if (command.is_listed()) text += fmt::format("  {:<15}{}\n", command.name, command.summary);
+  std::string text = fmt::format("{}.\n\nUsage: gpuvane [COMMAND] [OPTIONS]\n", kPurpose);
+  for (const Question& question : kQuestions) {
+    text += fmt::format("\n{}\n", question.text);
+    for (const std::string_view name : split(question.commands, ' ')) {
+      const auto command = std::ranges::find(commands, name, &Command::name);
+      if (command != commands.end()) text += fmt::format("  {:<15}{}\n", name, command->summary);
+    }
   }
   return text + fmt::format(
                     "\nPlain `gpuvane` is `gpuvane {}`. `gpuvane COMMAND --help` gives options and examples,\n"

@@ -9,7 +9,7 @@
 
 namespace gpuvane {
 
-inline constexpr std::string_view kPurpose = "See, record and share GPUs of any vendor, without root or a daemon";
+inline constexpr std::string_view kPurpose = "See, explain and share GPUs of any vendor, without root or a daemon";
 
 // For example, "gpuvane monitor [OPTIONS] [-- COMMAND...]".
 std::string usage_line(const Command& command);

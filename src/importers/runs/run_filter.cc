@@ -41,7 +41,7 @@ Result<TimeBound> TimeBound::parse(std::string_view text) {
       return TimeBound{Kind::time_of_day, time->offset};
   }
   if (const auto duration = parse_duration(text)) return TimeBound{Kind::since_start, *duration};
-  return bad_input("'{}' is not a time; write 5m (since the start), 10:03:00 or '2026-03-01 10:03:00'",
+  return bad_input("'{}' is not a time; write a duration such as 5m, or 10:03:00, or '2026-03-01 10:03:00'",
                    printable(text));
 }
 
