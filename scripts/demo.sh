@@ -1,17 +1,18 @@
 #!/usr/bin/env bash
 # Usage: demo.sh BUILD_DIR
-# Monitors a few seconds of work and prints the summary: on this machine's GPUs, or with none, on the simulator.
+# Monitors a Python job with a planted fault, and prints the diagnosis. The job runs on one of this machine's GPUs if
+# one is idle and PyTorch can use it, and otherwise on the simulator.
 set -euo pipefail
-root=$(dirname "$0")/..
-build=${1:?Usage: demo.sh BUILD_DIR}
+root=$(cd "$(dirname "$0")/.." && pwd)
+build=$(cd "${1:?Usage: demo.sh BUILD_DIR}" && pwd)
+gpuvane=$build/gpuvane
+job=$root/scripts/demo/train.py
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+monitor=("$gpuvane" monitor --interval 0.25 --summary "$scratch/summary.md" --)
 
-# The steps of a job that has a memory spike and an idle stretch, given the sizes of its model and the spike in MiB.
-steps() {
-  echo "alloc=$1 compute=1.5 alloc=$2 compute=0.5 free=$2 compute=1 idle=3 compute=1"
-}
-
-monitor() {
-  "$build/gpuvane" monitor --interval 0.1 -- "$@" 2>&1
+has_idle_gpu() {
+  "$gpuvane" run --timeout 0 -- true >/dev/null 2>&1
 }
 
 # make puts the build environment's Python first, and that one has no PyTorch.
@@ -21,20 +22,28 @@ find_pytorch() {
   done
 }
 
-if ! "$build/gpuvane" status >/dev/null 2>&1; then
-  echo "No GPU found. Monitoring a job on a SIMULATED H100: these are not a real GPU's figures." >&2
-  scratch=$(mktemp -d)
-  trap 'rm -rf "$scratch"' EXIT
-  printf '[[gpu]]\nmodel = "h100"\nname = "Simulated H100"\nnoise = 4\n' >"$scratch/scenario.toml"
+use_simulator() {
+  printf '[realism]\n[[gpu]]\nmodel = "h100"\nname = "Simulated H100"\n' >"$scratch/scenario.toml"
+  # In a site-packages, the stand-in for CUDA does not count as the job's own code.
+  mkdir "$scratch/site-packages"
+  cp "$root/tests/support/fake_cuda.py" "$build/sim/libfake_cuda.so" "$scratch/site-packages"
   export GPUVANE_SIM_SCENARIO=$scratch/scenario.toml GPUVANE_NVML_LIBRARY=$build/sim/libnvidia-ml.so.1
+  export PYTHONPATH=$scratch/site-packages
   unset CUDA_VISIBLE_DEVICES
-  monitor "$build/sim/workload" $(steps 20480 40960)
-elif python=$(find_pytorch); then
-  echo "Monitoring a short PyTorch job on this machine's GPU." >&2
-  # The spike is a quarter of what is free, so that it shows on a large card and harms nobody on a small one.
-  spike=$("$python" -c 'import torch; print(torch.cuda.mem_get_info()[0] // 4 >> 20)')
-  monitor "$python" "$root/bench/hardware_check/torch_load.py" $(steps 256 "$spike")
+}
+
+echo "scripts/demo/train.py has a fault planted in this line:" >&2
+grep -n 'The planted fault' "$job" >&2
+if has_idle_gpu && python=$(find_pytorch); then
+  echo "Monitoring it for about 15 s on this machine's GPU." >&2
+  "$gpuvane" run -- "${monitor[@]}" "$python" "$job"
 else
-  echo "Found no PyTorch to make a load with. Watching this machine's GPUs for 5 s." >&2
-  "$build/gpuvane" monitor --interval 0.5 --duration 5
+  echo "Found no idle GPU that PyTorch can use. Monitoring it for about 15 s on a SIMULATED H100:" \
+    "the job and its diagnosis are real, but the GPU's figures are not." >&2
+  use_simulator
+  "${monitor[@]}" python3 "$job" --simulated
 fi
+
+# The summary's findings, or all of it if it has none.
+awk '/^### / { shown = /Findings/; next } shown' "$scratch/summary.md" >"$scratch/findings.md"
+if [[ -s $scratch/findings.md ]]; then cat "$scratch/findings.md"; else cat "$scratch/summary.md"; fi

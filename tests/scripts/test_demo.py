@@ -1,11 +1,14 @@
 from pathlib import Path
 
-DEMO = Path(__file__).resolve().parents[2] / "scripts/demo.sh"
+SCRIPTS = Path(__file__).resolve().parents[2] / "scripts"
 
 
-def test_without_a_gpu_the_demo_says_so_and_finds_its_spike_and_its_pause(build, processes):
-    result = processes.run(DEMO, build)
+def test_without_a_gpu_the_demo_says_so_and_names_the_planted_line(build, processes):
+    lines = (SCRIPTS / "demo/train.py").read_text().splitlines()
+    (planted,) = [number for number, text in enumerate(lines, 1) if "The planted fault" in text]
+    result = processes.run(SCRIPTS / "demo.sh", build, timeout=60)
     assert result.returncode == 0, result.stderr
     assert "SIMULATED" in result.stderr
-    assert f"Memory spike to {20480 + 40960} MiB on GPU 0" in result.stdout
-    assert "Utilization dropped to 0% on GPU 0" in result.stdout
+    assert "(starved)" in result.stdout
+    assert "Cause: The data loader uses little CPU" in result.stdout
+    assert f"train.py:{planted} in load_batch" in result.stdout
