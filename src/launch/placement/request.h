@@ -1,6 +1,6 @@
 #pragma once
 
-// What a job asks for, and the limits on starting it. docs/share-a-server.md explains each.
+// What a job asks for, and the limits on starting it. docs/launching.md has the rules.
 
 #include <optional>
 #include <string>
