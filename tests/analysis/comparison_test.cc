@@ -23,6 +23,7 @@ struct MadeUpRun {
   int status = 0;
   bool hides_memory = false;  // of processes, as WSL does
   bool is_log = false;
+  std::optional<double> card_percent;  // if it is not the sum of the processes
 };
 
 ComparedRun run_of(const MadeUpRun& made) {
@@ -32,6 +33,7 @@ ComparedRun run_of(const MadeUpRun& made) {
   if (made.others_mib > 0) processes.push_back(process_of("bob", 2, made.others_mib, made.others_percent));
   run.frame.marks = {{"train", 0s}};
   run.processes(processes).set(Field::power_w, 300);
+  if (made.card_percent) run.load(*made.card_percent);
   if (made.hides_memory) {
     for (Process& process : run.frame.gpus[0].processes)
       process.metrics.set(Field::memory_used_mib, Value::unknown(Status::not_supported));
@@ -65,6 +67,11 @@ TEST(Comparison, TakesTheJobsOwnFiguresBesideANeighbour) {
   EXPECT_EQ(checked("max_memory>+5%", shared, {.mib = 50'000}), "tripped");
   EXPECT_EQ(checked("max_memory>45000", {}, shared), "passed");
   EXPECT_EQ(checked("max_memory>60%", {}, shared), "passed");
+}
+
+TEST(Comparison, AJobIsNeverBusierThanItsCard) {
+  const Comparison comparison = compare_runs({run_of({}), run_of({.card_percent = 12})});
+  EXPECT_THAT(comparison.row("avg_utilization").values, ElementsAre(50, 12));
 }
 
 TEST(Comparison, TakesTheCardsFiguresForAllRunsIfOneLacksItsOwn) {

@@ -44,6 +44,15 @@ bool has_own_on_gpu(const Measure& measure, const GpuSummary& gpu) {
   return known > 0 && 2 * known >= seen;
 }
 
+// The utilization of a process is read less often than the card's, and over a shorter time, so by chance it can come
+// out higher than it could have been.
+std::optional<double> measure_own(const Measure& measure, const GpuSummary& gpu) {
+  if (!has_own_on_gpu(measure, gpu)) return std::nullopt;
+  const auto own = measure_usage(measure, gpu.by_command);
+  if (!own || measure.field != Field::utilization_percent) return own;
+  return std::min(*own, take_measure(measure, gpu, Whose::card).value_or(*own));
+}
+
 // The proportional sum is read seldom, and the resident size of each process in every sample. Whole MiB keep a
 // few pages of a tiny job from counting as a change.
 std::optional<double> peak_host_mib(const Summary& run) {
@@ -81,7 +90,7 @@ std::optional<double> combine_values(const Measure& measure, std::span<const std
 }
 
 std::optional<double> take_measure(const Measure& measure, const GpuSummary& gpu, Whose whose) {
-  if (whose == Whose::job) return has_own_on_gpu(measure, gpu) ? measure_usage(measure, gpu.by_command) : std::nullopt;
+  if (whose == Whose::job) return measure_own(measure, gpu);
   if (measure.source == Measure::Source::energy && gpu.energy) return gpu.energy->joules;
   const auto stats = measure.is_per_gpu() ? gpu.stats(measure.field) : std::nullopt;
   if (!stats) return std::nullopt;
