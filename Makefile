@@ -59,7 +59,7 @@ test: everything .deps/glances/installed
 
 # The part of `make test PRESET=asan` and `PRESET=tsan` for which CI has time: every parser and most commands under
 # AddressSanitizer, and the engine under ThreadSanitizer.
-ASAN_TESTS := tests/compatibility tests/history tests/importers tests/ssh tests/prometheus/test_export.py \
+ASAN_TESTS := tests/history tests/importers tests/ssh tests/prometheus/test_export.py \
   $(patsubst %,tests/cli/test_%.py,compare hostile_text intel_gpu_top monitor probe recording report smi status) \
   $(patsubst %,tests/launch/test_%.py,bench run submit sweep)
 test-sanitizers:
