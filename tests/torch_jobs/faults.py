@@ -237,7 +237,8 @@ def out_of_memory(random: Random, contended: bool, dips: bool) -> Job:
 def copy_on_write(random: Random, contended: bool, dips: bool) -> Job:
     """Reading a list of objects changes their reference counts, so each forked worker copies the pages."""
     script = draw_script(random, workers=(1, 2, 3))
-    script.seconds, script.start_method, script.epoch_steps = 40, "fork", 100_000
+    # Proportional sizes are read about every 10 s in a job of this size, and a trend takes five readings.
+    script.seconds, script.start_method, script.epoch_steps = 65, "fork", 100_000
     items = round(1.1 * script.seconds / script.step_s * script.batch_size)
     each = random.randrange(900_000, 1_400_000) // items
     script.data_globals = f"RECORDS = [str(number).rjust(400) for number in range({items * each})]"
