@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Usage: run.sh JOBS SECONDS [TARGET...]
-# Builds the fuzzer with the Clang that lints, and runs each target (by default, all) for so long.
+# Builds the fuzzer with the Clang that lints, and runs each target (by default, all) for so long, JOBS at a time.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 jobs=$1 seconds=$2
@@ -27,18 +27,21 @@ cmake --build $build -j "$jobs" --target fuzz
 
 export UBSAN_OPTIONS=print_stacktrace=1
 export ASAN_SYMBOLIZER_PATH=${ASAN_SYMBOLIZER_PATH:-$(command -v llvm-symbolizer || command -v addr2line || true)}
-status=0
-printf '%-18s %10s %7s %7s\n' TARGET RUNS EDGES INPUTS
-for target in "${targets[@]}"; do
+
+fuzz_one() {
+  local target=$1 log=$build/$1.log
   # What it learns is kept for the next time, apart from the seeds.
-  mkdir -p "$build/corpus/$target" $build/findings
-  log=$build/$target.log
-  if $build/fuzz/fuzz --target="$target" -max_total_time="$seconds" -max_len=4096 -timeout=10 -rss_limit_mb=1536 \
+  mkdir -p "$build/corpus/$target" "$build/findings"
+  if "$build/fuzz/fuzz" --target="$target" -max_total_time="$seconds" -max_len=4096 -timeout=10 -rss_limit_mb=1536 \
     -dict=fuzz/words.dict -artifact_prefix="$build/findings/$target-" "$build/corpus/$target" "fuzz/seeds/$target" 2>"$log"; then
     awk -v name="$target" '$2 == "DONE" { printf "%-18s %10d %7d %7d\n", name, substr($1, 2), $4, $8 }' "$log"
   else
     printf '%-18s FAILED: see %s\n' "$target" "$log"
-    status=1
+    return 1
   fi
-done
-exit $status
+}
+export -f fuzz_one
+export build seconds
+
+printf '%-18s %10s %7s %7s\n' TARGET RUNS EDGES INPUTS
+printf '%s\n' "${targets[@]}" | xargs -P "$jobs" -n 1 bash -c 'fuzz_one "$1"' fuzz_one
