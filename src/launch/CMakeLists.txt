@@ -2,7 +2,7 @@
 if(CMAKE_SYSTEM_NAME STREQUAL Linux)
   set(left_out no_reservations)
 else()
-  set(left_out exit_watch "^(bench|limits|placement|run|slurm|submit|sweep)/"
+  set(left_out exit_watch interrupts "^(bench|limits|placement|run|slurm|submit|sweep)/"
     "^ledger/(holders|ledger|own_reservations|queue|range_locks|reservations|turns)")
 endif()
 

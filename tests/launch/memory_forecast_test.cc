@@ -1,4 +1,4 @@
-#include "launch/sweep/memory_forecast.h"
+#include "launch/sweep/measuring/memory_forecast.h"
 
 #include <functional>
 

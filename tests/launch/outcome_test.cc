@@ -1,4 +1,4 @@
-#include "launch/sweep/outcome.h"
+#include "launch/sweep/keeper/outcome.h"
 
 #include <unistd.h>
 

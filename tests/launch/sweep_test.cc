@@ -3,9 +3,9 @@
 #include <gmock/gmock.h>
 #include <rapidcheck/gtest.h>
 
-#include "launch/sweep/placeholder_check.h"
-#include "launch/sweep/state.h"
-#include "launch/sweep/widening.h"
+#include "launch/sweep/journal/state.h"
+#include "launch/sweep/plan/placeholder_check.h"
+#include "launch/sweep/plan/widening.h"
 
 namespace gpuvane {
 namespace {

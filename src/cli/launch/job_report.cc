@@ -9,7 +9,7 @@
 #include "cli/console.h"
 #include "cli/output.h"
 #include "cli/read_options.h"
-#include "launch/sweep/job_recorder.h"
+#include "launch/sweep/measuring/job_recorder.h"
 #include "report/run_report.h"
 
 namespace gpuvane {

@@ -3,7 +3,7 @@
 // `gpuvane jobs report`: what `report` says of a job's recording.
 
 #include "cli/command.h"
-#include "launch/sweep/selection.h"
+#include "launch/sweep/control/selection.h"
 
 namespace gpuvane {
 

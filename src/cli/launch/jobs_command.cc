@@ -14,8 +14,8 @@
 #include "cli/launch/submitted_jobs.h"
 #include "cli/launch/sweep.h"
 #include "cli/read_options.h"
-#include "launch/sweep/control.h"
-#include "launch/sweep/logs.h"
+#include "launch/sweep/control/control.h"
+#include "launch/sweep/control/logs.h"
 #include "process/shell_quote.h"
 #include "report/sweep/job_order.h"
 

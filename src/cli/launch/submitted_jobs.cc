@@ -11,7 +11,7 @@
 #include "cli/launch/sweep.h"
 #include "cli/launch/waiting.h"
 #include "launch/submit/submission.h"
-#include "launch/sweep/logs.h"
+#include "launch/sweep/control/logs.h"
 #include "report/sweep/job_order.h"
 
 namespace gpuvane {

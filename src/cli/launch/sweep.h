@@ -6,7 +6,7 @@
 
 #include "cli/command.h"
 #include "cli/output.h"
-#include "launch/sweep/input.h"
+#include "launch/sweep/setup/input.h"
 #include "report/sweep/job_table.h"
 
 namespace gpuvane {

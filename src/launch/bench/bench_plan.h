@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "analysis/groups/group_comparison.h"
-#include "launch/sweep/plan.h"
+#include "launch/sweep/plan/plan.h"
 
 namespace gpuvane {
 

@@ -7,7 +7,7 @@
 #include "launch/bench/command_runner.h"
 #include "launch/bench/rounds.h"
 #include "launch/bench/run_sampler.h"
-#include "launch/sweep/interrupts.h"
+#include "launch/interrupts.h"
 
 namespace gpuvane {
 

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "launch/sweep/state.h"
+#include "launch/sweep/journal/state.h"
 
 namespace gpuvane::slurm {
 

@@ -4,9 +4,9 @@
 
 #include "base/text.h"
 #include "launch/exit_watch.h"
+#include "launch/interrupts.h"
 #include "launch/slurm/tracker.h"
 #include "launch/sweep/backlog.h"
-#include "launch/sweep/interrupts.h"
 
 namespace gpuvane::slurm {
 namespace {

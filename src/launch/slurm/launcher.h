@@ -5,7 +5,7 @@
 // those into the journal (tracker.h).
 
 #include "launch/slurm/client.h"
-#include "launch/sweep/folder.h"
+#include "launch/sweep/journal/folder.h"
 #include "launch/sweep/progress.h"
 
 namespace gpuvane::slurm {

@@ -13,9 +13,9 @@
 #include "host/host.h"
 #include "launch/placement/gpu_slot.h"
 #include "launch/slurm/client.h"
-#include "launch/sweep/attempt.h"
-#include "launch/sweep/folder.h"
-#include "launch/sweep/outcome.h"
+#include "launch/sweep/journal/folder.h"
+#include "launch/sweep/keeper/attempt.h"
+#include "launch/sweep/keeper/outcome.h"
 
 namespace gpuvane::slurm {
 namespace {

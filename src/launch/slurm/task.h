@@ -7,7 +7,7 @@
 #include <string_view>
 
 #include "launch/context.h"
-#include "launch/sweep/state.h"
+#include "launch/sweep/journal/state.h"
 
 namespace gpuvane::slurm {
 

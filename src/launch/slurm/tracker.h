@@ -6,7 +6,7 @@
 #include <span>
 
 #include "launch/slurm/client.h"
-#include "launch/sweep/folder.h"
+#include "launch/sweep/journal/folder.h"
 
 namespace gpuvane::slurm {
 

@@ -10,8 +10,8 @@
 #include "base/units.h"
 #include "host/directory.h"
 #include "host/state_directory.h"
-#include "launch/sweep/catalog.h"
-#include "launch/sweep/folder.h"
+#include "launch/sweep/journal/catalog.h"
+#include "launch/sweep/journal/folder.h"
 
 namespace gpuvane {
 namespace {

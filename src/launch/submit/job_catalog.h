@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "launch/ledger/range_locks.h"
-#include "launch/sweep/plan.h"
+#include "launch/sweep/plan/plan.h"
 
 namespace gpuvane {
 

@@ -1,7 +1,7 @@
 #include "launch/submit/live_use.h"
 
 #include "launch/run/occupancy_reader.h"
-#include "launch/sweep/job_meter.h"
+#include "launch/sweep/measuring/job_meter.h"
 
 namespace gpuvane {
 

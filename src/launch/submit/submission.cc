@@ -13,7 +13,7 @@
 #include "base/hash.h"
 #include "launch/slurm/tracker.h"
 #include "launch/submit/queue_process.h"
-#include "launch/sweep/input.h"
+#include "launch/sweep/setup/input.h"
 #include "model/vendor.h"
 
 namespace gpuvane {

@@ -9,8 +9,8 @@
 #include <string_view>
 
 #include "launch/submit/submitted_job.h"
-#include "launch/sweep/control.h"
-#include "launch/sweep/settings.h"
+#include "launch/sweep/control/control.h"
+#include "launch/sweep/setup/settings.h"
 
 namespace gpuvane {
 

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "launch/submit/job_note.h"
-#include "launch/sweep/selection.h"
+#include "launch/sweep/control/selection.h"
 
 namespace gpuvane {
 

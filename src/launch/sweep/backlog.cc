@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "launch/sweep/memory_forecast.h"
+#include "launch/sweep/measuring/memory_forecast.h"
 
 namespace gpuvane {
 

@@ -5,7 +5,7 @@
 #include <set>
 #include <vector>
 
-#include "launch/sweep/folder.h"
+#include "launch/sweep/journal/folder.h"
 
 namespace gpuvane {
 

@@ -16,7 +16,7 @@
 #include <vector>
 
 #include "launch/ledger/ledger.h"
-#include "launch/sweep/plan.h"
+#include "launch/sweep/plan/plan.h"
 
 namespace gpuvane {
 

@@ -8,16 +8,16 @@
 #include <map>
 
 #include "base/units.h"
+#include "launch/interrupts.h"
 #include "launch/run/overuse_watcher.h"
 #include "launch/sweep/backlog.h"
 #include "launch/sweep/bad_cards.h"
-#include "launch/sweep/interrupts.h"
-#include "launch/sweep/job_meter.h"
-#include "launch/sweep/job_recorder.h"
-#include "launch/sweep/keeper_stand_in.h"
-#include "launch/sweep/keeper_starter.h"
-#include "launch/sweep/memory_forecast.h"
-#include "launch/sweep/outcome.h"
+#include "launch/sweep/keeper/keeper_stand_in.h"
+#include "launch/sweep/keeper/keeper_starter.h"
+#include "launch/sweep/keeper/outcome.h"
+#include "launch/sweep/measuring/job_meter.h"
+#include "launch/sweep/measuring/job_recorder.h"
+#include "launch/sweep/measuring/memory_forecast.h"
 #include "process/child.h"
 #include "process/process_control.h"
 

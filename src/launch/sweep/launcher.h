@@ -11,7 +11,7 @@
 #include <string>
 
 #include "launch/run/admission.h"
-#include "launch/sweep/folder.h"
+#include "launch/sweep/journal/folder.h"
 #include "launch/sweep/progress.h"
 
 namespace gpuvane {

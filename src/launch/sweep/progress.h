@@ -6,7 +6,7 @@
 #include <span>
 #include <string>
 
-#include "launch/sweep/state.h"
+#include "launch/sweep/journal/state.h"
 
 namespace gpuvane {
 

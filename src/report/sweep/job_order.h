@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "launch/sweep/folder.h"
+#include "launch/sweep/journal/folder.h"
 #include "options/options.h"
 #include "report/sweep/submitted_table.h"
 

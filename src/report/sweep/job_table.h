@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-#include "launch/sweep/folder.h"
+#include "launch/sweep/journal/folder.h"
 #include "report/formats.h"
 #include "text/json_writer.h"
 #include "text/table.h"

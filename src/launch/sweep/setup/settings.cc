@@ -1,0 +1,105 @@
+
+#include "launch/sweep/setup/settings.h"
+
+#include <algorithm>
+#include <array>
+#include <filesystem>
+
+#include "base/units.h"
+#include "host/host.h"
+#include "options/metric_option.h"
+
+namespace gpuvane {
+namespace {
+
+// These say how this one call behaves. The others are kept in the journal, for a resumed sweep to start from.
+constexpr std::array<std::string_view, 7> kOptionsOfOneCall{"param",   "file",   "dir", "detach",
+                                                            "dry-run", "format", "sort"};
+
+constexpr std::string_view kSbatchOption = "sbatch-arg";
+
+slurm::ArrayRequest read_array_request(const Arguments& arguments, const SweepOptions& options,
+                                       const std::function<void(std::string_view)>& warn) {
+  std::vector<std::string> ignored;
+  for (const Option& limit : with_limit_options({kNoMaskOption})) {
+    const auto given = arguments.settings.find(limit.name);
+    const bool applies = limit.name == "num-gpus" || limit.name == "dry-run";
+    if (!applies && given != arguments.settings.end() && !given->second.is_default)
+      ignored.push_back(fmt::format("--{}", limit.name));
+  }
+  if (!ignored.empty())
+    warn(fmt::format("ignoring {}: Slurm chooses the cards and the time", fmt::join(ignored, ", ")));
+  const auto extra = arguments.settings.find(kSbatchOption);
+  return {.gpus = options.need.count,
+          .max_parallel = options.max_parallel,
+          .user_arguments = extra == arguments.settings.end() ? std::vector<std::string>() : extra->second.values,
+          .command = {own_path()}};
+}
+
+// A flag overrides the opposite one from a file or from the last launch.
+Result<> read_recording_choice(const Arguments& arguments, SweepSettings& settings) {
+  const auto is_typed = [&](const char* name) {
+    return arguments.flag(name) && !arguments.settings.at(name).is_default;
+  };
+  if (is_typed("record") && is_typed("no-record")) return bad_input("give either --record or --no-record");
+  const bool is_off = arguments.flag("no-record") && !is_typed("record");
+  settings.options.records = arguments.flag("record") && !is_off;
+  settings.options.records_from_samples = !is_off;
+  settings.record.options.erase(is_off ? "record" : "no-record");
+  return {};
+}
+
+}  // namespace
+
+Result<SweepSettings> read_sweep_settings(const Arguments& arguments, const std::function<void(std::string_view)>& warn,
+                                          const LaunchContext& context) {
+  const auto launch = read_launch_settings(arguments, /*may_learn_memory=*/true);
+  if (!launch) return propagate(launch);
+  std::error_code error;
+  SweepSettings settings{.launch = *launch,
+                         .options = {.need = launch->request.need,
+                                     .learns_memory = launch->learns_memory,
+                                     .timeout = launch->timeout,
+                                     .fails_fast = arguments.flag("fail-fast")},
+                         .record = {context.wall(), host_name(), std::filesystem::current_path(error).string()}};
+  for (const auto& [name, setting] : arguments.settings) {
+    if (std::ranges::count(kOptionsOfOneCall, name) > 0) continue;
+    const bool is_list = name == kSbatchOption || name == kMetricOption.name;
+    settings.record.options[name] = is_list ? fmt::to_string(fmt::join(setting.values, "\n")) : setting.value;
+  }
+  if (const auto read = read_recording_choice(arguments, settings); !read) return propagate(read);
+  OptionReader options(arguments);
+  options.read("retries", settings.record.retries, parse_natural);
+  options.read("max-parallel", settings.options.max_parallel, parse_positive);
+  options.read("job-timeout", settings.options.job_timeout, parse_interval);
+  settings.record.job_timeout = settings.options.job_timeout;
+  if (!options.result()) return propagate(options.result());
+  const auto diagnosis = read_diagnosis_options(arguments);
+  if (!diagnosis) return propagate(diagnosis);
+  settings.record.diagnosis = *diagnosis;
+  const auto metrics = read_metric_options(arguments);
+  if (!metrics) return propagate(metrics);
+  for (const OutputMetric& metric : *metrics) {
+    if (metric.text.find('\n') != std::string::npos)
+      return bad_input("--metric {}: a match lies within one line, so it cannot hold a line break", metric.name);
+    settings.record.metrics.push_back(metric.text);
+  }
+  settings.sort = arguments.text("sort").value_or("");
+
+  const auto extra = arguments.settings.find(kSbatchOption);
+  if (arguments.flag("slurm")) {
+    settings.slurm = read_array_request(arguments, settings.options, warn);
+    // squeue would look for the tasks on the wrong cluster.
+    const auto names_cluster = [](const std::string& word) {
+      return word.starts_with("-M") || word.starts_with("--cluster=") || word.starts_with("--clusters");
+    };
+    if (std::ranges::any_of(settings.slurm->user_arguments, names_cluster)) {
+      return bad_input("--sbatch-arg: to use another cluster, set SLURM_CLUSTERS, which all of Slurm's commands obey");
+    }
+  } else if (extra != arguments.settings.end() && !extra->second.is_default) {
+    return bad_input("--sbatch-arg needs --slurm");
+  }
+  return settings;
+}
+
+}  // namespace gpuvane
