@@ -1,2 +1,2 @@
-gpuvane_library(dropin PUBLIC gpuvane_backends gpuvane_process gpuvane_text)
+gpuvane_library(dropin PUBLIC gpuvane_backends gpuvane_process gpuvane_text PRIVATE gpuvane_dcgm)
 gpuvane_optimize_for_size(gpuvane_dropin)

@@ -38,15 +38,15 @@ void write_client_memory(JsonWriter& json, const std::vector<MemoryRegion>& regi
       for (const MemoryRegion& region : regions) {
         if (is_of_kind(region) && region.*part) bytes = bytes.value_or(0) + *(region.*part);
       }
-      if (bytes) json.string_or_null(key, std::to_string(*bytes));
+      if (bytes) json.string(key, std::to_string(*bytes));
     }
   });
 }
 
 // intel_gpu_top writes all numbers of a client (a process) as JSON strings.
 void write_client(JsonWriter& json, const Process& process) {
-  json.string_or_null("name", process.identity && !process.identity->name.empty() ? process.identity->name : "unknown");
-  json.string_or_null("pid", std::to_string(process.pid));
+  json.string("name", process.identity && !process.identity->name.empty() ? process.identity->name : "unknown");
+  json.string("pid", std::to_string(process.pid));
   const ProcessBreakdown none;
   const ProcessBreakdown& breakdown = process.breakdown ? *process.breakdown : none;
   if (!breakdown.regions.empty()) {
@@ -59,8 +59,8 @@ void write_client(JsonWriter& json, const Process& process) {
       const auto used = std::ranges::find(breakdown.engines, engines.busy, &ProcessBreakdown::Engines::load);
       if (used == breakdown.engines.end()) continue;
       json.object(engines.title, [&] {
-        json.string_or_null("busy", fmt::format("{:f}", used->busy_percent));
-        json.string_or_null("unit", "%");
+        json.string("busy", fmt::format("{:f}", used->busy_percent));
+        json.string("unit", "%");
       });
     }
   });

@@ -6,6 +6,16 @@
 #include "dropin/smi_csv.h"
 
 namespace gpuvane {
+namespace {
+
+// Of the part in which `typed` begins, only zeros may be left out: "1:00.0" is bus 01, and not 41 or c1.
+bool abbreviates(std::string_view typed, std::string_view address) {
+  if (!address.ends_with(typed)) return false;
+  address.remove_suffix(typed.size());
+  return address.substr(address.rfind(':') + 1).find_first_not_of('0') == std::string_view::npos;
+}
+
+}  // namespace
 
 void respell_smi(std::vector<std::string>& words) {
   constexpr std::string_view kLoopMs = "-lms";
@@ -45,7 +55,7 @@ Result<GpuSelection> parse_smi_ids(std::string_view list, std::span<const Device
     }
     const std::size_t before = terms.size();
     for (const Device& device : devices) {
-      if (lower_case(smi_bus_id(device)).ends_with(lower_case(trim(item))))
+      if (abbreviates(lower_case(trim(item)), lower_case(smi_bus_id(device))))
         terms.push_back(std::to_string(device.index));
     }
     if (terms.size() == before) return bad_input("no GPU has the PCI address '{}'", printable(item));

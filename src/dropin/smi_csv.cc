@@ -1,12 +1,12 @@
 #include "dropin/smi_csv.h"
 
 #include <algorithm>
-#include <cctype>
 #include <cmath>
 
 #include <fmt/ranges.h>
 
 #include "base/units.h"
+#include "dcgm/translator.h"
 #include "dropin/smi_names.h"
 #include "model/throttle_reasons.h"
 #include "model/vendor.h"
@@ -307,10 +307,6 @@ std::string smi_program_name(const Process& process) {
   return identity.command.empty() ? identity.name : identity.command.substr(0, identity.command.find(' '));
 }
 
-std::string smi_bus_id(const Device& device) {
-  std::string id = device.pci.empty() ? "" : fmt::format("{:0>16}", device.pci);
-  std::ranges::transform(id, id.begin(), [](unsigned char c) { return static_cast<char>(std::toupper(c)); });
-  return id;
-}
+std::string smi_bus_id(const Device& device) { return dcgm::long_bus_id(device.pci); }
 
 }  // namespace gpuvane
