@@ -12,11 +12,10 @@
 #include "importers/json/json.h"
 #include "importers/table/cell_value.h"
 #include "model/stored_limits.h"
+#include "text/json_writer.h"
 
 namespace gpuvane::importers {
 namespace {
-
-constexpr int kSchema = 1;
 
 std::optional<int> to_count(const Json& json) {
   if (!json.is_number_unsigned() || json.get<std::uint64_t>() > std::numeric_limits<int>::max()) return std::nullopt;
@@ -37,8 +36,9 @@ class StatusReader {
  public:
   std::size_t impossible_values() const { return impossible_values_; }
 
-  DeviceSample sample(const Json& gpu, DeviceState state) {
-    DeviceSample sample{.state = state, .error = text_at(gpu, "error")};
+  DeviceSample sample(const Json& gpu) {
+    DeviceSample sample{.state = find_state(raw_text(member(gpu, "state"))).value_or(DeviceState::ok),
+                        .error = text_at(gpu, "error")};
     const Json& metrics = member(gpu, "metrics");
     if (metrics.is_object()) {
       for (const auto& [name, number] : metrics.get_ref<const Json::object_t&>()) {
@@ -136,9 +136,9 @@ bool are_samples(const std::vector<const Json*>& gpus) {
 
 Result<> check_limits(const Json& status, const GpusByHost& hosts) {
   const Json& schema = member(status, "schema");
-  if (schema.is_number() && schema.get<double>() > kSchema) {
+  if (schema.is_number() && schema.get<double>() > kJsonSchema) {
     return bad_input("schema {} is newer than this gpuvane, which reads schema {}; upgrade it", schema.get<double>(),
-                     kSchema);
+                     kJsonSchema);
   }
   for (const auto& [host, gpus] : hosts) {
     if (gpus.size() > kMaxDevices) return too_many_devices();
@@ -195,9 +195,9 @@ LedgerView ledger_view_in(const Json& status, WallTime now) {
 }  // namespace
 
 Result<FleetHost> parse_host_status(std::string_view text, WallTime now) {
-  JsonText object;
-  if (const auto rest = object.append(text); !rest) return propagate(rest);
-  const Json status = Json::parse(object.text(), nullptr, /*allow_exceptions=*/false);
+  const auto parsed = parse_within_limits(text);
+  if (!parsed) return propagate(parsed);
+  const Json& status = *parsed;
   const GpusByHost hosts = group_by_host(status);
   if (const auto within = check_limits(status, hosts); !within) return propagate(within);
   if (hosts.size() != 1 || !status.contains("host") || !are_samples(hosts.begin()->second))
@@ -206,7 +206,7 @@ Result<FleetHost> parse_host_status(std::string_view text, WallTime now) {
   FleetHost host{.frame = {.time = now}, .ledger_view = ledger_view_in(status, now)};
   StatusReader reader;
   for (const Json* gpu : hosts.begin()->second) {
-    DeviceSample sample = reader.sample(*gpu, find_state(raw_text(member(*gpu, "state"))).value_or(DeviceState::ok));
+    DeviceSample sample = reader.sample(*gpu);
     sample.device = std::make_shared<const Device>(device_of(*gpu, *to_count(member(*gpu, "index"))));
     host.frame.gpus.push_back(std::move(sample));
   }
@@ -258,7 +258,7 @@ Result<bool> JsonReader::read_object() {
       if (Device device = device_of(*gpu, index); !known || *known != device) {
         known = std::make_shared<const Device>(std::move(device));
       }
-      frame.gpus.push_back(reader.sample(*gpu, find_state(raw_text(member(*gpu, "state"))).value_or(DeviceState::ok)));
+      frame.gpus.push_back(reader.sample(*gpu));
       frame.gpus.back().device = known;
     }
     if (const auto selected = frames_.select_host(host); !selected) return propagate(selected);

@@ -105,8 +105,10 @@ class UsageReplyReader {
 }  // namespace
 
 Result<std::vector<CardUsage>> read_usage_of_host(std::string_view json, const std::string& host) {
+  const auto reply = importers::parse_within_limits(json);
+  if (!reply) return propagate(reply);
   UsageReplyReader reader;
-  auto cards = reader.cards(importers::Json::parse(json, nullptr, /*allow_exceptions=*/false), host);
+  auto cards = reader.cards(*reply, host);
   if (!reader.is_valid()) return failure("its reply is not that of `gpuvane usage`");
   return cards;
 }
