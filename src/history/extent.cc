@@ -4,6 +4,7 @@
 
 #include <tuple>
 
+#include "recording/byte_sources.h"
 #include "recording/recording.h"
 
 namespace gpuvane::history {

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "host/directory.h"
 #include "host/state_directory.h"
+#include "recording/byte_sources.h"
 #include "recording/recording.h"
 
 namespace gpuvane::history {
@@ -36,14 +37,6 @@ std::string file_name_for(WallTime time) {
   std::erase_if(name, [](char c) { return c == ':' || c == 'Z'; });
   std::ranges::replace(name, 'T', '_');
   return name + ".gpv";
-}
-
-ByteSource bytes_of(const Fd& file) {
-  return [&file](std::span<char> buffer) -> Result<std::size_t> {
-    const auto count = read_some(file.get(), buffer);
-    if (!count) return failure("{}", errno_text(count.error()));
-    return *count;
-  };
 }
 
 Result<Store> Store::of_this_host() {

@@ -33,9 +33,6 @@ struct DayFile {
 // The name of a file whose first sample has this time: "2026-03-01_100000.123.gpv", in UTC.
 std::string file_name_for(WallTime time);
 
-// Reads a file that must stay open meanwhile.
-ByteSource bytes_of(const Fd& file);
-
 class Store {
  public:
   // This user's, on this host. The folder need not exist.

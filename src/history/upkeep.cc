@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "history/thinning.h"
 #include "host/directory.h"
+#include "recording/byte_sources.h"
 
 namespace gpuvane::history {
 namespace {

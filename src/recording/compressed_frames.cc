@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <new>
 
+#include "recording/byte_sources.h"
 #include "recording/recording.h"
 
 namespace gpuvane {
@@ -18,15 +19,6 @@ struct FrameCollector final : FrameSink {
 
   std::vector<Frame> frames;
 };
-
-void unpack_chunk(std::string_view bytes, FrameSink& sink) {
-  const ByteSource source = [&](std::span<char> buffer) -> Result<std::size_t> {
-    const std::size_t count = bytes.copy(buffer.data(), buffer.size());
-    bytes.remove_prefix(count);
-    return count;
-  };
-  std::ignore = read_recording(source, sink);  // cannot fail, since we packed these bytes ourselves
-}
 
 }  // namespace
 
@@ -60,7 +52,7 @@ void CompressedFrameBuffer::play(FrameSink& sink) {
 
 std::vector<Frame> CompressedFrameBuffer::unpack(const Chunk& chunk) {
   FrameCollector all;
-  unpack_chunk(chunk.bytes, all);
+  std::ignore = read_recording(bytes_of(chunk.bytes), all);  // cannot fail, since we packed these bytes ourselves
   std::erase_if(given_, [](const auto& entry) { return entry.second.expired(); });
   std::shared_ptr<const JobSample> last_unpacked;
   std::uint64_t number = chunk.first_job - 1;

@@ -39,14 +39,9 @@ void Encoder::add(const RunStart& start) {
 }
 
 void Encoder::add(const Frame& frame) {
-  // Fields are stored by name, so that the field table is free to change.
   FieldSet fields = fields_;
   for (const DeviceSample& gpu : frame.gpus) fields = fields | gpu.metrics.fields();
-  if (std::exchange(fields_, fields) != fields) {
-    std::string names;
-    for (const Field field : fields) put_bytes(names, info(field).name);
-    out_.put(Record::field_names, names);
-  }
+  if (std::exchange(fields_, fields) != fields) out_.put(Record::field_names, stored_names(fields));
 
   std::string body;
   row_ = {frame.time.value_or(WallTime()).time_since_epoch().count(), frame.elapsed.value_or(0s).count(),

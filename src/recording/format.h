@@ -68,6 +68,13 @@ inline void put_bytes(std::string& out, std::string_view bytes) {
   out += bytes;
 }
 
+// Fields are stored by name, so that the field table is free to change.
+inline std::string stored_names(const FieldSet& fields) {
+  std::string names;
+  for (const Field field : fields) put_bytes(names, info(field).name);
+  return names;
+}
+
 // This is thrown for a chunk that has a correct checksum but invalid content. The decoder always catches it.
 struct Malformed {};
 

@@ -11,12 +11,6 @@ constexpr std::array kJobForms{NumberForm::whole,      NumberForm::hundredths, N
                                NumberForm::kib_of_mib, NumberForm::millionths, NumberForm::bytes_of_mib,
                                NumberForm::billionths};
 
-void put_field_names(std::string& body, const FieldSet& fields) {
-  std::string names;
-  for (const Field field : fields) put_bytes(names, info(field).name);
-  put_bytes(body, names);
-}
-
 }  // namespace
 
 void JobEncoder::add(const std::shared_ptr<const JobSample>& job, RecordWriter& out) {
@@ -29,8 +23,8 @@ void JobEncoder::add(const std::shared_ptr<const JobSample>& job, RecordWriter& 
     needs_whole_ = false;
     put_integer(body, is_whole ? 1 : 0);
     if (is_whole) {
-      put_field_names(body, job_fields_);
-      put_field_names(body, process_fields_);
+      put_bytes(body, stored_names(job_fields_));
+      put_bytes(body, stored_names(process_fields_));
       job_row_.clear();
       process_rows_.clear();
     }
@@ -116,7 +110,7 @@ std::int64_t JobEncoder::stack_id(const Stack& stack, RecordWriter& out) {
 void put_job_outcome(std::string& body, const JobOutcome& outcome) {
   put_integer(body, outcome.was_ended_as_hung ? 1 : 0);
   put_bytes(body, outcome.last_error);
-  put_field_names(body, outcome.metrics.fields());
+  put_bytes(body, stored_names(outcome.metrics.fields()));
   Row row;
   Row previous;
   for (const Field field : outcome.metrics.fields()) push_value(row, outcome.metrics[field], kJobForms);

@@ -11,6 +11,7 @@
 #include "importers/import.h"
 #include "importers/json/json_reader.h"
 #include "importers/table/stray_lines.h"
+#include "recording/byte_sources.h"
 #include "ssh/status_script.h"
 
 namespace gpuvane::ssh {
@@ -56,13 +57,7 @@ Result<Frame> parse_smi_gpus(std::string_view csv) {
     std::vector<DeviceSample> gpus;
   } last;
   const std::string text = std::string(csv) + '\n';
-  std::string_view unread = text;
-  const ByteSource source = [&](std::span<char> buffer) -> Result<std::size_t> {
-    const std::size_t count = unread.copy(buffer.data(), buffer.size());
-    unread.remove_prefix(count);
-    return count;
-  };
-  if (!import_log(source, {}, last) || last.gpus.empty()) {
+  if (!import_log(bytes_of(text), {}, last) || last.gpus.empty()) {
     const std::string complaint = ellipsize(printable(trim(csv)), kWidestComplaint);
     return failure("nvidia-smi lists no GPU{}{}", complaint.empty() ? "" : ": ", complaint);
   }

@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 #include <gmock/gmock.h>
 
+#include "recording/byte_sources.h"
 #include "recording/compressed_frames.h"
 #include "recording/decoder.h"
 #include "recording/encoder.h"
@@ -130,13 +131,7 @@ std::vector<std::string> chunks_of(const std::vector<Frame>& frames, Duration pe
 RecordedRun read_chunks(const std::vector<std::string>& chunks, FrameSink& sink) {
   std::string file;
   for (const std::string& chunk : chunks) file += chunk;
-  std::string_view rest = file;
-  const ByteSource source = [&](std::span<char> buffer) -> Result<std::size_t> {
-    const std::size_t count = rest.copy(buffer.data(), buffer.size());
-    rest.remove_prefix(count);
-    return count;
-  };
-  return read_recording(source, sink).value();
+  return read_recording(bytes_of(file), sink).value();
 }
 
 TEST(RecordedJob, ComesBackExactlyWithItsRepeatedReadings) {

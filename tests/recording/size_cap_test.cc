@@ -4,6 +4,7 @@
 
 #include <gmock/gmock.h>
 
+#include "recording/byte_sources.h"
 #include "recording/recording.h"
 
 namespace gpuvane {
@@ -17,14 +18,6 @@ struct CappedRun final : FrameSink {
 
   RecordingWriter::Append appender() {
     return [this](std::string_view more) { return !bytes.append(more).empty(); };
-  }
-
-  ByteSource source() const {
-    return [rest = std::string_view(bytes)](std::span<char> buffer) mutable -> Result<std::size_t> {
-      const std::size_t count = rest.copy(buffer.data(), buffer.size());
-      rest.remove_prefix(count);
-      return count;
-    };
   }
 
   Frame frame_at(long second) {
@@ -53,7 +46,7 @@ TEST(SizeCap, ALongRunIsThinnedOutAndKeepsItsEventsAndItsEnd) {
   writer.finish({.exit = CommandExit{7}});
 
   EXPECT_LE(run.bytes.size(), kCap);
-  const auto read = read_recording(run.source(), run);
+  const auto read = read_recording(bytes_of(run.bytes), run);
   ASSERT_TRUE(read);
   EXPECT_THAT(read->warnings, testing::IsEmpty());
   EXPECT_EQ(read->end.exit->status, 7);
@@ -81,11 +74,11 @@ TEST(RecordingWriter, GoesOnWhereAKilledOneStopped) {
     for (const long second : {0, 1, 2}) killed.add(run.frame_at(second));
   }
   RecordingWriter writer(run.appender(), {}, 1s);
-  writer.continue_after(run.source());
+  writer.continue_after(bytes_of(run.bytes));
   writer.add(run.frame_at(9));
   writer.finish({});
 
-  const auto read = read_recording(run.source(), run);
+  const auto read = read_recording(bytes_of(run.bytes), run);
   ASSERT_TRUE(read) << read.error().message;
   EXPECT_THAT(read->warnings, testing::IsEmpty());
   EXPECT_THAT(run.seconds, testing::ElementsAre(0, 1, 2, 9));
