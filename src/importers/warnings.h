@@ -19,7 +19,6 @@ struct ProblemTally {
 
   void add(std::size_t line, std::string_view text, std::size_t times = 1);
 };
-using Tally = ProblemTally;
 
 // What the user should know about how a log was read. Its size does not grow with the log's.
 class Warnings {

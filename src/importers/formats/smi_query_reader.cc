@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "importers/formats/wrapped_line.h"
 #include "importers/table/cell_value.h"
 #include "importers/text/scanner.h"
 #include "model/stored_limits.h"

@@ -10,6 +10,7 @@
 #include "base/units.h"
 #include "importers/formats/readers.h"
 #include "importers/formats/sample_reader.h"
+#include "importers/formats/wrapped_line.h"
 #include "importers/text/scanner.h"
 #include "importers/text/split_cells.h"
 #include "model/vendor.h"

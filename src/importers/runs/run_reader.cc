@@ -24,11 +24,6 @@ tl::unexpected<Error> error_about(const std::string& subject, const Error& error
   return tl::unexpected(Error{error.kind, fmt::format("{}: {}", subject, error.message)});
 }
 
-bool is_regular_file(const std::string& path) {
-  struct stat file{};
-  return path != "-" && stat(path.c_str(), &file) == 0 && S_ISREG(file.st_mode);
-}
-
 std::uint64_t size_if_regular(int fd) {
   struct stat file{};
   return fstat(fd, &file) == 0 && S_ISREG(file.st_mode) ? file.st_size : 0;
@@ -178,7 +173,7 @@ Result<> read_into_sinks(std::span<const std::string> paths, const ReadOptions& 
 
 // The files are taken in groups of `files_per_run`, and only those within a group can be joined.
 RunSource source_of_files(std::vector<std::string> paths, ReadOptions options, std::size_t files_per_run) {
-  RunSource source{.name = describe_files(paths), .can_be_read_again = std::ranges::all_of(paths, is_regular_file)};
+  RunSource source{.name = describe_files(paths), .can_be_read_again = std::ranges::all_of(paths, can_be_read_again)};
   source.read = [files = std::move(paths), how = std::move(options), files_per_run](
                     const SinkForHost& sink_for,
                     const StopRequest& should_stop) mutable -> Result<std::vector<std::string>> {
@@ -210,16 +205,19 @@ RunSource separate_recordings(std::vector<std::string> paths, ReadOptions option
   return source_of_files(std::move(paths), std::move(options), 1);
 }
 
-bool can_be_read_again(const std::string& path) { return is_regular_file(path); }
+bool can_be_read_again(const std::string& path) {
+  struct stat file{};
+  return path != "-" && stat(path.c_str(), &file) == 0 && S_ISREG(file.st_mode);
+}
 
 bool is_being_recorded(const std::string& path) {
-  if (!is_regular_file(path)) return false;
+  if (!can_be_read_again(path)) return false;
   const auto file = open_file(path, O_RDONLY);
   return file && is_being_written(file->get());
 }
 
 bool is_recording_file(const std::string& path) {
-  return is_regular_file(path) && is_recording(read_file(path, kRecordingSniffBytes).value_or(""));
+  return can_be_read_again(path) && is_recording(read_file(path, kRecordingSniffBytes).value_or(""));
 }
 
 }  // namespace gpuvane

@@ -206,7 +206,7 @@ Error TableReader::explain_no_samples() const {
     }
     // Quote the first unreadable line if there is one after a title or a marker, since it is the likelier cause.
     const bool saw_more = first_row_width_ || marker_style_ || !tables_.empty() || lines_.count == 0;
-    const Tally& unread = saw_more && warnings_.skipped_lines.count > 0 ? warnings_.skipped_lines : lines_;
+    const ProblemTally& unread = saw_more && warnings_.skipped_lines.count > 0 ? warnings_.skipped_lines : lines_;
     if (unread.count == 0) return "the log is empty";
     return fmt::format("line {} is {}{}", unread.first_line, unread.first_text,
                        !given_columns_.empty() && first_row_width_ ? ", which does not fit --columns" : "");

@@ -65,7 +65,7 @@ class TableReader {
   std::optional<TimeStyle> marker_style_;
   bool in_summary_ = false;
   std::size_t attempts_ = 0;  // how often we have tried to start a table without a header
-  Tally lines_;               // counts the lines that are neither blank nor rows
+  ProblemTally lines_;        // counts the lines that are neither blank nor rows
   std::optional<std::size_t> first_row_width_;
   std::size_t header_width_ = 0;     // of a line before that row that looked like a header
   bool saw_other_encoding_ = false;  // a line before the first sample was not UTF-8
