@@ -23,14 +23,19 @@ def wait(task: Task[T]) -> T:
     try:
         while not task.is_done():
             os.read(task.fileno(), 8)
-            for message in task.take_messages():
-                import logging
-
-                logging.getLogger("gpuvane").warning("gpuvane: %s", message)
+            _log(task.take_messages())
+        _log(task.take_messages())  # those that came just before the end
     except BaseException:
         task.cancel()
         raise
     return task.result()
+
+
+def _log(messages: list[str]) -> None:
+    for message in messages:
+        import logging
+
+        logging.getLogger("gpuvane").warning("gpuvane: %s", message)
 
 
 def list_text(items: Gpus) -> str:

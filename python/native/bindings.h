@@ -6,6 +6,7 @@
 // Nothing here releases the GIL or runs Python code. At exit, Python ends a daemon thread where it next takes the GIL,
 // by unwinding its stack, and that aborts the process if C++ frames are on it. So whatever can block is a Task.
 
+#include <fcntl.h>
 #include <nanobind/nanobind.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
@@ -16,6 +17,7 @@
 #include <string>
 
 #include "base/error.h"
+#include "base/file.h"
 
 namespace gpuvane::python {
 
@@ -40,5 +42,8 @@ T or_raise(Result<T> result) {
 
 // Paths and names come as bytes, since a str may not be valid UTF-8.
 inline std::string to_string(const nb::bytes& bytes) { return {bytes.c_str(), bytes.size()}; }
+
+// A descriptor of our own, which stays valid after Python has closed `fd`.
+inline Fd duplicate(int fd) { return Fd(fcntl(fd, F_DUPFD_CLOEXEC, 0)); }
 
 }  // namespace gpuvane::python

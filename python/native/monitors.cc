@@ -1,7 +1,5 @@
 // The monitor of one process, and the one that the ranks of a node share.
 
-#include <fcntl.h>
-
 #include "arguments.h"
 #include "engine/threads/fork_guard.h"
 #include "frames.h"
@@ -78,8 +76,6 @@ std::vector<nb::bytes> probe_access(const ProbeEndpoint* probe) {
   const auto bytes = [](const std::string& text) { return nb::bytes(text.data(), text.size()); };
   return {bytes(probe->code_folder()), bytes(probe->address())};
 }
-
-Fd duplicate(int fd) { return Fd(fcntl(fd, F_DUPFD_CLOEXEC, 0)); }
 
 void bind_node_monitor(nb::module_& module) {
   nb::class_<NodeMonitor>(module, "NodeMonitor")

@@ -2,7 +2,6 @@
 
 #include "runs.h"
 
-#include <fcntl.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -81,8 +80,7 @@ Result<std::tuple<ReportView, Columns, JobView>> read_file_whole(const Fd& file,
 Task load(int fd, const nb::bytes& name, const std::string& columns, const std::optional<std::string>& interval) {
   ImportOptions options{.columns = columns};
   if (interval) options.interval = argument("interval", parse_interval(*interval));
-  // The task gets its own descriptor, because it may go on after Python has closed the file.
-  const auto file = std::make_shared<Fd>(fcntl(fd, F_DUPFD_CLOEXEC, 0));
+  const auto file = std::make_shared<Fd>(duplicate(fd));
   return Task([file, label = printable(to_string(name)), options](const std::stop_token& stop) {
     return read_file_whole(*file, label, options, stop);
   });
@@ -90,7 +88,7 @@ Task load(int fd, const nb::bytes& name, const std::string& columns, const std::
 
 // Reports on the first `size` bytes of a recording. It leaves the file's offset alone, which other processes share.
 Task summarize(int fd, std::size_t size) {
-  const auto file = std::make_shared<Fd>(fcntl(fd, F_DUPFD_CLOEXEC, 0));
+  const auto file = std::make_shared<Fd>(duplicate(fd));
   return Task([file, size](const std::stop_token& stop) -> Result<ReportView> {
     std::size_t done = 0;
     const ByteSource source = [&](std::span<char> buffer) -> Result<std::size_t> {

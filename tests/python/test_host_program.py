@@ -4,6 +4,7 @@ import os
 import resource
 import signal
 import threading
+from types import SimpleNamespace
 
 import pytest
 
@@ -151,3 +152,10 @@ def test_a_real_limit_on_threads_does_not_end_the_program(sim, script, processes
     result = processes.run(*script(MONITORS_IF_IT_CAN), preexec_fn=leave_room_for_three_stacks)
     assert (result.returncode, result.stderr) == (0, "")
     assert result.stdout == "sampled 4\n" or "cannot start a thread" in result.stdout
+
+
+def test_the_messages_of_a_task_that_has_already_ended_are_logged(caplog):
+    messages = iter([["unknown key"]])
+    task = SimpleNamespace(is_done=lambda: True, take_messages=lambda: next(messages, []), result=lambda: 7)
+    assert gv._calls.wait(task) == 7
+    assert caplog.messages == ["gpuvane: unknown key"]
