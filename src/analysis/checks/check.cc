@@ -21,9 +21,7 @@ bool was_read(const GpuSummary& gpu, Field field) {
 // A command that ran out of GPU memory trips `near_oom` too, although the allocation that failed is in no sample.
 bool counts_as(const Finding& finding, FindingKind kind) {
   if (finding.kind == FindingKind::hung && finding.severity == Severity::info) return false;  // the job went on
-  const auto is_gpu_oom = [](const TextFigure& figure) { return figure.key == "cause" && figure.text == "gpu_oom"; };
-  return finding.kind == kind || (kind == FindingKind::near_oom && finding.kind == FindingKind::died &&
-                                  std::ranges::any_of(finding.text_figures, is_gpu_oom));
+  return finding.kind == kind || (kind == FindingKind::near_oom && finding.death_cause == DeathCause::gpu_oom);
 }
 
 class CheckEvaluator {

@@ -4,12 +4,12 @@
 #include <string>
 #include <string_view>
 
+#include "analysis/death/output_lines.h"
+
 namespace gpuvane {
 
 // This much of the end of a job's output is searched. It holds the tracebacks of dozens of ranks.
 inline constexpr std::size_t kErrorTailBytes = std::size_t{256} << 10;
-
-std::string without_colours(std::string_view line);
 
 // Returns the one line that names the failure of a job, given the end of its output, or "" if there is none. That is
 // the exception of a Python traceback, and behind a launcher's own error it is that of the rank which failed first. An

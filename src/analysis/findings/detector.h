@@ -108,7 +108,7 @@ class JobDetector {
   virtual void add(const SamplePosition& now, const Frame& frame, std::vector<Finding>& complete) = 0;
   virtual void report_present(std::vector<Finding>& /*present*/) const {}
 
-  // The summary has its leak verdicts by now, but no findings.
+  // By now the summary has its leak verdicts, and all findings but those that job detectors give here.
   virtual void finish(const Summary& summary, std::vector<Finding>& complete) = 0;
 };
 

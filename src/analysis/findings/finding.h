@@ -21,6 +21,16 @@ enum class Severity {
 
 std::string_view severity_name(Severity severity);
 
+enum class DeathCause { unknown, gpu_oom, host_oom, signal, gpu_fault };
+
+// The part of a process's GPU memory that leaks.
+enum class LeakLayer {
+  tensors,        // the job keeps them alive
+  cache,          // the allocator keeps whole segments that are free
+  fragmentation,  // the allocator cannot give back segments that are partly in use
+  outside,        // the process took it from the driver by other means
+};
+
 // A number that a finding rests on, with the key under which JSON gives it. It is only ever written out.
 struct Figure {
   std::string_view key;
@@ -71,10 +81,12 @@ struct Finding {
   std::vector<Figure> figures;
   std::vector<TextFigure> text_figures;
   std::optional<ProcessRef> process;
-  std::optional<StackFrame> where;       // the line of the user's code that is at fault
-  std::vector<LineShare> lines;          // where the process at fault spent the lost time, the largest share first
-  std::vector<HeldLine> memory_lines;    // those that grew fastest in a leak, or held the most when memory ran out
-  std::optional<bool> is_fragmentation;  // whether that is why memory ran out
+  std::optional<StackFrame> where;        // the line of the user's code that is at fault
+  std::vector<LineShare> lines;           // where the process at fault spent the lost time, the largest share first
+  std::vector<HeldLine> memory_lines;     // those that grew fastest in a leak, or held the most when memory ran out
+  std::optional<bool> is_fragmentation;   // whether that is why memory ran out
+  std::optional<DeathCause> death_cause;  // of `died`
+  std::optional<LeakLayer> leak_layer;    // of `memory_leak`, if a probe told it
   std::vector<int> suspect_ranks;
   std::vector<ProcessStack> stacks;
   bool explains_exit = false;             // it rests on how the command ended, so it could not have been shown live

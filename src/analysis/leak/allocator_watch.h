@@ -13,13 +13,6 @@
 
 namespace gpuvane {
 
-enum class LeakLayer {
-  tensors,        // the job keeps them alive
-  cache,          // the allocator keeps whole segments that are free
-  fragmentation,  // the allocator cannot give back segments that are partly in use
-  outside,        // the process took it from the driver by other means
-};
-
 // Where in a process a leak is.
 struct LeakSource {
   LeakLayer layer = LeakLayer::tensors;

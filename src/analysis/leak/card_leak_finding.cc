@@ -70,6 +70,7 @@ Finding card_leak_finding(const Scope& scope, const Leak& leak, const std::optio
   if (leak.phase) finding.cause = fmt::format("Memory that is taken in '{}' is not given back.", leak.phase->name);
   finding.advice = layer != nullptr ? layer->advice : kAdviceWithoutProbe;
   if (layer == nullptr) return finding;
+  finding.leak_layer = source->layer;
 
   finding.cause += fmt::format("{}{}", finding.cause.empty() ? "" : " ", layer->cause);
   finding.evidence += describe_layers(*source);
