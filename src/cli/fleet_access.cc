@@ -37,14 +37,12 @@ Result<std::optional<FleetAccess>> open_fleet(const Arguments& arguments) {
   if (!options.result()) return propagate(options.result());
   // A server in the configuration must not get in the way of reading a file.
   if (target && !arguments.operands.empty()) {
-    if (!arguments.settings.at("prometheus").is_default)
-      return bad_input("give either a FILE or --prometheus, not both");
+    if (arguments.was_given("prometheus")) return bad_input("give either a FILE or --prometheus, not both");
     target.reset();
   }
   if (!target) {
     for (const std::string name : {"match", "curl-config"}) {
-      if (arguments.text(name) && !arguments.settings.at(name).is_default)
-        return bad_input("--{} needs --prometheus", name);
+      if (arguments.was_given(name)) return bad_input("--{} needs --prometheus", name);
     }
     return std::nullopt;
   }

@@ -33,9 +33,9 @@ Result<std::optional<HistoryReading>> open_history(const Arguments& arguments, R
   if (!arguments.flag("history")) return std::nullopt;
   std::string other = arguments.operands.empty() ? "" : "a FILE";
   for (const std::string name : {"prometheus", "hosts", "name"}) {
-    if (was_typed(arguments, name)) other = "--" + name;
+    if (arguments.was_given(name)) other = "--" + name;
   }
-  if (!other.empty() && was_typed(arguments, "history"))
+  if (!other.empty() && arguments.was_given("history"))
     return bad_input("give either {} or --history, not both", other);
   if (!other.empty()) return std::nullopt;
 
@@ -52,11 +52,6 @@ Result<std::optional<HistoryReading>> open_history(const Arguments& arguments, R
   // The first file may end before the window begins.
   const bool has_thinned_days = window->from < now - history::kUnthinnedAge && is_thinned(*store, paths->front());
   return HistoryReading{std::move(*paths), std::move(options), has_thinned_days};
-}
-
-bool was_typed(const Arguments& arguments, std::string_view option) {
-  const auto found = arguments.settings.find(option);
-  return found != arguments.settings.end() && !found->second.is_default;
 }
 
 }  // namespace gpuvane

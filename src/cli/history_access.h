@@ -30,7 +30,4 @@ struct HistoryReading {
 // Returns nothing without --history.
 Result<std::optional<HistoryReading>> open_history(const Arguments& arguments, ReadOptions options);
 
-// Whether the option was given on the command line. One in the configuration gives way to any other source of samples.
-bool was_typed(const Arguments& arguments, std::string_view option);
-
 }  // namespace gpuvane

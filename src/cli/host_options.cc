@@ -20,15 +20,12 @@ Result<std::optional<HostOptions>> read_host_options(const Arguments& arguments)
   if (!options.result()) return propagate(options.result());
   if (chosen.hosts.empty()) return std::nullopt;
 
-  const auto is_flag = [&](const std::string& name) {
-    return arguments.text(name) && !arguments.settings.at(name).is_default;
-  };
   std::string rival = arguments.operands.empty() ? "" : "a FILE";
   for (const std::string name : {"prometheus", "match", "curl-config"}) {
-    if (rival.empty() && is_flag(name)) rival = "--" + name;
+    if (rival.empty() && arguments.was_given(name)) rival = "--" + name;
   }
   if (rival.empty()) return chosen;
-  if (is_flag("hosts")) return bad_input("give either {} or --hosts, not both", rival);
+  if (arguments.was_given("hosts")) return bad_input("give either {} or --hosts, not both", rival);
   return std::nullopt;
 }
 

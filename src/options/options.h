@@ -23,6 +23,7 @@ struct Arguments {
     std::string origin;               // for errors: "--interval", or the key and its file
     std::vector<std::string> values;  // of an option that repeats, one by one
     bool is_default = false;          // from the configuration
+    bool is_suggested = false;        // from suggest()
   };
 
   std::map<std::string, Setting, std::less<>> settings;  // by the option's long name
@@ -36,10 +37,24 @@ struct Arguments {
 
   bool flag(std::string_view name) const { return text(name) == "true"; }
 
-  // Sets an option unless a flag has.
-  void suggest(const std::string& name, const Setting& setting) {
-    const auto [given, is_new] = settings.try_emplace(name, setting);
-    if (given->second.is_default) given->second = setting;
+  // Each value of an option that repeats.
+  std::vector<std::string> values(std::string_view name) const {
+    const auto found = settings.find(name);
+    return found == settings.end() ? std::vector<std::string>() : found->second.values;
+  }
+
+  // Whether the option was given for this call. One that is only in the configuration gives way to a rival option, and
+  // is no mistake where it does not apply.
+  bool was_given(std::string_view name) const {
+    const auto found = settings.find(name);
+    return found != settings.end() && !found->second.is_default;
+  }
+
+  // Sets an option unless a flag has. This is for a source that ranks between flags and the configuration, such as a
+  // sweep's file.
+  void suggest(const std::string& name, Setting setting) {
+    setting.is_suggested = true;
+    if (!was_given(name)) settings[name] = std::move(setting);
   }
 };
 

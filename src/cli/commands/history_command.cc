@@ -33,7 +33,7 @@ Result<std::uint64_t> parse_history_size(std::string_view text) {
 
 std::vector<std::string> with_recorder_options(std::vector<std::string> words, const Arguments& arguments) {
   for (const std::string name : {"interval", "max-size"}) {
-    if (was_typed(arguments, name)) words.insert(words.end(), {"--" + name, *arguments.text(name)});
+    if (arguments.was_given(name)) words.insert(words.end(), {"--" + name, *arguments.text(name)});
   }
   return words;
 }

@@ -18,7 +18,7 @@ Result<IntelGpuTopStyle> read_intel_style(const Arguments& arguments) {
   for (const auto& [name, format] : {std::pair("text", text), {"csv", csv}, {"json", json}}) {
     if (!arguments.flag(name)) continue;
     // A flag wins over a format in the configuration.
-    const bool is_flag = !arguments.settings.at(name).is_default;
+    const bool is_flag = arguments.was_given(name);
     if (is_flag && has_format_flag) return bad_input("give only one of -J, -l and -c");
     if (!has_format_flag) style.format = format;
     has_format_flag |= is_flag;

@@ -83,7 +83,7 @@ Result<int> report_main(const Arguments& arguments) {
   const ReadOptions reading = read_options(options);
   if (!options.result()) return propagate(options.result());
   const bool names_monitor = arguments.text("name").has_value();
-  if (names_monitor && arguments.text("prometheus") && !arguments.settings.at("prometheus").is_default)
+  if (names_monitor && arguments.was_given("prometheus"))
     return bad_input("give either --name or --prometheus, not both");
   const auto history = open_history(arguments, reading);
   if (!history) return propagate(history);

@@ -97,8 +97,7 @@ Result<int> show_hosts(const Arguments& arguments, const ReadOptions& options, c
 Result<int> show_replay(const Arguments& arguments, const std::vector<std::string>& paths, ReadOptions options) {
   if (!tui::Terminal::is_available()) return bad_input("a replay needs a terminal; `gpuvane report FILE` does not");
   // An interval from the configuration says how often to sample live, and not how often this log was sampled.
-  if (options.import.interval && arguments.settings.at("interval").origin != "--interval")
-    options.import.interval.reset();
+  if (!arguments.was_given("interval")) options.import.interval.reset();
   auto stored = tui::SeekableRun::load([&](FrameSink& sink) {
     return read_run(paths, options, sink).map([](const StoredRun& run) { return std::pair(run.start, run.end); });
   });

@@ -82,7 +82,7 @@ Result<UsageReport> find_usage(const Arguments& arguments, const ReadOptions& re
   const auto hosts = read_host_options(arguments);
   if (!hosts) return propagate(hosts);
   // `--hosts none` asks about this machine, whatever server the configuration names.
-  const bool skips_server = *hosts || (was_typed(arguments, "hosts") && !was_typed(arguments, "prometheus"));
+  const bool skips_server = *hosts || (arguments.was_given("hosts") && !arguments.was_given("prometheus"));
   const auto fleet = skips_server ? std::nullopt : open_fleet(arguments);
   if (!fleet) return propagate(fleet);
   if (!arguments.operands.empty()) return usage_in_files(arguments.operands, reading, now);

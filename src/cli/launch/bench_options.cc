@@ -12,11 +12,6 @@
 namespace gpuvane {
 namespace {
 
-std::vector<std::string> repeated_values(const Arguments& arguments, std::string_view name) {
-  const auto found = arguments.settings.find(name);
-  return found == arguments.settings.end() ? std::vector<std::string>() : found->second.values;
-}
-
 template <int Least>
 Result<std::size_t> parse_round_count(std::string_view text) {
   const auto count = parse_integer<std::size_t>(text);
@@ -35,7 +30,7 @@ Result<std::vector<std::string>> parse_shell(std::string_view text) {
 
 Result<std::vector<Parameter>> read_bench_parameters(const Arguments& arguments) {
   std::vector<Parameter> parameters;
-  for (const std::string& text : repeated_values(arguments, "param")) {
+  for (const std::string& text : arguments.values("param")) {
     auto parameter = parse_parameter(text);
     if (!parameter) {
       return bad_input("--param: {}{}", parameter.error().message,
@@ -43,7 +38,7 @@ Result<std::vector<Parameter>> read_bench_parameters(const Arguments& arguments)
     }
     parameters.push_back(std::move(*parameter));
   }
-  for (const std::string& text : repeated_values(arguments, "parameter-list")) {
+  for (const std::string& text : arguments.values("parameter-list")) {
     const auto space = text.find(' ');
     if (space == std::string::npos) return bad_input("--parameter-list needs a name and its values, as in -L n 1,2,4");
     auto parameter = parse_parameter(text.substr(0, space) + '=' + text.substr(space + 1));
@@ -72,9 +67,8 @@ Result<> read_round_settings(const Arguments& arguments, RoundSettings& rounds) 
   if (!options.result()) return options.result();
   if (rounds.min_runs > rounds.max_runs) return bad_input("--min-runs is above --max-runs");
   for (const std::string_view name : {"min-runs", "max-runs"}) {
-    const auto given = arguments.settings.find(name);
-    if (!rounds.runs || given == arguments.settings.end() || given->second.is_default) continue;
-    if (!arguments.settings.find("runs")->second.is_default) return bad_input("--runs does not go with --{}", name);
+    if (!rounds.runs || !arguments.was_given(name)) continue;
+    if (arguments.was_given("runs")) return bad_input("--runs does not go with --{}", name);
     rounds.runs.reset();
   }
   rounds.keeps_spoilt = arguments.flag("keep-spoilt");
@@ -146,7 +140,8 @@ void respell_bench_options(std::vector<std::string>& words) {
 Result<BenchSettings> read_bench_settings(const Arguments& arguments) {
   if (const auto checked = refuse_hyperfine_meanings(arguments); !checked) return propagate(checked);
   Arguments limits = arguments;
-  if (const auto mem = limits.settings.extract("mem"); mem && !mem.mapped().is_default)
+  limits.settings.erase("mem");
+  if (arguments.was_given("mem"))
     warn(
         "--mem is ignored: `bench` takes whole cards, so that no other job disturbs it. For hyperfine's -m, use "
         "--min-runs");
@@ -159,9 +154,9 @@ Result<BenchSettings> read_bench_settings(const Arguments& arguments) {
   BenchSettings settings{.launch = *launch,
                          .request = {.commands = arguments.operands,
                                      .parameters = *parameters,
-                                     .names = repeated_values(arguments, "command-name"),
+                                     .names = arguments.values("command-name"),
                                      .setup = arguments.text("setup").value_or(""),
-                                     .prepares = repeated_values(arguments, "prepare"),
+                                     .prepares = arguments.values("prepare"),
                                      .cleanup = arguments.text("cleanup").value_or("")},
                          .metrics = *metrics,
                          .ignores_failure = arguments.flag("ignore-failure"),

@@ -242,9 +242,7 @@ Result<int> jobs_main(const Arguments& arguments) {
   if (!arguments.operands.empty() && arguments.operands.front() == "report")
     return report_named_job(std::span(arguments.operands).subspan(1), arguments);
   for (const std::string_view name : {kOutputOption.name, kFailOnOption.name, kBriefOption.name}) {
-    const auto given = arguments.settings.find(name);
-    if (given != arguments.settings.end() && !given->second.is_default)
-      return bad_input("--{} is for `jobs report`", name);
+    if (arguments.was_given(name)) return bad_input("--{} is for `jobs report`", name);
   }
   const auto format = choose_format(arguments, kJobTableFormats);
   if (!format) return propagate(format);
@@ -257,8 +255,7 @@ Result<int> jobs_main(const Arguments& arguments) {
   const bool names_action = !words.empty() && std::ranges::count(kActions, words.front()) > 0;
   const std::string action = names_action ? words.front() : "list";
   if (names_action) words = words.subspan(1);
-  if (timeout && action != "wait" && !arguments.settings.at("timeout").is_default)
-    warn("ignoring --timeout, which is for `jobs wait`");
+  if (action != "wait" && arguments.was_given("timeout")) warn("ignoring --timeout, which is for `jobs wait`");
   auto submitted = choose_submitted(action, words, arguments);
   if (!submitted) return propagate(submitted);
   if (*submitted) (*submitted)->sort = arguments.text("sort").value_or("");
