@@ -148,3 +148,14 @@ def test_no_record_leaves_no_recording(gpuvane, diagnosis):
 def test_a_monitor_that_a_diagnosis_needs_records_its_job(gpuvane, report):
     gpuvane.run("sweep", "--dir", "s", "--hang-after", "1h", "--", "sh", "-c", "exit 5", status=1)
     assert death(report(1))["exit_status"] == 5
+
+
+def test_a_flag_overrides_the_choice_of_recording_in_the_last_launch_or_a_file(gpuvane):
+    gpuvane.run("sweep", "--dir", "s", "--record", "--", "false", status=1)
+    assert Path("s/logs/1.gpv").exists()
+    gpuvane.run("sweep", "--dir", "s", "--no-record", "--retries", 1, status=1)
+    assert not Path("s/logs/1.gpv").exists()
+
+    Path("t.toml").write_text('command = ["true"]\n[options]\nno-record = true\n')
+    gpuvane.run("sweep", "t.toml", "--dir", "t", "--record")
+    assert Path("t/logs/1.gpv").exists()

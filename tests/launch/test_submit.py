@@ -314,3 +314,11 @@ def test_rm_deletes_a_sweep_but_not_a_directory_of_the_users(gpuvane):
     assert gpuvane.json("jobs")["sweeps"] == []
     assert Path("mine/journal").exists()
     assert not state_files()
+
+
+@quick
+@pytest.mark.parametrize("line", ['sbatch-arg = ["--partition=gpu"]', "metric = []"])
+def test_a_configuration_that_submit_takes_does_not_keep_the_job_from_starting(gpuvane, submit, line):
+    Path("config/gpuvane").mkdir(parents=True)
+    Path("config/gpuvane/config.toml").write_text(f"[submit]\n{line}\n")
+    gpuvane.run("jobs", "wait", "--timeout", 20, submit("true"))

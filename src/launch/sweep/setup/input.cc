@@ -213,8 +213,13 @@ Result<SweepSetup> recall_with(Arguments& arguments, const std::string& director
   if (!folder) return propagate(folder);
   const Launch& launch = folder->state().last_launch();
   for (const auto& [name, value] : launch.options) {
-    const auto values = split(value, '\n');
-    arguments.suggest(name, {value, printable(fmt::format("the sweep's --{}", name)), {values.begin(), values.end()}});
+    Arguments::Setting setting{value, printable(fmt::format("the sweep's --{}", name))};
+    if (!value.empty()) {
+      for (const std::string_view item : split(value, '\n')) setting.values.emplace_back(item);
+    }
+    // The journal has the configuration's options too, and there this one is no mistake without --slurm.
+    setting.is_default = name == kSbatchOption.name;
+    arguments.suggest(name, std::move(setting));
   }
   if (!launch.directory.empty() && chdir(launch.directory.c_str()) != 0) {
     const std::string why = errno_text(errno);

@@ -16,33 +16,36 @@ namespace {
 constexpr std::array<std::string_view, 7> kOptionsOfOneCall{"param",   "file",   "dir", "detach",
                                                             "dry-run", "format", "sort"};
 
-constexpr std::string_view kSbatchOption = "sbatch-arg";
-
 slurm::ArrayRequest read_array_request(const Arguments& arguments, const SweepOptions& options,
                                        const std::function<void(std::string_view)>& warn) {
   std::vector<std::string> ignored;
   for (const Option& limit : with_limit_options({kNoMaskOption})) {
-    const auto given = arguments.settings.find(limit.name);
     const bool applies = limit.name == "num-gpus" || limit.name == "dry-run";
-    if (!applies && given != arguments.settings.end() && !given->second.is_default)
-      ignored.push_back(fmt::format("--{}", limit.name));
+    if (!applies && arguments.was_given(limit.name)) ignored.push_back(fmt::format("--{}", limit.name));
   }
   if (!ignored.empty())
     warn(fmt::format("ignoring {}: Slurm chooses the cards and the time", fmt::join(ignored, ", ")));
-  const auto extra = arguments.settings.find(kSbatchOption);
   return {.gpus = options.need.count,
           .max_parallel = options.max_parallel,
-          .user_arguments = extra == arguments.settings.end() ? std::vector<std::string>() : extra->second.values,
+          .user_arguments = arguments.values(kSbatchOption.name),
           .command = {own_path()}};
+}
+
+// Where a switch was turned on. A later source overrides an earlier one.
+enum class SwitchSource { none, configuration, suggestion, flag };
+
+SwitchSource source_of_switch(const Arguments& arguments, const std::string& name) {
+  if (!arguments.flag(name)) return SwitchSource::none;
+  if (!arguments.was_given(name)) return SwitchSource::configuration;
+  return arguments.settings.at(name).is_suggested ? SwitchSource::suggestion : SwitchSource::flag;
 }
 
 // A flag overrides the opposite one from a file or from the last launch.
 Result<> read_recording_choice(const Arguments& arguments, SweepSettings& settings) {
-  const auto is_typed = [&](const char* name) {
-    return arguments.flag(name) && !arguments.settings.at(name).is_default;
-  };
-  if (is_typed("record") && is_typed("no-record")) return bad_input("give either --record or --no-record");
-  const bool is_off = arguments.flag("no-record") && !is_typed("record");
+  const SwitchSource on = source_of_switch(arguments, "record");
+  const SwitchSource off = source_of_switch(arguments, "no-record");
+  if (on == off && on > SwitchSource::configuration) return bad_input("give either --record or --no-record");
+  const bool is_off = off != SwitchSource::none && off >= on;
   settings.options.records = arguments.flag("record") && !is_off;
   settings.options.records_from_samples = !is_off;
   settings.record.options.erase(is_off ? "record" : "no-record");
@@ -64,7 +67,7 @@ Result<SweepSettings> read_sweep_settings(const Arguments& arguments, const std:
                          .record = {context.wall(), host_name(), std::filesystem::current_path(error).string()}};
   for (const auto& [name, setting] : arguments.settings) {
     if (std::ranges::count(kOptionsOfOneCall, name) > 0) continue;
-    const bool is_list = name == kSbatchOption || name == kMetricOption.name;
+    const bool is_list = name == kSbatchOption.name || name == kMetricOption.name;
     settings.record.options[name] = is_list ? fmt::to_string(fmt::join(setting.values, "\n")) : setting.value;
   }
   if (const auto read = read_recording_choice(arguments, settings); !read) return propagate(read);
@@ -86,7 +89,6 @@ Result<SweepSettings> read_sweep_settings(const Arguments& arguments, const std:
   }
   settings.sort = arguments.text("sort").value_or("");
 
-  const auto extra = arguments.settings.find(kSbatchOption);
   if (arguments.flag("slurm")) {
     settings.slurm = read_array_request(arguments, settings.options, warn);
     // squeue would look for the tasks on the wrong cluster.
@@ -96,7 +98,7 @@ Result<SweepSettings> read_sweep_settings(const Arguments& arguments, const std:
     if (std::ranges::any_of(settings.slurm->user_arguments, names_cluster)) {
       return bad_input("--sbatch-arg: to use another cluster, set SLURM_CLUSTERS, which all of Slurm's commands obey");
     }
-  } else if (extra != arguments.settings.end() && !extra->second.is_default) {
+  } else if (arguments.was_given(kSbatchOption.name)) {
     return bad_input("--sbatch-arg needs --slurm");
   }
   return settings;

@@ -10,6 +10,11 @@
 
 namespace gpuvane {
 
+inline constexpr Option kSbatchOption{.name = "sbatch-arg",
+                                      .value = "ARG",
+                                      .help = "Pass this to sbatch, as in --sbatch-arg=--time=2:00:00",
+                                      .repeats = true};
+
 // A sweep's options, converted and checked.
 struct SweepSettings {
   LaunchSettings launch;
