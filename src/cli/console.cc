@@ -10,6 +10,7 @@
 #include "base/file.h"
 #include "base/thread.h"
 #include "cli/command.h"
+#include "process/signal_set.h"
 
 namespace gpuvane {
 
@@ -63,9 +64,7 @@ void pass_on_interrupt(bool was_signalled) {
   const bool is_in_foreground = terminal && tcgetpgrp(terminal->get()) == getpgrp();
   if (getsid(0) == getpid() || !(was_signalled || is_in_foreground)) return;
   std::signal(SIGINT, SIG_DFL);
-  sigset_t interrupt;
-  sigemptyset(&interrupt);
-  sigaddset(&interrupt, SIGINT);
+  const sigset_t interrupt = signal_set({SIGINT});
   pthread_sigmask(SIG_UNBLOCK, &interrupt, nullptr);
   raise(SIGINT);
 }

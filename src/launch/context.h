@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "base/file.h"
 #include "base/time.h"
 #include "host/procfs.h"
 
@@ -17,6 +18,11 @@ struct LaunchContext {
   SteadyTime steady() const { return clock->steady(); }
   WallTime wall() const { return clock->wall(); }
   ProcFs processes() const { return ProcFs(root); }
+
+  // Whether a process's first arguments are these, each of which is followed by a NUL.
+  bool has_arguments(int pid, const std::string& arguments) const {
+    return pid > 0 && read_file(fmt::format("{}/proc/{}/cmdline", root, pid), arguments.size()) == arguments;
+  }
 };
 
 // The real clock and processes. GPUVANE_SYSROOT does not apply: keepers and jobs are real even if the GPUs are not.

@@ -71,7 +71,7 @@ tl::expected<int, NotStarted> spawn_command(const CommandSpec& command, const st
   return tl::unexpected(not_started(command, code));
 }
 
-Result<> spawn_helper(const std::string& path, std::vector<std::string> arguments, int descriptor, int as) {
+Result<int> spawn_with_descriptor(const std::string& path, std::vector<std::string> arguments, int descriptor, int as) {
   // Duplicating a descriptor onto its own number would leave it close-on-exec.
   const Fd above(fcntl(descriptor, F_DUPFD_CLOEXEC, as + 1));
   if (!above) return failure("{}", errno_text(errno));
@@ -90,8 +90,13 @@ Result<> spawn_helper(const std::string& path, std::vector<std::string> argument
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&actions);
   if (error != 0) return failure("{}", errno_text(error));
-  while (waitpid(pid, nullptr, 0) < 0 && errno == EINTR) continue;
-  return {};
+  return pid;
+}
+
+Result<> spawn_helper(const std::string& path, std::vector<std::string> arguments, int descriptor, int as) {
+  return spawn_with_descriptor(path, std::move(arguments), descriptor, as).map([](int pid) {
+    while (waitpid(pid, nullptr, 0) < 0 && errno == EINTR) continue;
+  });
 }
 
 NotStarted become_command(const CommandSpec& command) { return not_started(command, execute(command)); }

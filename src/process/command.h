@@ -48,8 +48,11 @@ struct NotStarted {
 // started.
 tl::expected<int, NotStarted> spawn_command(const CommandSpec& command, const std::function<void()>& prepare);
 
-// Starts a helper that at once forks and exits, and waits for that exit. The helper has all signals blocked, and has
-// `descriptor` under the number `as`. Unlike the other functions here, this may be called while threads run.
+// Starts a child that has all signals blocked, and has `descriptor` under the number `as`. Gives its pid. Unlike the
+// functions that fork, this and the next may be called while threads run.
+Result<int> spawn_with_descriptor(const std::string& path, std::vector<std::string> arguments, int descriptor, int as);
+
+// The same for a helper that at once forks and exits. It waits for that exit.
 Result<> spawn_helper(const std::string& path, std::vector<std::string> arguments, int descriptor, int as);
 
 // Replaces this process with the command. It returns only if it cannot.

@@ -86,6 +86,17 @@ std::vector<int> MessageFields::integers() const {
   return numbers;
 }
 
+Message error_message(const Error& error) {
+  return {error.kind == Error::Kind::bad_input ? "bad_input" : "failure", error.message};
+}
+
+std::optional<Error> error_in(const Message& message) {
+  const MessageFields fields(message);
+  if (fields.kind() == "bad_input") return Error{Error::Kind::bad_input, std::string(fields.text(1))};
+  if (fields.kind() == "failure") return Error{Error::Kind::failure, std::string(fields.text(1))};
+  return std::nullopt;
+}
+
 void LineBuffer::append(std::string_view bytes) {
   bytes_.erase(0, taken_);
   searched_ -= std::exchange(taken_, 0);

@@ -62,6 +62,10 @@ class MessageFields {
   const Message& message_;
 };
 
+// These pass an error on to another process. The second gives nothing for a message of any other kind.
+Message error_message(const Error& error);
+std::optional<Error> error_in(const Message& message);
+
 // Puts lines together from the pieces in which a stream arrives.
 class LineBuffer {
  public:

@@ -8,6 +8,7 @@
 #include "host/procfs.h"
 #include "process/child.h"
 #include "process/process_control.h"
+#include "process/signal_set.h"
 
 namespace gpuvane {
 namespace {
@@ -43,12 +44,7 @@ int answer_questions(MessageChannel& channel) {
 
 bool is_stopped(int pid) { return ProcFs("").stat(pid).value_or(ProcessStat()).state == 'T'; }
 
-bool take_pending(int signal) {
-  sigset_t only;
-  sigemptyset(&only);
-  sigaddset(&only, signal);
-  return take_signal(only, 0s) == signal;
-}
+bool take_pending(int signal) { return take_signal(signal_set({signal}), 0s) == signal; }
 
 Result<SignalWitness> SignalWitness::start() {
   auto ends = MessageChannel::make_pair();

@@ -23,6 +23,15 @@ TEST(Message, AMissingFieldIsEmpty) {
   EXPECT_THAT(fields.integers(), testing::ElementsAre(2, 3));
 }
 
+TEST(Message, CarriesAnErrorWithItsKind) {
+  for (const Error::Kind kind : {Error::Kind::failure, Error::Kind::bad_input}) {
+    const Error received = error_in(error_message({kind, "no GPU"})).value();
+    EXPECT_EQ(received.kind, kind);
+    EXPECT_EQ(received.message, "no GPU");
+  }
+  EXPECT_FALSE(error_in({"fits"}));
+}
+
 RC_GTEST_PROP(Message, SurvivesArrivingInAnyPieces, (std::vector<Message> sent)) {
   std::string stream;
   for (Message& message : sent) {

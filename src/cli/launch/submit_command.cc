@@ -82,16 +82,14 @@ Result<> check_it_could_start(const LaunchRequest& request) {
     const auto engine = start_launcher_engine(WaitLimit(std::nullopt, live_context()), all_backends());
     const Result<> opened =
         engine ? Admission::open(**engine, request, live_context()).map([](const Admission&) {}) : propagate(engine);
-    const bool is_bad_input = !opened && opened.error().kind == Error::Kind::bad_input;
-    ends->second.send(opened ? Message{"fits"}
-                             : Message{is_bad_input ? "bad_input" : "failure", opened.error().message});
+    ends->second.send(opened ? Message{"fits"} : error_message(opened.error()));
     return 0;
   });
   if (!child) return propagate(child);
   ends->second.close();
-  const Message answer = ends->first.receive_within(kLongestCheck).value_or(Message{"fits"});
-  if (answer.front() == "bad_input") return bad_input("{}", answer.back());
-  return answer.front() == "failure" ? failure("{}", answer.back()) : Result<>();
+  const auto answer = ends->first.receive_within(kLongestCheck);
+  if (const auto error = answer ? error_in(*answer) : std::nullopt) return tl::unexpected(*error);
+  return {};
 }
 
 Result<int> submit_main(const Arguments& arguments) {

@@ -18,6 +18,7 @@
 #include "process/child.h"
 #include "process/detach.h"
 #include "process/process_control.h"
+#include "process/signal_set.h"
 #include "process/supervisor.h"
 
 namespace gpuvane {
@@ -40,9 +41,7 @@ class RunnerProcess {
  public:
   RunnerProcess(const RunnerOptions& options, const LedgerHandle& handle, MessageChannel& parent)
       : options_(options), handle_(handle), parent_(parent), inherited_mask_(block_supervised_signals()) {
-    sigset_t watched;
-    sigemptyset(&watched);
-    for (const int signal : {SIGCHLD, SIGCONT}) sigaddset(&watched, signal);
+    const sigset_t watched = signal_set({SIGCHLD, SIGCONT});
     sigprocmask(SIG_BLOCK, &watched, nullptr);
     std::signal(SIGCHLD, SIG_DFL);  // ignoring it would discard the exit status
     signals_ = Fd(signalfd(-1, &watched, SFD_CLOEXEC | SFD_NONBLOCK));

@@ -182,7 +182,7 @@ double memory_fraction(std::span<const GpuSlot* const> slots, std::optional<doub
 }
 
 std::vector<GpuSlot> SlotMapper::map(const Frame& frame, std::span<const ReservationEntry> entries) {
-  earlier_ancestries_ = std::exchange(ancestries_, {});
+  ancestries_.start_frame();
   std::vector<int> keepers(entries.size());
   std::ranges::transform(entries, keepers.begin(), &ReservationEntry::keeper);
   std::ranges::sort(keepers);
@@ -205,14 +205,11 @@ std::vector<GpuSlot> SlotMapper::map(const Frame& frame, std::span<const Reserva
 }
 
 int SlotMapper::find_keeper(const Process& process, std::span<const int> sorted_keepers) {
-  // A process without an identity may be of another pid namespace, where its pid means something else.
-  if (sorted_keepers.empty() || !process.identity) return 0;
-  ancestries_.insert(earlier_ancestries_.extract(process.pid));
-  const auto [ancestry, is_new] = ancestries_.try_emplace(process.pid);
-  if (is_new) ancestry->second = process_table_.ancestry(process.pid);
+  if (sorted_keepers.empty()) return 0;
+  const std::span<const int> ancestry = ancestries_.of(process);
   const auto keeper =
-      std::ranges::find_if(ancestry->second, [&](int pid) { return std::ranges::binary_search(sorted_keepers, pid); });
-  return keeper == ancestry->second.end() ? 0 : *keeper;
+      std::ranges::find_if(ancestry, [&](int pid) { return std::ranges::binary_search(sorted_keepers, pid); });
+  return keeper == ancestry.end() ? 0 : *keeper;
 }
 
 }  // namespace gpuvane

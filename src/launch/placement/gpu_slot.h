@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "host/procfs.h"
+#include "launch/ancestry_cache.h"
 #include "launch/ledger/ledger.h"
 #include "model/frame.h"
 
@@ -85,7 +86,7 @@ double memory_fraction(std::span<const GpuSlot* const> slots, std::optional<doub
 
 class SlotMapper {
  public:
-  explicit SlotMapper(ProcFs process_table) : process_table_(std::move(process_table)) {}
+  explicit SlotMapper(ProcFs process_table) : ancestries_(std::move(process_table)) {}
 
   // The slots of the frame's GPUs, in the frame's order.
   std::vector<GpuSlot> map(const Frame& frame, std::span<const ReservationEntry> entries);
@@ -93,12 +94,7 @@ class SlotMapper {
  private:
   int find_keeper(const Process& process, std::span<const int> sorted_keepers);
 
-  ProcFs process_table_;
-
-  // A cache of each GPU process's ancestors, by pid, for this frame and the one before. A keeper adopts its job's
-  // orphans, so a cached list keeps naming the right keeper.
-  std::map<int, std::vector<int>> ancestries_;
-  std::map<int, std::vector<int>> earlier_ancestries_;
+  AncestryCache ancestries_;
 };
 
 }  // namespace gpuvane

@@ -17,7 +17,7 @@ namespace {
 //   ping
 //   gpus <index>...   devices <number>...   set <name> <value>   unset <name>     the parts of the assignment
 //   placed <entry id> <instance> <name> <memory fraction>                         its last part
-//   timed_out <what it waited for>   failure <error>   bad_input <error>
+//   timed_out <what it waited for>   or an error_message()
 
 void send_assignment(const MessageChannel& parent, EntryId id, const Assignment& assignment) {
   parent.send(list_message("gpus", assignment.gpus));
@@ -39,8 +39,7 @@ Result<AdmissionOutcome> receive_outcome(MessageChannel& child, LedgerHandle& ha
     if (kind == "set") assignment.environment[first] = std::string(fields.text(2));
     if (kind == "unset") assignment.environment[first].reset();
     if (kind == "timed_out") return AdmissionOutcome(WaitTimedOut{first});
-    if (kind == "failure") return failure("{}", first);
-    if (kind == "bad_input") return bad_input("{}", first);
+    if (const auto error = error_in(*message)) return tl::unexpected(*error);
     if (kind != "placed") continue;
     handle.adopt(fields.integer<EntryId>(1).value_or(0));
     assignment.instance = fields.text(2);
@@ -94,8 +93,7 @@ Result<AdmissionOutcome> wait_in_admission_process(const LaunchSettings& setting
         catch_exceptions([&] { return wait_on_behalf(settings, handle, hooks, context, ends->second); });
     if (waited) return 0;
     // The error goes in a message because the parent does not wait for our exit, which a driver can delay for ever.
-    const Error& error = waited.error();
-    ends->second.send({error.kind == Error::Kind::bad_input ? "bad_input" : "failure", error.message});
+    ends->second.send(error_message(waited.error()));
     return 1;
   });
   if (!child) return propagate(child);

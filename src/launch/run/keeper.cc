@@ -11,6 +11,7 @@
 #include "process/detach.h"
 #include "process/message.h"
 #include "process/process_control.h"
+#include "process/signal_set.h"
 #include "stacks/memory_server.h"
 
 namespace gpuvane {
@@ -76,10 +77,8 @@ void Keeper::reap() {
 }
 
 int Keeper::wait(std::optional<Duration> longest, std::initializer_list<int> others) {
-  sigset_t signals;
-  sigemptyset(&signals);
+  sigset_t signals = signal_set(others);
   sigaddset(&signals, SIGCHLD);
-  for (const int signal : others) sigaddset(&signals, signal);
   if (longest) longest = std::max(*longest, Duration::zero());
   const int signal = take_signal(signals, longest);
   reap();

@@ -14,6 +14,7 @@
 #include "process/child.h"
 #include "process/detach.h"
 #include "process/process_control.h"
+#include "process/signal_set.h"
 
 namespace gpuvane {
 namespace {
@@ -92,7 +93,7 @@ class QueueLoop {
         asking.push_back(&client);
       } else {
         const auto held = schedule_.hold(*message);
-        client.send(held ? Message{"held"} : Message{"failure", held.error().message});
+        client.send(held ? Message{"held"} : error_message(held.error()));
       }
     }
     return asking;
@@ -122,9 +123,7 @@ int become_queue(const RangeLocks& locks, const Fd& listener, std::uint32_t key)
   close_inherited_descriptors();
   // What `nohup` or a shell's `&` has ignored must not be ignored by the jobs of later submissions.
   for (int signal = 1; signal < NSIG; ++signal) std::signal(signal, SIG_DFL);
-  sigset_t none;
-  sigemptyset(&none);
-  sigprocmask(SIG_SETMASK, &none, nullptr);
+  unblock_all_signals();
   for (const int descriptor : {locks.descriptor(), listener.get()}) fcntl(descriptor, F_SETFD, 0);
   return become_command({.arguments = {kQueueName, std::string(kHoldJobsCommand), std::to_string(locks.descriptor()),
                                        std::to_string(listener.get()), std::to_string(key)},

@@ -25,11 +25,6 @@ std::string hash_of_working_directory() {
   return fmt::format("{:04x}", static_cast<std::uint16_t>(stable_hash(std::filesystem::current_path(error).string())));
 }
 
-std::string option_in(const Launch& launch, std::string_view name) {
-  const auto found = launch.options.find(std::string(name));
-  return found == launch.options.end() ? "" : found->second;
-}
-
 std::string inherited_masks() {
   std::string masks;
   for (const VendorInfo& vendor : kVendorTable)
@@ -41,7 +36,7 @@ std::string lane_of(const Launch& launch) {
   std::string text = encode_message({ledger_directory(), inherited_masks()});
   for (const Option& limit : with_limit_options({kNoMaskOption})) {
     if (limit.name != "mem" && limit.name != "num-gpus" && limit.name != "timeout")
-      text += encode_message({"limit", option_in(launch, limit.name)});
+      text += encode_message({"limit", launch.option(limit.name)});
   }
   return fmt::format("{:08x}", static_cast<std::uint32_t>(stable_hash(text)));
 }
@@ -83,7 +78,7 @@ Result<std::vector<std::string>> check_dependencies(const SweepSettings& setting
 Result<> hand_to_slurm(JobId id, const SweepSettings& settings, std::span<const std::string> after,
                        const LaunchContext& context) {
   slurm::ArrayRequest request = *settings.slurm;
-  const std::string name = option_in(settings.record, "name");
+  const std::string name = settings.record.option("name");
   request.name = name.empty() ? format_job_id(id) : name;
   request.output = job_directory(id) + "/slurm.log";
   request.command.emplace_back(kSubmittedTaskCommand);
@@ -149,7 +144,7 @@ bool is_known_to_fit(const Launch& launch, const LaunchContext& context) {
   for (JobId id = last; id > 0 && last - id < kLatest; --id) {
     const auto job = read_submitted_job(id, context);
     if (!job || job->option(kLaneKey) != lane || job->launch.options.contains("slurm")) continue;
-    const auto is_the_same = [&](const char* name) { return job->option(name) == option_in(launch, name); };
+    const auto is_the_same = [&](const char* name) { return job->option(name) == launch.option(name); };
     const bool is_current = !job->is_over() || (job->job.start && context.wall() - job->launch.time < 1min);
     if (is_current && is_the_same("mem") && is_the_same("num-gpus")) return true;
   }

@@ -82,11 +82,6 @@ std::optional<IdRange> parse_id_range(std::string_view item) {
 
 }  // namespace
 
-std::string SubmittedJob::option(const std::string& key) const {
-  const auto found = launch.options.find(key);
-  return found == launch.options.end() ? "" : found->second;
-}
-
 int SubmittedJob::priority() const { return parse_integer<int>(option("priority")).value_or(0); }
 
 std::vector<JobId> SubmittedJob::after() const {

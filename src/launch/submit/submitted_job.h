@@ -38,7 +38,7 @@ struct SubmittedJob {
   bool is_over() const { return state != SubmittedState::pending && state != SubmittedState::running; }
   bool is_ending() const { return is_over() || job.is_cancelled; }
 
-  std::string option(const std::string& key) const;
+  std::string option(std::string_view key) const { return launch.option(key); }
   std::string name() const { return option("name"); }
   int priority() const;
   std::vector<JobId> after() const;

@@ -77,8 +77,7 @@ Result<int> spawn_waiter(const SubmittedJob& job, const Surroundings& surroundin
 }
 
 bool is_waiter_of(int pid, const std::string& directory, const LaunchContext& context) {
-  const std::string expected = fmt::format("{1}{0}{2}{0}{3}{0}", '\0', kWaiterName, kWaitJobCommand, directory);
-  return pid > 0 && read_file(fmt::format("{}/proc/{}/cmdline", context.root, pid), expected.size()) == expected;
+  return context.has_arguments(pid, fmt::format("{1}{0}{2}{0}{3}{0}", '\0', kWaiterName, kWaitJobCommand, directory));
 }
 
 Result<WaiterOrder> WaiterOrder::receive(std::span<const std::string> operands) {

@@ -54,11 +54,8 @@ Launch read_launch(const JournalRecord& record) {
   const RecordFields fields(record);
   Launch launch{fields.time(1), printable(fields.text(2)), std::string(fields.text(3))};
   for (std::size_t i = 4; i + 1 < record.size(); i += 2) launch.options[record[i]] = record[i + 1];
-  if (const auto retries = launch.options.find("retries"); retries != launch.options.end())
-    launch.retries = parse_integer<int>(trim(retries->second)).value_or(0);
-  if (const auto timeout = launch.options.find("job-timeout"); timeout != launch.options.end()) {
-    if (const auto parsed = parse_interval(timeout->second)) launch.job_timeout = *parsed;
-  }
+  launch.retries = parse_integer<int>(trim(launch.option("retries"))).value_or(0);
+  if (const auto timeout = parse_interval(launch.option("job-timeout"))) launch.job_timeout = *timeout;
   Arguments stored;
   for (const auto& [name, value] : launch.options) stored.settings[name].value = value;
   launch.diagnosis = read_diagnosis_options(stored).value_or(DiagnosisOptions());

@@ -119,6 +119,12 @@ struct Launch {
 
   bool runs_added_jobs = false;  // false for a launcher of version 0.1, which does not see them
 
+  // It is empty if the option was not given.
+  std::string option(std::string_view name) const {
+    const auto found = options.find(std::string(name));
+    return found == options.end() ? "" : found->second;
+  }
+
   // The job of `gpuvane submit` never runs again by itself once its command has begun.
   bool runs_once() const { return options.contains(kSubmittedKey); }
   static constexpr const char* kSubmittedKey = "submitted";

@@ -11,6 +11,7 @@
 #include "launch/sweep/keeper/outcome.h"
 #include "launch/sweep/keeper/port.h"
 #include "launch/under_monitor.h"
+#include "process/signal_set.h"
 #include "stacks/memory_server.h"
 
 namespace gpuvane {
@@ -87,9 +88,7 @@ JobAttempt make_attempt(const JobOrder& order, const LedgerHandle& handle, const
     setpgid(0, 0);  // so that the job's own `kill 0` spares its keeper
     prepare();
     for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) dup2(log.get(), stream);
-    sigset_t none;
-    sigemptyset(&none);
-    sigprocmask(SIG_SETMASK, &none, nullptr);
+    unblock_all_signals();
   });
   if (!keeper) return fail_to_start(log, keeper.error());
   RecentOomKills kills(context);

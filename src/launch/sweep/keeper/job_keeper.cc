@@ -41,7 +41,7 @@ std::optional<ReceivedOrder> receive_order(KeeperInheritance inherited) {
   const auto metrics = launcher.receive();
   const auto gpus = launcher.receive();
   const auto command = launcher.receive();
-  if (!job_message || !shown || !variables || !options_message || !diagnosis_message || !gpus || !command ||
+  if (!job_message || !shown || !variables || !options_message || !diagnosis_message || !metrics || !gpus || !command ||
       command->size() < 2)
     return std::nullopt;
 
@@ -60,7 +60,7 @@ std::optional<ReceivedOrder> receive_order(KeeperInheritance inherited) {
                      .notify = std::string(diagnosis.text(4))};
   if (const auto microseconds = diagnosis.integer<long>(1)) order.diagnosis.hang_after = Duration(*microseconds);
   order.command.arguments.assign(command->begin() + 1, command->end());
-  if (metrics) order.metrics.assign(metrics->begin() + 1, metrics->end());
+  order.metrics.assign(metrics->begin() + 1, metrics->end());
   for (const std::string& variable : std::span(*variables).subspan(1)) {
     const std::size_t equals = variable.find('=');
     order.command.environment[variable.substr(0, equals)] =
@@ -132,8 +132,7 @@ Result<> keep_job(KeeperInheritance inherited, const LaunchContext& context) {
 }
 
 bool is_keeper_of(int pid, const std::string& directory, JobNumber job, const LaunchContext& context) {
-  const std::string expected = keeper_line_start(directory, job);
-  return pid > 0 && read_file(fmt::format("{}/proc/{}/cmdline", context.root, pid), expected.size()) == expected;
+  return context.has_arguments(pid, keeper_line_start(directory, job));
 }
 
 }  // namespace gpuvane

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <poll.h>
-#include <spawn.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -12,12 +11,14 @@
 #include "process/child.h"
 #include "process/detach.h"
 #include "process/process_control.h"
+#include "process/signal_set.h"
 
 namespace gpuvane {
 namespace {
 
 // The name differs from ours, as the keepers' does.
 constexpr const char* kStarterName = "keeper-starter";
+constexpr int kStarterChannel = STDERR_FILENO + 1;  // a descriptor
 
 // For a sweep's directory and the start of a job's command.
 constexpr std::size_t kCommandLineRoom = 8192;
@@ -49,20 +50,11 @@ Result<> KeeperStarter::spawn() {
   auto ends = MessageChannel::make_pair();
   if (!ends) return propagate(ends);
   auto& [ours, theirs] = *ends;
-  std::vector<std::string> arguments{kStarterName, std::string(kKeepJobCommand), std::to_string(theirs.descriptor()),
+  std::vector<std::string> arguments{kStarterName, std::string(kKeepJobCommand), std::to_string(kStarterChannel),
                                      std::string(kCommandLineRoom, ' ')};
   // All signals are blocked from the start, because a Ctrl-C can come before a keeper has left our process group.
-  sigset_t blocked;
-  sigfillset(&blocked);
-  posix_spawnattr_t attributes;
-  posix_spawnattr_init(&attributes);
-  posix_spawnattr_setsigmask(&attributes, &blocked);
-  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_USEVFORK);
-  fcntl(theirs.descriptor(), F_SETFD, 0);
-  pid_t pid = 0;
-  const int error = posix_spawn(&pid, kOwnProgram, nullptr, &attributes, exec_list(arguments).data(), environ);
-  posix_spawnattr_destroy(&attributes);
-  if (error != 0) return failure("{}", errno_text(error));
+  const auto pid = spawn_with_descriptor(kOwnProgram, std::move(arguments), theirs.descriptor(), kStarterChannel);
+  if (!pid) return propagate(pid);
   channel_ = std::move(ours);
   return {};
 }
@@ -99,9 +91,7 @@ Result<> start_keepers(std::span<const std::string> operands, const LaunchContex
   MessageChannel launcher{Fd(*channel)};
   close_inherited_descriptors();
 
-  sigset_t ends;
-  sigemptyset(&ends);
-  sigaddset(&ends, SIGCHLD);
+  const sigset_t ends = signal_set({SIGCHLD});
   Fd signals(signalfd(-1, &ends, SFD_CLOEXEC));
   for (;;) {
     std::array<pollfd, 2> events{{{launcher.descriptor(), POLLIN, 0}, {signals.get(), POLLIN, 0}}};

@@ -96,7 +96,11 @@ class JobRecorder::Recording {
 };
 
 JobRecorder::JobRecorder(const SweepFolder& folder, Engine& engine, std::function<void(const std::string&)> warn)
-    : folder_(folder), engine_(engine), warn_(std::move(warn)), load_(engine.platform().root) {}
+    : folder_(folder),
+      engine_(engine),
+      warn_(std::move(warn)),
+      load_(engine.platform().root),
+      ancestries_(folder.context().processes()) {}
 
 JobRecorder::~JobRecorder() = default;
 
@@ -166,15 +170,10 @@ Frame JobRecorder::read_cards() {
   }
   Frame all = sampler_->sample(kEarlyRecordingPeriod);
   all.host.metrics = load_.read(folder_.context().steady());
-  auto earlier = std::exchange(ancestries_, {});
+  // Every process is looked up at once, while it is most likely still there.
+  ancestries_.start_frame();
   for (const DeviceSample& gpu : all.gpus) {
-    for (const Process& process : gpu.processes) {
-      // A process without an identity may be of another pid namespace, where its pid means something else.
-      if (!process.identity) continue;
-      ancestries_.insert(earlier.extract(process.pid));
-      const auto [ancestry, is_new] = ancestries_.try_emplace(process.pid);
-      if (is_new) ancestry->second = folder_.context().processes().ancestry(process.pid);
-    }
+    for (const Process& process : gpu.processes) ancestries_.of(process);
   }
   return all;
 }
@@ -199,16 +198,16 @@ void JobRecorder::add_to_all(const Frame& all, bool is_regular) {
 }
 
 // The command stands in for a keeper that was killed.
-bool JobRecorder::is_of_job(const Process& process, JobNumber job) const {
-  const auto ancestry = process.identity ? ancestries_.find(process.pid) : ancestries_.end();
-  if (ancestry == ancestries_.end()) return false;
+bool JobRecorder::is_of_job(const Process& process, JobNumber job) {
+  const std::span<const int> ancestry = ancestries_.of(process);
+  if (ancestry.empty()) return false;
   const auto command = folder_.state().commands().find(job);
-  const auto has = [&](int pid) { return std::ranges::count(ancestry->second, pid) > 0; };
+  const auto has = [&](int pid) { return std::ranges::count(ancestry, pid) > 0; };
   return has(folder_.state().job(job).start->keeper) ||
          (command != folder_.state().commands().end() && has(command->second.pid));
 }
 
-Frame JobRecorder::frame_for(JobNumber job, Recording& recording, const Frame& all) const {
+Frame JobRecorder::frame_for(JobNumber job, Recording& recording, const Frame& all) {
   Frame frame{.time = all.time, .host = all.host};
   for (const DeviceSample& gpu : all.gpus) {
     if (std::ranges::count(recording.gpus, gpu.index()) == 0) continue;

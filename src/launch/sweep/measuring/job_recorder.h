@@ -14,6 +14,7 @@
 
 #include "engine/sampler.h"
 #include "host/load_meter.h"
+#include "launch/ancestry_cache.h"
 #include "launch/sweep/journal/folder.h"
 
 namespace gpuvane {
@@ -45,8 +46,8 @@ class JobRecorder {
   class Recording;
 
   Frame read_cards();
-  bool is_of_job(const Process& process, JobNumber job) const;
-  Frame frame_for(JobNumber job, Recording& recording, const Frame& all) const;
+  bool is_of_job(const Process& process, JobNumber job);
+  Frame frame_for(JobNumber job, Recording& recording, const Frame& all);
   // A sample that is not regular goes only to the jobs on whose cards it shows a fault.
   void add_to_all(const Frame& all, bool is_regular);
   void watch_processes(JobNumber job, Recording& recording) const;
@@ -58,7 +59,7 @@ class JobRecorder {
   LoadMeter load_;
   std::set<int> gpus_;  // all that a job has been given
   std::optional<Sampler> sampler_;
-  std::map<int, std::vector<int>> ancestries_;  // of the processes in the last sample
+  AncestryCache ancestries_;
   std::map<JobNumber, std::unique_ptr<Recording>> recordings_;
   SteadyTime last_sample_;
   SteadyTime last_start_;
