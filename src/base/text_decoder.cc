@@ -1,10 +1,10 @@
 #include "base/text_decoder.h"
 
+#include <fcntl.h>
 #include <utf8.h>
 
 #include <algorithm>
 #include <array>
-#include <cerrno>
 #include <iterator>
 #include <utility>
 
@@ -77,13 +77,18 @@ Result<std::string> decode_text(std::string_view bytes) {
 
 Result<std::string> read_text_file(const std::string& path) {
   constexpr std::size_t kLargestFile = std::size_t{1} << 20;
-  const auto bytes = read_file(path, kLargestFile + 1);
-  if (!bytes) {
-    const std::string why = errno_text(errno);
-    return bad_input("cannot read {}: {}", printable(path), why);
+  const auto file = open_file(path, O_RDONLY);
+  if (!file) return propagate(file);
+  // read_file() would stop at the first short read, and so lose the rest of a pipe such as <(command).
+  std::string bytes;
+  for (std::array<char, 4096> buffer; bytes.size() <= kLargestFile;) {
+    const auto count = read_some(file->get(), buffer);
+    if (!count) return bad_input("cannot read {}: {}", printable(path), errno_text(count.error()));
+    if (*count == 0) break;
+    bytes.append(buffer.data(), *count);
   }
-  if (bytes->size() > kLargestFile) return bad_input("{} is larger than the limit of 1 MiB", printable(path));
-  auto text = decode_text(*bytes);
+  if (bytes.size() > kLargestFile) return bad_input("{} is larger than the limit of 1 MiB", printable(path));
+  auto text = decode_text(bytes);
   if (!text) return bad_input("{}: {}", printable(path), text.error().message);
   return text;
 }

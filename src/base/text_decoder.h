@@ -35,7 +35,7 @@ class TextDecoder {
 // Decodes a whole file. One that holds a NUL is refused, since no text does.
 Result<std::string> decode_text(std::string_view bytes);
 
-// Reads and decodes a file of settings, which may have up to 1 MiB. Errors name the file.
+// Reads and decodes a file or a pipe of settings, which may have up to 1 MiB. Errors name the file.
 Result<std::string> read_text_file(const std::string& path);
 
 bool is_valid_utf8(std::string_view text);

@@ -1,6 +1,12 @@
 #include "base/text_decoder.h"
 
+#include <poll.h>
+
+#include <thread>
+
 #include <gmock/gmock.h>
+
+#include "base/file.h"
 
 namespace gpuvane {
 namespace {
@@ -45,6 +51,19 @@ TEST(TextDecoder, BytesThatAreNotUtf8StayAsTheyAre) { EXPECT_EQ(decoded("cat caf
 TEST(TextDecoder, ACarriageReturnEndsLinesOnlyInAFileWithoutLineFeeds) {
   EXPECT_EQ(decoded("a\rb\r"), "a\nb\n");
   EXPECT_EQ(decoded("a\rb\r\n"), "a\rb\r\n");
+}
+
+TEST(ReadTextFile, ReadsAPipeToItsEnd) {
+  Pipe pipe = make_pipe().value();
+  ASSERT_TRUE(write_all(pipe.write_end.get(), "a = 1\n"));
+  std::thread writer([&] {
+    // The second line comes only once the first has been read by itself.
+    for (pollfd unread{pipe.read_end.get(), POLLIN, 0}; poll(&unread, 1, 0) > 0;) std::this_thread::yield();
+    EXPECT_TRUE(write_all(pipe.write_end.get(), "b = 2\n"));
+    pipe.write_end.close();
+  });
+  EXPECT_EQ(read_text_file(fmt::format("/dev/fd/{}", pipe.read_end.get())).value(), "a = 1\nb = 2\n");
+  writer.join();
 }
 
 }  // namespace
