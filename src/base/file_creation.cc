@@ -123,7 +123,7 @@ class PathWalk {
 
   Result<> check_existing(const std::string& name, const struct stat& entry) const {
     if (S_ISREG(entry.st_mode) && entry.st_nlink > 1 && anyone_may_write())
-      return bad_input("it has a second name, as a hard link foreign_owner_error by another user would; remove it");
+      return bad_input("it has a second name, as a hard link made by another user would; remove it");
     // Any owner is accepted for a device: only root can make one, and a terminal belongs to whoever logged in on it.
     if (is_ours(entry) || S_ISCHR(entry.st_mode) || S_ISDIR(entry.st_mode)) return {};
     // The directory's owner is trusted too. This lets root, under sudo or in a container, rewrite a user's report.
