@@ -147,6 +147,10 @@ class CommandCut {
 
 }  // namespace
 
+std::string_view without_program_directory(std::string_view command) {
+  return command.substr(command.substr(0, command.find(' ')).rfind('/') + 1);
+}
+
 std::vector<std::string> shorten_commands(std::span<const std::string> commands, std::size_t width) {
   std::vector<std::string> shortened(commands.begin(), commands.end());
   PieceCounts counts;

@@ -11,6 +11,9 @@
 
 namespace gpuvane {
 
+// "python train.py" for "/opt/bin/python train.py".
+std::string_view without_program_directory(std::string_view command);
+
 // Cuts printable commands that are shown together to `width` columns each, with "…" for each part that is left out. A
 // command keeps its script, the arguments that the others lack, its program and then its last arguments, in that order
 // of need. Labels before the program, such as "(job 812)", "[ctr a1]" and "8×", are kept too.

@@ -38,7 +38,32 @@ const Clock& system_clock() {
 
 std::string format_utc(WallTime time) { return format_time(time, gmtime_r, 'T', "Z"); }
 
-std::string format_local(WallTime time) { return format_time(time, localtime_r, ' ', ""); }
+std::string format_local(WallTime time, LocalTimeStyle style) {
+  std::string full = format_time(time, localtime_r, ' ', "");
+  // The positions count from the end, because a year may have more than four digits.
+  const auto from = [&](std::string_view rest) { return full.size() - rest.size(); };
+  const std::size_t month = from("03-01 10:00:00.123");
+  const std::size_t hour = from("10:00:00.123");
+  const std::size_t after_minute = from(":00.123");
+  const std::size_t after_second = from(".123");
+  switch (style) {
+    case LocalTimeStyle::date_and_second:
+      return full.substr(0, after_second);
+    case LocalTimeStyle::date_and_minute:
+      return full.substr(0, after_minute);
+    case LocalTimeStyle::day_and_minute:
+      return full.substr(month, after_minute - month);
+    case LocalTimeStyle::day:
+      return full.substr(month, hour - 1 - month);
+    case LocalTimeStyle::second:
+      return full.substr(hour, after_second - hour);
+    case LocalTimeStyle::minute:
+      return full.substr(hour, after_minute - hour);
+    case LocalTimeStyle::full:
+      break;
+  }
+  return full;
+}
 
 Zone local_zone(WallTime time) {
   const std::time_t seconds = time.time_since_epoch() / 1s;

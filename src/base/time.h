@@ -34,8 +34,18 @@ constexpr Duration from_seconds(double seconds) {
 // "2026-03-01T10:00:00.123Z"
 std::string format_utc(WallTime time);
 
-// "2026-03-01 10:00:00.123", in this machine's time zone.
-std::string format_local(WallTime time);
+enum class LocalTimeStyle {
+  full,             // "2026-03-01 10:00:00.123"
+  date_and_second,  // "2026-03-01 10:00:00"
+  date_and_minute,  // "2026-03-01 10:00"
+  day_and_minute,   // "03-01 10:00"
+  day,              // "03-01"
+  second,           // "10:00:00"
+  minute,           // "10:00"
+};
+
+// In this machine's time zone. What the style leaves out is cut off, not rounded.
+std::string format_local(WallTime time, LocalTimeStyle style = LocalTimeStyle::full);
 
 struct Zone {
   std::string name;  // "CET"

@@ -58,8 +58,8 @@ struct JobProcess {
   int parent = 0;
   std::shared_ptr<const ProcessIdentity> identity;  // never null
   ProcessRole role = ProcessRole::other;
-  std::optional<int>
-      rank;  // from RANK, the MPI or Slurm task, or LOCAL_RANK; a worker has that of the process which it serves
+  // From RANK, the MPI or Slurm task, or LOCAL_RANK. A worker has that of the process which it serves.
+  std::optional<int> rank;
   Activity activity = Activity::unknown;
   Metrics metrics;                     // kJobProcessFields
   std::shared_ptr<const Stack> stack;  // null unless it was read for this sample

@@ -67,6 +67,7 @@ class Metrics {
   }
 
   FieldSet fields_;
+  static_assert(kFieldCount <= 256, "an index is one byte");
   std::array<std::uint8_t, kFieldCount> value_index_{};  // where in `values_` each present field is
   std::vector<Value> values_;                            // in the order in which they were first set
 };

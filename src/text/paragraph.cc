@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "base/text.h"
 
@@ -17,6 +18,11 @@ std::size_t bytes_that_fit(std::string_view text, std::size_t width) {
 }
 
 }  // namespace
+
+std::string join_with_and(const std::vector<std::string>& items) {
+  if (items.size() < 2) return items.empty() ? "" : items.front();
+  return fmt::format("{} and {}", fmt::join(items.begin(), items.end() - 1, ", "), items.back());
+}
 
 std::vector<std::string> wrap_words(std::string_view text, int width, LongWords long_words) {
   const std::size_t columns = std::max(width, 2);  // one character can take two

@@ -7,6 +7,9 @@
 
 namespace gpuvane {
 
+// "A", "A and B", "A, B and C"
+std::string join_with_and(const std::vector<std::string>& items);
+
 // What becomes of a word that is wider than a line.
 enum class LongWords {
   keep_whole,  // so that a path can still be copied

@@ -25,6 +25,10 @@ std::string list_members(const StackGroup& group) {
 
 }  // namespace
 
+std::string locate_frame(const StackFrame& frame) {
+  return fmt::format("{}:{} in {}", frame.file, frame.line, frame.function);
+}
+
 std::string name_members(const StackGroup& group) {
   if (group.members.size() == 1) {
     const ProcessStack& only = *group.members.front();
@@ -48,7 +52,7 @@ std::string format_folded_stacks(std::span<const ProcessStack> stacks) {
     for (auto frame = group.frames.begin(); frame != group.frames.end();) {
       const auto next =
           std::find_if(frame, group.frames.end(), [&](const StackFrame& other) { return other != *frame; });
-      out += fmt::format("  {}:{} in {}{}\n", frame->file, frame->line, frame->function,
+      out += fmt::format("  {}{}\n", locate_frame(*frame),
                          next - frame > 1 ? fmt::format(" ({} times)", next - frame) : "");
       frame = next;
     }

@@ -7,6 +7,9 @@
 
 namespace gpuvane {
 
+// "/home/ml/train.py:88 in step": with the whole path, which is what an editor needs.
+std::string locate_frame(const StackFrame& frame);
+
 // Names the processes that share a stack: "Rank 3 (pid 4242)", "Ranks 0-2, 4", or "Pids 17, 18" if any has no rank.
 std::string name_members(const StackGroup& group);
 

@@ -98,6 +98,12 @@ std::vector<std::string> Table::lines(std::size_t width) const {
   return lines;
 }
 
+std::string Table::text(std::size_t width) const {
+  std::string joined;
+  for (const std::string& line : lines(width)) joined.append(line) += '\n';
+  return joined;
+}
+
 std::string Table::markdown() const {
   std::vector<TextRow> rows = under_titles(columns_, rows_);
   for (TextRow& row : rows) std::ranges::transform(row, row.begin(), escape_markdown);

@@ -35,6 +35,9 @@ class Table {
   // A line of titles, and then a line for each row. The lines have no line ends, and are at most `width` columns wide.
   std::vector<std::string> lines(std::size_t width = std::numeric_limits<std::size_t>::max()) const;
 
+  // The same lines, each with its line end.
+  std::string text(std::size_t width = std::numeric_limits<std::size_t>::max()) const;
+
   std::string markdown() const;
 
   // Columns of numbers are aligned to the right. Returns nothing if there are no rows.

@@ -1,6 +1,8 @@
 #include "base/units.h"
 
 #include <cmath>
+#include <cstdlib>
+#include <ctime>
 
 #include <gtest/gtest.h>
 
@@ -49,6 +51,19 @@ TEST(Units, FormatsNumbersWithoutNoise) {
 
 TEST(Time, FormatsUtcToTheMillisecond) {
   EXPECT_EQ(format_utc(WallTime(1'772'359'200'123'999us)), "2026-03-01T10:00:00.123Z");  // date -ud @1772359200
+}
+
+TEST(Time, FormatsLocalTimeInEachStyle) {
+  setenv("TZ", "CET-1", 1);
+  tzset();
+  const WallTime time(1'772'359'559'999ms);  // TZ=CET-1 date -d @1772359559
+  EXPECT_EQ(format_local(time), "2026-03-01 11:05:59.999");
+  EXPECT_EQ(format_local(time, LocalTimeStyle::date_and_second), "2026-03-01 11:05:59");
+  EXPECT_EQ(format_local(time, LocalTimeStyle::date_and_minute), "2026-03-01 11:05");
+  EXPECT_EQ(format_local(time, LocalTimeStyle::day_and_minute), "03-01 11:05");
+  EXPECT_EQ(format_local(time, LocalTimeStyle::day), "03-01");
+  EXPECT_EQ(format_local(time, LocalTimeStyle::second), "11:05:59");
+  EXPECT_EQ(format_local(time, LocalTimeStyle::minute), "11:05");
 }
 
 TEST(Time, FormatsDurationsInAtMostTwoUnits) {
