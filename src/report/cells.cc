@@ -2,6 +2,7 @@
 
 #include <cstdint>
 
+#include "base/command_text.h"
 #include "base/duration_text.h"
 #include "base/units.h"
 
@@ -12,6 +13,10 @@ std::string field_cell(Field field, std::optional<double> number) {
     return fmt::format("{:#x}", static_cast<std::uint64_t>(*number));
   }
   return with_unit(number, info(field).unit, info(field).kind == FieldKind::counter ? 3 : 1);
+}
+
+std::string number_or_blank(std::optional<double> number, int decimals) {
+  return number ? format_number(*number, decimals) : "";
 }
 
 std::string energy_cell(std::optional<double> joules) {
@@ -31,8 +36,7 @@ std::string short_command(const ProcessIdentity& identity) {
   std::string text;
   if (!identity.slurm_job.empty()) text += fmt::format("(job {}) ", identity.slurm_job);
   if (!identity.container.empty()) text += fmt::format("(container {}) ", identity.container);
-  std::string_view command = identity.command;
-  command.remove_prefix(command.substr(0, command.find(' ')).rfind('/') + 1);
+  const std::string_view command = without_program_directory(identity.command);
   return text.append(command.empty() ? identity.name : command);
 }
 

@@ -15,6 +15,9 @@ namespace gpuvane {
 // The number with the field's unit, rounded to the precision that sensors have.
 std::string field_cell(Field field, std::optional<double> number);
 
+// For CSV and exit statuses, where an unknown is left empty.
+std::string number_or_blank(std::optional<double> number, int decimals = 3);
+
 // "950 J", "401.2 kJ", "1.25 kWh"
 std::string energy_cell(std::optional<double> joules);
 

@@ -2,8 +2,9 @@
 // Turns a stored run into a report.
 //
 // This layer only lays out what the analysis has found, and returns text: it prints nothing. formats.h lists the
-// formats. status/ shows single frames, summary/ a run of one host or of several, compare/ runs beside each other, and
-// trace/ every sample for Perfetto. charts/ reduces a run of any length to drawings, which html/ wraps in a page.
+// formats. status/ shows single frames, summary/ a run of one host or of several, compare/ runs beside each other,
+// groups/ and bench/ repeated runs, sweep/ the tables of jobs, usage/ who held which card, and trace/ every sample for
+// Perfetto. charts/ reduces a run of any length to drawings, which html/ wraps in a page.
 //
 // A source may be a pipe, so how many hosts it has is known only at its end. Every host is therefore summarized as it
 // comes, while the formats that hold every sample are streamed for the first host, and fail if a second one appears.

@@ -155,6 +155,14 @@ TEST_F(Diagnosis, ThePageShowsTheWaitingTimeByLine) {
   EXPECT_THAT(summary_markdown(summary), HasSubstr("75% at data.py:7 in decode; 20% at data.py:9 in crop"));
 }
 
+TEST_F(Diagnosis, ThePageListsInstancesAsMarkdownDoes) {
+  InstanceSummary& instance = summary.gpus[1].instances.emplace_back();
+  instance.identity.label = "MIG 3/0";
+  instance.identity.profile = "2g.35gb";
+  EXPECT_THAT(squeezed(summary_markdown(summary)), HasSubstr("| GPU 1 | MIG 3/0 | 2g.35gb |"));
+  EXPECT_THAT(summary_html(summary, series, ""), HasSubstr("<td>GPU 1</td><td>MIG 3/0</td><td>2g.35gb</td>"));
+}
+
 TEST_F(Diagnosis, AFindingAboutNoCardGoesOnTheHostInATrace) {
   add_hang({});
   std::string trace;

@@ -7,6 +7,7 @@
 #include "base/duration_text.h"
 #include "base/text.h"
 #include "report/groups/group_tables.h"
+#include "text/paragraph.h"
 
 namespace gpuvane {
 namespace {

@@ -7,7 +7,7 @@
 #include "analysis/checks/run_flaws.h"
 #include "base/units.h"
 #include "report/compare/comparison_report.h"
-#include "report/groups/group_tables.h"
+#include "text/paragraph.h"
 
 namespace gpuvane {
 namespace {

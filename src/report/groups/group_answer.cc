@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "report/groups/group_tables.h"
+#include "text/paragraph.h"
 
 namespace gpuvane {
 namespace {

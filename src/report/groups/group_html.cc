@@ -14,8 +14,6 @@ constexpr int kDotChartHeight = 130;
 constexpr int kIntervalRowHeight = 24;
 constexpr int kAxisHeight = 22;
 
-std::string group_color(std::size_t group) { return fmt::format("c{}", group % 8); }
-
 // Round numbers around a range of any size, even none. The ticks have no labels.
 charts::Scale scale_around(double low, double high) {
   const double least = std::max(std::abs(high) / 50, low == 0 && high == 0 ? 1 : 1e-100);
@@ -40,8 +38,7 @@ std::string group_figure(std::string_view title, const std::string& legend_html,
 std::string group_legend(const GroupComparison& all) {
   std::string legend;
   for (std::size_t group = 0; group < all.groups.size() && all.groups.size() > 1; ++group) {
-    legend += fmt::format(R"(<li><i class="swatch {}"></i>{}</li>)", group_color(group),
-                          escape_markup(short_label(all, group)));
+    legend += html::legend_item(charts::palette_color(group), short_label(all, group));
   }
   return legend;
 }
@@ -84,7 +81,7 @@ std::string runs_figure(const GroupComparison& all, std::size_t position) {
   for (std::size_t group = 0; group < all.groups.size(); ++group) {
     if (!all.spreads[group][position]) continue;
     svg += fmt::format(R"(<g class="{0}" fill="currentColor"><line x2="100%" y1="{1:.1f}" y2="{1:.1f}" opacity=".6"/>)",
-                       group_color(group), y(all.spreads[group][position]->median));
+                       charts::palette_color(group), y(all.spreads[group][position]->median));
     const std::vector<GroupRun>& runs = all.groups[group].runs;
     for (std::size_t run = 0; run < runs.size(); ++run) {
       const auto value = runs[run].values[position];
@@ -136,12 +133,12 @@ std::string intervals_figure(const GroupComparison& all) {
         R"(<line x1="{3:.2f}%" x2="{4:.2f}%" y1="{0}" y2="{0}" stroke-width="3"/><circle cx="{5:.2f}%" cy="{0}" r="5"/>)"
         R"(</g><text class="readout" x="100%" dx="12" y="{0}" dy="4">{6}</text>)"
         "\n",
-        y, escape_markup(label), group_color(change.group), x(change.percent->low), x(change.percent->high),
+        y, escape_markup(label), charts::palette_color(change.group), x(change.percent->low), x(change.percent->high),
         x(change.percent->estimate), verdict_name(change.verdict));
     y += kIntervalRowHeight;
   }
   return group_figure(fmt::format("Changes from {}", short_label(all, 0)),
-                      R"(<li><i class="swatch rest"></i>Within the margin</li>)", height + kAxisHeight, svg);
+                      html::legend_item("rest", "Within the margin"), height + kAxisHeight, svg);
 }
 
 }  // namespace

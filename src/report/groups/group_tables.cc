@@ -8,6 +8,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "text/paragraph.h"
 
 namespace gpuvane {
 namespace {
@@ -80,11 +81,6 @@ std::string measure_noun(const GroupMeasure& measure) {
   for (const std::string_view word : split(measure.title, ' '))
     words.push_back(word == "GPU" ? "GPU" : lower_case(word));
   return fmt::to_string(fmt::join(words, " "));
-}
-
-std::string join_with_and(const std::vector<std::string>& items) {
-  if (items.size() < 2) return items.empty() ? "" : items.front();
-  return fmt::format("{} and {}", fmt::join(items.begin(), items.end() - 1, ", "), items.back());
 }
 
 Table group_commands_table(const GroupComparison& comparison) {

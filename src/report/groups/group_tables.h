@@ -22,9 +22,6 @@ std::string short_label(const GroupComparison& comparison, std::size_t group);
 // The measure as a sentence names it: "peak GPU memory".
 std::string measure_noun(const GroupMeasure& measure);
 
-// "A", "A and B", "A, B and C"
-std::string join_with_and(const std::vector<std::string>& items);
-
 Table group_commands_table(const GroupComparison& comparison);
 
 // Each change with its interval and verdict. It is empty if there is only one group.

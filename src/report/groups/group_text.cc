@@ -14,11 +14,8 @@ Table group_main_table(const GroupComparison& comparison) {
 std::string group_text(const GroupReport& report, std::size_t width) {
   std::string text = indented_paragraph(group_answer(report.comparison), 0, width);
   // Only commands are cut to the width. A verdict that runs over is better than one that is cut off.
-  for (const auto& lines :
-       {group_commands_table(report.comparison).lines(width), group_main_table(report.comparison).lines()}) {
-    text += '\n';
-    for (const std::string& line : lines) text += line + '\n';
-  }
+  text += '\n' + group_commands_table(report.comparison).text(width);
+  text += '\n' + group_main_table(report.comparison).text();
   text += '\n' + indented_paragraph(group_caption(report), 0, width);
   for (const std::string& note : group_notes(report)) text += indented_paragraph(note, 0, width);
   return text;

@@ -27,10 +27,7 @@ std::string compared_findings_html(std::span<const charts::ChartedRun> runs) {
     }
   }
   if (number == 0) return html::element("p", "None.") + '\n';
-  const auto list = [](const std::string& items) { return fmt::format("<ol class=\"findings\">\n{}</ol>\n", items); };
-  if (folded.empty()) return list(open);
-  const std::string title = count_of(folded_count, open.empty() ? "minor finding" : "more finding");
-  return fmt::format("{}<details>{}\n{}</details>\n", list(open), html::element("summary", title), list(folded));
+  return finding_list(open, folded, count_of(folded_count, open.empty() ? "minor finding" : "more finding"));
 }
 
 std::string comparison_html(const Comparison& comparison, std::span<const charts::RunSeries> series) {

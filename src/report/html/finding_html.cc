@@ -43,4 +43,11 @@ std::string finding_item(const Finding& finding, std::size_t number, const chart
   return html + waiting_lines(finding) + "</dl></li>\n";
 }
 
+std::string finding_list(const std::string& open_html, const std::string& folded_html, std::string_view folded_title) {
+  const auto list = [](const std::string& items) { return fmt::format("<ol class=\"findings\">\n{}</ol>\n", items); };
+  if (folded_html.empty()) return list(open_html);
+  return fmt::format("{}<details>{}\n{}</details>\n", list(open_html), html::element("summary", folded_title),
+                     list(folded_html));
+}
+
 }  // namespace gpuvane

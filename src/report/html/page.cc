@@ -29,9 +29,7 @@ constexpr std::string_view kOverlays = R"(<div id="cursor" hidden></div><div id=
 
 std::string figure(const charts::ChartSet& set, const charts::Chart& chart) {
   std::string legend;
-  for (const auto& [color, text] : chart.legend) {
-    legend += fmt::format(R"(<li><i class="swatch {}"></i>{}</li>)", color, escape_markup(text));
-  }
+  for (const auto& [color, text] : chart.legend) legend += legend_item(color, text);
   const charts::Drawing drawing = charts::draw_chart(set, chart);
   return fmt::format(R"(<figure id="{0}">
 <figcaption><h3>{1}</h3>{2}<ul class="legend">{3}</ul></figcaption>
@@ -66,6 +64,10 @@ std::string bullets(const std::vector<std::string>& items) {
   std::string html;
   for (const std::string& item : items) html += element("li", item) + '\n';
   return html.empty() ? "" : fmt::format("<ul class=\"remarks\">\n{}</ul>\n", html);
+}
+
+std::string legend_item(std::string_view color, std::string_view text) {
+  return fmt::format(R"(<li><i class="swatch {}"></i>{}</li>)", color, escape_markup(text));
 }
 
 std::string figures(const std::vector<std::pair<std::string_view, std::string>>& items) {

@@ -18,6 +18,9 @@ std::string element(std::string_view name, std::string_view text, std::string_vi
 std::string section(std::string_view title, const std::string& body_html);
 std::string bullets(const std::vector<std::string>& items);
 
+// An item of a figure's <ul class="legend">. `color` is a class in chart.css or page.css.
+std::string legend_item(std::string_view color, std::string_view text);
+
 // A row of large figures, each a title and a value.
 std::string figures(const std::vector<std::pair<std::string_view, std::string>>& items);
 

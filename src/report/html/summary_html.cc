@@ -30,16 +30,15 @@ std::string headline_figures(const Summary& summary) {
 std::string findings(const Summary& summary, const charts::RunSeries& series) {
   const std::size_t count = summary.findings.size();
   if (count == 0) return html::element("p", caveats(summary).empty() ? "None." : "None, but see the notes at the end.");
-  const auto list = [&](std::size_t from, std::size_t to) {
-    std::string items;
-    for (std::size_t i = from; i < to; ++i) items += finding_item(summary.findings[i], i + 1, series);
-    return fmt::format("<ol class=\"findings\">\n{}</ol>\n", items);
+  const auto items = [&](std::size_t from, std::size_t to) {
+    std::string html;
+    for (std::size_t i = from; i < to; ++i) html += finding_item(summary.findings[i], i + 1, series);
+    return html;
   };
   const std::size_t serious = count - std::ranges::count(summary.findings, Severity::info, &Finding::severity);
-  const std::size_t open = std::clamp(serious, kLeastOpenFindings, kMostOpenFindings);
-  if (count <= open + 1) return list(0, count);
-  return fmt::format("{}<details>{}\n{}</details>\n", list(0, open),
-                     html::element("summary", count_of(count - open, "more finding")), list(open, count));
+  std::size_t open = std::clamp(serious, kLeastOpenFindings, kMostOpenFindings);
+  if (count <= open + 1) open = count;
+  return finding_list(items(0, open), items(open, count), count_of(count - open, "more finding"));
 }
 
 }  // namespace
@@ -53,6 +52,7 @@ std::string summary_html(const Summary& summary, const charts::RunSeries& series
        .below_charts_html =
            html::section("Statistics per GPU", statistics_table(summary).html()) +
            html::section("Activity", activity_table(summary).html()) +
+           html::section("Instances", instance_table(summary).html()) +
            html::section("Phases", phase_table(summary).html()) +
            html::section("Temperature, power and energy", power_table(summary).html()) +
            html::section("The command", html::bullets(command_remarks(summary)) + command_table(summary).html()) +

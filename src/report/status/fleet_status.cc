@@ -49,11 +49,8 @@ void write_fleet_gpu(JsonWriter& json, const FleetHost& host, const DeviceSample
 }
 
 void write_first_hand_members(JsonWriter& json, const Fleet& fleet) {
-  json.objects("hosts", fleet.hosts, [&](const FleetHost& host) {
-    json.string("name", host.name());
-    json.string("state", host.error.empty() ? "ok" : "unreachable");
-    json.string_or_null("error", host.error);
-  });
+  json.objects("hosts", fleet.hosts,
+               [&](const FleetHost& host) { write_asked_host_members(json, host.name(), host.error); });
   const auto write_all_hosts = [&](std::string_view key, auto list, auto write_members) {
     json.array(key, fleet.hosts, [&](const FleetHost& host) {
       for (const auto& entry : host.ledger_view.*list) {

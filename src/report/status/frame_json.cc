@@ -108,6 +108,12 @@ void write_sample_members(JsonWriter& json, const DeviceSample& gpu, const Field
   if (!gpu.xids.empty()) json.array("xids", gpu.xids, [&](int xid) { json.integer("", xid); });
 }
 
+void write_asked_host_members(JsonWriter& json, std::string_view name, std::string_view error) {
+  json.string("name", name);
+  json.string("state", error.empty() ? "ok" : "unreachable");
+  json.string_or_null("error", error);
+}
+
 void write_health(JsonWriter& json, const DeviceSample& gpu) {
   const Health health = judge_health(gpu);
   const auto& fault = health.fault;

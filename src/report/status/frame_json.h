@@ -21,6 +21,9 @@ void write_reservation_members(JsonWriter& json, const Reservation& reservation)
 void write_waiter_members(JsonWriter& json, const QueuedJob& entry);
 void write_sample_members(JsonWriter& json, const DeviceSample& gpu, const FieldSet& fields);
 
+// The members of one element of `hosts`, for `status` and `usage` alike. `error` is empty if the host answered.
+void write_asked_host_members(JsonWriter& json, std::string_view name, std::string_view error);
+
 // Writes the member `health`.
 void write_health(JsonWriter& json, const DeviceSample& gpu);
 

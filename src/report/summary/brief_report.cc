@@ -14,6 +14,7 @@
 #include "report/summary/summary_report.h"
 #include "report/summary/summary_tables.h"
 #include "text/escape.h"
+#include "text/stack_text.h"
 
 namespace gpuvane {
 namespace {
@@ -86,11 +87,6 @@ std::string describe_figures(const FleetSummary& fleet) {
   return fmt::to_string(fmt::join(sentences, " "));
 }
 
-// With the whole path, which is what an editor needs.
-std::string locate(const StackFrame& frame) {
-  return fmt::format("{}:{} in {}", frame.file, frame.line, frame.function);
-}
-
 // What is said under a finding's verdict, the most needed first.
 std::vector<std::string> brief_details(const Finding& finding) {
   std::vector<std::string> details;
@@ -98,7 +94,7 @@ std::vector<std::string> brief_details(const Finding& finding) {
     if (!text.empty()) details.push_back(fmt::format("  - {}: {}\n", label, brief_text(text)));
   };
   add("Cause", finding.cause);
-  if (finding.where) add("Where", locate(*finding.where));
+  if (finding.where) add("Where", locate_frame(*finding.where));
   if (finding.severity == Severity::info) return details;
   add("Live tensors", describe_memory_lines(finding.memory_lines));
   add("Suspect ranks", format_indices(finding.suspect_ranks));
@@ -106,11 +102,8 @@ std::vector<std::string> brief_details(const Finding& finding) {
   if (error != finding.text_figures.end()) add("Its last error", error->text.value_or(""));
   add("Try", finding.advice);
   if (finding.cause.empty()) add("Evidence", finding.evidence);
-  std::vector<std::string> lines;
-  lines.reserve(finding.lines.size());
-  for (const LineShare& line : finding.lines)
-    lines.push_back(fmt::format("{} at {}", describe_share(line.share), describe_frame(line.frame)));
-  if (lines.size() > (finding.where ? 1 : 0)) add("Waiting time by line", fmt::to_string(fmt::join(lines, "; ")));
+  if (finding.lines.size() > (finding.where ? 1 : 0))
+    add("Waiting time by line", describe_waiting_lines(finding.lines));
   return details;
 }
 

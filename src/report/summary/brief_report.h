@@ -1,7 +1,7 @@
 #pragma once
 
 // The short report, for a coding agent or a glance: the verdicts, causes and lines, in under 40 lines however large the
-// run is. It has neither the command line nor the name of a process outside the job, because another user chose those,
+// run is. Of a process outside the job it has neither the command line nor the name, because another user chose those,
 // and could have written them to mislead whoever reads them.
 
 #include <string>

@@ -48,6 +48,13 @@ std::string describe_memory_lines(std::span<const HeldLine> lines) {
   return fmt::to_string(fmt::join(texts, "; "));
 }
 
+std::string describe_waiting_lines(std::span<const LineShare> lines) {
+  std::vector<std::string> texts;
+  for (const LineShare& line : lines.first(std::min(lines.size(), kMostLinesInText)))
+    texts.push_back(fmt::format("{} at {}", describe_share(line.share), describe_frame(line.frame)));
+  return fmt::to_string(fmt::join(texts, "; "));
+}
+
 std::vector<FindingPart> finding_parts(const Finding& finding) {
   std::vector<FindingPart> parts{{"Cause", finding.cause},
                                  {"Where", finding.where ? describe_frame(*finding.where) : ""},
@@ -62,10 +69,7 @@ std::vector<FindingPart> finding_parts(const Finding& finding) {
 std::vector<std::string> finding_sentences(const Finding& finding) {
   std::vector<std::string> sentences;
   for (const auto& [label, text] : finding_parts(finding)) sentences.push_back(fmt::format("{}: {}", label, text));
-  std::vector<std::string> lines;
-  for (const LineShare& line : std::span(finding.lines).first(std::min(finding.lines.size(), kMostLinesInText)))
-    lines.push_back(fmt::format("{} at {}", describe_share(line.share), describe_frame(line.frame)));
-  if (!lines.empty()) sentences.push_back(fmt::format("Waiting time by line: {}", fmt::join(lines, "; ")));
+  if (!finding.lines.empty()) sentences.push_back("Waiting time by line: " + describe_waiting_lines(finding.lines));
   return sentences;
 }
 

@@ -18,6 +18,9 @@ struct FindingPart {
 // The first few, as in "train.py:88 in step holds 512 MiB in 4 blocks; …".
 std::string describe_memory_lines(std::span<const HeldLine> lines);
 
+// The first few, as in "75% at data.py:7 in decode; …".
+std::string describe_waiting_lines(std::span<const LineShare> lines);
+
 // The cause, the line, what to try, the evidence and the ranks' stacks, in that order and as far as they are known.
 std::vector<FindingPart> finding_parts(const Finding& finding);
 

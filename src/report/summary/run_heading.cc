@@ -30,8 +30,8 @@ std::string run_subtitle(const Summary& summary) {
   }
   if (!summary.start.host.empty()) parts.push_back(ellipsize(summary.start.host, kLongestName));
   if (summary.earliest) {
-    const std::string time = format_local(*summary.earliest);
-    parts.push_back(fmt::format("{} {}", time.substr(0, time.rfind('.')), local_zone(*summary.earliest).name));
+    const std::string time = format_local(*summary.earliest, LocalTimeStyle::date_and_second);
+    parts.push_back(fmt::format("{} {}", time, local_zone(*summary.earliest).name));
   }
   if (summary.is_still_going) parts.emplace_back("still going");
   return fmt::to_string(fmt::join(parts, " · "));

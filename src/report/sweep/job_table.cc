@@ -18,13 +18,7 @@ namespace {
 
 constexpr std::size_t kCauseWidth = 11;  // "gpu_fault" and a gap
 
-std::string job_table_text(const Table& table, std::size_t width) {
-  return fmt::format("{}\n", fmt::join(table.lines(width), "\n"));
-}
-
 std::string job_csv_line(const std::vector<std::string>& cells) { return fmt::format("{}\n", fmt::join(cells, ",")); }
-
-std::string number_or_blank(std::optional<double> number) { return number ? format_number(*number) : ""; }
 
 // csv_cell() guards text that a spreadsheet would take for a formula. A number such as -0.1 must stay as it is.
 std::string parameter_csv_cell(std::string_view value) {
@@ -200,13 +194,6 @@ void write_overview(JsonWriter& json, const SweepOverview& sweep) {
   });
 }
 
-// "03-01 10:00"
-std::string day_and_minute(WallTime time) {
-  constexpr std::size_t kYearLength = 5;  // "2026-"
-  const std::string text = format_local(time);
-  return text.substr(kYearLength, text.rfind(':') - kYearLength);
-}
-
 }  // namespace
 
 std::string table_with_notes(const Table& table, const std::string& title, std::span<const std::string> notes,
@@ -293,10 +280,10 @@ std::string format_sweeps(std::span<const SweepOverview> sweeps, OutputFormat fo
   Table table(
       {{"SWEEP"}, {"STATE"}, {"LAUNCHED"}, {"JOBS"}, {.title = "COMMAND", .shrinks = true, .holds_commands = true}});
   for (const SweepOverview& row : sweeps) {
-    table.add(
-        {row.name, std::string(row.state), day_and_minute(row.launched), counts_in_words(row.counts), row.command});
+    table.add({row.name, std::string(row.state), format_local(row.launched, LocalTimeStyle::day_and_minute),
+               counts_in_words(row.counts), row.command});
   }
-  return sweeps.empty() ? "" : job_table_text(table, width);
+  return sweeps.empty() ? "" : table.text(width);
 }
 
 std::string describe_counts(const SweepFolder& folder) { return counts_in_words(count_states(folder)); }

@@ -102,7 +102,6 @@ std::string submitted_as_text(std::span<const SubmittedRow> rows, std::size_t wi
 
 std::string submitted_as_csv(std::span<const SubmittedRow> rows) {
   const std::vector<std::string> metrics = metric_names_of(rows);
-  const auto number = [](std::optional<double> value) { return value ? format_number(*value) : ""; };
   std::string text =
       "id,name,state,position,waiting_for,reason,submitted,node,gpus,ending,exit_status,attempts,duration_s,"
       "memory_used_mib,peak_memory_mib,utilization_percent,energy_j,command,cause,last_error,last_line";
@@ -121,13 +120,13 @@ std::string submitted_as_csv(std::span<const SubmittedRow> rows) {
                                    csv_cell(start.node),
                                    csv_cell(start.gpus.text),
                                    std::string(ending_of(job)),
-                                   number(end.status),
+                                   number_or_blank(end.status),
                                    std::to_string(job.job.attempts),
-                                   job.run_time ? number(to_seconds(*job.run_time)) : "",
-                                   number(row.live.memory_mib),
-                                   number(job.job.usage.peak_mib),
-                                   number(utilization_of(row)),
-                                   number(job.job.usage.energy_j),
+                                   job.run_time ? number_or_blank(to_seconds(*job.run_time)) : "",
+                                   number_or_blank(row.live.memory_mib),
+                                   number_or_blank(job.job.usage.peak_mib),
+                                   number_or_blank(utilization_of(row)),
+                                   number_or_blank(job.job.usage.energy_j),
                                    csv_cell(job.command),
                                    csv_cell(end.cause),
                                    csv_cell(end.last_error),

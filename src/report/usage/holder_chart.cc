@@ -17,7 +17,6 @@ constexpr int kHolderLaneHeight = 24;
 constexpr int kHolderLanePitch = 30;
 constexpr int kHolderAxisHeight = 20;
 constexpr int kHolderLaneUnits = 10'000;  // a lane's width in its own coordinates
-constexpr std::size_t kHolderColors = 8;
 constexpr std::size_t kLongestUserInLegend = 32;
 
 // The rectangles of one colour in a lane. One that only carries on the one before it is merged with that.
@@ -71,9 +70,9 @@ std::vector<DateTick> date_ticks(TimeWindow window) {
   for (Duration local = first / step * step;; local += step) {
     const WallTime time(local - zone_offset_at(local - zone_offset_at(local)));
     if (time > window.to) return ticks;
-    const std::string text = format_local(time);
+    const LocalTimeStyle time_of_day = step < 1min ? LocalTimeStyle::second : LocalTimeStyle::minute;
     if (time >= window.from)
-      ticks.push_back({time, local % 24h == 0s ? text.substr(5, 5) : text.substr(11, step < 1min ? 8 : 5)});
+      ticks.push_back({time, format_local(time, local % 24h == 0s ? LocalTimeStyle::day : time_of_day)});
   }
 }
 
@@ -120,22 +119,18 @@ class HolderChart {
 
   // Users are numbered by their hours, and have the same colour on every host.
   std::string color_of(std::size_t user) const {
-    return user < kHolderColors && !users_[user].user.empty() ? fmt::format("c{}", user) : "minor";
+    return user < charts::kPaletteSize && !users_[user].user.empty() ? charts::palette_color(user) : "minor";
   }
 
   std::string legend(const std::string& host) const {
     std::string items;
-    const auto add = [&](std::string_view classes, std::string_view text) {
-      items += fmt::format(R"(<li><i class="swatch {}"></i>{}</li>)", classes, escape_markup(text));
-    };
     for (std::size_t user = 0; user < users_.size(); ++user) {
       const bool held_here = std::ranges::any_of(
           report_.cards, [&](const CardUsage& card) { return card.host == host && has_held(card, user); });
-      if (held_here) add(color_of(user), ellipsize(user_label(users_[user].user), kLongestUserInLegend));
+      if (held_here)
+        items += html::legend_item(color_of(user), ellipsize(user_label(users_[user].user), kLongestUserInLegend));
     }
-    add("free", "Free");
-    add("unobserved", "Not observed");
-    return items;
+    return items + html::legend_item("free", "Free") + html::legend_item("unobserved", "Not observed");
   }
 
   // Each slice is a stack, from the bottom: each user's work and idle time, free time, and time that was not observed.

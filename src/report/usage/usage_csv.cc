@@ -1,6 +1,6 @@
 #include <fmt/ranges.h>
 
-#include "base/units.h"
+#include "report/cells.h"
 #include "report/usage/usage_report.h"
 #include "report/usage/usage_tables.h"
 #include "text/escape.h"
@@ -8,12 +8,13 @@
 namespace gpuvane {
 namespace {
 
-std::string usage_number_cell(std::optional<double> number) { return number ? format_number(*number, 6) : ""; }
+constexpr int kUsageDecimals = 6;  // a second is 0.0003 hours
 
 std::string usage_number_cells(const UsageTotals& totals, std::optional<double> observed_percent, bool is_known) {
-  return fmt::format("{},{},{},{},{}", usage_number_cell(is_known ? std::optional(totals.gpu_hours) : std::nullopt),
-                     usage_number_cell(totals.idle_gpu_hours), usage_number_cell(totals.peak_memory_mib),
-                     usage_number_cell(totals.energy_j), usage_number_cell(observed_percent));
+  const auto cell = [](std::optional<double> number) { return number_or_blank(number, kUsageDecimals); };
+  return fmt::format("{},{},{},{},{}", cell(is_known ? std::optional(totals.gpu_hours) : std::nullopt),
+                     cell(totals.idle_gpu_hours), cell(totals.peak_memory_mib), cell(totals.energy_j),
+                     cell(observed_percent));
 }
 
 }  // namespace

@@ -1,3 +1,4 @@
+#include "report/status/frame_json.h"
 #include "report/usage/usage_report.h"
 #include "text/json_writer.h"
 
@@ -61,11 +62,8 @@ std::string usage_json(const UsageReport& report, bool with_timeline) {
         json.objects("timeline", card.slices, [&](const UsageSlice& slice) { write_usage_slice(json, slice); });
     });
     if (report.asked.empty()) return;
-    json.objects("hosts", report.asked, [&](const AskedHost& host) {
-      json.string("name", host.name);
-      json.string("state", host.error.empty() ? "ok" : "unreachable");
-      json.string_or_null("error", host.error);
-    });
+    json.objects("hosts", report.asked,
+                 [&](const AskedHost& host) { write_asked_host_members(json, host.name, host.error); });
   });
 }
 

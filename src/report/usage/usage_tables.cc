@@ -60,12 +60,9 @@ std::string usage_title(const UsageReport& report) {
 
 std::string describe_window(TimeWindow window) {
   const Duration length = window.to - window.from;
-  const auto moment = [&](WallTime time) {
-    const std::string text = format_local(time);
-    return text.substr(0, text.rfind(length < 10min ? '.' : ':'));
-  };
-  return fmt::format("{} to {} {} ({})", moment(window.from), moment(window.to), local_zone(window.to).name,
-                     format_duration(length));
+  const LocalTimeStyle style = length < 10min ? LocalTimeStyle::date_and_second : LocalTimeStyle::date_and_minute;
+  return fmt::format("{} to {} {} ({})", format_local(window.from, style), format_local(window.to, style),
+                     local_zone(window.to).name, format_duration(length));
 }
 
 Table usage_by_user_table(const UsageReport& report) {

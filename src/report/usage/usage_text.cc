@@ -1,4 +1,3 @@
-#include <fmt/ranges.h>
 
 #include "report/usage/usage_report.h"
 #include "report/usage/usage_tables.h"
@@ -7,7 +6,6 @@
 namespace gpuvane {
 
 std::string usage_text(const UsageReport& report, std::size_t width) {
-  const auto lines_of = [&](const Table& table) { return fmt::format("{}\n", fmt::join(table.lines(width), "\n")); };
   std::string notes;
   for (const std::string& note : usage_notes(report)) notes += indented_paragraph(note, 0, width);
   if (report.cards.empty()) return notes;
@@ -17,10 +15,11 @@ std::string usage_text(const UsageReport& report, std::size_t width) {
                                      observed_cell(report.observed_percent())),
                          0, width);
   const Table users = usage_by_user_table(report);
-  text += '\n' + (users.empty() ? "Nobody was seen to hold a card.\n" : lines_of(users));
-  text += '\n' + lines_of(usage_by_card_table(report));
+  text += '\n' + (users.empty() ? "Nobody was seen to hold a card.\n" : users.text(width));
+  text += '\n' + usage_by_card_table(report).text(width);
   const Table idle = idle_holders_table(report);
-  text += "\nWho holds an idle card now?\n" + (idle.empty() ? describe_no_idle_holders(report) + '\n' : lines_of(idle));
+  text +=
+      "\nWho holds an idle card now?\n" + (idle.empty() ? describe_no_idle_holders(report) + '\n' : idle.text(width));
   return notes.empty() ? text : text + '\n' + notes;
 }
 
