@@ -6,27 +6,10 @@
 #include <tuple>
 
 #include "base/text.h"
+#include "tui/value_sum.h"
 
 namespace gpuvane::tui {
 namespace {
-
-class Sum {
- public:
-  void add(Value part) {
-    if (const auto number = part.number()) total_ = total_.value_or(0) + *number;
-    if (part.status() != Status::ok) note_ = part.number() ? part.status() : Status::partial;
-  }
-  void add(std::optional<double> part) { add(part ? Value::known(*part) : Value()); }
-
-  Value over(std::size_t count) const {
-    return total_ ? Value::known(*total_ / static_cast<double>(count), note_) : Value();
-  }
-  Value total() const { return over(1); }
-
- private:
-  std::optional<double> total_;
-  Status note_ = Status::ok;
-};
 
 void sort_without_repeats(std::vector<int>& numbers) {
   std::ranges::sort(numbers);
@@ -115,11 +98,11 @@ bool Job::has(int pid) const { return std::ranges::binary_search(pids, pid); }
 
 Job make_job(const Scene& scene, std::vector<const ProcessTrack*> tracks) {
   Job job{.tracks = std::move(tracks)};
-  Sum memory;
-  Sum peak;
-  Sum growth;
-  Sum load;
-  Sum cpu;
+  ValueSum memory;
+  ValueSum peak;
+  ValueSum growth;
+  ValueSum load;
+  ValueSum cpu;
   for (const ProcessTrack* track : job.tracks) {
     const Process& process = track->latest();
     job.pids.push_back(process.pid);

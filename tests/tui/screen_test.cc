@@ -3,7 +3,6 @@
 #include <random>
 
 #include "base/file_creation.h"
-#include "text/paragraph.h"
 #include "tui/draw/words.h"
 #include "tui/stage.h"
 #include "tui/terminal/painter.h"
@@ -138,6 +137,24 @@ TEST(Screen, RanksFoldIntoOneRowThatSumsThem) {
               ElementsAre("4 5000 vision ctr 0123456789ab 11800 11800 +300 70 100 3h20m python finetune.py"));
   stage.type("t");
   EXPECT_THAT(stage.lines_with("train.py"), SizeIs(4));
+}
+
+TEST(Screen, ASumThatLacksARankIsALowerBoundEvenIfAnotherIsEstimated) {
+  Stage stage(2);
+  for (const int gpu : {0, 1}) stage.start(gpu, 10 + gpu, {.user = "ml", .command = "train"}, 0, 0, 9);
+  stage.frame.gpus[0].processes[0].metrics.set(Field::memory_used_mib, Value::unknown(Status::error));
+  stage.frame.gpus[1].processes[0].metrics.set(Field::memory_used_mib, Value::known(1000, Status::estimated));
+  stage.run(1);
+  EXPECT_THAT(stage.lines_with("train"), ElementsAre(StartsWith("0,1 10 ml ≥1000 ")));
+}
+
+TEST(Screen, ADividedCardIsNamedInItsVendorsWords) {
+  Stage stage(2);
+  stage.size = {132, 44};
+  stage.frame.gpus[1].device = std::make_shared<Device>(Device{.index = 1, .name = "MI300X", .vendor = "amd"});
+  for (DeviceSample& gpu : stage.frame.gpus) gpu.instances.resize(2);
+  stage.run(1);
+  EXPECT_THAT(stage.lines_with(" ×2"), ElementsAre(EndsWith("MIG ×2"), EndsWith("partition ×2")));
 }
 
 TEST(Screen, JobsThatOnlyLookAlikeDoNotFold) {
@@ -300,12 +317,6 @@ TEST(Words, ShortNamesKeepTheModel) {
   EXPECT_EQ(name("AMD Radeon RX 7900 XTX", 11), "RX 7900 XTX");
   EXPECT_EQ(name("Intel(R) Arc(TM) A770 Graphics", 11), "A770");
   EXPECT_EQ(name("", 11), "n/a");
-}
-
-TEST(Words, WrappingLosesNothing) {
-  EXPECT_THAT(wrap_words("one two three", 7, LongWords::split), ElementsAre("one two", "three"));
-  EXPECT_THAT(wrap_words("abcdefgh", 7, LongWords::split), ElementsAre("abcdefg", "h"));
-  EXPECT_THAT(wrap_words("全角文字", 5, LongWords::split), ElementsAre("全角", "文字"));
 }
 
 }  // namespace

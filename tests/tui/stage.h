@@ -8,6 +8,7 @@
 
 #include <gmock/gmock.h>
 
+#include "base/command_text.h"
 #include "base/text.h"
 #include "tui/controls.h"
 #include "tui/draw/screen.h"
@@ -64,7 +65,7 @@ class Stage {
 
   // Processes of one `family` have one launcher.
   void start(int gpu, int pid, ProcessIdentity who, double mib, double percent, int family = 0) {
-    who.name = brief_command(who.command).substr(0, brief_command(who.command).find(' '));
+    who.name = split(without_program_directory(who.command), ' ').front();
     frame.gpus[gpu].processes.push_back(
         {pid,
          {{Field::memory_used_mib, Value::known(mib)}, {Field::utilization_percent, Value::known(percent)}},

@@ -81,7 +81,7 @@ void draw_title_bar(const Pane& line, const Scene& scene) {
   };
   if (model.frames() > 0) {
     const auto time = model.now().time;
-    add_right(scene.playback && time ? format_local(*time).substr(0, 19) : time_of(model.now()), {});
+    add_right(scene.playback && time ? format_local(*time, LocalTimeStyle::date_and_second) : time_of(model.now()), {});
   }
   if (scene.slowed_period > 0s) add_right("slow driver: every " + format_duration(scene.slowed_period), kBold);
   if (scene.fleet != nullptr && scene.fleet->free_gpus > 0 && !scene.overdue)

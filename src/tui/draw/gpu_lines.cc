@@ -8,6 +8,7 @@
 #include "analysis/thresholds.h"
 #include "base/duration_text.h"
 #include "base/units.h"
+#include "model/vendor.h"
 #include "tui/draw/words.h"
 #include "tui/terminal/glyphs.h"
 
@@ -133,7 +134,7 @@ std::vector<Text> remarks_on(const Scene& scene, const GpuRow& row) {
     if (!has_named_holder) add(use, use == "free" ? kFree : Style{Ink::reserved});
   }
   if (throttling != nullptr && !is_harmful) add(std::string(throttling->name), kFaint);
-  if (!gpu.instances.empty()) add(fmt::format("MIG ×{}", gpu.instances.size()), kFaint);
+  if (!gpu.instances.empty()) add(fmt::format("{} ×{}", vendor_of(*gpu.device).instance, gpu.instances.size()), kFaint);
   if (gpu.metrics[Field::memory_used_mib].status() == Status::shared) add("shared RAM", kFaint);
   return remarks;
 }

@@ -21,7 +21,7 @@ void write_identity(Sheet& sheet, const Device& device) {
 
 void write_instances(Sheet& sheet, const DeviceSample& gpu) {
   if (gpu.instances.empty()) return;
-  using enum GridColumn::Align;
+  using enum Align;
   const VendorInfo& vendor = vendor_of(*gpu.device);
   const auto columns = std::to_array<GridColumn>({{vendor.instance, right},
                                                   {"PROFILE"},
@@ -76,7 +76,7 @@ void write_gpu_page(Sheet& sheet, const Scene& scene, const View& view) {
       scene.close_up != nullptr && scene.close_up->index() == gpu->index() ? *scene.close_up : *gpu;
   write_instances(sheet, detail);
   if (gpu->state == DeviceState::ok && !scene.overdue)
-    sheet.sections(field_sections(detail.metrics), kFieldSectionWidth, GridColumn::Align::right);
+    sheet.sections(field_sections(detail.metrics), kFieldSectionWidth, Align::right);
   write_processes(sheet, scene, gpu->index());
   write_reservations(sheet, scene, gpu->index());
   const std::array subjects{subject_of(fmt::format("GPU {}", gpu->index()), scene.model.track_of(*gpu), view)};

@@ -51,7 +51,7 @@ int draw_grid(const Pane& pane, std::span<const GridColumn> columns, std::span<c
     const GridColumn& column = columns[i];
     const Pane cells = pane.within({x, 0, std::min(widths[i], pane.width() - x), height});
     const auto write = [&](int y, std::string_view words, Style style) {
-      if (column.align == GridColumn::Align::left) return cells.write(0, y, words, style);
+      if (column.align == Align::left) return cells.write(0, y, words, style);
       cells.write_before(cells.width(), y, words, style);
       return cells.width();
     };

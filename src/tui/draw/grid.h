@@ -4,13 +4,12 @@
 #include <string_view>
 #include <vector>
 
+#include "text/table.h"
 #include "tui/draw/words.h"
 
 namespace gpuvane::tui {
 
 struct GridColumn {
-  enum class Align { left, right };
-
   std::string_view title;
   Align align = Align::left;
   int least = 0;                // the least width, so that columns do not move as values change

@@ -42,7 +42,7 @@ void write_help_page(Sheet& sheet) {
                                                    {"/MIN", "MiB gained in the last minute"},
                                                    {"≥ ~", "at least, estimated"},
                                                    {"STALE", "no answer for so long"}})};
-  sheet.sections(sections, kHelpSectionWidth, GridColumn::Align::left);
+  sheet.sections(sections, kHelpSectionWidth, Align::left);
 }
 
 }  // namespace gpuvane::tui

@@ -46,7 +46,7 @@ void write_breakdown(Sheet& sheet, const ProcessTrack& track) {
     const double mib = static_cast<double>(*region.resident) / kBytesPerMib;
     sections[1].entries.emplace_back(Text{region.name, kFaint}, Text{with_unit(mib, "MiB")});
   }
-  sheet.sections(sections, kBreakdownWidth, GridColumn::Align::right);
+  sheet.sections(sections, kBreakdownWidth, Align::right);
 }
 
 }  // namespace

@@ -19,7 +19,7 @@ constexpr int kWidestHostName = 14;
 
 // In the order of SortKey.
 std::vector<GridColumn> job_columns(int width) {
-  using enum GridColumn::Align;
+  using enum Align;
   return {{"GPU", right, 3, width < kWidthForRunsInColumn ? 7 : 12},
           {"PID", right, 5, 10, 5},
           {"USER", left, 4, width < kWidthForRunsInColumn ? 8 : 14, 1},
@@ -94,7 +94,7 @@ GridRow job_row(const Scene& scene, const Job& job, bool with_runs_in) {
 int draw_job_table(const Pane& pane, const Scene& scene, std::span<const Job> jobs, const View* view) {
   std::vector<GridColumn> columns = job_columns(pane.width());
   if (!jobs.empty() && jobs.front().host != nullptr) {
-    columns.front().align = GridColumn::Align::left;
+    columns.front().align = Align::left;
     columns.front().most += kWidestHostName + 1;
   }
   if (view != nullptr && (view->sort != SortKey::gpu || view->is_reversed)) {

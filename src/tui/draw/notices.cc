@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/command_text.h"
 #include "base/duration_text.h"
 #include "tui/draw/words.h"
 #include "tui/model/commands.h"
@@ -15,7 +16,7 @@ void draw_queue_entry(const Pane& line, const Scene& scene, const QueuedJob& ent
   pen.add(fmt::format(" has waited {} for {}", time_since(scene, entry.since),
                       describe_demand(entry.num_gpus, entry.reserved_mib)),
           {Ink::reserved});
-  pen.add("  ").add_command(brief_command(entry.holder.command), kFaint);
+  pen.add("  ").add_command(without_program_directory(entry.holder.command), kFaint);
 }
 
 }  // namespace

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "text/stack_text.h"
+#include "tui/value_sum.h"
 
 namespace gpuvane::tui {
 namespace {
@@ -22,16 +23,10 @@ constexpr Duration kOldReading = 3s;
 
 using Siblings = std::vector<const JobProcess*>;
 
-// The sum over the processes for which it is known, which is `partial` unless that is all of them.
 Value sum_of(const Siblings& processes, const auto& number_of) {
-  double sum = 0;
-  std::size_t known = 0;
-  for (const JobProcess* process : processes) {
-    const std::optional<double> number = number_of(*process);
-    sum += number.value_or(0);
-    known += number ? 1 : 0;
-  }
-  return known == 0 ? Value() : Value::known(sum, known == processes.size() ? Status::ok : Status::partial);
+  ValueSum sum;
+  for (const JobProcess* process : processes) sum.add(number_of(*process));
+  return sum.total();
 }
 
 Text activity_cell(const Siblings& processes) {
@@ -112,7 +107,7 @@ void write_limits(Sheet& sheet, const Metrics& metrics) {
   const auto shm_total = metrics.number(Field::shm_total_mib);
   add(sections[1], shm_total ? "/dev/shm, of " + with_unit(shm_total, "MiB") : "/dev/shm", Field::shm_used_mib, "MiB");
   add(sections[1], "OOM kills in its cgroup", Field::oom_kills, "");
-  sheet.sections(sections, 36, GridColumn::Align::right);
+  sheet.sections(sections, 36, Align::right);
 }
 
 // A long stack keeps its innermost frames, and the user's own among the rest.
@@ -178,7 +173,7 @@ void write_process_tree(Sheet& sheet, const Scene& scene, const Job& job) {
   }
   const TreeTrack* const tree = tree_of(scene, job);
   if (tree == nullptr) return;
-  using enum GridColumn::Align;
+  using enum Align;
   const auto columns = std::to_array<GridColumn>({{"PID", right, 5},
                                                   {"ROLE"},
                                                   {"RUN%", right},

@@ -1,7 +1,7 @@
+#include "base/command_text.h"
 #include "base/units.h"
 #include "tui/draw/notices.h"
 #include "tui/draw/pages.h"
-#include "tui/model/commands.h"
 
 namespace gpuvane::tui {
 namespace {
@@ -9,12 +9,12 @@ namespace {
 GridRow with_holder(GridRow row, const Holder& holder) {
   row.push_back(holder.pid > 0 ? Text{std::to_string(holder.pid)} : reading({}));
   row.push_back({holder.user});
-  row.push_back({std::string(brief_command(holder.command))});
+  row.push_back({std::string(without_program_directory(holder.command))});
   return row;
 }
 
 void write_queue(Sheet& sheet, const Scene& scene, std::span<const QueuedJob> queue, std::string_view heading) {
-  using enum GridColumn::Align;
+  using enum Align;
   const auto columns = std::to_array<GridColumn>({{"#", right, 3},
                                                   {"WANTS"},
                                                   {"AMONG", left, 0, 16},
@@ -37,7 +37,7 @@ void write_queue(Sheet& sheet, const Scene& scene, std::span<const QueuedJob> qu
 
 void write_reserved(Sheet& sheet, const Scene& scene, std::span<const Reservation> reservations, std::optional<int> gpu,
                     std::string_view heading) {
-  using enum GridColumn::Align;
+  using enum Align;
   const auto columns = std::to_array<GridColumn>({{"GPU", right},
                                                   {"RESERVED"},
                                                   {"UNUSED", right},

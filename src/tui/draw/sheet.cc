@@ -11,7 +11,7 @@ constexpr int kSectionGap = 3;
 constexpr int kPlotsStep = 8;
 constexpr int kTallestPlots = 20 * kPlotsStep;
 
-void draw_section(const Pane& pane, const Section& section, GridColumn::Align values) {
+void draw_section(const Pane& pane, const Section& section, Align values) {
   const int title_end = pane.write(0, 0, section.title, kHeading) + 1;
   pane.fill(title_end, 0, pane.width() - title_end, "─", kFaint);
   int names_width = 0;
@@ -19,7 +19,7 @@ void draw_section(const Pane& pane, const Section& section, GridColumn::Align va
   int y = 0;
   for (const auto& [name, value] : section.entries) {
     const Pane line = pane.line(++y);
-    if (values == GridColumn::Align::left) {
+    if (values == Align::left) {
       Pen(line).add(name);
       Pen(line, names_width + 2).add(value);
     } else {
@@ -36,7 +36,7 @@ Pane Sheet::take(int lines) {
 
 void Sheet::heading(std::string_view title) {
   skip();
-  draw_section(take(), {title}, GridColumn::Align::left);
+  draw_section(take(), {title}, Align::left);
 }
 
 void Sheet::paragraph(std::string_view text, Style style, int indent) {
@@ -48,7 +48,7 @@ void Sheet::grid(std::span<const GridColumn> columns, std::span<const GridRow> r
   draw_grid(take(static_cast<int>(rows.size() + 1)), columns, rows);
 }
 
-void Sheet::sections(std::span<const Section> all, int least_width, GridColumn::Align values) {
+void Sheet::sections(std::span<const Section> all, int least_width, Align values) {
   std::vector<int> ends(std::max((width() + kSectionGap) / (least_width + kSectionGap), 1), height_);
   const int pitch = (width() + kSectionGap) / static_cast<int>(ends.size());
   for (const Section& section : all) {

@@ -36,7 +36,7 @@ class Sheet {
   void grid(std::span<const GridColumn> columns, std::span<const GridRow> rows);
 
   // Sets the sections in as many columns as fit. Those without entries are left out.
-  void sections(std::span<const Section> all, int least_width, GridColumn::Align values);
+  void sections(std::span<const Section> all, int least_width, Align values);
 
   // The charts fill the rest of the window. If that is too little room, they make the page longer.
   void plots(std::span<const Subject> subjects, const Model& model, int zoom);

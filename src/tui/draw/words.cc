@@ -52,7 +52,7 @@ std::string brief_indices(std::span<const int> indices) {
 }
 
 std::string time_of(const SamplePosition& position) {
-  if (position.time) return format_local(*position.time).substr(11, 8);
+  if (position.time) return format_local(*position.time, LocalTimeStyle::second);
   return position.elapsed ? format_duration(*position.elapsed, DurationStyle::stopwatch)
                           : fmt::format("sample {}", position.sample + 1);
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/command_text.h"
 #include "base/text.h"
 
 namespace gpuvane::tui {
@@ -15,12 +16,8 @@ constexpr auto kRankPrefixes = std::to_array<std::string_view>(
 
 }  // namespace
 
-std::string_view brief_command(std::string_view command) {
-  return command.substr(command.substr(0, command.find(' ')).rfind('/') + 1);
-}
-
 std::string_view brief_command(const ProcessIdentity& identity) {
-  const std::string_view command = brief_command(identity.command);
+  const std::string_view command = without_program_directory(identity.command);
   return command.empty() ? identity.name : command;
 }
 

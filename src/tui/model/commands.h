@@ -9,10 +9,7 @@
 
 namespace gpuvane::tui {
 
-// The command line without the program's directory.
-std::string_view brief_command(std::string_view command);
-
-// The same for a process. If its command line is unknown, this gives its name.
+// A process's command line without the program's directory, or its name if that is unknown.
 std::string_view brief_command(const ProcessIdentity& identity);
 
 // The command line without the numbers in which the ranks of one job differ.

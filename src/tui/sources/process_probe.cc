@@ -3,11 +3,11 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <cerrno>
 #include <csignal>
 
 #include "base/text.h"
+#include "host/directory.h"
 #include "host/os.h"
 #include "host/process_identifier.h"
 
@@ -26,9 +26,7 @@ std::optional<Duration> cpu_time_of(int pid) {
 // Whether the pids under `root` are those of our namespace. They are not in a captured tree, or where the host's /proc
 // is mounted in a container.
 bool is_our_own_proc(const std::string& root) {
-  std::array<char, 16> self{};
-  const ssize_t length = readlink((root + "/proc/self").c_str(), self.data(), self.size());
-  return length > 0 && std::string_view(self.data(), length) == std::to_string(getpid());
+  return read_link((root + "/proc/self").c_str()) == std::to_string(getpid());
 }
 
 }  // namespace

@@ -15,7 +15,7 @@ namespace {
 
 // "gpuvane-20260301-100312"
 std::string history_stem(WallTime now) {
-  std::string time = format_local(now).substr(0, std::string_view("2026-03-01 10:03:12").size());
+  std::string time = format_local(now, LocalTimeStyle::date_and_second);
   std::erase_if(time, [](char c) { return c == '-' || c == ':'; });
   std::ranges::replace(time, ' ', '-');
   return "gpuvane-" + time;
