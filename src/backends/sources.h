@@ -63,14 +63,13 @@ class Sources {
   // Turns that wait off. Use it for a device that wakes or returns during monitoring, where a wait would delay a tick.
   void skip_first_wait();
 
-  bool has_been_asked(const Query& query) const;
-
  private:
   struct Source {
     std::string name;
     Read read;
   };
 
+  bool has_been_asked(const Query& query) const;
   bool read_once(const Query& query, DeviceSample& sample);
   Reading read_field(Field field, std::string* source_name);
 

@@ -44,7 +44,6 @@ class ClientMeter {
   Reading list_processes(DeviceSample& sample);
 
  private:
-  using Engines = decltype(Fdinfo::engines);
   // Identifies a client as (client id, 0), or as (descriptor, pid) on a kernel that reports no client ids.
   using ClientKey = std::pair<std::uint64_t, int>;
 

@@ -31,12 +31,6 @@ std::vector<std::string> Pmu::list(const Platform& platform, std::string_view pr
   return names;
 }
 
-std::vector<std::string> Pmu::events() const {
-  std::vector<std::string> names;
-  for (const Path& event : (folder_ / "events").children()) names.emplace_back(event.name());
-  return names;
-}
-
 tl::expected<Sources::Read, Status> Pmu::open(std::string_view event, std::string_view terms) const {
   const Path description = folder_ / "events" / event;
   const auto type = parse_integer<std::uint32_t>((folder_ / "type").text());

@@ -19,7 +19,6 @@ class Pmu {
   static std::vector<std::string> list(const Platform& platform, std::string_view prefix);
 
   const std::string& name() const { return name_; }
-  std::vector<std::string> events() const;
 
   // Opens a source of the event's running total, scaled to the event's own unit. `terms` gives further settings of the
   // event, as in "gt=1,engine_class=2".
