@@ -9,35 +9,22 @@
 
 #include "base/units.h"
 #include "launch/interrupts.h"
-#include "launch/run/overuse_watcher.h"
 #include "launch/sweep/backlog.h"
 #include "launch/sweep/bad_cards.h"
 #include "launch/sweep/keeper/keeper_stand_in.h"
 #include "launch/sweep/keeper/keeper_starter.h"
 #include "launch/sweep/keeper/outcome.h"
-#include "launch/sweep/measuring/job_meter.h"
 #include "launch/sweep/measuring/job_recorder.h"
-#include "launch/sweep/measuring/memory_forecast.h"
+#include "launch/sweep/measuring/sweep_meter.h"
 #include "process/child.h"
 #include "process/process_control.h"
 
 namespace gpuvane {
 namespace {
 
-// The launcher samples the GPUs to measure its jobs. The period is a tenth of the time since the last job started,
-// within these bounds. So a short job still gets several samples, and long jobs cost the driver little.
-constexpr Duration kShortestSamplePeriod = 25ms;
-constexpr Duration kLongestSamplePeriod = 500ms;
-// A sample costs more with each job, so the shortest period is at least this much for each.
-constexpr Duration kSamplePeriodPerJob = 1ms;
-
 // Reading the locks of all jobs costs the square of their number, and is needed only to notice one that was lost.
 constexpr Duration kLockPeriodPerSquaredJob = 20us;
 constexpr Duration kLongestLockPeriod = 5s;
-
-// A card's count of energy moves every 100 ms, so the figure of a shorter job would mostly be that of the time around
-// it.
-constexpr Duration kShortestRunWithEnergy = 200ms;
 
 constexpr Duration kDiskCheckPeriod = 2s;
 
@@ -45,15 +32,12 @@ constexpr Duration kDiskCheckPeriod = 2s;
 constexpr int kMostFalseStarts = 3;
 
 struct ActiveJob {
-  JobMeter meter;
   SteadyTime since;
   KeeperStandIn stand_in;
   int attempts_before = 0;
   bool is_adopted = false;
-  std::optional<OveruseWatcher> overuse;
   bool is_told_to_end = false;
   std::optional<EntryId> reservation;  // if we made it
-  JobTraits traits;                    // with --mem auto
 };
 
 AttemptResult result_of(const SweepJob& job, bool runs_again) {
@@ -75,6 +59,8 @@ class SweepLauncher {
         interrupts_(std::move(interrupts)),
         backlog_(folder, [this](JobNumber job) { return active_.contains(job); }),
         bad_cards_(admission.candidate_keys(), options.need.count),
+        meter_(folder, admission.occupancy(), options.learns_memory,
+               [this](const std::string& text) { observer_.on_warning(text); }),
         recorder_(folder, admission.occupancy().engine(),
                   [this](const std::string& text) { observer_.on_warning(text); }) {}
 
@@ -83,7 +69,7 @@ class SweepLauncher {
     adopt_orphans();
     if (const auto read = folder_.refresh(); !read) return propagate(read);
     adopt();
-    for (JobNumber job = 1; options_.learns_memory && job <= state_.size(); ++job) learn_memory(job);
+    for (JobNumber job = 1; options_.learns_memory && job <= state_.size(); ++job) meter_.learn_memory(job);
     while (interrupts_.urgency() < Interrupts::kLeave) {
       if (const auto caught_up = catch_up(); !caught_up) return propagate(caught_up);
       const auto job = next_job();
@@ -105,9 +91,9 @@ class SweepLauncher {
     for (JobNumber job = 1; job <= state_.size(); ++job) {
       const SweepJob& known = state_.job(job);
       if (known.state != JobState::running && !alive.contains(job)) continue;
-      active_.emplace(job, ActiveJob{JobMeter(now()), now(), KeeperStandIn(folder_, job),
+      active_.emplace(job, ActiveJob{now(), KeeperStandIn(folder_, job),
                                      known.attempts - (known.state == JobState::running ? 1 : 0), /*is_adopted=*/true});
-      if (options_.learns_memory) active_.at(job).traits = JobTraits::of(state_.plan(), job);
+      meter_.adopt(job);
       if (options_.records_from_samples && alive.contains(job)) recorder_.adopt(job);
     }
     if (!active_.empty()) admission_.watch_all_cards();
@@ -124,12 +110,12 @@ class SweepLauncher {
       if (!folder_.liveness().jobs.contains(job)) {
         ended.push_back(job);
         if (active.reservation) admission_.occupancy().forget_own(*active.reservation);
-      } else if (keeper_of(job) != 0) {
+      } else if (state_.job(job).keeper() != 0) {
         end_if_due(job, active);
       }
     }
-    if (!ended.empty() && !is_sample_recent()) {
-      if (const auto sampled = sample(); !sampled) return sampled;
+    if (!ended.empty() && !meter_.is_sample_recent()) {
+      if (const auto sampled = meter_.sample(); !sampled) return sampled;
     }
     for (const JobNumber job : ended) {
       if (const auto settled = settle(job); !settled) return settled;
@@ -185,7 +171,8 @@ class SweepLauncher {
 
   // Records what is still missing about a job that is no longer alive, and reports its end.
   Result<> settle(JobNumber number) {
-    const ActiveJob active = std::move(active_.extract(number).mapped());
+    const ActiveJob active = active_.extract(number).mapped();
+    const JobUsage usage = meter_.finish(number);
     const SweepJob& job = state_.job(number);
     if (job.attempts == active.attempts_before) {
       recorder_.finish(number, std::nullopt);
@@ -196,14 +183,12 @@ class SweepLauncher {
     }
     false_starts_ = 0;
     std::string records = job.state == JobState::running ? end_record(number, active.stand_in.end()) : "";
-    JobUsage usage = active.meter.usage();
-    if (job.end && job.end->run_time && *job.end->run_time < kShortestRunWithEnergy) usage.energy_j.reset();
     if (usage.peak_mib || usage.utilization_percent || usage.energy_j) records += usage_record(number, usage);
     if (const auto written = record(records); !written) return written;
     recorder_.finish(number, job.end);
     if (const auto written = add_recorded_cause(number); !written) return written;
     if (usage.peak_mib) can_reuse_sample_ = false;
-    if (options_.learns_memory) learn_memory(number);
+    meter_.learn_memory(number);
     const CardVerdict verdict = bad_cards_.note_end(number, result_of(job, state_.should_run(job)), now());
     std::string excuses;
     for (const JobNumber excused : verdict.excused) excuses += excuse_record(excused);
@@ -236,12 +221,6 @@ class SweepLauncher {
     observer_.on_warning(verdict.describe_bad(names));
   }
 
-  void learn_memory(JobNumber number) {
-    const SweepJob& job = state_.job(number);
-    if (job.state == JobState::done && job.usage.peak_mib)
-      forecast_.add(JobTraits::of(state_.plan(), number), *job.usage.peak_mib);
-  }
-
   void stop_if_failed(const SweepJob& job) {
     if (job.state != JobState::failed || state_.should_run(job) || end_ != SweepEnd::finished) return;
     end_ = SweepEnd::failed_fast;
@@ -266,11 +245,7 @@ class SweepLauncher {
 
   std::optional<double> usual_reservation_mib(JobNumber job) const {
     if (!options_.learns_memory) return options_.need.mib;
-    std::vector<MeasuredPeak> running;
-    for (const auto& [number, active] : active_) {
-      if (const auto mib = active.meter.usage().peak_mib) running.push_back({&active.traits, *mib});
-    }
-    const auto peak = forecast_.peak_of(JobTraits::of(state_.plan(), job), running);
+    const auto peak = meter_.expected_peak_mib(job);
     if (!peak) return std::nullopt;
     const double mib = reservation_for_peak(*peak);
     return mib <= admission_.largest_reservation_mib(options_.need.count) ? std::optional(mib) : std::nullopt;
@@ -287,13 +262,13 @@ class SweepLauncher {
     const bool is_late = options_.timeout && waiting_since_ && now() - *waiting_since_ >= *options_.timeout;
     // Running jobs are measured from the same readings.
     CardReading reading = is_late || !active_.empty() ? CardReading::always : CardReading::when_due;
-    if (can_reuse_sample_ && is_sample_recent()) reading = CardReading::just_done;
+    if (can_reuse_sample_ && meter_.is_sample_recent()) reading = CardReading::just_done;
     const auto placement = admission_.try_to_reserve(need, *handle, reading);
     if (!placement) return propagate(placement);
     can_reuse_sample_ = placement->has_value();
     if (!*placement && (reading == CardReading::just_done || bad_cards_.give_way(now()))) return {};
-    if (reading != CardReading::just_done && (active_.empty() ? placement->has_value() : !is_sample_recent()))
-      take_readings();
+    if (reading != CardReading::just_done && (active_.empty() ? placement->has_value() : !meter_.is_sample_recent()))
+      meter_.take_readings();
     // The card may be that of a job which is just ending, and whose peak is about to show what the next one needs.
     if (*placement && options_.learns_memory && !need.mib && has_ending_job()) {
       handle->release();
@@ -319,10 +294,26 @@ class SweepLauncher {
   bool has_ending_job() {
     const auto& reservations = admission_.occupancy().entries().reservations;
     return std::ranges::any_of(active_, [&](const auto& entry) {
-      const int keeper = keeper_of(entry.first);
+      const int keeper = state_.job(entry.first).keeper();
       return !entry.second.is_adopted && keeper != 0 &&
              std::ranges::count(reservations, keeper, &ReservationEntry::keeper) == 0;
     });
+  }
+
+  bool jobs_have_monitors() const { return options_.records || state_.last_launch().diagnosis.needs_monitor(); }
+
+  JobOrder order_for(JobNumber job, const Need& need, const Assignment& assignment) const {
+    JobOrder order{.directory = folder_.directory(),
+                   .job = job,
+                   .gpus = assignment.gpus,
+                   .reserved_mib = need.mib,
+                   .timeout = options_.job_timeout,
+                   .records = options_.records || (jobs_have_monitors() && options_.records_from_samples),
+                   .diagnosis = state_.last_launch().diagnosis,
+                   .command = state_.plan().command_of(job, assignment.placeholders()),
+                   .metrics = state_.last_launch().metrics};
+    order.command.environment.insert(assignment.environment.begin(), assignment.environment.end());
+    return order;
   }
 
   Result<> start(JobNumber job, const Need& need, const Placement& placement, const LedgerHandle& handle) {
@@ -333,37 +324,27 @@ class SweepLauncher {
       if (end_ != SweepEnd::finished) return {};
     }
     const Assignment& assignment = placement.assignment;
-    const bool has_monitor = options_.records || state_.last_launch().diagnosis.needs_monitor();
-    JobOrder order{.directory = folder_.directory(),
-                   .job = job,
-                   .gpus = assignment.gpus,
-                   .reserved_mib = need.mib,
-                   .timeout = options_.job_timeout,
-                   .records = options_.records || (has_monitor && options_.records_from_samples),
-                   .diagnosis = state_.last_launch().diagnosis,
-                   .command = state_.plan().command_of(job, assignment.placeholders())};
-    order.metrics = state_.last_launch().metrics;
-    order.command.environment.insert(assignment.environment.begin(), assignment.environment.end());
+    const JobOrder order = order_for(job, need, assignment);
     const std::vector<std::string> shown = state_.plan().shown_arguments_of(job, assignment.placeholders());
     const int attempts = state_.job(job).attempts;
     unlink(job_file_path(folder_.directory(), job, "gpv").c_str());  // that of an earlier attempt
-    if (options_.records_from_samples && !has_monitor)
+    if (options_.records_from_samples && !jobs_have_monitors())
       recorder_.begin(job, shown, assignment.gpus, admission_.occupancy().frame());
     auto started = folder_.lock_job(job).and_then(
         [&](const RangeLocks& lock) { return starter_.start(order, shown, handle, lock); });
     if (!started) return started;
 
-    ActiveJob active{JobMeter(placement.slots, now()), now(), KeeperStandIn(folder_, job), attempts};
-    active.reservation = handle.id();
-    if (options_.learns_memory) active.traits = JobTraits::of(state_.plan(), job);
-    active_.emplace(job, std::move(active));
+    active_.emplace(job, ActiveJob{.since = now(),
+                                   .stand_in = KeeperStandIn(folder_, job),
+                                   .attempts_before = attempts,
+                                   .reservation = handle.id()});
+    meter_.begin(job, placement.slots);
     admission_.occupancy().remember_own(handle.id());
     std::vector<SlotKey> keys;
     keys.reserve(placement.slots.size());
     for (const GpuSlot& slot : placement.slots) keys.push_back(slot.key);
     bad_cards_.note_start(job, keys, now());
     admission_.watch_all_cards();  // a job may use a card that it was not given
-    last_start_ = now();
     waiting_since_.reset();
     return {};
   }
@@ -372,55 +353,22 @@ class SweepLauncher {
   Result<> watch() {
     admission_.withdraw();
     if (!backlog_.next()) starter_.dismiss();
-    if (now() >= next_sample()) {
-      if (const auto sampled = sample(); !sampled) return sampled;
+    if (now() >= meter_.next_sample()) {
+      if (const auto sampled = meter_.sample(); !sampled) return sampled;
     }
     observer_.on_progress(progress());
     // An adopted keeper is not our child, and sends no SIGCHLD.
     std::vector<int> keepers;
     for (const auto& [job, active] : active_) {
-      if (active.is_adopted) keepers.push_back(keeper_of(job));
+      if (active.is_adopted) keepers.push_back(state_.job(job).keeper());
     }
     exits_.watch(keepers);
     exits_.wait(next_wake() - now(), std::array{interrupts_.descriptor()});
     return {};
   }
 
-  Duration shortest_sample_period() const {
-    return std::clamp(std::ssize(active_) * kSamplePeriodPerJob, kShortestSamplePeriod, kLongestSamplePeriod);
-  }
-
-  bool is_sample_recent() const { return now() - last_sample_ < shortest_sample_period(); }
-
-  SteadyTime next_sample() const {
-    return last_sample_ + std::clamp((now() - last_start_) / 10, shortest_sample_period(), kLongestSamplePeriod);
-  }
-
-  SteadyTime next_wake() const { return std::min(next_sample(), recorder_.next_sample().value_or(SteadyTime::max())); }
-
-  Result<> sample() {
-    return admission_.occupancy().refresh().map([&] { take_readings(); });
-  }
-
-  // Credits the running jobs with what the last refresh of the occupancy showed.
-  void take_readings() {
-    last_sample_ = now();
-    energy_.add(admission_.occupancy().frame(), last_sample_);
-    const std::vector<GpuSlot> slots = admission_.occupancy().slots();
-    for (auto& [job, active] : active_) {
-      const int keeper = keeper_of(job);
-      active.meter.observe(keeper, slots, energy_, last_sample_);
-      if (keeper == 0 || !folder_.liveness().jobs.contains(job)) continue;
-      if (!active.overuse) active.overuse.emplace(keeper);
-      for (const std::string& fault : active.overuse->new_faults(slots))
-        observer_.on_warning(fmt::format("job {} {}", job, fault));
-    }
-  }
-
-  // The pid of the job's keeper, or 0 until that has recorded the job's start.
-  int keeper_of(JobNumber number) const {
-    const SweepJob& job = state_.job(number);
-    return job.state == JobState::running ? job.start->keeper : 0;
+  SteadyTime next_wake() const {
+    return std::min(meter_.next_sample(), recorder_.next_sample().value_or(SteadyTime::max()));
   }
 
   SweepProgress progress() {
@@ -440,11 +388,10 @@ class SweepLauncher {
   Interrupts interrupts_;
   Backlog backlog_;
   BadCardWatch bad_cards_;
+  SweepMeter meter_;
   JobRecorder recorder_;
-  MemoryForecast forecast_;
   KeeperStarter starter_;
   ExitWatch exits_;
-  CardEnergy energy_;
   ProgressEstimator estimator_;
 
   std::map<JobNumber, ActiveJob> active_;
@@ -454,8 +401,6 @@ class SweepLauncher {
   // False after a try that found no room, or the end of a job that held memory. The next try then reads the cards.
   bool can_reuse_sample_ = false;
   SteadyTime locks_read_;
-  SteadyTime last_sample_;
-  SteadyTime last_start_;
   SteadyTime next_disk_check_ = now() + kDiskCheckPeriod;
   std::optional<SteadyTime> waiting_since_;
 };

@@ -1,10 +1,16 @@
 #pragma once
 
-// A sweep runs many jobs and survives the end of any of its processes. Its only state is the journal in its directory
-// (folder.h, state.h). The launcher takes the next job that is due (backlog.h), waits for room (run/admission.h), and
-// starts a keeper for it (job_keeper.h). The keeper records the job's start and end itself, so jobs go on when the
-// launcher is killed, and the next launcher adopts them. `gpuvane jobs` acts on a sweep by appending records too
-// (control.h).
+// A sweep runs many jobs and survives the end of any of its processes. Its only state is the journal in its directory.
+// The launcher takes the next job that is due (backlog.h), waits for room (run/admission.h), and starts a keeper for
+// it. The keeper records the job's start and end itself, so jobs go on when the launcher is killed, and the next
+// launcher adopts them.
+//
+//   plan/       has the jobs: a command with every combination of its parameters.
+//   setup/      reads a sweep from a command line, a file or its last launch.
+//   journal/    has the directory, its records and what they mean.
+//   keeper/     is the process that runs one job.
+//   measuring/  tells what the jobs use, and records them.
+//   control/    acts on a sweep for `gpuvane jobs`, also by appending records.
 
 #include <functional>
 #include <optional>

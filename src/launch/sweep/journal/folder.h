@@ -27,7 +27,7 @@ struct Liveness {
 class SweepFolder {
  public:
   // Opens the folder for a launcher, and refuses a second launcher. It starts a journal for `plan`, or checks that the
-  // existing journal is of the same sweep (widening.h).
+  // existing journal is of the same sweep (plan/widening.h).
   static Result<SweepFolder> take(const std::string& directory, const Plan& plan, const LaunchContext& context);
 
   static Result<SweepFolder> open(const std::string& directory, Journal::Access access, const LaunchContext& context);

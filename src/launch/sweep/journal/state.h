@@ -89,6 +89,8 @@ struct SweepJob {
   std::optional<JobEnd> end;
   JobUsage usage;
 
+  // The pid of its keeper while it runs. It is 0 until that has recorded the job's start.
+  int keeper() const { return state == JobState::running ? start->keeper : 0; }
   bool outgrew_its_reservation() const {
     return end && end->ending == Ending::out_of_memory && start && start->reserved_mib;
   }

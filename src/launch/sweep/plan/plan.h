@@ -60,7 +60,7 @@ struct Plan {
   std::string_view shell_line_of(JobNumber job) const;  // with its placeholders; empty if the sweep has a command
 
   // What to run for a job. `extra` has the values of the placeholders other than the parameters, {job} and
-  // {port}. That one is left for the keeper to fill in (port.h).
+  // {port}. That one is left for the keeper to fill in (keeper/port.h).
   CommandSpec command_of(JobNumber job, Placeholders extra) const;
 
   // The same command for people to read: a shell line has the values in it, where the real one refers to variables.
