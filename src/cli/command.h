@@ -95,7 +95,7 @@ Command manual_command();
 Command completion_command();
 Command complete_command();
 
-// run, pick, sweep and those that go with them.
+// run, submit, sweep, bench and those that go with them.
 std::vector<Command> launch_commands();
 
 }  // namespace gpuvane

@@ -15,6 +15,8 @@ namespace gpuvane {
 inline constexpr Option kGpusOption{
     "gpus", "LIST", "The GPUs to use: indices, ranges or UUID prefixes, as in 0,2 or 0-3 (default: all)", 'g'};
 
+inline constexpr Option kFieldsOption{"fields", "FIELDS", "The metrics to show, or all; `gpuvane fields` lists them"};
+
 // Says so if the driver is slow to start. The wait for it ends early if `give_up` returns true.
 Result<std::unique_ptr<Engine>> start_engine(EngineOptions options = {}, const std::function<bool()>& give_up = {});
 

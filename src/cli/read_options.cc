@@ -22,8 +22,8 @@ ReadOptions::OnBytesRead show_progress(const std::string& label, std::uint64_t s
 std::vector<Option> with_read_options(std::vector<Option> own) {
   own.insert(own.end(), {kGpusOption,
                          {"from", "TIME", "Start at this time: 5m into the run, 10:03:00 or '2026-03-01 10:03:00'"},
-                         {"to", "TIME", "End at this time, which is written as for --from"},
-                         {"columns", "LIST", "What each column of a log holds, when the log does not say"},
+                         {"to", "TIME", "End at this time"},
+                         {"columns", "LIST", "What each column holds, for a log that does not say"},
                          {"interval", "TIME", "The time between samples, for a log without times"}});
   return own;
 }

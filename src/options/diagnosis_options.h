@@ -1,7 +1,7 @@
 #pragma once
 
-// The options that say how a job is diagnosed, and what is done about a finding. Every command that starts a job has
-// them.
+// The options that say how a job is diagnosed, and what is done about a finding. `monitor`, `run`, `submit` and `sweep`
+// have them.
 
 #include <optional>
 #include <string>

@@ -16,8 +16,7 @@ namespace gpuvane {
 inline constexpr Option kMetricOption{
     .name = "metric",
     .value = "NAME=REGEX",
-    .help =
-        "Take a number from the output: the first group of the last match, as in 'loss=loss: (\\S+)'; can be repeated",
+    .help = "Take a number from the output's last match, as in 'loss=loss: (\\S+)'; can be repeated",
     .repeats = true};
 
 struct OutputMetric {

@@ -101,18 +101,16 @@ std::vector<Option> export_options() {
   options.insert(
       options.end(),
       {kGpusOption,
-       {"names", "4.8|4.9|both",
-        "Which dcgm-exporter's default metrics to give; 4.9 changed names and units (default: 4.8)"},
+       {"names", "4.8|4.9|both", "Give the default metrics of this version of dcgm-exporter (default: 4.8)"},
        {"host-label", "Hostname|hostname",
-        "The name of the host's label; dcgm-exporter has used hostname since May 2026 (default: Hostname, but hostname "
-        "with --names 4.9)"},
+        "The name of the host's label (default: hostname with --names 4.9, else Hostname)"},
        {"textfile", "FILE", "Keep FILE up to date for node_exporter, and listen only if given an address"},
        {"once", "", "Collect once, write to stdout or the textfile, and exit"},
        {"per-user", "", "Add each user's memory and load"},
        {"per-job", "", "Add each Slurm job's memory and load"},
        {"peak-interval", "TIME", "How often memory is read between collections, to find its peak (default: 250 ms)"},
        {"peak-window", "TIME",
-        "Keep reporting a memory peak for this long; use it if scrapes are rarer than collections"},
+        "Keep reporting a memory peak for this long, for scrapes that are rarer than collections"},
        kReleaseOption});
   return options;
 }

@@ -147,7 +147,7 @@ Result<int> history_main(const Arguments& arguments) {
 
 Command history_command() {
   return {.name = "history",
-          .summary = "Keep a small recorder going, for usage and for --history",
+          .summary = "Record the GPUs in the background, for `usage` and --history",
           .examples =
               "  gpuvane history start\n"
               "  gpuvane history status\n"
@@ -155,7 +155,7 @@ Command history_command() {
               "  gpuvane history stop\n",
           .options = {{"interval", "TIME", "The time between samples (default: 60 s)", 'i'},
                       {"max-size", "SIZE", "Delete the oldest days to stay under this size (default: 500M)"},
-                      {"foreground", "", "With start: do not detach, as for a service manager"},
+                      {"foreground", "", "With start, do not detach, as under a service manager"},
                       {"quiet", "", "Print only warnings and errors", 'q'},
                       format_option<kHistoryStatusFormats>()},
           .operands = {"ACTION", "start, stop or status (the default); cron or unit prints what restarts it", 0, 1,

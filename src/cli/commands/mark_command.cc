@@ -25,15 +25,14 @@ Result<int> mark_main(const Arguments& arguments) {
 }  // namespace
 
 Command mark_command() {
-  return {
-      .name = "mark",
-      .summary = "Start a named phase of the run that is being monitored",
-      .examples =
-          "  gpuvane monitor -- sh -c 'gpuvane mark train; ./train; gpuvane mark eval; ./eval'\n"
-          "  gpuvane mark eval --name bench\n",
-      .options = {{"name", "NAME", "Send the mark to this detached monitor; one started without a name is 'default'"}},
-      .operands = {"PHASE", "The phase's name; phases with the same name are added up in the summary", 1, 1},
-      .run = mark_main};
+  return {.name = "mark",
+          .summary = "Start a named phase of the run that is being monitored",
+          .examples =
+              "  gpuvane monitor -- sh -c 'gpuvane mark train; ./train; gpuvane mark eval; ./eval'\n"
+              "  gpuvane mark eval --name bench\n",
+          .options = {{"name", "NAME", "Send the mark to this detached monitor; an unnamed one is 'default'"}},
+          .operands = {"PHASE", "The phase's name; phases with the same name are added up in the summary", 1, 1},
+          .run = mark_main};
 }
 
 }  // namespace gpuvane

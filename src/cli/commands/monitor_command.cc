@@ -163,10 +163,10 @@ Command monitor_command() {
               "  gpuvane monitor --detach; ./bench.sh; gpuvane stop\n",
           .options = with_diagnosis_options(
               {kGpusOption,
-               {"interval", "TIME", "The time between samples, as in 0.5, 500ms or 2m (default: 1 s)", 'i'},
+               {"interval", "TIME", "The time between samples (default: 1 s)", 'i'},
                {"duration", "TIME", "Stop sampling after this long", 'd'},
                {"count", "N", "Stop sampling after this many samples", 'n'},
-               {"fields", "FIELDS", "The metrics to print, or 'all'; `gpuvane fields` lists them"},
+               kFieldsOption,
                {"format", "text|csv|jsonl", "The format of the samples (default: text)"},
                {"summary", "FILE", "Write the summary to this file, as JSON if its name ends in .json"},
                {"quiet", "", "Print no samples, only the summary", 'q'},

@@ -114,7 +114,7 @@ Result<int> report_main(const Arguments& arguments) {
 Command report_command() {
   return {
       .name = "report",
-      .summary = "Summarize a recording, or logs from nvidia-smi or gpuvane",
+      .summary = "Summarize a recording, the history, or another tool's logs",
       .examples =
           "  gpuvane report run.gpv --gpus 0 --from 5m\n"
           "  gpuvane report run.gpv -o run.html\n"

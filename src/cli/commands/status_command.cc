@@ -87,20 +87,18 @@ Result<int> status_main(const Arguments& arguments) {
 }  // namespace
 
 Command status_command() {
-  return {.name = "status",
-          .summary = "Show each GPU and its processes, once",
-          .examples =
-              "  gpuvane\n"
-              "  gpuvane status --gpus 0,2 --format json\n"
-              "  gpuvane status --fields all\n"
-              "  gpuvane status --hosts gpu1,gpu2,gpu3\n"
-              "  gpuvane status --prometheus http://prometheus:9090\n",
-          .options = with_fleet_options(
-              with_host_options({kGpusOption,
-                                 format_option<kStatusFormats>(),
-                                 {"fields", "FIELDS", "The metrics to show, or all; `gpuvane fields` lists them"}})),
-          .shared_section = kLabSection,
-          .run = status_main};
+  return {
+      .name = "status",
+      .summary = "Show each GPU and its processes, once",
+      .examples =
+          "  gpuvane\n"
+          "  gpuvane status --gpus 0,2 --format json\n"
+          "  gpuvane status --fields all\n"
+          "  gpuvane status --hosts gpu1,gpu2,gpu3\n"
+          "  gpuvane status --prometheus http://prometheus:9090\n",
+      .options = with_fleet_options(with_host_options({kGpusOption, format_option<kStatusFormats>(), kFieldsOption})),
+      .shared_section = kLabSection,
+      .run = status_main};
 }
 
 }  // namespace gpuvane

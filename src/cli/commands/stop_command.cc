@@ -25,8 +25,8 @@ Command stop_command() {
   return {.name = "stop",
           .summary = "End a detached monitor and print its summary",
           .examples = "  gpuvane monitor --detach --name bench; ./bench.sh; gpuvane stop bench\n",
-          .options = {{"name", "NAME", "The monitor's name, as an option instead of an argument"}},
-          .operands = {"NAME", "The monitor's name; not needed if it has none, or if it is the only monitor", 0, 1},
+          .options = {{"name", "NAME", "The same, as an option"}},
+          .operands = {"NAME", "The monitor's name, if there are several", 0, 1},
           .run = stop_main};
 }
 

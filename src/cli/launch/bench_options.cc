@@ -94,7 +94,7 @@ Result<> refuse_hyperfine_meanings(const Arguments& arguments) {
 std::vector<Option> bench_options() {
   constexpr bool kRepeats = true;
   std::vector<Option> options = with_limit_options(
-      {{"runs", "N", "Make exactly this many rounds (default: until the verdict is clear)", 'r'},
+      {{"runs", "N", "Run each command this many times, in rounds (default: until the verdict is clear)", 'r'},
        {"min-runs", "N", "Make at least this many rounds"},
        {"max-runs", "N", "Make at most this many rounds", 'M'},
        {"max-time", "TIME", "Without --runs, start no round after this long (default: 5 min)"},
@@ -119,7 +119,7 @@ std::vector<Option> bench_options() {
        kOutputOption,
        {"export-json", "FILE", "Also write the report as JSON"},
        {"export-markdown", "FILE", "Also write it as Markdown"},
-       {"export-html", "FILE", "Also write it as a page, with every run drawn"},
+       {"export-html", "FILE", "Also write it as HTML"},
        kNoMaskOption});
   // It stays an option, as the configuration may give it to all the launchers.
   std::ranges::find(options, "mem", &Option::name)->help = "";

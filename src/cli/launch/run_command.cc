@@ -86,8 +86,8 @@ Command run_command() {
               "  gpuvane run --no-mask -- python train.py --device {device}\n",
           .options = with_limit_options(
               with_diagnosis_options({kNoMaskOption,
-                                      {"output", "FILE", "Record the run, as `monitor` does", 'o'},
-                                      {"summary", "FILE", "Monitor the run, and write its summary there"},
+                                      {"output", "FILE", "Record the run in this file, as `monitor` does", 'o'},
+                                      {"summary", "FILE", "Write a summary of the run to this file, as `monitor` does"},
                                       {"force", "", "Overwrite the recording if it exists"}})),
           .wraps_a_command = true,
           .shared_section = kLimitsSection,

@@ -117,32 +117,22 @@ Result<int> submit_main(const Arguments& arguments) {
 }  // namespace
 
 Command submit_command() {
-  return {.name = "submit",
-          .summary = "Queue a command (after --) to run when a GPU is free, even after logout, and print its id",
-          .examples =
-              "  gpuvane submit --mem 20G -- python train.py\n"
-              "  gpuvane submit --name eval --after j1 --metric 'loss=loss: (\\S+)' -- python eval.py\n"
-              "  gpuvane jobs wait $(gpuvane submit --priority 5 -- python train.py)\n",
-          .options = with_limit_options(with_diagnosis_options(
-              {{"name", "NAME", "A name to show, which can stand for the job's id"},
-               {.name = "after",
-                .value = "ID",
-                .help = "Start only once that job has succeeded; can be repeated",
-                .repeats = true},
-               {"priority", "N", "Among your own jobs, a higher number goes first (default: 0)"},
-               kMetricOption,
-               {"job-timeout", "TIME", "End the job if it runs for longer than this"},
-               {"record", "", "Record the job with a monitor of its own, which also takes marks and leaves a summary"},
-               {"no-record", "", "Do not record the job for `gpuvane jobs report`"},
-               {"slurm", "", "Submit the job to Slurm"},
-               {.name = "sbatch-arg",
-                .value = "ARG",
-                .help = "Pass this to sbatch, as in --sbatch-arg=--time=2:00:00",
-                .repeats = true},
-               kNoMaskOption})),
-          .wraps_a_command = true,
-          .shared_section = kLimitsSection,
-          .run = submit_main};
+  return {
+      .name = "submit",
+      .summary = "Queue a command (after --) to run when a GPU is free, even after logout, and print its id",
+      .examples =
+          "  gpuvane submit --mem 20G -- python train.py\n"
+          "  gpuvane submit --name eval --after j1 --metric 'loss=loss: (\\S+)' -- python eval.py\n"
+          "  gpuvane jobs wait $(gpuvane submit --priority 5 -- python train.py)\n",
+      .options = with_job_options({{"name", "NAME", "A name to show, which can stand for the job's id"},
+                                   {.name = "after",
+                                    .value = "ID",
+                                    .help = "Start only once that job has succeeded; can be repeated",
+                                    .repeats = true},
+                                   {"priority", "N", "Among your own jobs, a higher number goes first (default: 0)"}}),
+      .wraps_a_command = true,
+      .shared_section = kLimitsSection,
+      .run = submit_main};
 }
 
 }  // namespace gpuvane

@@ -6,7 +6,7 @@ namespace gpuvane {
 
 std::vector<Command> launch_commands() {
   std::vector<Command> commands;
-  for (const std::string_view name : {"bench", "run", "submit", "pick", "sweep", "jobs", "shell-init"}) {
+  for (const std::string_view name : {"run", "submit", "sweep", "jobs", "pick", "bench", "shell-init"}) {
     commands.push_back({.name = name,
                         .summary = "Not available on this system",
                         .shared_section = "limits",

@@ -1,6 +1,7 @@
 // The man page and docs/commands.md, from the commands' own declarations.
 
 #include <array>
+#include <map>
 
 #include "cli/console.h"
 #include "cli/usage/help.h"
@@ -98,13 +99,16 @@ constexpr auto kExitStatuses = std::to_array<Term>({
     {"2", "Bad usage or input, or a `--fail-on` check on a value that is unknown"},
     {"3", "A `--fail-on` check tripped"},
     {"4", "The `--timeout` ran out while waiting"},
-    {"other", "The status of a monitored command that failed: 128 + N if signal N ended it, 127 if it was not found"},
+    {"other",
+     "The status of a command that failed under `monitor` or `run`: 128 + N if signal N ended it, 127 if it was not "
+     "found"},
 });
 
 constexpr auto kEnvironment = std::to_array<Term>({
     {"XDG_CONFIG_HOME",
      "Options that are not given come from `gpuvane/config.toml` in this directory, then from `/etc/gpuvane.toml`"},
-    {"XDG_STATE_HOME", "Sweeps and detached monitors are kept in `gpuvane/HOST` in this directory"},
+    {"XDG_STATE_HOME",
+     "Submitted jobs, sweeps, the history and detached monitors are kept in `gpuvane/HOST` in this directory"},
     {"GPUVANE_LEASE_DIR", "The directory whose locks hold the reservations (default: `/dev/shm`)"},
     {"GPUVANE_PROMETHEUS_TOKEN", "A bearer token for `--prometheus`"},
     {"GPUVANE_SSH", "The command that `--hosts` runs in place of `ssh`, with any options"},
@@ -120,34 +124,35 @@ std::string list_terms(const Markup& markup, std::string_view kind, std::span<co
   return text;
 }
 
-bool declares(const Command& command, const Option& option) {
-  return option.is_listed() && std::ranges::count(command.options, option) > 0;
-}
-
-// Finds an earlier command that shares many options with this one. The manual refers to it instead of repeating them.
-const Command* find_similar_command(const Command& command, std::span<const Command> earlier) {
-  constexpr int kFewestShared = 6;
-  const auto similar = std::ranges::find_if(earlier, [&](const Command& other) {
-    return std::ranges::count_if(command.options, std::bind_front(declares, std::cref(other))) >= kFewestShared;
+// The earlier command under which the manual has explained this option, or null. The choices of --format are worth
+// seeing in place, so that one is always repeated.
+const Command* first_to_declare(const Option& option, std::span<const Command> earlier) {
+  if (option.name == "format") return nullptr;
+  const auto first = std::ranges::find_if(earlier, [&](const Command& other) {
+    return other.is_listed() && std::ranges::count(other.options, option) > 0;
   });
-  return similar == earlier.end() ? nullptr : &*similar;
+  return first == earlier.end() ? nullptr : &*first;
 }
 
-std::string describe_command(const Markup& markup, const Command& command, const Command* similar) {
+std::string describe_command(const Markup& markup, const Command& command, std::span<const Command> earlier) {
   std::string items = command.operands.most > 0 ? markup.list_item(command.operands.name, command.operands.help) : "";
-  std::vector<std::string_view> shared;
+  std::map<const Command*, std::vector<std::string_view>> shared;
   for (const Option& option : command.options) {
-    if (similar != nullptr && declares(*similar, option)) {
-      shared.push_back(option.name);
-    } else if (option.is_listed()) {
+    if (!option.is_listed()) continue;
+    if (const Command* const first = first_to_declare(option, earlier)) {
+      shared[first].push_back(option.name);
+    } else {
       items += markup.list_item(spell_option(option), option.help);
     }
   }
+  std::string references;
+  for (const auto& [other, names] : shared)
+    references += fmt::format("As for `{}`: `--{}`. ", other->name, fmt::join(names, "`, `--"));
+
   std::string text = markup.subsection(command.name) + markup.paragraph(fmt::format("`{}`", usage_line(command))) +
                      markup.paragraph(fmt::format("{}.", command.summary));
   if (!items.empty()) text += markup.list_head("Argument") + items;
-  if (similar != nullptr)
-    text += markup.paragraph(fmt::format("As for `{}`: `--{}`.", similar->name, fmt::join(shared, "`, `--")));
+  if (!references.empty()) text += markup.paragraph(trim(references));
   return text + markup.examples(command.examples);
 }
 
@@ -162,8 +167,7 @@ std::string write_manual(const Markup& markup, std::span<const Command> commands
       "powers of 1024.");
   text += markup.section("Commands");
   for (std::size_t i = 0; i < commands.size(); ++i) {
-    if (commands[i].is_listed())
-      text += describe_command(markup, commands[i], find_similar_command(commands[i], commands.first(i)));
+    if (commands[i].is_listed()) text += describe_command(markup, commands[i], commands.first(i));
   }
   return text + markup.section("Exit status") + list_terms(markup, "Status", kExitStatuses) +
          markup.section("Environment") + list_terms(markup, "Variable", kEnvironment);

@@ -50,10 +50,10 @@ std::vector<Option> with_limit_options(std::vector<Option> own) {
        {"max-cpu", "PCT", "Wait while the host's CPU is this busy"},
        {"max-ram", "PCT", "Wait while the host's memory is this full"},
        {"polite", "", "The same as --max-cpu 77 --max-ram 80"},
-       {"cpu-window", "TIME", "Average CPU use over this long (default: 200ms)"},
+       {"cpu-window", "TIME", "Average CPU use over this long (default: 200 ms)"},
        {"share", "N", "Wait while your own processes use 1/N or more of the CPU or memory limit"},
        {"user", "USER", "Apply --share to this user's processes (default: your own)"},
-       {"timeout", "TIME", "Give up after waiting this long, and exit 4"},
+       {"timeout", "TIME", "Stop waiting after this long, and exit with status 4"},
        {"dry-run", "", "Explain the decision, and start nothing"}});
   return own;
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-// The options that `run`, `pick`, `sweep` and Python's reserve() share.
+// The options that `run`, `submit`, `sweep`, `pick`, `bench` and Python's reserve() share.
 
 #include <optional>
 #include <string_view>
@@ -15,7 +15,7 @@ namespace gpuvane {
 inline constexpr std::string_view kLimitsSection = "limits";
 
 inline constexpr Option kNoMaskOption{"no-mask", "",
-                                      "Leave all cards visible, for programs that take --device {device}"};
+                                      "Leave all GPUs visible, for programs that take --device {device}"};
 
 struct LaunchSettings {
   LaunchRequest request;

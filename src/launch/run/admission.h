@@ -1,9 +1,9 @@
 #pragma once
 
-// Admission decides when and where a job may start, for `run`, `pick`, `sweep` and Python's reserve(). Each try reads
-// the cards and the ledger (occupancy_reader.h), sets room aside for the jobs that are ahead in the queue, and chooses
-// among what is left (placement/). The job then either has a reservation, which it hands to a keeper (keeper.h), or an
-// entry in the queue (ledger/).
+// Admission decides when and where a job may start, for every command that starts one, and Python's reserve(). Each try
+// reads the cards and the ledger (occupancy_reader.h), sets room aside for the jobs that are ahead in the queue, and
+// chooses among what is left (placement/). The job then either has a reservation, which it hands to a keeper
+// (keeper.h), or an entry in the queue (ledger/).
 //
 // Launchers take no lock to decide in turn, so one that is stopped cannot block the rest. Instead, each writes its
 // reservation first and then checks it against all the others. Of two that race for the same room, the later always

@@ -54,6 +54,17 @@ Result<> read_recording_choice(const Arguments& arguments, SweepSettings& settin
 
 }  // namespace
 
+std::vector<Option> with_job_options(std::vector<Option> own) {
+  own.insert(own.end(), {kMetricOption,
+                         {"job-timeout", "TIME", "End a job that runs for longer than this"},
+                         {"record", "", "Give each job a monitor of its own, which takes marks and leaves a summary"},
+                         {"no-record", "", "Keep no recording for `gpuvane jobs report`"},
+                         {"slurm", "", "Submit to Slurm instead of running on this host"},
+                         kSbatchOption,
+                         kNoMaskOption});
+  return with_limit_options(with_diagnosis_options(std::move(own)));
+}
+
 Result<SweepSettings> read_sweep_settings(const Arguments& arguments, const std::function<void(std::string_view)>& warn,
                                           const LaunchContext& context) {
   const auto launch = read_launch_settings(arguments, /*may_learn_memory=*/true);

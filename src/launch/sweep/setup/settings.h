@@ -15,6 +15,9 @@ inline constexpr Option kSbatchOption{.name = "sbatch-arg",
                                       .help = "Pass this to sbatch, as in --sbatch-arg=--time=2:00:00",
                                       .repeats = true};
 
+// A command's own options, followed by those that `sweep` and `submit` share, which include the limits.
+std::vector<Option> with_job_options(std::vector<Option> own);
+
 // A sweep's options, converted and checked.
 struct SweepSettings {
   LaunchSettings launch;
