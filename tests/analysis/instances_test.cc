@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "analysis/checks/check.h"
-#include "analysis/synthetic_gpu.h"
+#include "analysis/probed_run.h"
 
 namespace gpuvane {
 namespace {
@@ -90,6 +90,24 @@ TEST_F(DividedCard, TheCommandsLeakIsNamedOnceWithItsDeadline) {
   ASSERT_THAT(leaks, SizeIs(1));
   EXPECT_EQ(leaks[0].process->instance, "b");
   EXPECT_NEAR(*figure(leaks[0], "seconds_to_full"), 2000, 5);
+}
+
+TEST_F(DividedCard, AJobDiesOfTheLeakInTheInstanceThatFilled) {
+  const auto reading = [](int pid, int line, double mib) {
+    return AllocatorReading{
+        .pid = pid, .gpu = 0, .allocated_mib = mib, .reserved_mib = mib, .lines = listing_of({at_line(line, mib)})};
+  };
+  run_.sample(601, [&](int i) {
+    const double large_mib = 57'000 + 5 * i;
+    const double small_mib = 3800 + 10 * i;
+    share(large_mib, small_mib);
+    card().processes[1].identity = card().processes[0].identity;
+    run_.frame.probe = std::make_shared<ProbeReports>(
+        ProbeReports{.allocators = {reading(1, 7, large_mib), reading(2, 30, small_mib)}});
+  });
+  const Finding death = findings_of(run_.finish(/*exit_status=*/1), FindingKind::died).at(0);
+  EXPECT_EQ(death.message, "The job probably ran out of memory on GPU 0 (MIG 2)");
+  EXPECT_THAT(death.advice, HasSubstr("Fix the leak at train.py:30"));
 }
 
 TEST_F(DividedCard, AnotherUsersInstanceIsNotBlamedOnTheCommand) {

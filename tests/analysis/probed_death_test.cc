@@ -42,6 +42,14 @@ class ProbedDeath : public testing::Test {
                                  .where = in_script(50)});
   }
 
+  void grow_cache_of_rank_1() {
+    job_.sample(300, [&](int i) {
+      const AllocatorReading reading{.pid = 200, .gpu = 1, .allocated_mib = 900, .reserved_mib = 9000 + 230.0 * i};
+      job_.run.processes({process_of("me", 200, *reading.reserved_mib + 500, 90)}, 1);
+      job_.run.frame.probe = std::make_shared<ProbeReports>(ProbeReports{.allocators = {reading}});
+    });
+  }
+
   void raise(int pid, const std::string& text, int line) { pending_.errors.push_back({pid, text, in_script(line)}); }
 
   // Returns the cause, or "none" if there is no finding.
@@ -131,15 +139,18 @@ TEST_F(ProbedDeath, ASmallLeakIsNotTheCauseOfAHugeRequestThatFails) {
 }
 
 TEST_F(ProbedDeath, NorIsACacheThatGrew) {
-  job_.sample(300, [&](int i) {
-    const AllocatorReading reading{.pid = 200, .gpu = 1, .allocated_mib = 900, .reserved_mib = 9000 + 230.0 * i};
-    job_.run.processes({process_of("me", 200, *reading.reserved_mib + 500, 90)}, 1);
-    job_.run.frame.probe = std::make_shared<ProbeReports>(ProbeReports{.allocators = {reading}});
-  });
+  grow_cache_of_rank_1();
   fail_on_rank_1(2048, 300);
   ASSERT_EQ(end(1, kOutOfMemory), "gpu_oom");
   ASSERT_EQ(word_of(findings_of(summary_, FindingKind::memory_leak).at(0), "layer"), "cache");
   EXPECT_EQ(death_.cause, "It asked for more than was free. Fragmentation was not the cause.");
+}
+
+TEST_F(ProbedDeath, NotEvenWhereNoAllocationWasSeenToFail) {
+  grow_cache_of_rank_1();
+  ASSERT_EQ(end(1, kOutOfMemory), "gpu_oom");
+  EXPECT_EQ(death_.gpu, 1);
+  EXPECT_EQ(death_.cause, "It asked for more than was free.");
 }
 
 TEST_F(ProbedDeath, ACaughtErrorIsCountedButIsNoDeath) {

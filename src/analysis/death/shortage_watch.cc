@@ -25,22 +25,27 @@ std::string advice_for_gpu_oom(const Summary& summary) {
   return advice;
 }
 
+// An allocator gives its cache back before it fails, so a cache that grew ends no job.
+bool could_fill(const Finding& leak, const Scope& scope) {
+  const bool is_there =
+      leak.gpu == scope.gpu && (!scope.instance || leak.gpu_instance() == scope.instance->gpu_instance);
+  return leak.kind == FindingKind::memory_leak && is_there && leak.leak_layer != LeakLayer::cache;
+}
+
 const Finding* find_leak_on(const Scope& scope, const Summary& summary) {
-  const auto leak = std::ranges::find_if(summary.findings, [&](const Finding& each) {
-    return each.kind == FindingKind::memory_leak && each.gpu == scope.gpu;
-  });
+  const auto leak =
+      std::ranges::find_if(summary.findings, [&](const Finding& each) { return could_fill(each, scope); });
   return leak != summary.findings.end() ? &*leak : nullptr;
 }
 
-// An allocator gives its cache back before it fails, and a request far beyond what has leaked would have failed anyway.
+// A request far beyond what has leaked would have failed anyway.
 const Finding* find_leak_behind(const FailedAllocation& failure, const Scope& scope, const Summary& summary) {
   constexpr double kLeakedPerGrowth = 2;  // the growth that was judged may leave out how the leak began
   const AllocatorReading& allocator = failure.allocator;
   const double unused_mib = std::max(allocator.reserved_mib.value_or(0) - allocator.allocated_mib, 0.0);
   const auto found = std::ranges::find_if(summary.findings, [&](const Finding& leak) {
-    if (leak.kind != FindingKind::memory_leak || leak.gpu != scope.gpu) return false;
     const double leaked_mib = kLeakedPerGrowth * leak.weight;
-    return leak.leak_layer != LeakLayer::cache &&
+    return could_fill(leak, scope) &&
            (!failure.free_mib || leaked_mib + unused_mib + *failure.free_mib >= failure.requested_mib);
   });
   return found != summary.findings.end() ? &*found : nullptr;
