@@ -9,9 +9,21 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "host/procfs.h"
 #include "process/message.h"
 
 namespace gpuvane {
+namespace {
+
+// A launcher may set its variables in a process that is already running, so those are looked up anew for each mark.
+std::optional<int> rank_of_this_process() {
+  if (const auto rank = parse_integer<int>(environment("RANK").value_or(environment("LOCAL_RANK").value_or(""))))
+    return rank;
+  static const std::optional<ProcessRank> task = ProcFs("").rank(getpid());
+  return task && task->is_of_task ? std::optional(task->number) : std::nullopt;
+}
+
+}  // namespace
 
 Result<std::string> parse_phase_name(std::string_view text) {
   std::string name = printable(trim(text));
@@ -21,7 +33,7 @@ Result<std::string> parse_phase_name(std::string_view text) {
 }
 
 std::string mark_message(std::string_view printable_name, SteadyTime time) {
-  const auto rank = parse_integer<int>(environment("RANK").value_or(environment("LOCAL_RANK").value_or("")));
+  const auto rank = rank_of_this_process();
   const std::string sender = rank ? encode_message({"rank", std::to_string(*rank)}) : "";
   return fmt::format("{}mark {} {}\n", sender, time.time_since_epoch().count(), printable_name);
 }

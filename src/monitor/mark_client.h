@@ -20,7 +20,7 @@ inline constexpr const char* kMailboxVariable = "GPUVANE_MONITOR";
 Result<std::string> parse_phase_name(std::string_view text);
 
 // "mark <microseconds> <name>". Monitors of every release must understand it, so this spelling cannot change.
-// In a process that is a rank of a job, a "rank" message comes before it, which older monitors ignore.
+// In a rank of a job, or a task of MPI or Slurm, a "rank" message comes before it, which older monitors ignore.
 std::string mark_message(std::string_view printable_name, SteadyTime time);
 
 // Opens the writing end of a named mailbox. The result is not open if no monitor is there.
