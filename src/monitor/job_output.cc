@@ -29,25 +29,25 @@ void JobOutput::Notes::note(const std::string& path) {
   struct stat status{};
   if (stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return;
   const Stream stream{path, {status.st_dev, status.st_ino}, status.st_size};
-  const std::scoped_lock lock(mutex);
+  const auto held = condition.lock();
   if (streams.size() < kMostStreams && std::ranges::count(streams, stream.file, &Stream::file) == 0)
     streams.push_back(stream);
 }
 
 void JobOutput::Notes::note_waiting() {
-  std::unique_lock lock(mutex);
+  auto held = condition.lock();
   while (!waiting.empty()) {
     const std::string path = waiting.front();
-    lock.unlock();
+    held.unlock();
     note(path);
-    lock.lock();
+    held.lock();
     waiting.pop_front();
   }
-  done.notify_all();
+  condition.notify_all();
 }
 
 void JobOutput::note_later(const std::string& path) {
-  const std::scoped_lock lock(notes_->mutex);
+  const auto held = notes_->condition.lock();
   notes_->waiting.push_back(path);
   if (notes_->waiting.size() > 1) return;
   // If the thread fails, these files are only not searched for an error.
@@ -60,8 +60,9 @@ void JobOutput::note_later(const std::string& path) {
 }
 
 std::vector<JobOutput::Stream> JobOutput::noted_streams() const {
-  std::unique_lock lock(notes_->mutex);
-  notes_->done.wait_for(lock, kLongestWaitForNotes, [&] { return notes_->waiting.empty(); });
+  const Deadline deadline{system_clock(), system_clock().steady() + kLongestWaitForNotes};
+  notes_->condition.wait(deadline, [&] { return notes_->waiting.empty(); });
+  const auto held = notes_->condition.lock();
   return notes_->streams;
 }
 

@@ -1,13 +1,12 @@
 #pragma once
 
-#include <condition_variable>
 #include <deque>
 #include <memory>
-#include <mutex>
 #include <set>
 #include <string>
 #include <vector>
 
+#include "engine/threads/condition.h"
 #include "model/frame.h"
 
 namespace gpuvane {
@@ -38,8 +37,7 @@ class JobOutput {
     void note(const std::string& path);
     void note_waiting();
 
-    std::mutex mutex;
-    std::condition_variable done;
+    Condition condition;              // guards the rest
     std::deque<std::string> waiting;  // the thread runs while there is any, and looks at the first
     std::vector<Stream> streams;
   };
