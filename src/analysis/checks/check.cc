@@ -68,8 +68,7 @@ class CheckEvaluator {
 
   // The absence of a finding is a pass only if the detector had what it needs to find one.
   void judge_absence(const FindingKindInfo& kind) {
-    if (run_.covered_gpus().empty())
-      outcome_.doubts.push_back(fmt::format("--fail-on {} passed, but {}", check_.text, no_gpu()));
+    if (run_.covered_gpus().empty()) outcome_.doubt(check_, no_gpu());
     if (kind.precondition == FindingKindInfo::Precondition::command_known && run_.start.command.empty()) {
       return cannot_check("it needs a monitored command (monitor -- COMMAND)");
     }
@@ -94,10 +93,10 @@ class CheckEvaluator {
         break;
       case FindingKindInfo::Precondition::leaks_judged:
         if (gpu.could_judge_leaks()) break;
-        outcome_.doubts.push_back(fmt::format("--fail-on {} passed on GPU {}, where {}", check_.text, gpu.device.index,
-                                              gpu.leak_verdict == LeakVerdict::hidden
-                                                  ? "memory that was taken in advance would hide a leak"
-                                                  : "the run was too short to judge"));
+        outcome_.doubts.push_back(
+            fmt::format("--fail-on '{}' passed on GPU {}, where {}", check_.text, gpu.device.index,
+                        gpu.leak_verdict == LeakVerdict::hidden ? "memory that was taken in advance would hide a leak"
+                                                                : "the run was too short to judge"));
         break;
       case FindingKindInfo::Precondition::command_known:
         if (gpu.command_use != CommandUse::unknown) break;
@@ -131,6 +130,10 @@ void CheckOutcome::trip(const Check& check, std::string_view why) {
 
 void CheckOutcome::cannot_check(const Check& check, std::string_view why) {
   unknown.push_back(fmt::format("cannot check --fail-on '{}': {}", check.text, why));
+}
+
+void CheckOutcome::doubt(const Check& check, std::string_view why) {
+  doubts.push_back(fmt::format("--fail-on '{}' passed, but {}", check.text, why));
 }
 
 void CheckOutcome::add(const CheckOutcome& other, const std::string& prefix) {

@@ -52,6 +52,7 @@ struct CheckOutcome {
 
   void trip(const Check& check, std::string_view why);
   void cannot_check(const Check& check, std::string_view why);
+  void doubt(const Check& check, std::string_view why);
   void add(const CheckOutcome& other, const std::string& prefix = "");
 };
 

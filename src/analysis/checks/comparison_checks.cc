@@ -48,8 +48,7 @@ CheckOutcome check_change(const Check& check, const MeasureThreshold& threshold,
                            with_unit(row.values[run], measure.unit, 2),
                            with_unit(change, is_percent ? "%" : measure.unit, 2)));
   } else if (spoilt != nullptr) {
-    outcome.doubts.push_back(fmt::format("--fail-on '{}' passed, but another process computed on the card during {}",
-                                         check.text, spoilt->name));
+    outcome.doubt(check, "another process computed on the card during " + spoilt->name);
   }
   return outcome;
 }

@@ -181,7 +181,7 @@ void IdleDetector::close(const SamplePosition& end, Outcome outcome, std::vector
       .advice =
           resumed
               ? "Look at what the job did then: checkpoints, evaluation and the start of an epoch are the usual causes."
-              : "If the job should have gone on, look for a deadlock: gpuvane stacks shows where it waits.",
+              : "If the job should have gone on, look for a deadlock: `gpuvane stacks` shows where it waits.",
       .weight = to_seconds(span.nominal_duration())};
   if (!resumed) finding.message += ", with its memory still held, and did not resume";
   if (span.duration()) finding.figures = {{"duration_s", to_seconds(*span.duration())}};

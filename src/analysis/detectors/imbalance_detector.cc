@@ -6,7 +6,7 @@
 
 #include "analysis/findings/detector.h"
 #include "analysis/hang/card_state.h"
-#include "analysis/leak/levels.h"
+#include "analysis/stats/median.h"
 #include "analysis/thresholds.h"
 #include "base/units.h"
 #include "model/gpu_selection.h"

@@ -49,7 +49,7 @@ class UnusedMemoryDetector final : public DetectorBase<UnusedMemoryDetector> {
            .message = fmt::format("{}{} {}", holder.process ? describe_process(*holder.process) + " on " : "",
                                   scope().name(), brief),
            .brief = brief,
-           .advice = "A forgotten notebook or a deadlock looks like this. gpuvane stacks shows where it waits.",
+           .advice = "A forgotten notebook or a deadlock looks like this. `gpuvane stacks` shows where it waits.",
            .process = holder.process});
     }
   }

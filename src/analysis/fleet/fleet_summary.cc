@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "analysis/leak/levels.h"
+#include "analysis/stats/median.h"
 #include "base/duration_text.h"
 #include "base/units.h"
 

@@ -45,15 +45,15 @@ void check_group(const Check& check, const MeasureThreshold& threshold, const Gr
   }
   const std::string_view unit =
       threshold.basis == MeasureThreshold::Basis::change_percent ? "%" : threshold.measure->unit;
-  const std::string finding =
+  const std::string figures =
       fmt::format("{} is {} (between {} and {})", subject, with_unit(interval->estimate, unit, 3),
                   with_unit(interval->low, unit, 3), with_unit(interval->high, unit, 3));
   const bool low_trips = threshold.is_tripped_by(interval->low);
   const bool high_trips = threshold.is_tripped_by(interval->high);
   if (low_trips && high_trips) {
-    outcome.tripped.push_back(fmt::format("--fail-on '{}' tripped: {}", check.text, finding));
+    outcome.trip(check, figures);
   } else if (low_trips || high_trips) {
-    outcome.doubts.push_back(fmt::format("--fail-on '{}' passed, but is undecided: {}", check.text, finding));
+    outcome.doubt(check, "is undecided: " + figures);
   }
 }
 

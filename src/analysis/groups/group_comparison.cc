@@ -8,6 +8,7 @@
 #include <fmt/format.h>
 
 #include "analysis/checks/measure.h"
+#include "base/enum_names.h"
 
 namespace gpuvane {
 namespace {
@@ -168,8 +169,7 @@ GroupMeasure group_measure_of_metric(std::string_view name) {
 }
 
 std::string_view verdict_name(Verdict verdict) {
-  constexpr std::array<std::string_view, 4> kNames{"lower", "higher", "same", "undecided"};
-  return kNames[static_cast<std::size_t>(verdict)];
+  return EnumNames<Verdict, 4>{{"lower", "higher", "same", "undecided"}}.name(verdict);
 }
 
 const GroupChange* GroupComparison::find_change(std::size_t group, std::size_t measure) const {

@@ -4,7 +4,7 @@
 #include <map>
 #include <span>
 
-#include "analysis/leak/levels.h"
+#include "analysis/stats/median.h"
 
 namespace gpuvane {
 namespace {

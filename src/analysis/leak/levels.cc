@@ -49,6 +49,7 @@ TrendLine fit_line(std::span<const MemoryLevel> levels) {
 
   double squares = 0;
   for (const MemoryLevel& level : levels) squares += std::pow(level.mib - line.at(level.seconds), 2);
+  line.error = std::sqrt(squares / (count - 2) / spread);
   line.certainty = line.mib_per_s * std::sqrt(spread) / std::max(std::sqrt(squares / (count - 2)), kLeastScatterMib);
   return line;
 }
@@ -67,13 +68,6 @@ double deepest_fall(std::span<const MemoryLevel> levels) {
     fall = std::max(fall, peak - level.mib);
   }
   return fall;
-}
-
-double median(std::vector<double> values) {
-  if (values.empty()) return 0;
-  const auto middle = values.begin() + (std::ssize(values) - 1) / 2;
-  std::ranges::nth_element(values, middle);
-  return *middle;
 }
 
 }  // namespace gpuvane

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "analysis/leak/memory_trace.h"
+#include "analysis/stats/median.h"
 
 namespace gpuvane {
 
@@ -27,7 +28,8 @@ std::vector<MemoryLevel> levels_of(std::span<const Slice> slices, std::size_t co
 // The least-squares line through three or more levels.
 struct TrendLine {
   double mib_per_s = 0;
-  double certainty = 0;  // the slope divided by its standard error
+  double error = 0;      // the standard error of that slope
+  double certainty = 0;  // the slope divided by that, where the scatter is at least that of rounding
   MemoryLevel centre{};
 
   double at(double seconds) const { return centre.mib + mib_per_s * (seconds - centre.seconds); }
@@ -40,8 +42,5 @@ std::vector<double> rises_of(std::span<const MemoryLevel> levels);
 
 // The largest drop in MiB from any level to a later one.
 double deepest_fall(std::span<const MemoryLevel> levels);
-
-// Of an even number of values it takes the lower of the middle two, so that a step never yields a value halfway up.
-double median(std::vector<double> values);
 
 }  // namespace gpuvane

@@ -19,13 +19,7 @@ double seconds_of_growth(const Growth& growth) {
 
 Trend trend_of(std::span<const MemoryLevel> levels) {
   const TrendLine line = fit_line(levels);
-  double squares = 0;
-  double spread = 0;
-  for (const MemoryLevel& level : levels) {
-    squares += std::pow(level.mib - line.at(level.seconds), 2);
-    spread += std::pow(level.seconds - line.centre.seconds, 2);
-  }
-  return {line.mib_per_s, spread > 0 ? std::sqrt(squares / static_cast<double>(levels.size() - 2) / spread) : 0};
+  return {line.mib_per_s, line.error};
 }
 
 }  // namespace
