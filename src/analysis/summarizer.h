@@ -5,8 +5,10 @@
 //
 //   stats/      accumulates the figures: distributions, energy, phases and each process's use
 //   findings/   has the engine that runs the detectors, and the table of finding kinds
-//   detectors/  has the rules of each kind of finding; those for leaks are larger, and are in leak/
+//   detectors/  has one detector for each kind of finding. The larger ones keep their parts in death/, hang/, leak/ and
+//               starvation/, and job/ tells them about a job's processes
 //   checks/     evaluates --fail-on against a Summary, and compares summaries
+//   groups/     compares groups of runs, with confidence intervals
 //   fleet/      looks across hosts
 //   usage/      adds up who held which card, which needs no Summary
 

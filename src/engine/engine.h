@@ -6,7 +6,8 @@
 //   DeviceChannel  makes one GPU's driver calls on a Worker, so that a call that hangs costs only that GPU's row. Its
 //                  ReadPlan leaves out the calls whose last answer is still good.
 //   Sampler        asks all its channels at once, waits while they keep answering, and makes a frame of the answers.
-//   Watch          runs a Sampler at a fixed period, on a thread of its own.
+//   Watch          runs a Sampler at a fixed period, on a thread of its own. It can add a job's processes to
+//                  each frame, as job/job_reader.h describes.
 //
 // Nothing is read unless a Sampler asks for it, and requests that overlap share their driver calls. Threads that make
 // driver calls are never joined, so neither a hung GPU nor its thread can hold up Ctrl-C or the program's exit.

@@ -25,7 +25,7 @@ std::string summary_notice(const NoticeSource& source, const Summary& summary);
 std::string end_notice(const NoticeSource& source, const std::string& message, int exit_status,
                        const std::function<void(JsonWriter&)>& write_more = {});
 
-// "The command failed with status 1"
+// "The command succeeded", or "The command ended with status 1".
 std::string describe_command_end(int exit_status);
 
 }  // namespace gpuvane

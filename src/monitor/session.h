@@ -6,8 +6,8 @@
 //                   frame to the summarizer and the recording. It knows nothing of processes, signals or streams.
 //   runner.h        runs a session in a process that exists for it, until a limit or a message in its Mailbox ends it.
 //   wrapped.h       starts a command, and such a process beside it, so that no fault of ours can reach the command.
-//   probe/          hears from inside the command's Python processes, with --probe.
 //   detached.h      starts such a process in the background. The registry finds it again by its name.
+//   probe/          hears from inside the command's Python processes, with --probe.
 //
 // library/monitor.h runs a session inside the user's own process instead. Nothing here prints: messages, frames and
 // the summary go to callbacks.

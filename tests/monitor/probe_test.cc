@@ -98,10 +98,10 @@ TEST(ProbeRoll, ItReadsPythonsOwnFlagsOnly) {
 
 TEST(ProbeRoll, AProcessOnAGpuIsMissedEvenIfOthersReport) {
   ProbeRoll roll;
-  roll.note_message(1, /*has_news=*/true);
+  roll.note_message(1, /*has_report=*/true);
   roll.note_processes(frame_with_process(probed_card(0), 2, "python -E b.py"));
   EXPECT_THAT(roll.problems("sh a.sh"), ElementsAre(HasSubstr("python -E b.py")));
-  roll.note_message(2, /*has_news=*/false);
+  roll.note_message(2, /*has_report=*/false);
   EXPECT_THAT(roll.problems("sh a.sh"), IsEmpty());
 }
 

@@ -23,9 +23,8 @@ enum class Progress {
 // an evaluation. Any process that computes, moves data, waits for storage or reaches a new line counts.
 class ProgressWatch {
  public:
-  // CPU time and I/O are judged each time that `window` has passed, so that a
-  // brief flurry, as from a logger, does not count. The CPU time of `spinning_pids` is that of waiting for a stuck
-  // card.
+  // CPU time and I/O are judged each time that `window` has passed, so that a brief flurry, as from a logger, does not
+  // count. The CPU time of `spinning_pids` is that of waiting for a stuck card.
   Progress add(Duration now, Duration window, const JobSample& job, std::span<const int> spinning_pids);
 
   // The latest that was read since the watch began, or null.

@@ -14,8 +14,8 @@
 namespace gpuvane {
 namespace {
 
-// How long a fork waits for a driver call. The slowest healthy call, the first read of the profiling fields, takes 0.1
-// s.
+// How long a fork waits for a driver call. The slowest healthy call is the first read of the profiling fields, which
+// takes 0.1 s.
 constexpr Duration kLongestDrain = 250ms;
 
 // The barrier is made of atomics and short sleeps, because a fork could leave a mutex locked in the child.

@@ -44,9 +44,9 @@ std::string describe_silent(std::string_view command, ProbeStart start) {
 
 }  // namespace
 
-void ProbeRoll::note_message(int pid, bool has_news) {
+void ProbeRoll::note_message(int pid, bool has_report) {
   if (heard_.size() < kMostHeard) heard_.insert(pid);
-  has_news_ |= has_news;
+  has_report_ |= has_report;
   silent_on_gpu_.erase(pid);
   silent_pythons_.erase(pid);
 }
@@ -75,7 +75,7 @@ std::vector<std::string> ProbeRoll::problems(std::string_view command, ProbeStar
     if (problems.size() < kMostNamedSilent && std::ranges::count(problems, problem) == 0)
       problems.push_back(std::move(problem));
   }
-  if (!problems.empty() || has_news_) return problems;
+  if (!problems.empty() || has_report_) return problems;
   if (!heard_.empty()) return {"the probe loaded, but no process used a GPU through PyTorch or JAX"};
   return {why_no_probe(command).empty() ? "the probe did not load: no Python process of the job was seen"
                                         : describe_silent(command, start)};
