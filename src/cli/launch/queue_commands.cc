@@ -53,7 +53,7 @@ Result<std::optional<std::string>> launch_submitted(SweepFolder& folder, const S
   if (!admission) return propagate(admission);
   SweepOptions options = settings.options;
   options.timeout = limit.left();
-  return wait_and_run(folder, *admission, options, order.news, warn).map([&](const SweepResult& result) {
+  return wait_and_run(folder, *admission, options, order.wake_pipe, warn).map([&](const SweepResult& result) {
     return result.end == SweepEnd::timed_out ? std::optional(admission->decision().summarize_wait()) : std::nullopt;
   });
 }

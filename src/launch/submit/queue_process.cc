@@ -34,13 +34,13 @@ struct QueueParts {
   RangeLocks locks;
   Fd listener;
   MessageStore store;
-  Pipe news;
+  Pipe wake_pipe;
 };
 
 class QueueLoop {
  public:
   QueueLoop(const QueueParts& parts, const TellOfEnd& tell, const LaunchContext& context)
-      : parts_(parts), schedule_(parts.store, parts.locks, parts.news.write_end, tell, context) {}
+      : parts_(parts), schedule_(parts.store, parts.locks, parts.wake_pipe.write_end, tell, context) {}
 
   // Returns nothing when no job is left. In a new twin, it returns a pipe that closes when the queue process has died.
   Fd run() {
@@ -100,14 +100,14 @@ class QueueLoop {
   }
 
   void rest() {
-    std::vector<int> descriptors{parts_.listener.get(), parts_.news.read_end.get()};
+    std::vector<int> descriptors{parts_.listener.get(), parts_.wake_pipe.read_end.get()};
     for (const MessageChannel& client : clients_) descriptors.push_back(client.descriptor());
     std::vector<int> pids = schedule_.waiters();
     pids.insert(pids.begin(), twin_);
     exits_.watch(pids);
     exits_.wait(schedule_.time_to_rest(), descriptors);
-    std::array<char, 4096> news;
-    std::ignore = read_some(parts_.news.read_end.get(), news);
+    std::array<char, 4096> bytes;
+    std::ignore = read_some(parts_.wake_pipe.read_end.get(), bytes);
   }
 
   const QueueParts& parts_;
@@ -205,10 +205,10 @@ Result<> hold_jobs(std::span<const std::string> operands, const TellOfEnd& tell,
   const auto directory = jobs_directory();
   auto store = directory.and_then([](const std::string& /*path*/) { return MessageStore::make(); });
   if (!store) return propagate(store);
-  auto news = make_pipe(O_NONBLOCK);
-  if (!news) return propagate(news);
+  auto wake_pipe = make_pipe(O_NONBLOCK);
+  if (!wake_pipe) return propagate(wake_pipe);
   const QueueParts parts{RangeLocks(Fd(static_cast<int>(*operand(0)))), Fd(static_cast<int>(*operand(1))),
-                         std::move(*store), std::move(*news)};
+                         std::move(*store), std::move(*wake_pipe)};
   for (const int descriptor : {parts.locks.descriptor(), parts.listener.get()}) fcntl(descriptor, F_SETFD, FD_CLOEXEC);
   // Otherwise we would keep a file system from being unmounted.
   std::ignore = chdir("/");

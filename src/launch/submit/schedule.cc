@@ -57,9 +57,9 @@ std::optional<Handover> Handover::from(const Message& message) {
   return Handover{*job, std::string(fields.text(2)), Surroundings::from(message, 3)};
 }
 
-Schedule::Schedule(const MessageStore& store, const RangeLocks& locks, const Fd& news, const TellOfEnd& tell,
+Schedule::Schedule(const MessageStore& store, const RangeLocks& locks, const Fd& wake_pipe, const TellOfEnd& tell,
                    LaunchContext context)
-    : store_(store), locks_(locks), news_(news), tell_(tell), context_(std::move(context)) {
+    : store_(store), locks_(locks), wake_pipe_(wake_pipe), tell_(tell), context_(std::move(context)) {
   store_.for_each([&](ByteRange stored, const Message& handover) { std::ignore = enter(stored, handover); });
   // The process before us may have been killed between erasing a job and unlocking it.
   for (JobId first = 1; const auto& [id, held] : jobs_) {
@@ -234,7 +234,7 @@ void Schedule::start_waiter(HeldJob& held) {
   if (!job || !surroundings || job->is_over()) return;
   std::optional<Duration> left;
   if (held.timeout) left = std::max<Duration>(*held.timeout - (now() - held.ready_since.value_or(now())), 0s);
-  held.waiter = spawn_waiter(*job, *surroundings, news_, left).value_or(0);
+  held.waiter = spawn_waiter(*job, *surroundings, wake_pipe_, left).value_or(0);
   held.is_waiters_parent = held.contender.has_waiter = held.waiter != 0;
   if (held.waiter == 0) held.rests_until = now() + kFirstRest;
 }

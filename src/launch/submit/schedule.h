@@ -30,8 +30,8 @@ using TellOfEnd = std::function<void(const SubmittedJob&)>;
 // folders, so a new one takes over wherever another was killed.
 class Schedule {
  public:
-  // `locks` is where it shows which jobs it holds, and `news` the pipe that waiters write to. All must outlive it.
-  Schedule(const MessageStore& store, const RangeLocks& locks, const Fd& news, const TellOfEnd& tell,
+  // `locks` is where it shows which jobs it holds, and `wake_pipe` the pipe that waiters write to. All must outlive it.
+  Schedule(const MessageStore& store, const RangeLocks& locks, const Fd& wake_pipe, const TellOfEnd& tell,
            LaunchContext context);
 
   // The job counts once its arriving_byte() has been unlocked, if its journal then says that it is to run.
@@ -81,7 +81,7 @@ class Schedule {
 
   const MessageStore& store_;
   const RangeLocks& locks_;
-  const Fd& news_;
+  const Fd& wake_pipe_;
   const TellOfEnd& tell_;
   LaunchContext context_;
 

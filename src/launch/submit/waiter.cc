@@ -17,9 +17,9 @@ constexpr const char* kWaiterName = "job-waiter";
 // Keeps the job's note up to date, and tells the queue when that has changed or the job has started.
 class NoteKeeper : public SweepObserver {
  public:
-  NoteKeeper(const SweepFolder& folder, const Admission& admission, const Fd& news,
+  NoteKeeper(const SweepFolder& folder, const Admission& admission, const Fd& wake_pipe,
              const std::function<void(std::string_view)>& warn)
-      : folder_(folder), admission_(admission), news_(news), warn_(warn) {}
+      : folder_(folder), admission_(admission), wake_pipe_(wake_pipe), warn_(warn) {}
 
   void on_progress(const SweepProgress& progress) override {
     if (progress.running > 0) return publish({.waiter = getpid()});
@@ -38,17 +38,17 @@ class NoteKeeper : public SweepObserver {
     if (note == published_) return;
     write_note(folder_.directory(), note);
     published_ = std::move(note);
-    std::ignore = write_all(news_.get(), "n");
+    std::ignore = write_all(wake_pipe_.get(), "n");
   }
 
   const SweepFolder& folder_;
   const Admission& admission_;
-  const Fd& news_;
+  const Fd& wake_pipe_;
   const std::function<void(std::string_view)>& warn_;
   std::optional<JobNote> published_;
 };
 
-int become_waiter(const SubmittedJob& job, const Surroundings& surroundings, const Fd& news,
+int become_waiter(const SubmittedJob& job, const Surroundings& surroundings, const Fd& wake_pipe,
                   std::optional<Duration> timeout) {
   const auto log = create_file(job.directory + "/launcher.log", Privacy::internal, O_WRONLY | O_APPEND);
   leave_the_terminal(log ? log->fd.get() : -1);
@@ -59,11 +59,11 @@ int become_waiter(const SubmittedJob& job, const Surroundings& surroundings, con
     return end_unstarted(job.directory, end_record(kOnlyJob, end), reason) ? 0 : 1;
   };
   if (const auto entered = surroundings.enter(); !entered) return give_up(entered.error().message);
-  fcntl(news.get(), F_SETFD, 0);
+  fcntl(wake_pipe.get(), F_SETFD, 0);
   constexpr std::size_t kShownWidth = 1000;
   return give_up(
       become_command(
-          {.arguments = {kWaiterName, std::string(kWaitJobCommand), job.directory, std::to_string(news.get()),
+          {.arguments = {kWaiterName, std::string(kWaitJobCommand), job.directory, std::to_string(wake_pipe.get()),
                          timeout ? std::to_string(timeout->count()) : "", "--", ellipsize(job.command, kShownWidth)},
            .program = kOwnProgram})
           .message);
@@ -71,9 +71,9 @@ int become_waiter(const SubmittedJob& job, const Surroundings& surroundings, con
 
 }  // namespace
 
-Result<int> spawn_waiter(const SubmittedJob& job, const Surroundings& surroundings, const Fd& news,
+Result<int> spawn_waiter(const SubmittedJob& job, const Surroundings& surroundings, const Fd& wake_pipe,
                          std::optional<Duration> timeout) {
-  return fork_child([&] { return become_waiter(job, surroundings, news, timeout); });
+  return fork_child([&] { return become_waiter(job, surroundings, wake_pipe, timeout); });
 }
 
 bool is_waiter_of(int pid, const std::string& directory, const LaunchContext& context) {
@@ -81,18 +81,18 @@ bool is_waiter_of(int pid, const std::string& directory, const LaunchContext& co
 }
 
 Result<WaiterOrder> WaiterOrder::receive(std::span<const std::string> operands) {
-  const auto news = operands.size() == 3 ? parse_integer<int>(operands[1]) : std::nullopt;
-  if (!news) return bad_input("`{}` is for `gpuvane submit` to call", kWaitJobCommand);
+  const auto wake_pipe = operands.size() == 3 ? parse_integer<int>(operands[1]) : std::nullopt;
+  if (!wake_pipe) return bad_input("`{}` is for `gpuvane submit` to call", kWaitJobCommand);
   rename_process(kWaiterName);
-  fcntl(*news, F_SETFD, FD_CLOEXEC);
-  WaiterOrder order{operands[0], Fd(*news)};
+  fcntl(*wake_pipe, F_SETFD, FD_CLOEXEC);
+  WaiterOrder order{operands[0], Fd(*wake_pipe)};
   if (const auto microseconds = parse_integer<long>(operands[2])) order.timeout = Duration(*microseconds);
   return order;
 }
 
-Result<SweepResult> wait_and_run(SweepFolder& folder, Admission& admission, const SweepOptions& options, const Fd& news,
-                                 const std::function<void(std::string_view)>& warn) {
-  NoteKeeper observer(folder, admission, news, warn);
+Result<SweepResult> wait_and_run(SweepFolder& folder, Admission& admission, const SweepOptions& options,
+                                 const Fd& wake_pipe, const std::function<void(std::string_view)>& warn) {
+  NoteKeeper observer(folder, admission, wake_pipe, warn);
   return run_sweep(folder, admission, options, observer);
 }
 

@@ -24,7 +24,7 @@ namespace gpuvane {
 inline constexpr std::string_view kWaitJobCommand = "wait-job";
 
 // Returns the waiter's pid. No other thread may be running.
-Result<int> spawn_waiter(const SubmittedJob& job, const Surroundings& surroundings, const Fd& news,
+Result<int> spawn_waiter(const SubmittedJob& job, const Surroundings& surroundings, const Fd& wake_pipe,
                          std::optional<Duration> timeout);
 
 // Whether `pid` is still the waiter of the job in that folder.
@@ -32,7 +32,7 @@ bool is_waiter_of(int pid, const std::string& directory, const LaunchContext& co
 
 struct WaiterOrder {
   std::string directory;
-  Fd news;
+  Fd wake_pipe;
   std::optional<Duration> timeout;
 
   // Also gives the process its name.
@@ -40,7 +40,7 @@ struct WaiterOrder {
 };
 
 // Returns when the job is over, or its time to wait has passed. The admission must read kJobMeterFields.
-Result<SweepResult> wait_and_run(SweepFolder& folder, Admission& admission, const SweepOptions& options, const Fd& news,
-                                 const std::function<void(std::string_view)>& warn);
+Result<SweepResult> wait_and_run(SweepFolder& folder, Admission& admission, const SweepOptions& options,
+                                 const Fd& wake_pipe, const std::function<void(std::string_view)>& warn);
 
 }  // namespace gpuvane

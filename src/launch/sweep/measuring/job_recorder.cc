@@ -65,9 +65,9 @@ class JobRecorder::Recording {
   }
 
   // The same identity, marked as the job's. Frames share it for as long as it stays the same.
-  std::shared_ptr<const ProcessIdentity> claim(const std::shared_ptr<const ProcessIdentity>& identity) {
-    std::erase_if(claimed_, [](const auto& entry) { return entry.first.use_count() == 1; });
-    auto& marked = claimed_[identity];
+  std::shared_ptr<const ProcessIdentity> as_own(const std::shared_ptr<const ProcessIdentity>& identity) {
+    std::erase_if(marked_, [](const auto& entry) { return entry.first.use_count() == 1; });
+    auto& marked = marked_[identity];
     if (marked) return marked;
     ProcessIdentity copy = *identity;
     copy.of_command = true;
@@ -92,7 +92,7 @@ class JobRecorder::Recording {
 
   std::string path_;
   std::function<void(const Error&)> on_error_;
-  std::map<std::shared_ptr<const ProcessIdentity>, std::shared_ptr<const ProcessIdentity>> claimed_;
+  std::map<std::shared_ptr<const ProcessIdentity>, std::shared_ptr<const ProcessIdentity>> marked_;
 };
 
 JobRecorder::JobRecorder(const SweepFolder& folder, Engine& engine, std::function<void(const std::string&)> warn)
@@ -212,7 +212,7 @@ Frame JobRecorder::frame_for(JobNumber job, Recording& recording, const Frame& a
   for (const DeviceSample& gpu : all.gpus) {
     if (std::ranges::count(recording.gpus, gpu.index()) == 0) continue;
     for (Process& process : frame.gpus.emplace_back(gpu).processes) {
-      if (is_of_job(process, job)) process.identity = recording.claim(process.identity);
+      if (is_of_job(process, job)) process.identity = recording.as_own(process.identity);
     }
   }
   return frame;
