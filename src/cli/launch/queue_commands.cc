@@ -58,12 +58,21 @@ Result<std::optional<std::string>> launch_submitted(SweepFolder& folder, const S
   });
 }
 
+// The queue starts another waiter later. Meanwhile, `gpuvane jobs` shows the error as what the job waits for.
+void note_error(const std::string& directory, const Error& error) {
+  const std::string& message = error.message;
+  write_note(directory, {getpid(), "an error to clear: " + printable(message.substr(0, message.find('\n')))});
+}
+
 Result<int> wait_job_main(const Arguments& arguments) {
   const auto order = WaiterOrder::receive(arguments.operands);
   if (!order) return propagate(order);
   const std::string& directory = order->directory;
   const auto setup = recall_sweep(directory, warn, live_context());
-  if (!setup) return propagate(setup);
+  if (!setup) {
+    note_error(directory, setup.error());
+    return propagate(setup);
+  }
   auto folder = SweepFolder::take(directory, setup->plan, live_context());
   if (!folder) return propagate(folder);
   write_note(directory, {.waiter = getpid()});
@@ -75,8 +84,7 @@ Result<int> wait_job_main(const Arguments& arguments) {
   if (!has_not_started) return awaited.map([](const auto& /*reason*/) { return kSuccess; });
   // Trouble with the machine may pass, so the queue tries again. A request that cannot be met any more is final.
   if (!awaited && awaited.error().kind != Error::Kind::bad_input) {
-    const std::string& message = awaited.error().message;
-    write_note(directory, {getpid(), "an error to clear: " + printable(message.substr(0, message.find('\n')))});
+    note_error(directory, awaited.error());
     return kFailure;
   }
   const JobEnd end = awaited ? JobEnd{Ending::timed_out, kTimedOut} : JobEnd{Ending::exited, kBadUsage};
