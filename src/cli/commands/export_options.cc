@@ -101,7 +101,8 @@ std::vector<Option> export_options() {
   options.insert(
       options.end(),
       {kGpusOption,
-       {"names", "4.8|4.9|both", "Give the default metrics of this version of dcgm-exporter (default: 4.8)"},
+       {"names", "4.8|4.9|both",
+        "Give the default metrics of this dcgm-exporter; 4.9 changed names and units (default: 4.8)"},
        {"host-label", "Hostname|hostname",
         "The name of the host's label (default: hostname with --names 4.9, else Hostname)"},
        {"textfile", "FILE", "Keep FILE up to date for node_exporter, and listen only if given an address"},
