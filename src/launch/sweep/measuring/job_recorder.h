@@ -16,6 +16,7 @@
 #include "host/load_meter.h"
 #include "launch/ancestry_cache.h"
 #include "launch/sweep/journal/folder.h"
+#include "model/run.h"
 
 namespace gpuvane {
 
