@@ -9,18 +9,8 @@ from support.manual import PAGES, ROOT, help_texts, options_in, prose_of
 
 pytestmark = pytest.mark.release_only
 
-# Of docker, Slurm, nvidia-smi, torchrun, a user's program, and the benchmarks.
-OTHERS_FLAGS = {
-    "--ipc",
-    "--gres",
-    "--time",
-    "--gpus-per-task",
-    "--gpu-bind",
-    "--local-rank",
-    "--full",
-    "--only",
-    "--torch-backend",
-}
+# Of docker and Slurm.
+OTHERS_FLAGS = {"--ipc", "--gres", "--time"}
 
 
 def anchors_of(page):
