@@ -7,6 +7,7 @@ from pathlib import Path
 
 import gpuvane
 import gpuvane.dcgm
+from gpuvane._training import TrainingMonitor
 
 
 def describe(name, thing):
@@ -41,6 +42,9 @@ def facts():
     for name in gpuvane.__all__:
         yield from describe(name, getattr(gpuvane, name))
     yield from attributes_of_instances()
+    # The callbacks cannot be imported without their frameworks, but all have these from their base class.
+    yield from describe("GpuvaneCallback", TrainingMonitor.__init__)
+    yield from describe("GpuvaneCallback.summary", TrainingMonitor.summary)
     for path in Path(gpuvane.dcgm.__file__).with_name("top_level").glob("*.py"):
         module = importlib.import_module(f"gpuvane.dcgm.{path.stem}")
         for name, thing in vars(module).items():

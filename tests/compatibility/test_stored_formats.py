@@ -5,9 +5,12 @@ import os
 import re
 import shutil
 import struct
+import time
 from pathlib import Path
 
 import pytest
+
+from support.programs import wait_until
 
 FIXTURES = Path(__file__).parent / "fixtures"
 CARDS = [{"model": "h100", "uuid": uuid} for uuid in ("GPU-1234", "GPU-5678", "GPU-9abc")]
@@ -85,6 +88,36 @@ def test_a_version_1_recording_with_a_probe_opens_whole(gpuvane):
     assert died["last_error"].startswith("torch.OutOfMemoryError")
 
 
+def test_a_version_1_recording_of_a_hang_opens_whole(gpuvane):
+    """Recorded on the simulator with --end-hung. Rank 1 slept at line 10, while rank 0 waited for it at line 12."""
+    summary = gpuvane.json("report", FIXTURES / "recording-v1-hung.gpv")
+    (hung,) = [finding for finding in summary["findings"] if finding["kind"] == "hung"]
+    assert (summary["command"]["ended_as_hung"], hung["suspect_ranks"]) == (True, [1])
+    assert {stack["rank"]: stack["frames"][-1]["line"] for stack in hung["stacks"]} == {0: 12, 1: 10}
+
+
+def test_a_version_1_recording_of_a_host_leak_opens_whole(gpuvane):
+    """Recorded on the simulator. The job kept 4 MiB more in each of 150 steps, which took a little over 0.2 s each."""
+    (leak,) = gpuvane.json("report", FIXTURES / "recording-v1-host-leak.gpv")["findings"]
+    assert leak["kind"] == "host_memory_leak"
+    assert 0.9 < leak["rate_mib_per_min"] / (4 * 300) < 1
+
+
+def test_version_1_submitted_jobs_are_listed_and_their_ids_go_on(sim, gpuvane, state):
+    shutil.copytree(FIXTURES / "submitted-v1", state / "jobs").chmod(0o700)
+    jobs = gpuvane.json("jobs", "--submitted")["jobs"]
+    assert [(job["id"], job["name"], job["state"], job["after"], job["priority"]) for job in jobs] == [
+        ("j1", "first", "done", [], 0),
+        ("j2", "second", "failed", ["j1"], 3),
+        ("j3", "third", "cancelled", ["j2"], 0),
+    ]
+    assert (jobs[0]["metrics"], jobs[1]["last_error"]) == ({"loss": 0.5}, "KeyError: x")
+    assert jobs[2]["reason"] == "it was to follow j2, which failed"
+    assert gpuvane.run("jobs", "logs", "first").stdout == "loss 0.5\n"
+    assert gpuvane.run("submit", "--no-record", "--after", "j1", "--", "true").stdout == "j4\n"
+    gpuvane.run("jobs", "wait", "j4")
+
+
 def test_a_journal_of_version_1_is_read_whole_and_resumed(gpuvane):
     Path("s").mkdir()
     shutil.copy(FIXTURES / "journal-v1", "s/journal")
@@ -138,6 +171,15 @@ def test_a_version_1_configuration_gives_defaults_and_flags_win(sim, gpuvane):
     assert gpuvane.run().stdout.startswith("{")
 
 
+def test_a_version_1_configuration_gives_limits_and_hosts(sim, gpuvane):
+    sim.load(*CARDS)
+    Path("config/gpuvane").mkdir(parents=True)
+    shutil.copy(FIXTURES / "config-v1-limits.toml", "config/gpuvane/config.toml")
+    assert gpuvane.run("pick", "--hold", 0).stdout == "1\n"
+    hosts = gpuvane.json("status", env={"GPUVANE_SSH": "false"}, status=1)["hosts"]
+    assert [host["name"] for host in hosts] == ["gpu1", "ann@gpu2"]
+
+
 def test_a_version_1_history_is_added_up(gpuvane, state):
     """Made by tests/history/play_history.cc: an hour on each side of midnight, of which the first was thinned. Alice
     worked at 500 W throughout, and Bob held the other card idle for 90 minutes."""
@@ -153,9 +195,9 @@ def test_a_version_1_history_is_added_up(gpuvane, state):
     assert (summary["duration_s"], "gaps" in summary) == (7200, False)
 
 
-def ledger_v1():
+def ledger_v1(name="ledger-v1"):
     """Worked out from docs/stored-formats.md. Field 9 is one that a later version might add."""
-    lines = (FIXTURES / "ledger-v1").read_text().splitlines()[1:]
+    lines = (FIXTURES / name).read_text().splitlines()[1:]
     return [[int(number, 0) for number in line.split()] for line in lines]
 
 
@@ -174,6 +216,25 @@ def test_a_claim_in_a_version_1_ledger_is_honoured(sim, gpuvane):
     ]
     os.close(directory)
     assert picked() == "0\n"
+
+
+def test_version_1_queue_entries_take_their_turns(sim, gpuvane):
+    """Uid 54321 has reservations, so 54322 passes it, but not the entry that is overdue."""
+    sim.load(*CARDS)
+    entries = ledger_v1("ledger-v1-queue")
+    ids = {start >> 42 << 42 for start, _ in entries}
+
+    def waiters_with_fresh_times():
+        """An entry expires after 8 s at most, so a slow machine may need a second look."""
+        directory = os.open(".", os.O_RDONLY)
+        for start, length in [*ledger_v1(), *entries, *((entry | 2 << 33 | int(time.time()), 8) for entry in ids)]:
+            fcntl.fcntl(directory, fcntl.F_OFD_SETLK, struct.pack("hhqqi4x", fcntl.F_RDLCK, 0, start, length, 0))
+        waiters = gpuvane.json("status")["waiters"]
+        os.close(directory)
+        return waiters
+
+    waiters = wait_until(waiters_with_fresh_times)
+    assert [waiter["claim_mib"] for waiter in waiters] == [1000, 3000, 2000]
 
 
 def test_a_new_claim_is_one_that_version_1_understands(sim, gpuvane):
