@@ -120,13 +120,13 @@ bench: build build/peers/installed
 	cmake --build --preset $(PRESET) -j $(JOBS) --target simulator floor client_scan soak top_soak play_history _native
 	python -m bench --build $(BUILD) $(ARGS)
 
-# monitor, export, sweep and submit under ThreadSanitizer, side by side, with random faults for SOAK_SECONDS.
+# monitor, export, history, sweep and submit under ThreadSanitizer, side by side, with random faults for SOAK_SECONDS.
 SOAK_SECONDS ?= 300
 SOAK_SEED ?= 1
 soak: .deps/toolchain.cmake
 	test -f build/tsan/build.ninja || cmake --preset tsan --log-level=WARNING
 	cmake --build --preset tsan -j $(JOBS) --target gpuvane simulator fault_shim
-	GPUVANE_BUILD=build/tsan SOAK_SECONDS=$(SOAK_SECONDS) SOAK_SEED=$(SOAK_SEED) pytest -n 4 -rP tests/faults/soak.py tests/faults/soak_submit.py
+	GPUVANE_BUILD=build/tsan SOAK_SECONDS=$(SOAK_SECONDS) SOAK_SEED=$(SOAK_SEED) pytest -n 6 -rP tests/faults/soak.py tests/faults/soak_submit.py
 
 # The folder is all that another machine needs. The Python must be the user's own, which has PyTorch.
 KIT := build/hardware-check

@@ -1,4 +1,7 @@
-"""`make soak`: long runs with seeded random faults. There must be no race, and no growth in memory or descriptors."""
+"""`make soak`: long runs on the realistic driver, with seeded random faults.
+
+There must be no race, and no growth in memory, descriptors or threads.
+"""
 
 import contextlib
 import json
@@ -7,6 +10,7 @@ import random
 import signal
 import socket
 import statistics
+import sys
 import time
 from collections import Counter
 from pathlib import Path
@@ -18,8 +22,6 @@ from support.programs import wait_until
 from support.prometheus import LOOPBACK, Exporter, get
 from support.shim import Shim
 
-pytestmark = pytest.mark.quick_driver
-
 SECONDS = float(os.environ.get("SOAK_SECONDS", "300"))
 SEED = int(os.environ.get("SOAK_SEED", "1"))
 CARDS = ["h100", "h100", "l40s", "h200-mig"]
@@ -29,6 +31,20 @@ CALLS = ["", "", "GetUtilizationRates", "GetMemoryInfo", "GetFieldValues", "GetC
 # all scheduled at the start, and its reloads fall in the first quarter.
 DRIVER_FAULTS = 200
 RELOADS = 8
+
+# It leaves its card mostly idle, so that its stacks are read. Its workers come and go, and compile new code as they do.
+JOB = """\
+import itertools, os, subprocess, sys, time
+card_user = subprocess.Popen([sys.argv[1], "alloc=1G", "load=20", "stdin"], stdin=subprocess.PIPE)
+for number in itertools.count():
+    if os.path.exists("finish"):
+        break
+    if (worker := os.fork()) == 0:
+        exec(f"def load(): time.sleep({number % 5 / 10})\\nload()")
+        os._exit(0)
+    os.waitpid(worker, 0)
+card_user.communicate()
+"""
 
 
 def driver_fault(draw):
@@ -40,8 +56,17 @@ def driver_fault(draw):
     return fault | ({"seconds": draw.uniform(0.001, 0.3)} if kind == "slow" else {})
 
 
+def children_of(pid):
+    return Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+
+
+def name_of(pid):
+    return Path(f"/proc/{pid}/comm").read_text().strip()
+
+
 def use_of(pid):
     status = dict(line.split(":", 1) for line in Path(f"/proc/{pid}/status").read_text().splitlines())
+    assert "zombie" not in status["State"], "it has ended"
     return {
         "KiB": int(status["RssAnon"].split()[0]),
         "descriptors": len(os.listdir(f"/proc/{pid}/fd")),
@@ -71,19 +96,18 @@ class Soak:
             self.workloads.pop(0).kill()
         self.workloads.append(self.sim.workload("alloc=1G", "load=20", visible=self.draw.randrange(3)))
 
-    def run(self, name, process, faults):
+    def run(self, name, pid, faults):
         """Inflicts these and the common faults on the process, and compares its second quarter with its last."""
 
         def stop_and_continue():
-            process.signal(signal.SIGSTOP)
+            os.kill(pid, signal.SIGSTOP)
             time.sleep(self.draw.uniform(0, 0.5))
-            process.signal(signal.SIGCONT)
+            os.kill(pid, signal.SIGCONT)
 
         choices = [self.jump, self.change_workloads, stop_and_continue, *faults]
         began, quarters, count, reloads = time.monotonic(), [[], [], [], []], 0, 0
         while (progress := (time.monotonic() - began) / SECONDS) < 1:
-            assert process.popen.poll() is None, "it has ended"
-            quarters[int(4 * progress)].append(use_of(process.pid))
+            quarters[int(4 * progress)].append(use_of(pid))
             if reloads < min(int(4 * progress * (RELOADS + 1)), RELOADS):
                 self.sim.reload_driver()
                 reloads += 1
@@ -127,7 +151,7 @@ def test_monitor(gpuvane, soak, output_folder):
     with open("samples", "w") as samples:
         monitor = gpuvane.start(*words, stdout=samples, env=soak.environment)
     wait_until(lambda: Path("samples").stat().st_size)
-    soak.run("monitor", monitor, disk_faults)
+    soak.run("monitor", monitor.pid, disk_faults)
     monitor.signal(signal.SIGINT)
     result = monitor.finish()
     assert result.returncode == int("No space left" in result.stderr), result.stderr
@@ -137,6 +161,64 @@ def test_monitor(gpuvane, soak, output_folder):
     recorded = gpuvane.json("report", folder / "run.gpv", timeout=SECONDS + 60)["samples"]
     assert 0 < recorded <= count
     print(f"  {count} samples, of which the disk took {recorded}")
+
+
+def test_monitor_of_a_python_job(gpuvane, sim, soak):
+    Path("job.py").write_text(JOB)
+    # Python cannot load the sanitized shim.
+    job = ("env", "-u", "LD_PRELOAD", sys.executable, "job.py", sim.workload_path)
+    with open("messages", "w") as messages:
+        supervisor = gpuvane.start(
+            "monitor", "-i", 0.05, "-o", "job.gpv", "--", *job, stdout=messages, stderr=messages, env=soak.environment
+        )
+
+    def child_named(prefix):
+        return next((int(pid) for pid in children_of(supervisor.pid) if name_of(pid).startswith(prefix)), None)
+
+    python = wait_until(lambda: child_named("python"))
+    wait_until(lambda: Path("job.gpv").exists() and Path("job.gpv").stat().st_size > 100)
+    files = Counter()
+
+    def read_stack():
+        (stack,) = gpuvane.json("stacks", python, env={"TSAN_OPTIONS": soak.environment["TSAN_OPTIONS"]})["stacks"]
+        files[Path(stack["frames"][-1]["file"]).name] += 1
+
+    soak.run("monitor of a job", child_named("gpuvane"), [read_stack])
+    Path("finish").touch()
+    assert supervisor.finish().returncode == 0, Path("messages").read_text()
+    assert set(files) == {"job.py"}
+    samples = gpuvane.run("report", "job.gpv", "--format", "jsonl", timeout=SECONDS + 60).stdout.splitlines()
+    with_stack = sum("job.py" in str([each["where"] for each in processes_of(sample)]) for sample in samples)
+    assert with_stack > len(samples) / 10
+    print(f"  {len(samples)} samples, {with_stack} with a line of the job; `stacks` ran {files.total()} times")
+
+
+def processes_of(sample):
+    return json.loads(sample).get("job", {}).get("processes", [])
+
+
+def test_history(gpuvane, soak):
+    # The cap is so small that files are closed and deleted during the run.
+    words = ("history", "start", "--foreground", "-i", 0.05, "--max-size", "1M")
+    with open("messages", "w") as messages:
+        recorder = gpuvane.start(*words, stdout=messages, stderr=messages, env=soak.environment)
+    wait_until(lambda: gpuvane.json("history", "status")["last_sample"])
+    window = ("--from", "2000-01-01 00:00", "--to", "2100-01-01 00:00")  # the date jumps
+    readers = []
+
+    def add_up():
+        if not readers or readers[-1].popen.poll() is not None:
+            readers.append(gpuvane.start("usage", *window, env={"TSAN_OPTIONS": soak.environment["TSAN_OPTIONS"]}))
+
+    soak.run("history", recorder.pid, [add_up])
+    gpuvane.run("history", "stop")
+    assert recorder.finish().returncode == 0, Path("messages").read_text()
+    assert {reader.finish().returncode for reader in readers} == {0}
+    files = list(Path(gpuvane.json("history", "status")["directory"]).glob("*.gpv"))
+    assert 0 < sum(file.stat().st_size for file in files) <= 2**20
+    (user,) = gpuvane.json("usage", *window)["users"]
+    assert 0 < user["gpu_hours"] <= len(CARDS) * (SECONDS + 60) / 3600
+    print(f"  {len(files)} files, added up {len(readers)} times while they were written")
 
 
 def test_export(gpuvane, soak, output_folder):
@@ -157,7 +239,7 @@ def test_export(gpuvane, soak, output_folder):
             idle.pop().close()
         idle.append(socket.create_connection((LOOPBACK, exporter.port)))
 
-    soak.run("export", exporter.process, [*disk_faults, scrape, scrape, leave_early, stay_silent])
+    soak.run("export", exporter.process.pid, [*disk_faults, scrape, scrape, leave_early, stay_silent])
     exporter.process.signal(signal.SIGTERM)
     assert (exporter.process.finish().returncode, set(statuses)) == (0, {200})
     print(f"  {statuses[200]} scrapes")
@@ -167,22 +249,19 @@ def test_sweep(gpuvane, sim, soak):
     # Every seventh job fails once. A job logs its success last of all.
     script = '"$0" alloc=2G sleep=0.3 && { [ $(({i} % 7)) != 0 ] || ! mkdir failed{i}; } && echo {i} >> done'
     words = ("sweep", "--dir", "s", "--mem", "4G", "-j", 3, "--retries", 2, "--gpus", "0-2", "-p", "i=1..100000")
-    with open("talk", "w") as talk, open("/dev/null", "w") as table:
+    with open("messages", "w") as messages, open("/dev/null", "w") as table:
         launcher = gpuvane.start(
-            *words, "--", "sh", "-c", script, sim.workload_path, stdout=table, stderr=talk, env=soak.environment
+            *words, "--", "sh", "-c", script, sim.workload_path, stdout=table, stderr=messages, env=soak.environment
         )
     wait_until(Path("done").exists)
-
-    def children_of(pid):
-        return Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
 
     def kill_a_keeper():
         with contextlib.suppress(OSError):
             for keeper in [pid for starter in children_of(launcher.pid) for pid in children_of(starter)][:1]:
-                if Path(f"/proc/{keeper}/comm").read_text() == "job-keeper\n":
+                if name_of(keeper) == "job-keeper":
                     os.kill(int(keeper), signal.SIGKILL)
 
-    soak.run("sweep", launcher, [kill_a_keeper])
+    soak.run("sweep", launcher.pid, [kill_a_keeper])
     launcher.kill()
     done = Counter(Path("done").read_text().split())
     journal = Path("s/journal").read_text()
