@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "backends/nvml/driver_process/protocol.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "launch/ledger/ledger.h"
@@ -7,6 +8,7 @@
 #include "launch/placement/placement.h"
 #include "launch/slurm/client.h"
 #include "launch/submit/job_note.h"
+#include "launch/submit/schedule.h"
 #include "launch/sweep/journal/journal.h"
 #include "launch/sweep/journal/state.h"
 #include "launch/sweep/plan/placeholder_check.h"
@@ -133,6 +135,26 @@ void job_note(std::string_view input) {
   require(decode_note(encode_note(note)) == note);
 }
 
+template <typename... Parts>
+void read_driver_message(const Message& message, Parts... parts) {
+  nvml::from_message(message, parts...);
+  nvml::to_message(parts...);
+}
+
+// What a launcher's own processes send each other. The sender may have been killed in the middle.
+void messages(std::string_view input) {
+  const auto message = decode_message(take_line(input));
+  if (!message) return;
+  require(decode_message(trim(encode_message(*message))).has_value());
+  if (const auto handover = Handover::from(*message)) require(Handover::from(handover->to_message()).has_value());
+  error_in(*message);
+  read_driver_message(*message, Query());
+  read_driver_message(*message, Device());
+  read_driver_message(*message, DeviceDetails());
+  read_driver_message(*message, DeviceSample{.device = std::make_shared<Device>()});
+  read_driver_message(*message, Outage(), std::vector<int>());
+}
+
 }  // namespace
 
 std::span<const Target> launch_targets() {
@@ -144,6 +166,7 @@ std::span<const Target> launch_targets() {
       {"ledger", ledger},
       {"slurm", slurm_replies},
       {"job_note", job_note},
+      {"messages", messages},
   });
   return kTargets;
 }

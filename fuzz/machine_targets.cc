@@ -9,8 +9,12 @@
 #include "backends/drm/backend.h"
 #include "backends/drm/fdinfo.h"
 #include "backends/jetson/jetson.h"
+#include "backends/nvml/kernel_log.h"
 #include "consumers.h"
+#include "exporter/job_map.h"
 #include "host/cgroup.h"
+#include "host/control_groups.h"
+#include "host/process_meter.h"
 #include "host/procfs.h"
 #include "support/manual_clock.h"
 #include "target.h"
@@ -122,6 +126,38 @@ void machine(std::string_view input) {
   read_all();
 }
 
+// The parts are as for `machine`, and hold the files of process 1, its control groups and the exporter's map of jobs.
+void job_files(std::string_view input) {
+  ScratchRoot root;
+  ProcessMeter meter(root.path(), 1, false);
+  for (std::string_view part : parts_of(input)) {
+    const std::string_view name = take_line(part);
+    root.write(name, part);
+    meter.read();
+  }
+  for (const Field field : meter.metrics().fields()) require(std::isfinite(meter.metrics().number(field).value_or(0)));
+
+  const ControlGroups groups(root.path(), "1");
+  groups.oom_kills();
+  for (const CpuQuota& quota : groups.quotas()) {
+    require(quota.cores > 0 && std::isfinite(quota.cores));
+    require(std::isfinite(quota.used_seconds().value_or(0) + quota.throttled_seconds().value_or(0)));
+  }
+  for (const MemoryLimit& limit : groups.memory_limits())
+    require(std::isfinite(limit.mib + limit.working_set_mib().value_or(0) + limit.unreclaimable_mib().value_or(0)));
+  exporter::read_job_labels(root.path() + "/jobs", 0, std::nullopt);
+}
+
+void kernel_log(std::string_view input) {
+  ScratchRoot root;
+  root.write("dev/kmsg", "");
+  nvml::KernelLogXids log(root.path(), "0000:18:00.0");
+  root.write("dev/kmsg", input);
+  std::vector<int> xids;
+  log.merge_into(xids, SteadyTime());
+  for (const int code : xids) require(code == 79 || code == 119 || code == 120);
+}
+
 }  // namespace
 
 std::span<const Target> machine_targets() {
@@ -131,6 +167,8 @@ std::span<const Target> machine_targets() {
       {"ioreg", ioreg},
       {"proc", proc_files},
       {"machine", machine},
+      {"job_files", job_files},
+      {"kernel_log", kernel_log},
   });
   return kTargets;
 }

@@ -13,7 +13,8 @@ namespace {
 
 std::vector<Target> all_targets() {
   std::vector<Target> all;
-  for (const auto some : {run_targets(), machine_targets(), stack_targets(), launch_targets(), text_targets()})
+  for (const auto some :
+       {run_targets(), machine_targets(), stack_targets(), launch_targets(), argument_targets(), text_targets()})
     all.insert(all.end(), some.begin(), some.end());
   return all;
 }

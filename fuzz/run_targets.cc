@@ -2,10 +2,13 @@
 #include <deque>
 
 #include "consumers.h"
+#include "history/thinning.h"
 #include "importers/json/usage_reader.h"
 #include "importers/prometheus/fleet_reader.h"
 #include "importers/runs/stored_run.h"
+#include "recording/byte_sources.h"
 #include "recording/container.h"
+#include "recording/recording.h"
 #include "report/status/fleet_status.h"
 #include "report/usage/usage_report.h"
 #include "ssh/host_status.h"
@@ -16,14 +19,9 @@ namespace gpuvane::fuzz {
 namespace {
 
 void read_stored(std::string_view bytes, const ImportOptions& options, std::size_t pick) {
-  const ByteSource source = [&](std::span<char> buffer) -> Result<std::size_t> {
-    const std::size_t count = bytes.copy(buffer.data(), buffer.size());
-    bytes.remove_prefix(count);
-    return count;
-  };
   std::deque<Consumers> hosts;
   HostRouter router([&](const std::string& /*name*/) -> Result<FrameSink*> { return &hosts.emplace_back(pick); });
-  const auto run = route_recording_or_log(source, options, router);
+  const auto run = route_recording_or_log(bytes_of(bytes), options, router);
   if (!succeeded(run)) return;
   for (const std::string& warning : run->warnings) require_printable(warning);
   for (Consumers& host : hosts) host.finish(run->start, run->end);
@@ -45,6 +43,8 @@ void recording_chunks(std::string_view input) {
   std::string file(recording::kSignature);
   for (const std::string_view payload : parts_of(input)) file += packer.pack(payload);
   read_stored(file, {}, input.size());
+  succeeded(history::thin_recording(bytes_of(file)));
+  RecordingWriter([](std::string_view /*bytes*/) { return true; }, {}, 1s).continue_after(bytes_of(file));
 }
 
 // A log of a few kilobytes is too short for most findings. Here six bytes are a stretch of up to 63 samples.

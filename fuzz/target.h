@@ -16,11 +16,12 @@ struct Target {
   void (*run)(std::string_view input);
 };
 
-std::span<const Target> run_targets();      // logs, recordings and Prometheus's replies
-std::span<const Target> machine_targets();  // what the kernel and the drivers say
-std::span<const Target> stack_targets();    // the memory of a Python process, and what its probe sends
-std::span<const Target> launch_targets();   // what launchers leave for each other
-std::span<const Target> text_targets();     // options, keys and requests
+std::span<const Target> run_targets();       // logs, recordings and Prometheus's replies
+std::span<const Target> machine_targets();   // what the kernel and the drivers say
+std::span<const Target> stack_targets();     // the memory of a Python process, and what its probe sends
+std::span<const Target> launch_targets();    // what launchers leave for each other
+std::span<const Target> argument_targets();  // command lines, the names in them, and masks
+std::span<const Target> text_targets();      // options, keys and requests
 
 // These abort, which is how a fuzzer learns of a fault.
 void require(bool holds, std::source_location where = std::source_location::current());

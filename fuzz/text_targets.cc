@@ -134,7 +134,11 @@ void output_metric(std::string_view input) {
   require(whole.values() == trickled.values() && std::isfinite(whole.values().front().value_or(0)));
 }
 
-void job_output(std::string_view input) { require_printable(find_last_error(input)); }
+void job_output(std::string_view input) {
+  require_printable(find_last_error(input));
+  require_printable(find_last_line(input));
+  may_need_more_gpu_memory(input);
+}
 
 }  // namespace
 
