@@ -96,8 +96,12 @@ Result<OutputFormat> choose_format(const Arguments& arguments, FormatList allowe
   OptionReader options(arguments);
   options.read("format", named, [&](std::string_view name) { return parse_format(name, allowed); });
   if (!options.result()) return propagate(options.result());
-  if (named) return *named;
-  return format_for_path(arguments.text("output").value_or(""), allowed);
+  const std::string path = arguments.text("output").value_or("");
+  auto by_name = format_for_path(path, allowed);
+  // The name of a file on the command line says more than a format in the configuration.
+  const bool name_decides =
+      by_name && names_a_report(path) && arguments.was_given("output") && !arguments.was_given("format");
+  return named && !name_decides ? *named : by_name;
 }
 
 std::string file_name_of(const std::string& path) { return path.substr(path.rfind('/') + 1); }

@@ -42,6 +42,20 @@ def test_from_and_to_take_offsets_and_times_and_include_both_ends(gpuvane, log, 
     assert (summary["samples"], memory["min"], memory["max"], gpu["energy_j"]) == (4, 1002, 1005, 900)
 
 
+def test_a_date_alone_is_its_midnight(gpuvane, log):
+    whole = gpuvane.json("report", log())["samples"]
+    assert gpuvane.json("report", log(), "--from", "2026-03-01", "--to", "2026-03-02")["samples"] == whole
+    assert "no sample" in gpuvane.run("report", log(), "--to", "2026-03-01", status=2).stderr
+
+
+def test_the_name_of_the_output_wins_over_a_configured_format(gpuvane, log, tmp_path):
+    (tmp_path / "config/gpuvane").mkdir(parents=True)
+    (tmp_path / "config/gpuvane/config.toml").write_text('[report]\nformat = "json"\n')
+    for name, start in (("page.html", "<!"), ("plain", "{")):
+        gpuvane.run("report", log(), "-o", tmp_path / name)
+        assert (tmp_path / name).read_text().startswith(start)
+
+
 @pytest.mark.parametrize(
     ("options", "words"),
     [("--from 1h", "lasts 10 s"), ("--gpus 3", "the GPUs are 0, 1"), ("--to noon", "not a time")],
@@ -99,8 +113,8 @@ def test_a_finding_that_could_not_have_been_seen_is_no_pass(gpuvane, kind):
     ("check", "words"),
     [
         ("max_memory", "quote it"),
-        ("max_memory>", "not a limit"),
-        ("max_memory>70W", "not a limit"),
+        ("max_memory>", "not a threshold"),
+        ("max_memory>70W", "not a threshold"),
         ("max_memory>+5%", "gpuvane compare"),
         ("leak", "memory_leak"),
     ],

@@ -53,7 +53,7 @@ Result<MeasureThreshold> parse_threshold(const Measure& measure, std::string_vie
     scale = quantity ? scale_of(quantity->unit, measure) : std::nullopt;
   }
   if (!scale)
-    return bad_input("'{}' is not a limit for {}, which is in {}", printable(amount), measure.name, measure.unit);
+    return bad_input("'{}' is not a threshold for {}, which is in {}", printable(amount), measure.name, measure.unit);
   threshold.limit = quantity->number * *scale;
   return threshold;
 }
@@ -65,8 +65,9 @@ Result<Check> parse_check(std::string_view text, bool has_baseline, std::span<co
   const auto measure = std::ranges::find(measures, name, &Measure::name);
   if (measure == measures.end()) return refuse_name(text, measures);
   if (sign == std::string_view::npos) {
-    return bad_input("'{0}' has no limit. The shell takes < and > for redirections, so quote it: --fail-on '{0}>LIMIT'",
-                     name);
+    return bad_input(
+        "'{0}' has no threshold. The shell takes < and > for redirections, so quote it: --fail-on '{0}>THRESHOLD'",
+        name);
   }
   const auto threshold = parse_threshold(*measure, text.substr(sign));
   if (!threshold) return propagate(threshold);

@@ -20,6 +20,13 @@ Duration next_time_of_day(Duration time_of_day, WallTime start) {
   return local_to_utc(same_day < earliest ? same_day + 24h : same_day);
 }
 
+// Adds the seconds to "10:03", and midnight to "2026-03-01".
+std::string with_whole_time_of_day(std::string_view text) {
+  const auto colons = std::ranges::count(text, ':');
+  const bool is_date_alone = colons == 0 && std::ranges::count(text, '-') == 2;
+  return std::string(text) + (is_date_alone ? " 00:00:00" : colons == 1 ? ":00" : "");
+}
+
 template <typename Item>
 void keep_latest(std::vector<Item>& kept, const std::vector<Item>& more) {
   constexpr std::ptrdiff_t kMostKept = 64;
@@ -32,8 +39,7 @@ void keep_latest(std::vector<Item>& kept, const std::vector<Item>& more) {
 Result<TimeBound> TimeBound::parse(std::string_view text) {
   using importers::TimeStyle;
   using Origin = importers::Timestamp::Origin;
-  const bool lacks_seconds = std::ranges::count(text, ':') == 1;
-  for (const std::string& spelling : {std::string(text), std::string(text) + (lacks_seconds ? ":00" : "")}) {
+  for (const std::string& spelling : {std::string(text), with_whole_time_of_day(text)}) {
     if (const auto date = parse_timestamp(spelling, TimeStyle::instant)) {
       return TimeBound{Kind::date, date->origin == Origin::local_epoch ? local_to_utc(date->offset) : date->offset};
     }
