@@ -35,12 +35,11 @@ void remove_drafts(const Store& store) {
   }
 }
 
-// A file that cannot be thinned stays as it is, and that is no failure.
+// A file that cannot be read or thinned stays as it is. That is no failure, or it would hold up all later files.
 Result<> thin_file(const DayFile& day) {
-  return open_file(day.path, O_RDONLY).and_then([&](const Fd& file) {
-    const auto thinned = thin_recording(bytes_of(file));
-    return thinned ? replace_file(day.path, Privacy::internal, *thinned) : Result<>();
-  });
+  const auto thinned =
+      open_file(day.path, O_RDONLY).and_then([](const Fd& file) { return thin_recording(bytes_of(file)); });
+  return thinned ? replace_file(day.path, Privacy::internal, *thinned) : Result<>();
 }
 
 void thin_old_files(const Store& store, const Upkeep& upkeep) {
