@@ -95,7 +95,10 @@ def recorded_jobs(rig: Rig, name: str) -> list[list[dict[str, object]]]:
 
 
 def slowdown(job: WatchedJob) -> Figure:
-    """The median over pairs of seconds, with gpuvane running and stopped, which take turns to go first."""
+    """The median over pairs of seconds, with gpuvane running and stopped, which take turns to go first.
+
+    gpuvane takes an extra sample whenever it goes on, so the figure errs against it.
+    """
     job.board[0] = 1
     changes = []
     try:

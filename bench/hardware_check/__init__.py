@@ -1,1 +1,1 @@
-"""Checks gpuvane against a real NVIDIA GPU. See docs/hardware-check.md."""
+"""Checks gpuvane against a real NVIDIA GPU. See docs/gpus.md."""

@@ -1,4 +1,8 @@
-"""Compares every field of every GPU with the references, in the state that the cards are in now."""
+"""Compares every field of every GPU with the references, in the state that the cards are in now.
+
+It reads the references, then gpuvane, then the references again. gpuvane's value must lie between the two, within the
+tolerances of compare.py, in one of three tries. last_xid is not compared.
+"""
 
 import re
 from collections.abc import Callable, Iterator, Mapping

@@ -1,4 +1,7 @@
-// A simulated libdcmi.so. Every call reads the file that GPUVANE_SIM_DCMI names; docs/simulator.md describes it.
+// A simulated libdcmi.so. Every call reads the file that GPUVANE_SIM_DCMI names, which has a line for each chip:
+//   card=2 logical=0 name=310P3 pci=0000:01:00.0 load=0 temperature=45 ddr=1529/44280
+// The other keys are hbm=USED/TOTAL in MiB, power in W, bandwidth in %, clock and max_clock in MHz, and
+// process=PID:MIB. error=CODE fails a chip's calls, and init_error=CODE on the first line fails the start.
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,12 @@
 #pragma once
 
-// What the calls to a realistic driver cost. docs/simulator.md gives the source of each figure.
+// What the calls to a realistic driver cost.
+//
+// - A list of processes, the fan, memory and utilization are from MangoHud's pull request 2104, on an RTX 4090 laptop.
+//   That a list locks all GPUs is from NVIDIA's open kernel module.
+// - Power is from gpustat's issue 76, on a K40m, and PCIe throughput is from nvml.h.
+// - Any other call is assumed to cost as much as reading memory, and the size of a context is assumed too.
+// - The time to start (Realism::start_s) is derived from the totals in mig-parted's pull request 332, on eight cards.
 
 #include <algorithm>
 #include <array>

@@ -20,6 +20,7 @@ struct nvmlGpmSample_st {
 
 namespace {
 
+// nvml.h does not say what a driver gives for samples that are closer than this, so INVALID_ARGUMENT is a guess.
 constexpr double kShortestIntervalS = 0.1;
 
 struct Metric {

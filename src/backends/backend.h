@@ -11,7 +11,18 @@
 // tests and saved captures can stand in for a machine. Any call may block forever, which must cost only that device.
 // Calls to one reader never overlap, though they may come from different threads.
 //
-// docs/adding-a-backend.md gives the steps for a new one.
+// A DRM driver with standard fdinfo needs no code, and one with more metrics needs only a drm::Driver. For any other
+// device, start from adreno/ if it has files of its own, or from ascend/ if it has a vendor's library:
+//
+// 1. Write find_devices(const Platform&) in a new folder, and list it in backend.cc.
+// 2. Add each field's sources to a Sources, best first, and pass it to make_reader(). A value that cannot be read is
+//    unknown, never 0, and a sleeping card must not be woken.
+// 3. Read files through kernel::Path, so that captures save them. Keep parsing apart from reading so that it can be
+//    fuzzed, and pass every name from a driver through printable().
+// 4. For a new vendor, add a row to model/vendor.h, with the variable that limits a program to some of its cards.
+// 5. Test on a made-up tree (tests/backends/fake_machine.h) or a simulated library, and on a capture if you have the
+//    device.
+// 6. Add the backend to the first two tables of docs/gpus.md, and say what it was tested on.
 
 #include <functional>
 #include <memory>

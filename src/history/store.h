@@ -13,6 +13,9 @@
 // Each file is an ordinary recording of one unbroken stretch of observation within one day. So there is no index to
 // keep in step: a killed recorder needs no repair, a new one never appends to an old file, and what was not observed is
 // the time between two files. Readers take no lock.
+//
+// A card without an energy counter gets the integral of its power as an estimated energy_j. Readers ignore other names
+// in the folder, such as thinned and warning, and files without an intact chunk.
 
 #include <cstdint>
 #include <optional>

@@ -1,6 +1,6 @@
 #pragma once
 
-// Reads the logs that people already have, which docs/logs.md lists, into frames.
+// Reads the logs that people already have, which docs/reports.md lists, into frames.
 //
 // A log is read once, line by line, so that it may be a pipe and of any length. text/ turns its bytes into lines. A
 // tool's log is known by its signature, and goes to that tool's reader in formats/ or intel/. Of any other log, json/

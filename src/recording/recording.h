@@ -1,6 +1,6 @@
 #pragma once
 
-// Writes and reads recordings (.gpv files). docs/stored-formats.md specifies the bytes.
+// Writes and reads recordings (.gpv files). format.h specifies the bytes.
 //
 // The format has three requirements:
 // - A writer that is killed loses at most one second of frames.

@@ -4,7 +4,7 @@
 //
 // It tries ever shorter stretches at the end of the job's trace, each at several resolutions. A stretch is reduced to a
 // few levels, and a line is fitted to them. It is a leak if the line is steep and certain enough, and if it passes a
-// test against each healthy shape that looks similar. docs/find-a-leak.md gives the rule for users.
+// test against each healthy shape that looks similar. docs/findings.md gives the rule for users.
 
 #include <optional>
 

@@ -1,5 +1,8 @@
 #pragma once
 
+// The server is our own, because it needs only two paths, and because slow clients can stall a server that has a thread
+// for each connection.
+
 #include <functional>
 #include <string_view>
 

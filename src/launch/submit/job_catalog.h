@@ -3,6 +3,10 @@
 // This user's submitted jobs on this host. Each has a folder in the state directory, which is that of a sweep with one
 // job. Locks on the file `lock` beside the folders tell which jobs the queue still holds, since they end with their
 // holders.
+//
+// The queue locks byte N while it holds job N, and submit locks byte 2^32 + N while it hands that over. The file
+// last-id has the last id given out. A job's launch record leaves the directory out, and adds the options submitted and
+// lane, which are hashes of the directory and of the job's limits.
 
 #include <cstdint>
 #include <optional>

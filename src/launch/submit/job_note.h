@@ -2,6 +2,7 @@
 
 // The file `note` in a submitted job's folder says what the job waits for, or why it never started. Its waiter writes
 // it, and the queue and `gpuvane jobs` read it, so neither has to ask the driver.
+// It is one record, with the waiter's pid (0 if the job is over), the text, the idle slots, and each slot's free MiB.
 
 #include <optional>
 #include <string>

@@ -18,6 +18,7 @@ std::string job_file_path(const std::string& directory, JobNumber job, std::stri
 // Which of a sweep's processes are alive. Locks on the file `lock` tell this, since they end with their holders. The
 // launcher locks byte 0. Job N locks byte N, from before its start is in the journal until after its end is. A command
 // that has outlived its keeper and closed the lock is still known by its pid.
+// Whoever holds byte 1,000,001 may call Slurm, and copy the tasks' records from tasks/<tag>.<index> into the journal.
 struct Liveness {
   bool has_launcher = false;
   std::set<JobNumber> jobs;

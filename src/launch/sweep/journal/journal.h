@@ -2,6 +2,7 @@
 
 // A sweep's journal is a text file to which any of its processes appends records. A record is encoded like a message
 // between processes. docs/stored-formats.md lists the records.
+// The file is not synced after each record, so a power cut can repeat the jobs that ended just before it.
 
 #include <functional>
 #include <string>

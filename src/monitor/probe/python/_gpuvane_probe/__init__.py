@@ -1,4 +1,4 @@
-"""The part of `gpuvane --probe` that runs inside a job. docs/probe.md says what it does and what it promises.
+"""The part of `gpuvane --probe` that runs inside a job. docs/monitoring.md says what it does and what it promises.
 
 It needs Python 3.9. It imports only what Python has built in or has loaded already, so that it starts quickly and never
 takes the place of one of the job's own modules. Probes of different releases can meet in one process, where the first
