@@ -117,17 +117,7 @@ std::vector<Field> fields_of_column(std::string_view name) {
 }
 
 std::optional<SmiColumn> throttle_column(const std::string& name) {
-  constexpr auto kBits = std::to_array<std::pair<std::string_view, std::uint64_t>>({
-      {"gpu_idle", throttle::kIdle},
-      {"applications_clocks_setting", throttle::kApplicationClocks},
-      {"sw_power_cap", throttle::kPowerCap},
-      {"hw_slowdown", throttle::kSlowdown},
-      {"sync_boost", throttle::kSyncBoost},
-      {"sw_thermal_slowdown", throttle::kSoftwareThermal},
-      {"hw_thermal_slowdown", throttle::kHardwareThermal},
-      {"hw_power_brake_slowdown", throttle::kPowerBrake},
-  });
-  for (const auto& reason : kBits) {
+  for (const auto& reason : throttle::kSmiNames) {
     if (name != fmt::format("clocks_event_reasons.{}", reason.first)) continue;
     const auto cell = [bit = reason.second](const SmiRow& row) -> std::string {
       const Value mask = row.gpu.metrics[Field::throttle_reasons];

@@ -2,7 +2,10 @@
 
 // The bits of `throttle_reasons`. They are NVML's, and other vendors' reasons are mapped to them.
 
+#include <array>
 #include <cstdint>
+#include <string_view>
+#include <utility>
 
 namespace gpuvane::throttle {
 
@@ -14,5 +17,17 @@ inline constexpr std::uint64_t kSyncBoost = 0x10;
 inline constexpr std::uint64_t kSoftwareThermal = 0x20;
 inline constexpr std::uint64_t kHardwareThermal = 0x40;
 inline constexpr std::uint64_t kPowerBrake = 0x80;
+
+// As nvidia-smi names them in --query-gpu and in its XML.
+inline constexpr auto kSmiNames = std::to_array<std::pair<std::string_view, std::uint64_t>>({
+    {"gpu_idle", kIdle},
+    {"applications_clocks_setting", kApplicationClocks},
+    {"sw_power_cap", kPowerCap},
+    {"hw_slowdown", kSlowdown},
+    {"sync_boost", kSyncBoost},
+    {"sw_thermal_slowdown", kSoftwareThermal},
+    {"hw_thermal_slowdown", kHardwareThermal},
+    {"hw_power_brake_slowdown", kPowerBrake},
+});
 
 }  // namespace gpuvane::throttle

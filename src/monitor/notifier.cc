@@ -17,6 +17,7 @@
 #include "process/command.h"
 #include "process/detach.h"
 #include "process/process_control.h"
+#include "process/signal_set.h"
 
 namespace gpuvane {
 namespace {
@@ -88,9 +89,7 @@ class NoticeRunner {
     const auto pid = spawn_command({{"/bin/sh", "-c", line_}}, [&] {
       setpgid(0, 0);
       dup2(input->read_end.get(), STDIN_FILENO);
-      sigset_t none;
-      sigemptyset(&none);
-      sigprocmask(SIG_SETMASK, &none, nullptr);
+      unblock_all_signals();
     });
     if (!pid) return failure("{}", pid.error().message);
     shell_ = *pid;
@@ -185,9 +184,7 @@ void Notifier::send(const Message& message) {
 void Notifier::finish(Duration longest) {
   if (!channel_) return;
   shutdown(channel_->descriptor(), SHUT_WR);
-  sigset_t stops;
-  sigemptyset(&stops);
-  for (const int signal : {SIGINT, SIGTERM}) sigaddset(&stops, signal);
+  const sigset_t stops = signal_set({SIGINT, SIGTERM});
   sigset_t before;
   pthread_sigmask(SIG_BLOCK, &stops, &before);
   // A signal from earlier is the one that ended the run.

@@ -7,9 +7,11 @@
 #include <cstdlib>
 
 #include "base/duration_text.h"
+#include "base/exit_status.h"
 #include "base/text.h"
 #include "process/child.h"
 #include "process/process_control.h"
+#include "process/signal_set.h"
 #include "process/supervisor.h"
 #include "stacks/memory_server.h"
 
@@ -61,9 +63,7 @@ class CommandMailbox {
 // the monitor goes on for as long as the command does.
 void prepare_monitor_process(Mailbox& mailbox, int supervisor) {
   mailbox.stop_on(spare_signal());
-  sigset_t spare;
-  sigemptyset(&spare);
-  sigaddset(&spare, spare_signal());
+  const sigset_t spare = signal_set({spare_signal()});
   sigprocmask(SIG_UNBLOCK, &spare, nullptr);
   signal_when_orphaned(spare_signal());
   if (getppid() != supervisor) mailbox.post(kStopMessage);
@@ -116,10 +116,9 @@ void wait_for_first_sample(MonitorProcess& monitor, const OnMessage& warn) {
 }
 
 std::optional<int> wait_for_monitor(Supervisor& supervisor, int monitor, const OnMessage& warn) {
-  constexpr int kSignalOffset = 128;  // a death by signal N has the status 128 + N
   const auto status = supervisor.wait_for_helper(monitor, kLongestSummary);
-  if (status && *status <= kSignalOffset) return status;
-  warn(status ? fmt::format("the monitor died of signal {}, so there is no summary", *status - kSignalOffset)
+  if (status && !signal_of_status(*status)) return status;
+  warn(status ? fmt::format("the monitor died of signal {}, so there is no summary", *signal_of_status(*status))
               : "the monitor is stuck, so its summary may come late or not at all");
   return std::nullopt;
 }

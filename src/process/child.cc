@@ -5,6 +5,8 @@
 
 #include <cerrno>
 
+#include "base/exit_status.h"
+
 namespace gpuvane {
 
 Result<int> fork_child(const std::function<int()>& body) {
@@ -20,7 +22,7 @@ Result<int> fork_child(const std::function<int()>& body) {
 }
 
 int exit_status_of(int wait_status) {
-  return WIFSIGNALED(wait_status) ? 128 + WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
+  return WIFSIGNALED(wait_status) ? status_of_signal(WTERMSIG(wait_status)) : WEXITSTATUS(wait_status);
 }
 
 }  // namespace gpuvane

@@ -14,6 +14,7 @@
 
 #include <fmt/format.h>
 
+#include "analysis/fleet/free_gpus.h"
 #include "model/reservation.h"
 #include "tui/model/model.h"
 
@@ -42,7 +43,7 @@ struct Playback {
 struct HostScene {
   std::string name;
   Model model;
-  std::map<int, std::string> uses;  // by GPU index: "free", "job 812", or empty
+  std::map<int, GpuUse> uses;  // by GPU index
   LedgerView ledger_view;
   std::string error;  // why it does not answer
 };

@@ -165,3 +165,9 @@ def test_bad_usage(gpuvane, machine, words, complaint):
     machine.add_amd()
     result = gpuvane.run("smi", *words.split(), status=2)
     assert (result.stdout, complaint in result.stderr) == ("", True)
+
+
+def test_a_short_address_names_one_bus(gpuvane, machine):
+    for number, bus in enumerate(["01", "41"]):
+        machine.add_amd(number, f"0000:{bus}:00.0")
+    assert query(gpuvane, "pci.bus", "-i", "1:00.0") == ["0x01"]

@@ -24,8 +24,6 @@ std::string_view without_prefixes(std::string_view line) {
   return line;
 }
 
-bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
-
 // Whether the text is "Name" or "module.Name: message". Outside a traceback the name must be like an exception's.
 bool names_exception(std::string_view text, bool ends_traceback) {
   const std::string_view name = text.substr(0, text.find(':'));

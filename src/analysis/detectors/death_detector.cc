@@ -11,11 +11,10 @@
 #include "analysis/death/shortage_watch.h"
 #include "analysis/findings/detector.h"
 #include "analysis/job/job_processes.h"
+#include "base/exit_status.h"
 
 namespace gpuvane {
 namespace {
-
-constexpr int kSignalStatusOffset = 128;
 
 bool has_failed(const RunEnd& end) {
   if (end.job.was_ended_as_hung) return false;
@@ -32,7 +31,7 @@ std::optional<JobFailure> read_failure(const Summary& summary, ProbeEvidence& pr
   const RunEnd& end = summary.end;
   if (!has_failed(end)) return std::nullopt;
   const auto status = end.exit ? std::optional(end.exit->status) : std::nullopt;
-  const int own_signal = status.value_or(0) - kSignalStatusOffset;
+  const int own_signal = signal_of_status(status.value_or(0)).value_or(0);
   const Duration time = time_of_failure(end);
   if (end.job.probe) probe.add(time, *end.job.probe);
   const std::string_view printed = end.job.last_error;

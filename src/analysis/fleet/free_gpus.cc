@@ -59,11 +59,11 @@ std::string describe_free_count(const Fleet& fleet, const FreeGpus& free_gpus) {
                      silent == 0 ? "" : fmt::format(" (no answer from {})", count_of(silent, "host")));
 }
 
-std::string describe_use(const FleetHost& host, const DeviceSample& gpu) {
+GpuUse use_of(const FleetHost& host, const DeviceSample& gpu) {
   const GpuAllocation allocation = host.allocation_of(gpu);
-  if (!allocation.jobs.empty()) return fmt::format("job {}", fmt::join(allocation.jobs, ","));
-  if (allocation.is_reserved) return "reserved";
-  return is_free(host, gpu) ? "free" : "";
+  if (!allocation.jobs.empty()) return {GpuUse::Kind::job, fmt::format("job {}", fmt::join(allocation.jobs, ","))};
+  if (allocation.is_reserved) return {GpuUse::Kind::reserved, "reserved"};
+  return is_free(host, gpu) ? GpuUse{GpuUse::Kind::free, "free"} : GpuUse();
 }
 
 }  // namespace gpuvane

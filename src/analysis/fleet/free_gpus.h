@@ -21,7 +21,14 @@ FreeGpus find_free_gpus(const Fleet& fleet);
 // "Free: 3 of 16 GPUs", and how many hosts do not answer if their GPUs are therefore not counted.
 std::string describe_free_count(const Fleet& fleet, const FreeGpus& free_gpus);
 
-// "free", "job 812" or "reserved". Empty for a GPU that is in use without any of these, or whose use is unknown.
-std::string describe_use(const FleetHost& host, const DeviceSample& gpu);
+struct GpuUse {
+  // `other` is a GPU that is in use without a job or a reservation, or whose use is unknown.
+  enum class Kind { other, free, reserved, job };
+
+  Kind kind = Kind::other;
+  std::string text;  // "free", "reserved", "job 812", or empty
+};
+
+GpuUse use_of(const FleetHost& host, const DeviceSample& gpu);
 
 }  // namespace gpuvane

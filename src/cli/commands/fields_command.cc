@@ -15,7 +15,7 @@ constexpr EnumNames<FieldCost, 4> kCycleNames{{"fast", "slow", "rare", "fixed"}}
 std::string as_text() {
   Table table({{"FIELD"}, {"MEANING"}});
   for (const FieldInfo& field : kGpuFieldTable) table.add({std::string(field.name), std::string(field.description)});
-  return fmt::format("{}\n", fmt::join(table.lines(), "\n"));
+  return table.text();
 }
 
 std::string as_markdown() {

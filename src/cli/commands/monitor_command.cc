@@ -3,6 +3,7 @@
 #include <csignal>
 #include <cstdlib>
 
+#include "base/exit_status.h"
 #include "cli/checks.h"
 #include "cli/console.h"
 #include "cli/gpu_access.h"
@@ -21,7 +22,7 @@ namespace {
 
 // A job that hung has failed, even if it exits with 0 when it is told to end. It then has the status of one that
 // SIGTERM has killed.
-constexpr int kHungJobStatus = 128 + SIGTERM;
+constexpr int kHungJobStatus = status_of_signal(SIGTERM);
 
 // `gpuvane stop` must not give up on a monitor that only waits for its --notify command.
 constexpr Duration kLongestWaitWhenDetached = 5s;

@@ -1,6 +1,7 @@
 #include <csignal>
 
 #include "base/duration_text.h"
+#include "base/exit_status.h"
 #include "cli/checks.h"
 #include "cli/console.h"
 #include "cli/gpu_access.h"
@@ -166,7 +167,7 @@ Result<int> bench_main(const Arguments& arguments) {
   if (interrupts->urgency() == 0) return status;
   if (record && !status) say(status.error().message);
   if (interrupts->last_signal() == SIGINT) pass_on_interrupt(/*was_signalled=*/true);
-  return 128 + interrupts->last_signal();
+  return status_of_signal(interrupts->last_signal());
 }
 
 }  // namespace

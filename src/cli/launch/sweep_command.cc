@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <limits>
 
+#include "base/exit_status.h"
 #include "base/file_creation.h"
 #include "base/units.h"
 #include "cli/console.h"
@@ -76,7 +77,7 @@ int sweep_status(const SweepState& state, const SweepChanges& changes, const Swe
   for (JobNumber job = 1; job <= changes.is_given.size(); ++job)
     are_all_done &= !changes.is_given[job - 1] || state.job(job).state == JobState::done;
   if (are_all_done) return kSuccess;
-  if (result.end == SweepEnd::interrupted) return 128 + result.signal;
+  if (result.end == SweepEnd::interrupted) return status_of_signal(result.signal);
   return result.end == SweepEnd::timed_out ? kTimedOut : kFailure;
 }
 
@@ -198,7 +199,7 @@ Result<int> launch_sweep(const SweepSetup& sweep, OutputFormat format, const OnS
   Notifier notifier = Notifier::start(sweep.settings.record.diagnosis.notify, Notifier::Leftovers::stay, warn);
   auto status = launch_here_or_on_slurm(sweep, format, on_start, notifier);
   notifier.finish();
-  if (status == 128 + SIGINT) pass_on_interrupt();
+  if (status == status_of_signal(SIGINT)) pass_on_interrupt();
   return status;
 }
 

@@ -53,8 +53,7 @@ Result<MonitorSettings> read_monitor_settings(const Arguments& arguments) {
   if (!diagnosis) return propagate(diagnosis);
   settings.diagnosis = *diagnosis;
   for (const std::string_view name : {"hang-after", "end-hung", "probe"}) {
-    const auto given = arguments.settings.find(name);
-    if (arguments.command.empty() && given != arguments.settings.end() && !given->second.is_default)
+    if (arguments.command.empty() && arguments.was_given(name))
       return bad_input("--{0} needs a command, as in `gpuvane monitor --{0}{1} -- python train.py`", name,
                        name == "hang-after" ? " 10m" : "");
   }

@@ -75,18 +75,6 @@ constexpr auto kQueryHeadings = std::to_array<std::pair<std::string_view, std::s
     {"process_info", "processes"},
 });
 
-// The XML puts "clocks_event_reason_" before each.
-constexpr auto kQueryThrottleReasons = std::to_array<std::pair<std::string_view, std::uint64_t>>({
-    {"idle", throttle::kIdle},
-    {"applications_clocks_setting", throttle::kApplicationClocks},
-    {"sw_power_cap", throttle::kPowerCap},
-    {"hw_slowdown", throttle::kSlowdown},
-    {"sync_boost", throttle::kSyncBoost},
-    {"sw_thermal_slowdown", throttle::kSoftwareThermal},
-    {"hw_thermal_slowdown", throttle::kHardwareThermal},
-    {"hw_power_brake_slowdown", throttle::kPowerBrake},
-});
-
 std::optional<Field> find_query_field(std::string_view heading, std::string_view name) {
   const std::string spaced = fmt::format(" {} ", name);
   for (const QueryValue& known : kQueryValues) {
@@ -209,8 +197,10 @@ void SmiQueryReader::take_process_value(std::string_view name, std::string_view 
 void SmiQueryReader::take_throttle_reason(std::string_view name, std::string_view text) {
   if (text != "Active" && text != "Not Active") return;
   auto mask = static_cast<std::uint64_t>(gpu_->metrics.number(Field::throttle_reasons).value_or(0));
-  for (const auto& [reason, bit] : kQueryThrottleReasons) {
-    if (text == "Active" && name.ends_with(reason)) mask |= bit;
+  for (const auto& [reason, bit] : throttle::kSmiNames) {
+    // The XML puts "clocks_event_reason_" before each name, and the text leaves "gpu_" out of the first.
+    const bool is_named = name.ends_with(reason) || (name == "idle" && bit == throttle::kIdle);
+    if (text == "Active" && is_named) mask |= bit;
   }
   store(gpu_->metrics, Field::throttle_reasons, static_cast<double>(mask));
 }

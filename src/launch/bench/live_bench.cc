@@ -11,6 +11,7 @@
 #include "analysis/death/last_error.h"
 #include "analysis/death/signals.h"
 #include "base/duration_text.h"
+#include "base/exit_status.h"
 
 namespace gpuvane {
 namespace {
@@ -34,7 +35,7 @@ std::string quoted_line(const BenchLine& line) {
 }
 
 std::string line_status_text(int status) {
-  const FatalSignal* const signal = find_fatal_signal(status - 128);
+  const FatalSignal* const signal = find_fatal_signal(signal_of_status(status).value_or(0));
   return signal == nullptr ? std::to_string(status) : fmt::format("{} ({})", status, signal->name);
 }
 
@@ -169,7 +170,7 @@ Result<std::optional<LineOutcome>> LiveBench::run_line(std::size_t position) {
     if (line.is_measured) sampler_->follow(runner_.shell_pid());
     if (!*outcome) continue;
     // Ctrl-C reaches the command too, which may die of it before we have had our own copy.
-    if ((*outcome)->status == 128 + SIGINT) sleep(kBenchProgressPeriod, &line);
+    if ((*outcome)->status == status_of_signal(SIGINT)) sleep(kBenchProgressPeriod, &line);
     interrupts_.receive();
     if (interrupts_.urgency() > 0) break;
     if ((*outcome)->status != 0 && !(line.is_measured && ignores_failure_))

@@ -10,18 +10,13 @@ namespace {
 
 constexpr std::size_t kShownCommandWidth = 40;
 
-std::string without_directory(const std::string& command) {
-  const std::size_t slash = command.substr(0, command.find(' ')).rfind('/');
-  return slash == std::string::npos ? command : command.substr(slash + 1);
-}
-
 Holder holder_with_pid(const LedgerEntry& entry, int pid, const ProcFs& processes) {
   Holder holder{.pid = pid, .user = entry.uid ? user_name(*entry.uid) : "someone"};
   if (pid == 0) return holder;
   const std::string line = processes.command_line(pid);
   constexpr std::string_view kDashes = " -- ";
   const std::size_t dashes = line.find(kDashes);
-  holder.command = without_directory(dashes == std::string::npos ? line : line.substr(dashes + kDashes.size()));
+  holder.command = without_program_directory(dashes == std::string::npos ? line : line.substr(dashes + kDashes.size()));
   return holder;
 }
 
@@ -37,7 +32,7 @@ Holder holder_of(const QueueEntry& queued, const ProcFs& processes) {
 
 Holder holder_of(const Process& process) {
   if (!process.identity) return {.pid = process.pid, .user = "someone"};
-  return {process.pid, process.identity->user, without_directory(process.identity->command)};
+  return {process.pid, process.identity->user, std::string(without_program_directory(process.identity->command))};
 }
 
 std::string describe(const Holder& holder) {

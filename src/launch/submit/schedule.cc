@@ -7,6 +7,7 @@
 #include <csignal>
 #include <filesystem>
 
+#include "base/exit_status.h"
 #include "base/units.h"
 #include "host/directory.h"
 #include "launch/limits/limit_values.h"
@@ -94,7 +95,7 @@ void Schedule::note_exit(int pid, int wait_status) {
   held.waiter = 0;
   held.is_waiters_parent = false;
   const int status = exit_status_of(wait_status);
-  if (status != 0 && status != 128 + SIGKILL && status != 128 + SIGTERM)
+  if (status != 0 && status != status_of_signal(SIGKILL) && status != status_of_signal(SIGTERM))
     held.rests_until = now() + kFirstRest * (1 << std::min(held.failures++, kMostRestDoublings));
 }
 

@@ -45,8 +45,8 @@ std::string bench_setting(const BenchRecord& record) {
   const std::string& model = record.cards.front().name;
   const bool has_rounds = record.result.comparison.groups.size() > 1;
   return fmt::format("{}{} on {}{}{}.", count_of(record.result.rounds(), has_rounds ? "round" : "run"),
-                     has_rounds ? " in random order" : "", record.place, model.empty() ? "" : " (" + model + ")",
-                     bench_ending_words(record));
+                     has_rounds ? " in random order" : "", record.assignment_name,
+                     model.empty() ? "" : " (" + model + ")", bench_ending_words(record));
 }
 
 std::string spoilt_rounds_note(const BenchRecord& record) {

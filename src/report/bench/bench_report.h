@@ -10,7 +10,7 @@ namespace gpuvane {
 struct BenchRecord {
   BenchResult result;
   RoundSettings settings;
-  std::string place;  // "GPUs 2, 3"
+  std::string assignment_name;  // "GPUs 2, 3"
   std::vector<Device> cards;
   std::vector<std::string> notes;
 };

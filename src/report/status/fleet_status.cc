@@ -32,7 +32,7 @@ std::string host_heading(const FleetHost& host) {
 
 std::vector<std::string> fleet_row(const FleetHost& host, const DeviceSample& gpu, std::span<const Field> extra) {
   std::vector<std::string> row = status_row(gpu);
-  if (const std::string use = ellipsize(describe_use(host, gpu), kLongestUse); !use.empty())
+  if (const std::string use = ellipsize(use_of(host, gpu).text, kLongestUse); !use.empty())
     row.back() += (row.back().empty() ? "" : ", ") + use;
   for (const Field field : extra) row.push_back(field_cell(field, gpu.metrics.number(field)));
   return row;

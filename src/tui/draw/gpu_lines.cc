@@ -129,9 +129,9 @@ std::vector<Text> remarks_on(const Scene& scene, const GpuRow& row) {
     if (reservation.gpu == gpu.index()) add("□ " + reservation.holder.user, {Ink::reserved});
   }
   if (row.host != nullptr && !scene.overdue) {
-    const std::string& use = row.host->uses.at(gpu.index());
-    const bool has_named_holder = use == "reserved" && !row.host->ledger_view.reservations.empty();
-    if (!has_named_holder) add(use, use == "free" ? kFree : Style{Ink::reserved});
+    const GpuUse& use = row.host->uses.at(gpu.index());
+    const bool has_named_holder = use.kind == GpuUse::Kind::reserved && !row.host->ledger_view.reservations.empty();
+    if (!has_named_holder) add(use.text, use.kind == GpuUse::Kind::free ? kFree : Style{Ink::reserved});
   }
   if (throttling != nullptr && !is_harmful) add(std::string(throttling->name), kFaint);
   if (!gpu.instances.empty()) add(fmt::format("{} ×{}", vendor_of(*gpu.device).instance, gpu.instances.size()), kFaint);

@@ -80,7 +80,7 @@ void Remote::take(const Fleet& fleet, SteadyTime now) {
     host.error = readings[position] != nullptr ? readings[position]->error : "";
     host.ledger_view = readings[position] != nullptr ? readings[position]->ledger_view : LedgerView();
     host.uses.clear();
-    for (const DeviceSample& gpu : frame.gpus) host.uses[gpu.index()] = describe_use(*readings[position], gpu);
+    for (const DeviceSample& gpu : frame.gpus) host.uses[gpu.index()] = use_of(*readings[position], gpu);
     std::ranges::move(frame.gpus, std::back_inserter(all_gpus));
   }
   const Model& oldest = fleet_.hosts.front().model;

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <limits>
 
-#include "analysis/leak/levels.h"
+#include "analysis/stats/median.h"
 #include "analysis/summarizer.h"
 
 namespace gpuvane::tui {
