@@ -261,6 +261,13 @@ def test_a_log_from_a_pipe_replays_and_jumps_to_its_leak(shell, gpuvane, tmp_pat
     shell.wait_for(r"leaking 60 MiB/min, full in 2 h(.|\n)*PAUSED")
 
 
+def test_a_replay_has_the_findings_that_need_the_monitored_command(top, tmp_path):
+    screen = top(Path(__file__).parents[1] / "compatibility/fixtures/recording-v1-job.gpv")
+    screen.wait_for("REPLAY")
+    screen.press("n")
+    screen.wait_for("(?i)starved")
+
+
 def test_a_log_without_times_counts_samples(top, tmp_path):
     (tmp_path / "bare.csv").write_text("index, utilization.gpu [%]\n" + "0, 55 %\n" * 40)
     screen = top("bare.csv")

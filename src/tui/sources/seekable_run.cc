@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <set>
 
 #include "analysis/stats/median.h"
 #include "analysis/summarizer.h"
@@ -13,11 +14,6 @@ constexpr std::size_t kMostCompressedBytes = std::size_t{1} << 30;
 constexpr std::uint64_t kMostCheckpoints = 32;
 constexpr std::uint64_t kNearbyFrames = 256;
 constexpr std::size_t kStepsSampled = 1000;
-
-// The model shows every other finding while it holds, so taking those from the summary would show them twice.
-bool is_only_in_summary(const Finding& finding) {
-  return finding.explains_exit || info(finding.kind).reported == FindingKindInfo::Reported::summary_only;
-}
 
 Duration usual_step(std::span<const Duration> positions) {
   std::vector<double> steps;
@@ -64,7 +60,6 @@ Result<std::unique_ptr<SeekableRun>> SeekableRun::load(const Reader& read) {
 
   stored->start_ = run->first;
   stored->summary_findings_ = loader.summarizer.finish(run->first, run->second).findings;
-  std::erase_if(stored->summary_findings_, [](const Finding& finding) { return !is_only_in_summary(finding); });
   stored->build_index();
   return stored;
 }
@@ -74,11 +69,17 @@ void SeekableRun::build_index() {
   period_ = usual_step(positions_);
   model_ = Model(period_);
   const std::uint64_t stride = std::max(kNearbyFrames, positions_.size() / kMostCheckpoints + 1);
+  std::set<std::pair<FindingKind, std::optional<int>>> shown_live;  // by kind and GPU
   while (model_.frames() < positions_.size()) {
     advance();
+    for (const Finding& finding : model_.findings().present()) shown_live.emplace(finding.kind, finding.gpu);
     if (frame() % stride == 0) checkpoints_.push_back(model_);
     if (model_.findings().has_new_finding()) finding_frames_.push_back(frame());
   }
+  // The model shows these while they hold, so taking them from the summary too would show them twice.
+  std::erase_if(summary_findings_, [&](const Finding& finding) {
+    return !finding.explains_exit && shown_live.contains({finding.kind, finding.gpu});
+  });
   for (const Finding& finding : summary_findings_) finding_frames_.push_back(finding.span.start.sample);
   std::ranges::sort(finding_frames_);
   finding_frames_.erase(std::unique(finding_frames_.begin(), finding_frames_.end()), finding_frames_.end());
