@@ -171,3 +171,15 @@ def test_a_selection_starts_inside_the_phase_that_was_running(gpuvane):
 def test_a_summary_file_ending_in_json_is_json(sim, gpuvane, tmp_path):
     gpuvane.run("monitor", "--count", "1", "--summary", tmp_path / "s.json")
     assert json.loads((tmp_path / "s.json").read_text())["host_load"]["max_memory_used_mib"] > 0
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_joining_files_does_not_hide_that_one_of_their_commands_failed(gpuvane, order):
+    killed, whole = FIXTURES / "recording-v1-job.gpv", FIXTURES / "recording-v1-host-leak.gpv"
+    warnings = gpuvane.run("report", *[killed, whole][::order]).stderr.splitlines()
+    (failure,) = [line for line in warnings if "its command failed" in line]
+    assert killed.name in failure
+
+
+def test_a_job_id_is_sent_on_to_jobs_report(gpuvane):
+    assert "`gpuvane jobs report j12`" in gpuvane.run("report", "j12", status=2).stderr

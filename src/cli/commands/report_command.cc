@@ -6,6 +6,8 @@
 
 #include "analysis/fleet/side_by_side.h"
 #include "analysis/summarizer.h"
+#include "base/text.h"
+#include "base/units.h"
 #include "cli/checks.h"
 #include "cli/console.h"
 #include "cli/fleet_access.h"
@@ -41,6 +43,12 @@ int check_each_node(const std::vector<Check>& checks, const FleetSummary& fleet)
   return status;
 }
 
+bool looks_like_job_or_sweep(const std::string& word) {
+  std::error_code ignored;
+  return (word.starts_with('j') && parse_integer<unsigned>(word.substr(1))) ||
+         std::filesystem::exists(word + "/journal", ignored);
+}
+
 // A detached monitor is named as for `stop`: by --name, by an operand that is no file, or by nothing.
 Result<std::vector<std::string>> find_files_to_report(const Arguments& arguments) {
   std::vector<std::string> paths = arguments.operands;
@@ -49,13 +57,19 @@ Result<std::vector<std::string>> find_files_to_report(const Arguments& arguments
   if (paths.empty()) {
     const auto monitor = find_monitor(name);
     if (!name && !monitor && monitor.error().kind != Error::Kind::bad_input)
-      return bad_input("`report` needs a FILE, a detached monitor or --prometheus. See `gpuvane report --help`");
+      return bad_input(
+          "`report` needs a FILE, a detached monitor, --history or --prometheus. See `gpuvane report --help`");
     return find_recording_of_monitor(name).map([](const std::string& path) { return std::vector{path}; });
   }
   for (std::string& path : paths) {
     std::error_code ignored;
     const bool is_file = std::filesystem::exists(path, ignored) && !std::filesystem::is_directory(path, ignored);
-    if (path == "-" || is_file || !find_monitor(path)) continue;
+    if (path == "-" || is_file) continue;
+    if (!find_monitor(path)) {
+      if (!looks_like_job_or_sweep(path)) continue;
+      return bad_input("{0} is no file. For a submitted job or a sweep, use `gpuvane jobs report {0}`",
+                       printable(path));
+    }
     const auto recording = find_recording_of_monitor(path);
     if (!recording) return propagate(recording);
     path = *recording;
@@ -80,7 +94,8 @@ Result<int> report_main(const Arguments& arguments) {
   std::vector<Check> checks;
   OptionReader options(arguments);
   read_checks(options, checks);
-  const ReadOptions reading = read_options(options);
+  ReadOptions reading = read_options(options);
+  reading.warns_of_dropped_failures = true;
   if (!options.result()) return propagate(options.result());
   const bool names_monitor = arguments.text("name").has_value();
   if (names_monitor && arguments.was_given("prometheus"))

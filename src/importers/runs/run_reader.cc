@@ -93,7 +93,8 @@ class FileSequence {
 
     RunFilter filter;
     FileJoiner joiner;
-    std::optional<StoredRun> run;  // once a file has ended
+    std::optional<StoredRun> run;           // once a file has ended
+    std::vector<std::string> failed_files;  // whose commands failed, and of which nobody has been warned
   };
 
   Result<FrameSink*> add_host(const std::string& name) {
@@ -120,6 +121,8 @@ class FileSequence {
     for (HostPipeline& host : hosts_) {
       if (!host.joiner.end_file()) continue;
       went_back |= host.joiner.went_back_in_time();
+      if (stored.end.exit && stored.end.exit->status != 0) host.failed_files.push_back(label);
+      if (host.run) warn_of_dropped_failures(std::exchange(host.failed_files, {}));
       host.run = host.run ? StoredRun{.end = join_ends(host.run->end, stored.end)}
                           : StoredRun{stored.start, stored.end, state, stored.end.exit};
     }
@@ -128,6 +131,16 @@ class FileSequence {
     if (went_back) {
       options_.on_warning(
           fmt::format("{} starts before the file before it ends; their durations and samples are added up", label));
+    }
+  }
+
+  void warn_of_dropped_failures(const std::vector<std::string>& labels) const {
+    if (!options_.warns_of_dropped_failures || !options_.on_warning) return;
+    for (const std::string& label : labels) {
+      options_.on_warning(
+          fmt::format("{}: its command failed, which a report of joined files leaves out; report on it alone, or use "
+                      "`gpuvane compare`",
+                      label));
     }
   }
 

@@ -24,7 +24,8 @@ struct ReadOptions {
 
   RunSelection selection;
   ImportOptions import;
-  bool expects_unfinished = false;  // a recording without its end is then no cause for a warning
+  bool expects_unfinished = false;         // a recording without its end is then no cause for a warning
+  bool warns_of_dropped_failures = false;  // a run that is joined from several files has no exit status
   std::function<void(std::string_view)> on_warning;
   // Is called as each file is opened, with a size of 0 for a pipe. What it returns is told of every read, and is
   // destroyed before the file's warnings are given, so it may own a progress bar.
