@@ -99,3 +99,9 @@ def test_a_killed_monitor_is_reported_and_frees_its_name(monitors, gpuvane):
         wait_until(lambda: not holders_of(monitors / "default/mailbox"))
         result = gpuvane.run(*after_the_kill, status=int(after_the_kill == ("stop",)))
     assert "was killed" in result.stderr
+
+
+def test_a_mark_without_a_name_says_how_to_reach_a_detached_monitor(monitors, gpuvane):
+    assert gpuvane.run("mark", "train").stderr == ""
+    gpuvane.run("monitor", "--detach")
+    assert "add --name default" in gpuvane.run("mark", "train").stderr

@@ -18,6 +18,10 @@ Result<int> mark_main(const Arguments& arguments) {
     if (!post_to(mailbox, mark_message(*phase, system_clock().steady()))) warn("the monitor did not take the mark");
   } else if (name) {
     warn(fmt::format("no monitor named '{}' is running, so the mark goes nowhere", printable(*name)));
+  } else if (const auto detached = find_monitor(std::nullopt);
+             detached && connect_to_mailbox(detached->mailbox_path())) {
+    // It may be watching another job, so it gets no mark unasked.
+    warn(fmt::format("the mark goes nowhere; for the detached monitor, add --name {}", printable(detached->name)));
   }
   return kSuccess;
 }
