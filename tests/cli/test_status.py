@@ -198,3 +198,9 @@ def test_forbidden_profiling_costs_only_those_fields(sim, gpuvane):
     sim.fault("no_permission", function="nvmlGpmSampleGet")
     gpu = only_gpu(gpuvane, "--fields", "sm_active_percent,temperature_c")
     assert gpu["notes"] == {"sm_active_percent": "no_permission"}
+
+
+@pytest.mark.parametrize(("reasons", "is_named"), [(0x20, True), (0x4, False)], ids=["heat", "power cap"])
+def test_harmful_throttling_is_named(sim, gpuvane, reasons, is_named):
+    sim.load({"model": "h100", "utilization": 90, "throttle_reasons": reasons})
+    assert ("throttled" in gpuvane.run("status").stdout) == is_named

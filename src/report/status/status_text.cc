@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/findings/throttle_reasons.h"
 #include "base/command_text.h"
 #include "base/duration_text.h"
 #include "base/text.h"
@@ -24,6 +25,8 @@ std::string part_of_whole(std::optional<double> part, std::optional<double> whol
 std::string remark_on(const DeviceSample& gpu) {
   if (gpu.state != DeviceState::ok) return std::string(state_name(gpu.state));
   if (judge_health(gpu).fault) return "unhealthy";
+  const ThrottleReason* const throttling = worst_throttling(gpu.metrics);
+  if (throttling != nullptr && throttling->severity != Severity::info) return "throttled";
   for (const Field field : kStatusLineFields) {
     const Status status = gpu.metrics[field].status();
     if (status != Status::ok && has_number(status)) return std::string(status_name(status));
