@@ -24,7 +24,7 @@ std::vector<Option> with_read_options(std::vector<Option> own) {
                          {"from", "TIME", "Start at this time: 5m into the run, 10:03:00 or '2026-03-01 10:03:00'"},
                          {"to", "TIME", "End at this time"},
                          {"columns", "LIST", "What each column holds, for a log that does not say"},
-                         {"interval", "TIME", "The time between samples, for a log without times"}});
+                         {"interval", "TIME", "The time between samples, for a log without times", 'i'}});
   return own;
 }
 

@@ -29,7 +29,7 @@ struct GroupMeasure {
   std::string title;  // in tables and, in lower case but for "GPU", in sentences
   std::string key;    // in JSON; "metrics.NAME" for a metric
   std::string unit;
-  std::string why_no_verdict;  // if set, its changes are shown but not judged: "the runs are shorter than 5 s"
+  std::string why_no_verdict;  // if set, its changes are not judged: "the runs are shorter than 5 s"
 
   bool is_metric() const { return key.starts_with("metrics."); }
 };

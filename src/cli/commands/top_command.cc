@@ -137,8 +137,8 @@ Command top_command() {
                                                    {"readonly", "", "Never signal a process"},
                                                    {"ascii", "", "Draw with ASCII characters only"},
                                                    kHistoryOption});
-  *std::ranges::find(options, "interval", &Option::name) = {
-      "interval", "TIME", "The time between samples (default: 1 s), also for a log without times", 'i'};
+  std::ranges::find(options, "interval", &Option::name)->help =
+      "The time between samples (default: 1 s), also for a log without times";
   return {.name = "top",
           .summary = "Watch the GPUs and their processes on a live screen, or replay a run on it",
           .examples =

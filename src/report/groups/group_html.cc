@@ -137,8 +137,9 @@ std::string intervals_figure(const GroupComparison& all) {
         x(change.percent->estimate), verdict_name(change.verdict));
     y += kIntervalRowHeight;
   }
-  return group_figure(fmt::format("Changes from {}", short_label(all, 0)),
-                      html::legend_item("rest", "Within the margin"), height + kAxisHeight, svg);
+  const std::string figure = group_figure(fmt::format("Changes from {}", short_label(all, 0)),
+                                          html::legend_item("rest", "Within the margin"), height + kAxisHeight, svg);
+  return fmt::format(R"(<div class="intervals">{}</div>)", figure);
 }
 
 }  // namespace

@@ -40,7 +40,9 @@ std::vector<std::string> with_change_cells(std::vector<std::string> row, const G
   const auto text = [&](double amount) {
     return change.percent ? signed_percent_text(amount) : (amount > 0 ? "+" : "") + group_value_text(measure, amount);
   };
-  row.push_back(interval ? text(interval->estimate) : std::string(kUnknown));
+  // A change between rough readings can contradict the medians beside it.
+  const bool is_shown = interval && measure.why_no_verdict.empty();
+  row.push_back(is_shown ? text(interval->estimate) : std::string(kUnknown));
   // An interval that cannot be trusted would only invite a verdict by eye.
   const bool is_judged = interval && change.why_no_verdict.empty();
   row.push_back(is_judged ? fmt::format("{} to {}", text(interval->low), text(interval->high)) : "");

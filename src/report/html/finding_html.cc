@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "base/units.h"
 #include "report/html/page.h"
 #include "report/summary/finding_text.h"
@@ -26,6 +27,17 @@ std::string waiting_lines(const Finding& finding) {
                      rows);
 }
 
+// Advice has its commands between backticks. The other parts may quote a job's output, whose backticks stay as they
+// are.
+std::string advice_item(std::string_view advice) {
+  const auto pieces = split(advice, '`');
+  if (pieces.size() % 2 == 0) return html::element("dd", advice);
+  std::string html;
+  for (std::size_t i = 0; i < pieces.size(); ++i)
+    html += i % 2 == 1 ? html::element("code", pieces[i]) : escape_markup(pieces[i]);
+  return "<dd>" + html + "</dd>";
+}
+
 }  // namespace
 
 std::string finding_item(const Finding& finding, std::size_t number, const charts::RunSeries& series) {
@@ -39,7 +51,7 @@ std::string finding_item(const Finding& finding, std::size_t number, const chart
                       charts::chart_for(finding.kind), series.position_of(finding.span.start),
                       series.position_of(finding.span.end));
   for (const auto& [label, text] : finding_parts(finding))
-    html += html::element("dt", label) + html::element("dd", text);
+    html += html::element("dt", label) + (text == finding.advice ? advice_item(text) : html::element("dd", text));
   return html + waiting_lines(finding) + "</dl></li>\n";
 }
 

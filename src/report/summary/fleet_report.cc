@@ -55,6 +55,7 @@ std::vector<std::string> event_lines(const FleetSummary& fleet) {
   const std::vector<NodeFinding> findings = fleet.findings();
   for (const auto& [node, finding] : std::span(findings).first(std::min(findings.size(), kMostListedFindings))) {
     lines.push_back(fmt::format("{} [{}, {}]", describe(*finding), node->name, severity_name(finding->severity)));
+    if (!finding->cause.empty()) lines.back() += ". " + finding->cause;
   }
   if (findings.size() > lines.size())
     lines.push_back(fmt::format("And {} more; --format json lists them all.", findings.size() - lines.size()));
