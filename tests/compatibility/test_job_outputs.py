@@ -16,6 +16,8 @@ from support.programs import wait_until
 FIXTURES = Path(__file__).parent / "fixtures"
 HUNG = FIXTURES / "recording-v1-hung.gpv"
 THAT_NIGHT = ("--from", "2026-03-01 22:00", "--to", "2026-03-02 02:00")
+# Under Yama, only an ancestor could read its stack without PR_SET_PTRACER_ANY.
+LETS_ANYONE_READ_IT = "import ctypes; ctypes.CDLL(None).prctl(0x59616D61, ctypes.c_long(-1), 0, 0, 0); print(); input()"
 
 pytestmark = [pytest.mark.release_only, pytest.mark.usefixtures("no_stragglers")]
 
@@ -65,7 +67,7 @@ def test_checks_that_need_a_job_or_profiling_fields(gpuvane, check):
 
 def test_what_is_made_from_live_runs(sim, gpuvane, processes):
     """Which values are known depends on the machine and its load, so only the keys are promised."""
-    sleeper = processes.start(sys.executable, "-c", "print(flush=True); input()")
+    sleeper = processes.start(sys.executable, "-uc", LETS_ANYONE_READ_IT)
     sleeper.read_line()
     gpuvane.run("monitor", "--notify", "cat >> events", "--", "sh", "-c", "ulimit -c 0; kill -SEGV $$", status=139)
     finding, end = map(json.loads, Path("events").read_text().splitlines())

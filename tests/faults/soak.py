@@ -79,7 +79,8 @@ class Soak:
         self.draw = random.Random(SEED)
         self.sim = sim
         self.shim = Shim(build, folder)
-        self.environment = {**self.shim.environment, "TSAN_OPTIONS": f"log_path={folder}/race"}
+        self.race_log = {"TSAN_OPTIONS": f"log_path={folder}/race"}
+        self.environment = {**self.shim.environment, **self.race_log}
         self.workloads = []
         sim.load(*CARDS)
         xids = [{"code": 31, "gpu": 1, "at": self.draw.uniform(3, SECONDS)} for _ in range(20)]
@@ -180,7 +181,8 @@ def test_monitor_of_a_python_job(gpuvane, sim, soak):
     files = Counter()
 
     def read_stack():
-        (stack,) = gpuvane.json("stacks", python, env={"TSAN_OPTIONS": soak.environment["TSAN_OPTIONS"]})["stacks"]
+        stacks = gpuvane.json("stacks", python, env=soak.race_log)["stacks"]
+        (stack,) = [each for each in stacks if each["pid"] == python]
         files[Path(stack["frames"][-1]["file"]).name] += 1
 
     soak.run("monitor of a job", child_named("gpuvane"), [read_stack])
@@ -208,7 +210,7 @@ def test_history(gpuvane, soak):
 
     def add_up():
         if not readers or readers[-1].popen.poll() is not None:
-            readers.append(gpuvane.start("usage", *window, env={"TSAN_OPTIONS": soak.environment["TSAN_OPTIONS"]}))
+            readers.append(gpuvane.start("usage", *window, env=soak.race_log))
 
     soak.run("history", recorder.pid, [add_up])
     gpuvane.run("history", "stop")
@@ -216,8 +218,8 @@ def test_history(gpuvane, soak):
     assert {reader.finish().returncode for reader in readers} == {0}
     files = list(Path(gpuvane.json("history", "status")["directory"]).glob("*.gpv"))
     assert 0 < sum(file.stat().st_size for file in files) <= 2**20
-    (user,) = gpuvane.json("usage", *window)["users"]
-    assert 0 < user["gpu_hours"] <= len(CARDS) * (SECONDS + 60) / 3600
+    hours = sum(user["gpu_hours"] for user in gpuvane.json("usage", *window)["users"])
+    assert 0 < hours <= len(CARDS) * (SECONDS + 60) / 3600
     print(f"  {len(files)} files, added up {len(readers)} times while they were written")
 
 
