@@ -13,6 +13,7 @@
 #include "launch/bench/bench_plan.h"
 #include "launch/submit/submitted_job.h"
 #include "launch/sweep/control/selection.h"
+#include "monitor/slurm_step.h"
 #include "ssh/host_list.h"
 #include "target.h"
 
@@ -64,6 +65,9 @@ void names_and_addresses(std::string_view input) {
   succeeded(parse_smi_format(input));
   names_job_ids(input);
   names_jobs(input);
+  MonitorSettings settings{.recording_path = std::string(input)};
+  succeeded(resolve_output_paths(settings));
+  require(input.find('%') != std::string_view::npos || settings.recording_path == input);
 
   static const std::vector<Device> devices = three_devices(Vendor::intel);
   if (const auto ids = parse_smi_ids(input, devices); succeeded(ids)) succeeded(ids->resolve(devices));

@@ -1,4 +1,8 @@
+#include <fcntl.h>
+#include <unistd.h>
+
 #include <algorithm>
+#include <filesystem>
 
 #include "backends/nvml/driver_process/protocol.h"
 #include "base/text.h"
@@ -11,7 +15,9 @@
 #include "launch/submit/schedule.h"
 #include "launch/sweep/journal/journal.h"
 #include "launch/sweep/journal/state.h"
+#include "launch/sweep/keeper/order.h"
 #include "launch/sweep/plan/placeholder_check.h"
+#include "launch/sweep/setup/job_file.h"
 #include "options/toml_file.h"
 #include "process/shell_line.h"
 #include "process/shell_scanner.h"
@@ -62,6 +68,21 @@ void sweep_plan(std::string_view input) {
     if (const auto record = decode_message(line)) require(resumed.apply(*record).has_value());
   }
   require(resumed.has_plan() && resumed.plan() == plan);
+}
+
+void job_file(std::string_view input) {
+  const Fd file(open(std::filesystem::temp_directory_path().c_str(), O_TMPFILE | O_RDWR, 0600));
+  require(write(file.get(), input.data(), input.size()) == std::ssize(input));
+  if (const auto lines = read_shell_lines(fmt::format("/proc/self/fd/{}", file.get())); succeeded(lines)) {
+    for (const std::string& line : *lines) require(line.find('\0') == std::string::npos);
+  }
+}
+
+void keeper_order(std::string_view input) {
+  auto [launcher, keeper] = MessageChannel::make_pair().value();
+  require(write(launcher.descriptor(), input.data(), input.size()) == std::ssize(input));
+  launcher.close();
+  if (const auto received = receive_order(std::move(keeper))) require(!received->order.command.arguments.empty());
 }
 
 void toml(std::string_view input) { succeeded(parse_toml_entries(input, "sweep.toml")); }
@@ -127,6 +148,7 @@ void ledger(std::string_view input) {
 void slurm_replies(std::string_view input) {
   require(slurm::parse_queue(input).size() <= split(input, '\n').size());
   slurm::parse_largest_array(input);
+  succeeded(slurm::parse_array_id(input));
 }
 
 void job_note(std::string_view input) {
@@ -161,6 +183,8 @@ std::span<const Target> launch_targets() {
   static constexpr auto kTargets = std::to_array<Target>({
       {"journal", journal},
       {"sweep_plan", sweep_plan},
+      {"job_file", job_file},
+      {"keeper_order", keeper_order},
       {"toml", toml},
       {"shell_line", shell_line},
       {"ledger", ledger},

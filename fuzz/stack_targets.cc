@@ -2,6 +2,7 @@
 
 #include "monitor/probe/probe_cards.h"
 #include "monitor/probe/probe_roll.h"
+#include "stacks/python_images.h"
 #include "support/saved_memory.h"
 #include "target.h"
 
@@ -22,6 +23,13 @@ void fuzz_python_memory(std::string_view input) {
       require(frame.line >= 0);
     }
   }
+}
+
+// The first line is the path of the program, and the others are those of /proc/PID/maps.
+void fuzz_maps(std::string_view input) {
+  PythonImageCollector collector{std::string(take_line(input))};
+  for (const std::string_view line : split(input, '\n')) collector.add(line);
+  require(!collector.images().has_python_name || !collector.images().starts.empty());
 }
 
 void require_probed_place(const std::optional<StackFrame>& place) {
@@ -54,8 +62,8 @@ void fuzz_probe_message(std::string_view input) {
   }
 }
 
-constexpr auto kStackTargets =
-    std::to_array<Target>({{"python_memory", fuzz_python_memory}, {"probe_message", fuzz_probe_message}});
+constexpr auto kStackTargets = std::to_array<Target>(
+    {{"python_memory", fuzz_python_memory}, {"maps", fuzz_maps}, {"probe_message", fuzz_probe_message}});
 
 }  // namespace
 

@@ -8,6 +8,7 @@
 #include "cli/output.h"
 #include "launch/sweep/setup/input.h"
 #include "report/sweep/job_table.h"
+#include "report/sweep/sweep_table.h"
 
 namespace gpuvane {
 

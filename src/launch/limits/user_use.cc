@@ -5,6 +5,7 @@
 
 #include "base/file.h"
 #include "base/units.h"
+#include "host/entries.h"
 
 namespace gpuvane {
 namespace {
@@ -21,13 +22,8 @@ bool belongs_to(const std::string& root, int pid, unsigned uid) {
 }
 
 std::optional<double> read_pss_mib(const std::string& root, int pid) {
-  constexpr std::string_view kKey = "Pss:";
-  const std::string text = read_file(fmt::format("{}/proc/{}/smaps_rollup", root, pid), 4096).value_or("");
-  for (const std::string_view line : split(text, '\n')) {
-    if (!line.starts_with(kKey)) continue;
-    if (const auto mib = parse_size_mib(trim(line.substr(kKey.size())))) return *mib;
-  }
-  return std::nullopt;
+  const std::string rollup = read_file(fmt::format("{}/proc/{}/smaps_rollup", root, pid), 4096).value_or("");
+  return find_number(rollup, "Pss", ':', 1.0 / 1024);
 }
 
 }  // namespace

@@ -128,13 +128,15 @@ std::vector<std::string> sbatch_command(const ArrayRequest& request) {
   return words;
 }
 
+Result<std::string> parse_array_id(std::string_view reply) {
+  // A site's plugin may print before it, and a cluster's name may follow.
+  const std::string_view id = split(split(trim(reply), '\n').back(), ';').front();
+  if (!parse_integer<std::uint64_t>(id)) return failure("sbatch gave no job id, but '{}'", printable(trim(reply)));
+  return std::string(id);
+}
+
 Result<std::string> submit_array(const ArrayRequest& request, int held) {
-  return ask(sbatch_command(request), held).and_then([](const std::string& reply) -> Result<std::string> {
-    // A site's plugin may print before it, and a cluster's name may follow.
-    const std::string_view id = split(split(trim(reply), '\n').back(), ';').front();
-    if (!parse_integer<std::uint64_t>(id)) return failure("sbatch gave no job id, but '{}'", printable(trim(reply)));
-    return std::string(id);
-  });
+  return ask(sbatch_command(request), held).and_then(parse_array_id);
 }
 
 bool says_queue_is_full(const Error& refusal) {

@@ -46,6 +46,9 @@ struct ArrayRequest {
 
 std::vector<std::string> sbatch_command(const ArrayRequest& request);
 
+// From `sbatch --parsable`.
+Result<std::string> parse_array_id(std::string_view reply);
+
 // Returns the array's id. sbatch inherits the descriptor `held`, so that a lock on it lasts until sbatch has ended,
 // even if we are killed.
 Result<std::string> submit_array(const ArrayRequest& request, int held);

@@ -3,12 +3,11 @@
 // Each job of a sweep has a keeper (see run/keeper.h), which also writes the job's start and end to the journal. So a
 // job goes on, and its result is recorded, even if the launcher is killed.
 //
-// A keeper is forked by keeper_starter.h, and gets its order as messages. It gives itself the command line
+// A keeper is forked by keeper_starter.h, and gets its order as messages (order.h). It gives itself the command line
 //   job-keeper keep-job DIRECTORY JOB -- COMMAND...
 // for other processes to read in /proc: DIRECTORY and JOB tell whose keeper it is, also to other releases, and COMMAND
 // is what `gpuvane status` shows.
 
-#include <span>
 #include <string>
 #include <string_view>
 
@@ -26,9 +25,6 @@ struct KeeperInheritance {
   Fd reservation;
   Fd job_lock;
 };
-
-void send_order(const MessageChannel& keeper, const JobOrder& order, std::span<const std::string> shown_command,
-                EntryId reservation);
 
 // The keeper's process. All signals must be blocked.
 Result<> keep_job(KeeperInheritance inherited, const LaunchContext& context);

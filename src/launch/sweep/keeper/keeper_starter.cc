@@ -8,6 +8,7 @@
 
 #include <array>
 
+#include "launch/sweep/keeper/order.h"
 #include "process/child.h"
 #include "process/detach.h"
 #include "process/process_control.h"
@@ -77,7 +78,7 @@ Result<> KeeperStarter::start(const JobOrder& order, std::span<const std::string
   }
   theirs.close();
   // If this fails, there is no keeper, and the launcher sees a job that ended without a start.
-  send_order(ours, order, shown_command, handle.id());
+  send_order(ours, {order, {shown_command.begin(), shown_command.end()}, handle.id()});
   return {};
 }
 
