@@ -263,7 +263,7 @@ def test_a_log_from_a_pipe_replays_and_jumps_to_its_leak(shell, gpuvane, tmp_pat
 
 def test_a_replay_has_the_findings_that_need_the_monitored_command(top, tmp_path):
     screen = top(Path(__file__).parents[1] / "compatibility/fixtures/recording-v1-job.gpv")
-    screen.wait_for("(?i)starved")
+    screen.wait_for("waits 88% of the time: the data loader waits")
 
 
 def test_a_log_without_times_counts_samples(top, tmp_path):
