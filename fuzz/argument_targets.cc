@@ -25,7 +25,7 @@ void reset_getopt() {
   std::string name = "fuzz";
   const std::array<char*, 2> argv{name.data(), nullptr};
   optind = 0;
-  getopt(1, argv.data(), "+:");
+  require(getopt(1, argv.data(), "+:") == -1);
 }
 
 // Each line is a word.
@@ -72,6 +72,7 @@ void names_and_addresses(std::string_view input) {
   static const std::vector<Device> devices = three_devices(Vendor::intel);
   if (const auto ids = parse_smi_ids(input, devices); succeeded(ids)) succeeded(ids->resolve(devices));
   std::vector<IntelGpu> gpus;
+  gpus.reserve(devices.size());
   const kernel::Path nowhere(Platform{.root = "/nonexistent"});
   for (const Device& device : devices)
     gpus.push_back({device, {nowhere / "card0", nowhere / "device", "i915", device.pci, 0x8086}});

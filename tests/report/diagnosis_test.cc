@@ -160,8 +160,7 @@ TEST_F(Diagnosis, ThePageListsInstancesAsMarkdownDoes) {
   instance.identity.label = "MIG 3/0";
   instance.identity.profile = "2g.35gb";
   EXPECT_THAT(squeezed(summary_markdown(summary)), HasSubstr("| GPU 1 | MIG 3/0 | 2g.35gb |"));
-  EXPECT_THAT(summary_html(summary, series, ""),
-              ::testing::ContainsRegex("<td>GPU 1</td><td>MIG 3/0</td><td[^>]*>2g.35gb<"));
+  EXPECT_THAT(summary_html(summary, series, ""), ContainsRegex("<td>GPU 1</td><td>MIG 3/0</td><td[^>]*>2g.35gb<"));
 }
 
 TEST_F(Diagnosis, AFindingAboutNoCardGoesOnTheHostInATrace) {
