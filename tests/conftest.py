@@ -17,8 +17,8 @@ from support.simulator import Simulator, is_sanitized
 ROOT = Path(__file__).resolve().parent.parent
 NEEDS_CAPTURES = bool(os.environ.get("GPUVANE_NEED_CAPTURES"))
 
-# A shell's `&` has these ignored, and the programs under test would inherit that.
-for ignored in (signal.SIGINT, signal.SIGQUIT):
+# A shell's `&` or nohup has these ignored, and the programs under test would inherit that.
+for ignored in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT):
     if signal.getsignal(ignored) == signal.SIG_IGN:
         signal.signal(ignored, lambda number, frame: None)
 
