@@ -66,8 +66,9 @@ void names_and_addresses(std::string_view input) {
   names_job_ids(input);
   names_jobs(input);
   MonitorSettings settings{.recording_path = std::string(input)};
-  succeeded(resolve_output_paths(settings));
-  require(input.find('%') != std::string_view::npos || settings.recording_path == input);
+  // Otherwise every task would write the same file.
+  if (succeeded(resolve_output_paths(settings)) && input != "-" && !input.starts_with("/dev/"))
+    require(settings.recording_path != input);
 
   static const std::vector<Device> devices = three_devices(Vendor::intel);
   if (const auto ids = parse_smi_ids(input, devices); succeeded(ids)) succeeded(ids->resolve(devices));

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <tuple>
 
 #include "backends/nvml/driver_process/protocol.h"
 #include "base/text.h"
@@ -70,7 +71,7 @@ void sweep_plan(std::string_view input) {
   require(resumed.has_plan() && resumed.plan() == plan);
 }
 
-void job_file(std::string_view input) {
+void commands_file(std::string_view input) {
   const Fd file(open(std::filesystem::temp_directory_path().c_str(), O_TMPFILE | O_RDWR, 0600));
   require(write(file.get(), input.data(), input.size()) == std::ssize(input));
   if (const auto lines = read_shell_lines(fmt::format("/proc/self/fd/{}", file.get())); succeeded(lines)) {
@@ -82,7 +83,21 @@ void keeper_order(std::string_view input) {
   auto [launcher, keeper] = MessageChannel::make_pair().value();
   require(write(launcher.descriptor(), input.data(), input.size()) == std::ssize(input));
   launcher.close();
-  if (const auto received = receive_order(std::move(keeper))) require(!received->order.command.arguments.empty());
+  const auto first = receive_order(std::move(keeper));
+  if (!first) return;
+
+  auto [sender, receiver] = MessageChannel::make_pair().value();
+  send_order(sender, *first);
+  const KeeperOrder second = receive_order(std::move(receiver)).value();
+  const auto fields = [](const KeeperOrder& sent) {
+    const JobOrder& order = sent.order;
+    const DiagnosisOptions& diagnosis = order.diagnosis;
+    return std::tie(sent.shown_command, sent.reservation, order.directory, order.job, order.gpus, order.timeout,
+                    order.records, order.metrics, order.command.arguments, order.command.environment,
+                    diagnosis.hang_after, diagnosis.reads_stacks, diagnosis.ends_hung, diagnosis.probes,
+                    diagnosis.notify);
+  };
+  require(fields(second) == fields(*first));
 }
 
 void toml(std::string_view input) { succeeded(parse_toml_entries(input, "sweep.toml")); }
@@ -183,7 +198,7 @@ std::span<const Target> launch_targets() {
   static constexpr auto kTargets = std::to_array<Target>({
       {"journal", journal},
       {"sweep_plan", sweep_plan},
-      {"job_file", job_file},
+      {"commands_file", commands_file},
       {"keeper_order", keeper_order},
       {"toml", toml},
       {"shell_line", shell_line},

@@ -19,8 +19,14 @@ std::vector<Target> all_targets() {
   return all;
 }
 
-// A zone with summer time, spelled out so that a finding repeats on any machine.
-void set_zone() { setenv("TZ", "CET-1CEST,M3.5.0,M10.5.0/3", 1); }
+// A zone with summer time, and one task of a Slurm step whose tasks have their own GPUs. They are spelled out so that a
+// finding repeats on any machine.
+void set_environment() {
+  setenv("TZ", "CET-1CEST,M3.5.0,M10.5.0/3", 1);
+  for (const char* count : {"SLURM_STEP_NUM_NODES", "SLURM_STEP_NUM_TASKS", "SLURM_GPUS_ON_NODE"})
+    setenv(count, "2", 1);
+  setenv("CUDA_VISIBLE_DEVICES", "0", 1);
+}
 
 }  // namespace
 
@@ -29,7 +35,7 @@ void set_zone() { setenv("TZ", "CET-1CEST,M3.5.0,M10.5.0/3", 1); }
 static Target chosen;
 
 extern "C" int LLVMFuzzerInitialize(int* count, char*** arguments) {
-  set_zone();
+  set_environment();
   for (const Target& target : all_targets()) {
     if (*count > 1 && (*arguments)[1] == fmt::format("--target={}", target.name)) chosen = target;
   }
@@ -52,7 +58,7 @@ extern "C" int LLVMFuzzerTestOneInput(const char* bytes, std::size_t size) {
 int main(int count, char** arguments) {  // NOLINT(bugprone-exception-escape): that fails the test, as it should
   using namespace gpuvane::fuzz;
   require(count == 2);
-  set_zone();
+  set_environment();
   for (const Target& target : all_targets()) {
     for (const auto& seed : std::filesystem::directory_iterator(std::filesystem::path(arguments[1]) / target.name)) {
       fmt::print(stderr, "{}\n", seed.path().string());

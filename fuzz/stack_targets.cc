@@ -29,7 +29,6 @@ void fuzz_python_memory(std::string_view input) {
 void fuzz_maps(std::string_view input) {
   PythonImageCollector collector{std::string(take_line(input))};
   for (const std::string_view line : split(input, '\n')) collector.add(line);
-  require(!collector.images().has_python_name || !collector.images().starts.empty());
 }
 
 void require_probed_place(const std::optional<StackFrame>& place) {

@@ -3,7 +3,6 @@
 #include <fcntl.h>
 
 #include <array>
-#include <string>
 
 #include "base/units.h"
 #include "host/directory.h"

@@ -5,7 +5,6 @@
 #include <fmt/ranges.h>
 
 #include "base/text.h"
-#include "report/cells.h"
 #include "text/escape.h"
 #include "text/table.h"
 

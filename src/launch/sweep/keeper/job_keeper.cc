@@ -5,12 +5,10 @@
 
 #include <thread>
 
-#include "base/units.h"
 #include "launch/placement/candidates.h"
 #include "launch/sweep/journal/folder.h"
 #include "launch/sweep/keeper/order.h"
 #include "process/detach.h"
-#include "process/message.h"
 #include "process/process_control.h"
 
 namespace gpuvane {
