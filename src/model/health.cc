@@ -1,5 +1,6 @@
 #include "model/health.h"
 
+#include <algorithm>
 #include <cstdint>
 
 #include <fmt/format.h>
@@ -37,7 +38,8 @@ std::optional<HardwareFault> find_lasting_fault(const Metrics& metrics) {
   // This count starts again at each reset. The lifetime count includes faults that have been mended.
   if (auto errors = metrics.number(Field::ecc_uncorrected_errors); errors > 0) {
     return {{uncorrected_ecc, FaultAction::reset,
-             count_of(static_cast<std::size_t>(*errors), "uncorrected memory error") + " since its last reset"}};
+             count_of(static_cast<std::size_t>(std::min(*errors, 0x1p63)), "uncorrected memory error") +
+                 " since its last reset"}};
   }
   return std::nullopt;
 }
@@ -46,7 +48,7 @@ std::optional<HardwareFault> find_slowdown(const Metrics& metrics) {
   const auto slowdown = [](const char* symptom) {
     return HardwareFault{FaultReason::hardware_slowdown, FaultAction::check_cooling_and_power, symptom};
   };
-  const auto bits = static_cast<std::uint64_t>(metrics.number(Field::throttle_reasons).value_or(0));
+  const std::uint64_t bits = throttle::mask_of(metrics.number(Field::throttle_reasons)).value_or(0);
   if ((bits & throttle::kHardwareThermal) != 0) return slowdown("the hardware is slowing down because of heat");
   if ((bits & throttle::kPowerBrake) != 0) return slowdown("the power supply is braking it");
   // The driver may also set this bit for a moment while the clocks change.

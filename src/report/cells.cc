@@ -1,17 +1,15 @@
 #include "report/cells.h"
 
-#include <cstdint>
-
 #include "base/command_text.h"
 #include "base/duration_text.h"
 #include "base/units.h"
+#include "model/throttle_reasons.h"
 
 namespace gpuvane {
 
 std::string field_cell(Field field, std::optional<double> number) {
-  if (field == Field::throttle_reasons && number && *number >= 0 && *number < 0x1p63) {
-    return fmt::format("{:#x}", static_cast<std::uint64_t>(*number));
-  }
+  if (const auto mask = throttle::mask_of(number); mask && field == Field::throttle_reasons)
+    return fmt::format("{:#x}", *mask);
   return with_unit(number, info(field).unit, info(field).kind == FieldKind::counter ? 3 : 1);
 }
 

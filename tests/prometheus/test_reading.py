@@ -261,6 +261,15 @@ def test_history_from_a_server_that_moves_the_steps_and_has_dots_in_its_labels(g
     assert '{__name__="DCGM_FI_DEV_GPU_UTIL",gpu="0","host.name"="a"}[300000ms]' in queries
 
 
+def test_a_point_far_outside_the_range_is_left_out(gpuvane, stand_in):
+    times = [1700000000, 1800000000, 1800000030, 1800000060, 18000000000]
+    series = {"metric": {"__name__": "DCGM_FI_DEV_GPU_UTIL", "gpu": "0"}, "values": [[time, "50"] for time in times]}
+    stand_in.reply = lambda asked: json.dumps({"status": "success", "data": {"result": [series]}})
+    window = ["--from", 1800000000, "--to", 1800000060, "--interval", 30]
+    report = gpuvane.json("report", "--prometheus", stand_in.address, *window)
+    assert (report["samples"], report["duration_s"]) == (3, 60)
+
+
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [

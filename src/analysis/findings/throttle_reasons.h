@@ -39,9 +39,9 @@ inline constexpr auto kThrottleReasons = std::to_array<ThrottleReason>({
 
 // The mask of throttle reasons, without the bits that would repeat another reason or that cost nothing.
 inline std::optional<std::uint64_t> throttling_bits(const Metrics& metrics) {
-  auto mask = metrics.number(Field::throttle_reasons);
-  if (!mask || *mask < 0 || *mask >= 0x1p63) return std::nullopt;
-  auto bits = static_cast<std::uint64_t>(*mask);
+  const auto mask = throttle::mask_of(metrics.number(Field::throttle_reasons));
+  if (!mask) return std::nullopt;
+  std::uint64_t bits = *mask;
   // The driver sets the general slowdown bit together with the specific ones, which say more.
   if ((bits & (throttle::kHardwareThermal | throttle::kPowerBrake)) != 0) bits &= ~throttle::kSlowdown;
   // An idle card may report its power cap, and loses nothing by it.

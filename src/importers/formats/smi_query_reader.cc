@@ -196,7 +196,7 @@ void SmiQueryReader::take_process_value(std::string_view name, std::string_view 
 
 void SmiQueryReader::take_throttle_reason(std::string_view name, std::string_view text) {
   if (text != "Active" && text != "Not Active") return;
-  auto mask = static_cast<std::uint64_t>(gpu_->metrics.number(Field::throttle_reasons).value_or(0));
+  std::uint64_t mask = throttle::mask_of(gpu_->metrics.number(Field::throttle_reasons)).value_or(0);
   for (const auto& [reason, bit] : throttle::kSmiNames) {
     // The XML puts "clocks_event_reason_" before each name, and the text leaves "gpu_" out of the first.
     const bool is_named = name.ends_with(reason) || (name == "idle" && bit == throttle::kIdle);

@@ -160,6 +160,8 @@ Result<> play_pages(const PastRun& run, FleetPlayer& player, const StopRequest& 
     if (!page) return propagate(page);
     builder.load(std::move(*page));
     for (const WallTime time : builder.times()) {
+      // A cache moves a point by less than a step. One from much later would make all further pages seem played.
+      if (time < start - step || time > end + step) continue;
       if (!player.has_played(time)) player.play(assemble_fleet(time, builder.at(time), run.selection.gpus));
     }
     start = end + step;
