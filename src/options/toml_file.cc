@@ -3,6 +3,10 @@
 #include <algorithm>
 #include <map>
 
+// toml++ asserts things that a mistyped file can make false, as "[," does, and then goes on to report the error itself.
+// So its assertions must neither abort nor, as they would with NDEBUG, become assumptions for the optimizer.
+#undef NDEBUG
+#define TOML_ASSERT(condition) static_assert(true)
 #include <toml++/toml.h>
 
 #include "base/text.h"

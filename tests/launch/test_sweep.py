@@ -148,6 +148,7 @@ def test_a_toml_file_keeps_its_order_and_yields_to_flags(sweep, gpuvane):
         (["--slurm", "--sbatch-arg=-Mother", "--", "true"], None, "SLURM_CLUSTERS"),
         (["--file", "f"], "t\0r\0u\0e\0", "UTF-16"),
         (["--file", "f.toml"], "command = [", "f.toml, line 1"),
+        (["--file", "f.toml"], 'command = "true"\n[,params]', "f.toml, line 2"),
         (["--file", "f.toml"], 'command = "true"\n[options]\nmemory = 1', "options.memory is not known"),
         (["--file", "f.toml"], 'command = "true"\n[limits]\nretries = 1', "limits.retries is not known"),
         (["--file", "f.toml"], "[params]\na = [1]", "has no `command`"),
