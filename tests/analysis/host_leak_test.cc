@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 
+#include "analysis/leak/host_holders.h"
 #include "analysis/synthetic_gpu.h"
 
 namespace gpuvane {
@@ -122,6 +123,21 @@ TEST_F(HostLeak, PutsCopiedPagesDownToTheWorkers) {
   ASSERT_THAT(found, SizeIs(1));
   EXPECT_THAT(found[0].message, HasSubstr("4 loader workers, such as python (pid 100), grew by 4800 MiB/min"));
   EXPECT_THAT(found[0].cause, HasSubstr("copy-on-write"));
+}
+
+TEST(HostHolders, CountsAWorkerThatEndsJustBeforeTheOther) {
+  HostHolders holders;
+  for (std::uint64_t sample = 0; sample <= 30; ++sample) {
+    JobSample job;
+    for (const int pid : {100, 101}) {
+      const Value mib = Value::known(100.0 * static_cast<double>(sample));
+      job.processes.push_back(
+          {.pid = pid, .role = ProcessRole::loader_worker, .metrics = {{Field::resident_mib, mib}}});
+    }
+    if (sample == 30) job.processes.pop_back();
+    holders.add({.sample = sample}, job);
+  }
+  EXPECT_EQ(holders.culprit({.start = {.sample = 0}, .end = {.sample = 30}}).count, 2U);
 }
 
 TEST_F(HostLeak, DoesNotBlameTheParentForWhatOneUnknownChildCopies) {

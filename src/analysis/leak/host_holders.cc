@@ -42,7 +42,11 @@ std::vector<HolderGain> gains_in(Snapshots snapshots) {
   const Snapshots late = snapshots.last(early.size());
   std::map<int, HolderSize> holders;
   for (const HostHolders::Snapshot& snapshot : snapshots) {
-    for (const HolderSize& size : snapshot.sizes) holders[key_of(size)] = size;
+    for (const HolderSize& size : snapshot.sizes) {
+      // Workers end one by one, so the last snapshot may count too few.
+      HolderSize& kept = holders[key_of(size)];
+      if (size.count >= kept.count) kept = size;
+    }
   }
   std::vector<HolderGain> gains;
   for (const auto& [key, holder] : holders) {
