@@ -7,7 +7,7 @@ import signal
 
 import pytest
 
-from support.programs import wait_until
+from support.programs import text_so_far, wait_until
 
 
 @pytest.fixture
@@ -60,7 +60,7 @@ def test_through_a_link_it_writes_a_log_that_is_json_and_that_report_reads(gpuva
     (tmp_path / "intel_gpu_top").symlink_to(gpuvane.path)
     log = tmp_path / "gpu.json"
     top = processes.start(tmp_path / "intel_gpu_top", "-J", "-s", "100", "-o", log)
-    wait_until(lambda: log.exists() and log.read_text().count("period") >= 3)
+    wait_until(lambda: text_so_far(log).count("period") >= 3)
     top.signal(stop)
     assert top.finish().returncode == 0
     assert len(json.loads(log.read_text())) >= 3

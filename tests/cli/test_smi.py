@@ -3,7 +3,7 @@ import signal
 
 import pytest
 
-from support.programs import wait_until
+from support.programs import text_so_far, wait_until
 
 
 def query(gpuvane, columns, *more, format="csv,noheader"):
@@ -129,7 +129,7 @@ def test_a_loop_has_one_header_and_its_log_can_be_reported(gpuvane, machine, tmp
     machine.add_amd()
     log = tmp_path / "gpu.csv"
     smi = gpuvane.start("smi", "--query-gpu=timestamp,utilization.gpu", "--format=csv", *loop, "-f", log)
-    wait_until(lambda: log.exists() and log.read_text().count("37 %") >= 3)
+    wait_until(lambda: text_so_far(log).count("37 %") >= 3)
     smi.signal(signal.SIGINT)
     assert smi.finish().returncode == 0
     assert log.read_text().count("timestamp") == 1

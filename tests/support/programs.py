@@ -19,6 +19,14 @@ TIMEOUT_S = 60.0
 T = TypeVar("T")
 
 
+def text_so_far(path):
+    """Nothing if the file is not there. gpuvane tries an output's path by creating the file and removing it again."""
+    try:
+        return path.read_text()
+    except FileNotFoundError:
+        return ""
+
+
 def wait_until(condition: Callable[[], T], what: str = "the condition") -> T:
     """Returns the first true result of `condition`."""
     deadline = time.monotonic() + TIMEOUT_S
