@@ -73,7 +73,7 @@ Result<Duration> find_scrape_interval(const ApiServer& server, const LabelledSer
   for (std::size_t i = 1; i < points.size(); ++i) gaps.push_back(points[i].time - points[i - 1].time);
   const auto middle = gaps.begin() + (std::ssize(gaps) - 1) / 2;
   std::nth_element(gaps.begin(), middle, gaps.end());
-  return *middle;
+  return std::min(*middle, range.to - range.from);
 }
 
 std::string describe_range(const TimeRange& range) {
