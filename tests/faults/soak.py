@@ -190,7 +190,7 @@ def test_monitor_of_a_python_job(gpuvane, sim, soak):
     assert supervisor.finish().returncode == 0, Path("messages").read_text()
     assert set(files) == {"job.py"}
     samples = gpuvane.run("report", "job.gpv", "--format", "jsonl", timeout=SECONDS + 60).stdout.splitlines()
-    with_stack = sum("job.py" in str([each["where"] for each in processes_of(sample)]) for sample in samples)
+    with_stack = sum("job.py" in str([each.get("where") for each in processes_of(sample)]) for sample in samples)
     assert with_stack > len(samples) / 10
     print(f"  {len(samples)} samples, {with_stack} with a line of the job; `stacks` ran {files.total()} times")
 

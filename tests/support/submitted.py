@@ -35,7 +35,9 @@ def helpers(*names: str) -> list[Helper]:
             if mark in Path(f"/proc/{pid}/environ").read_bytes().split(b"\0"):
                 words = [*Path(f"/proc/{pid}/cmdline").read_text(errors="replace").split("\0"), "", ""]
                 found.append(Helper(int(pid), int(rest.split()[1]), name, Path(words[2]).name))
-    return found
+    # Between fork and exec, the job's own process has its keeper's name.
+    keepers = {one.pid for one in found if one.name == "job-keeper"}
+    return [one for one in found if one.parent not in keepers]
 
 
 def queue_and_twin() -> list[Helper]:
