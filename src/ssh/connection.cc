@@ -134,7 +134,7 @@ void Connection::wait_for_any(std::span<Connection* const> connections, Duration
   }
   streams.push_back({alarm, POLLIN, 0});
   const auto timeout = std::chrono::ceil<std::chrono::milliseconds>(std::clamp<Duration>(longest, 0s, 1h));
-  poll(streams.data(), streams.size(), static_cast<int>(timeout.count()));
+  poll(streams.data(), static_cast<nfds_t>(streams.size()), static_cast<int>(timeout.count()));
 
   for (std::size_t i = 0; i < connections.size(); ++i) {
     if (streams[2 * i].revents != 0) connections[i]->read_output();
