@@ -37,8 +37,8 @@ COMPLETED = {
 
 @pytest.mark.parametrize("shell", SHELLS)
 def test_tab_completes(build, tmp_path, monkeypatch, shell):
-    if not shutil.which(shell) or not shutil.which("tmux"):
-        pytest.skip(f"no {shell} or no tmux")
+    if not shutil.which(shell):
+        pytest.skip(f"no {shell}")
     monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.setenv("PATH", f"{build}:{os.environ['PATH']}")
     (tmp_path / "yesterday.gpv").touch()

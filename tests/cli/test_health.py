@@ -1,7 +1,6 @@
 """The health verdict. Field ids and recovery actions are those of nvml.h."""
 
 import json
-import shutil
 
 import pytest
 
@@ -91,7 +90,6 @@ def test_launchers_skip_an_unhealthy_card_unless_told_otherwise(sim, gpuvane, no
     assert gpuvane.run("run", "--gpus", 0, "--allow-unhealthy", "--", "echo", "{gpu}").stdout == "0\n"
 
 
-@pytest.mark.skipif(not shutil.which("tmux"), reason="needs tmux")
 def test_top_names_the_card_and_the_action(sim, gpuvane, tmp_path):
     sim.load("h100", SICK)
     terminal = Terminal(tmp_path)

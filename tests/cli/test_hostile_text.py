@@ -191,8 +191,6 @@ def test_the_cells_of_logs(shown, gpuvane, tmp_path):
 
 
 def test_the_screen(reservation, recording, gpuvane, tmp_path):
-    if not shutil.which("tmux"):
-        (pytest.fail if os.environ.get("GPUVANE_NEED_TMUX") else pytest.skip)("no tmux")
     (tmp_path / "run.gpv").symlink_to(os.fsdecode(recording))
     terminal = Terminal(tmp_path, 200, 40)
     try:

@@ -1,7 +1,6 @@
 """`top` on a real terminal. The other files try it without one."""
 
 import os
-import shutil
 
 import pytest
 
@@ -12,8 +11,6 @@ pytestmark = [pytest.mark.quick_driver, pytest.mark.release_only]
 
 @pytest.fixture
 def screen(gpuvane, sim, shim, disk):
-    if not shutil.which("tmux"):
-        (pytest.fail if os.environ.get("GPUVANE_NEED_TMUX") else pytest.skip)("no tmux")
     terminal = Terminal(disk.path, width=120)
     terminal.run("env", *map("=".join, shim.environment.items()), gpuvane.path, "top", "-i", 0.05)
     terminal.wait_for("GPU +NAME")

@@ -3,7 +3,6 @@
 import csv
 import json
 import random
-import shutil
 from collections import defaultdict, namedtuple
 from datetime import datetime, timezone
 from pathlib import Path
@@ -219,7 +218,6 @@ def test_without_a_history_it_says_how_to_begin_one(gpuvane):
     assert "gpuvane history start" in gpuvane.run("usage", status=1).stderr
 
 
-@pytest.mark.skipif(not shutil.which("tmux"), reason="needs tmux")
 def test_top_replays_the_days_as_one_run(gpuvane, night, tmp_path):
     terminal = Terminal(tmp_path, 100, 30)
     try:

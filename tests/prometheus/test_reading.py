@@ -229,7 +229,6 @@ def test_an_exporter_that_has_moved_to_another_address_stays_one_host(gpuvane, s
     assert (len(report["gpus"]), report["duration_s"]) == (1, 300)
 
 
-@pytest.mark.skipif(not shutil.which("tmux"), reason="needs tmux")
 def test_top_knows_a_gpu_by_its_host_and_its_own_index(gpuvane, stand_in, tmp_path):
     lost = ("gpuvane_device_state", {"Hostname": "b", "gpu": "1", "state": "lost"}, "1")
     series = [item for host in "ab" for index in (0, 1) for item in gpu_series(host, index, 0, 4)]

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import os
 import re
 import shlex
+import shutil
 import subprocess
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
+
+import pytest
 
 from support.programs import TIMEOUT_S, wait_until
 
@@ -16,6 +20,8 @@ class Terminal:
     """Its shell starts in `folder`, with the environment that this process has now."""
 
     def __init__(self, folder: Path, width: int = 80, height: int = 24) -> None:
+        if not shutil.which("tmux"):
+            (pytest.fail if os.environ.get("GPUVANE_NEED_TMUX") else pytest.skip)("no tmux")
         self._home = tempfile.TemporaryDirectory(prefix="gpuvane-tmux-")  # a socket's path must be short
         settings = Path(self._home.name, "settings")
         settings.write_text("set -g status off\nset -s escape-time 0\n")

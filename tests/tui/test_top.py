@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 import signal
 import sys
 from pathlib import Path
@@ -35,8 +34,6 @@ class Shell(Terminal):
 
 @pytest.fixture
 def shell(sim, tmp_path):
-    if not shutil.which("tmux"):
-        (pytest.fail if os.environ.get("GPUVANE_NEED_TMUX") else pytest.skip)("no tmux")
     started = Shell(tmp_path)
     started.folder = tmp_path
     yield started
