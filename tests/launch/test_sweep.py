@@ -150,7 +150,7 @@ def test_a_toml_file_keeps_its_order_and_yields_to_flags(sweep, gpuvane):
         (["--file", "f.toml"], "command = [", "f.toml, line 1"),
         (["--file", "f.toml"], 'command = "true"\n[,params]', "f.toml, line 2"),
         (["--file", "f.toml"], 'command = "true"\n[params]\ngröße = [1]', "f.toml, line 3"),
-        (["--file", "f.toml"], 'command = "true"\n[params]\nшаг = [1]', "f.toml, line 3"),
+        (["--file", "f.toml"], 'command = "true"\n[params]\nщит = [1]', "f.toml, line 3"),
         (["--file", "f.toml"], 'command = "true"\n[options]\nmemory = 1', "options.memory is not known"),
         (["--file", "f.toml"], 'command = "true"\n[limits]\nretries = 1', "limits.retries is not known"),
         (["--file", "f.toml"], "[params]\na = [1]", "has no `command`"),

@@ -19,7 +19,7 @@ TIMEOUT_S = 60.0
 T = TypeVar("T")
 
 
-def text_so_far(path):
+def text_so_far(path: Path) -> str:
     """Nothing if the file is not there. gpuvane tries an output's path by creating the file and removing it again."""
     try:
         return path.read_text()
