@@ -125,7 +125,7 @@ TEST_F(HostLeak, PutsCopiedPagesDownToTheWorkers) {
   EXPECT_THAT(found[0].cause, HasSubstr("copy-on-write"));
 }
 
-TEST(HostHolders, CountsAWorkerThatEndsJustBeforeTheOther) {
+TEST(HostHolders, CountsTheWorkersThatUsuallyRun) {
   HostHolders holders;
   for (std::uint64_t sample = 0; sample <= 30; ++sample) {
     JobSample job;
@@ -134,6 +134,7 @@ TEST(HostHolders, CountsAWorkerThatEndsJustBeforeTheOther) {
       job.processes.push_back(
           {.pid = pid, .role = ProcessRole::loader_worker, .metrics = {{Field::resident_mib, mib}}});
     }
+    if (sample == 15) job.processes.push_back(job.processes.back());
     if (sample == 30) job.processes.pop_back();
     holders.add({.sample = sample}, job);
   }

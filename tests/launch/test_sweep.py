@@ -163,6 +163,12 @@ def test_a_bad_sweep_is_refused_before_anything_is_made(gpuvane, words, text, ca
     assert not Path("s").exists()
 
 
+def test_letters_after_a_continued_line_of_toml_are_not_taken_for_white_space(gpuvane):
+    Path("f.toml").write_text('command = """echo \\\n  été \\\n  щит"""')
+    gpuvane.run("sweep", "--dir", "s", "--file", "f.toml")
+    assert "été щит" in Path("s/logs/1.log").read_text()
+
+
 @pytest.mark.parametrize(("source", "limit"), [("yes", "1,000,000 jobs"), ("yes | tr -d '\\n'", "128 KiB")])
 def test_a_file_without_an_end_is_refused_early(gpuvane, processes, source, limit):
     assert limit in processes.run("sh", "-c", f'{source} | "$0" sweep --file -', gpuvane.path).stderr

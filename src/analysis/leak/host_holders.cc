@@ -29,6 +29,13 @@ double typical(Snapshots snapshots, int key, double HolderSize::* measure) {
   return median(std::move(values));
 }
 
+// Workers end one by one, and more of them may run during an evaluation, so no single snapshot counts them right.
+HolderSize latest_of_usual_count(std::vector<HolderSize> sizes) {
+  std::ranges::stable_sort(sizes, {}, &HolderSize::count);
+  const std::size_t usual = sizes[sizes.size() / 2].count;
+  return *std::prev(std::ranges::upper_bound(sizes, usual, {}, &HolderSize::count));
+}
+
 struct HolderGain {
   HolderSize holder;
   double mib;
@@ -40,18 +47,14 @@ struct HolderGain {
 std::vector<HolderGain> gains_in(Snapshots snapshots) {
   const Snapshots early = snapshots.first((snapshots.size() + 2) / 3);
   const Snapshots late = snapshots.last(early.size());
-  std::map<int, HolderSize> holders;
+  std::map<int, std::vector<HolderSize>> holders;
   for (const HostHolders::Snapshot& snapshot : snapshots) {
-    for (const HolderSize& size : snapshot.sizes) {
-      // Workers end one by one, so the last snapshot may count too few.
-      HolderSize& kept = holders[key_of(size)];
-      if (size.count >= kept.count) kept = size;
-    }
+    for (const HolderSize& size : snapshot.sizes) holders[key_of(size)].push_back(size);
   }
   std::vector<HolderGain> gains;
-  for (const auto& [key, holder] : holders) {
+  for (const auto& [key, sizes] : holders) {
     const double before = typical(early, key, &HolderSize::mib);
-    gains.push_back({holder, typical(late, key, &HolderSize::mib) - before,
+    gains.push_back({latest_of_usual_count(sizes), typical(late, key, &HolderSize::mib) - before,
                      typical(late, key, &HolderSize::resident_mib) - typical(early, key, &HolderSize::resident_mib),
                      before == 0});
   }
